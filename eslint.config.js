@@ -1,0 +1,27 @@
+import js from "@eslint/js";
+import globals from "globals";
+import ts from "typescript-eslint";
+
+// Imports point down this list, never up.
+const layers = ["cli", "server", "admission", "holds", "registration", "engine", "tls", "kube", "policy", "readiness", "needs"];
+
+const importOrder = layers.slice(1).map((layer, index) => ({
+  files: [`src/${layer}/**`],
+  rules: {
+    "no-restricted-imports": [
+      "error",
+      { patterns: [{ regex: `^(\\.\\./)+(${layers.slice(0, index + 1).join("|")})/`, message: "Imports point down the layers." }] },
+    ],
+    "no-restricted-properties": ["error", { object: "process", property: "env", message: "Only src/cli reads the environment." }],
+  },
+}));
+
+export default [
+  { ignores: ["dist/", "coverage/"] },
+  js.configs.recommended,
+  ...ts.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+  { files: ["src/**"], rules: { "@typescript-eslint/explicit-module-boundary-types": "error" } },
+  { files: ["test/**"], languageOptions: { globals: globals.jest } },
+  ...importOrder,
+];

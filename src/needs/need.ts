@@ -1,0 +1,52 @@
+/** A label selector, as a conjunction. `a=b` is `In` with one value, and `a!=b` is `NotIn`. */
+export type Selector = readonly SelectorTerm[];
+
+export interface SelectorTerm {
+  key: string;
+  operator: "In" | "NotIn" | "Exists" | "DoesNotExist";
+  values: readonly string[];
+}
+
+export type Labels = Readonly<Record<string, string>>;
+
+/** One `--for`. `text` is its canonical spelling, such as `condition=Ready=False`. */
+export type Test = { text: string } & (
+  | { kind: "create" | "delete" | "rollout" }
+  | { kind: "condition"; type: string; value: string }
+  | { kind: "jsonpath"; path: string; value?: string }
+);
+
+export interface ObjectNeed {
+  kind: "object";
+  /** The canonical line: it parses back to this need, and holds no control character. */
+  text: string;
+  /** Lower case, and not yet resolved: `svc`, `certificates.cert-manager.io`. */
+  type: string;
+  name?: string;
+  namespace?: string;
+  selector?: Selector;
+  /** Empty for the type's default test. */
+  tests: readonly Test[];
+  min?: number;
+  optional: boolean;
+  sameNode: boolean;
+  priorityClasses?: readonly string[];
+}
+
+export type Need =
+  | ObjectNeed
+  | { kind: "apiversion"; text: string; group: string; version: string; optional: boolean }
+  | { kind: "needset"; text: string; name: string; optional: boolean }
+  | { kind: "tcp"; text: string; host: string; port: number };
+
+export interface NeedError {
+  /** Counted from 1, within the declaration. */
+  line: number;
+  /** Safe to print: quotes the line, and gives the cause and the fix. */
+  message: string;
+}
+
+export interface Parsed {
+  needs: Need[];
+  errors: NeedError[];
+}

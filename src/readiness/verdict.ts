@@ -1,0 +1,21 @@
+export type State = "ready" | "waiting" | "missing" | "failed" | "unknown";
+
+/** Something outside the object that must hold too. The engine follows these. */
+export type Link =
+  | { to: "node"; name: string }
+  | { to: "endpoints"; namespace: string; name: string }
+  | { to: "api"; group: string; version: string }
+  | { to: "discovery"; group: string; plural: string };
+
+/** What one object says about itself. */
+export interface Verdict {
+  state: State;
+  /** Our own fixed words. Other tenants may read this, so it holds no text, name or count from the object. */
+  reason: string;
+  /** What was seen: counts, the deciding field, the operator's message. Trimmed, and safe to print. */
+  detail?: string;
+  /** `ready` stands only if these hold too. Present in any state, since they also lead to whoever provides the object. */
+  links?: readonly Link[];
+  /** A custom object with no status and no rule. It is ready after all if its CRD has no status. */
+  blank?: true;
+}
