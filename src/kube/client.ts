@@ -1,0 +1,147 @@
+import http from "node:http";
+import https from "node:https";
+import { text } from "node:stream/consumers";
+import type { KubeConfig } from "@kubernetes/client-node";
+
+/** The API server answered, and said no. */
+export class ApiError extends Error {
+  constructor(
+    readonly code: number,
+    message: string,
+    readonly retryAfterSeconds?: number,
+  ) {
+    super(message);
+  }
+}
+
+export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
+  return error instanceof ApiError && codes.includes(error.code);
+}
+
+export interface RequestOptions {
+  query?: Record<string, string | undefined>;
+  headers?: Record<string, string>;
+  /** For the whole exchange, body included. */
+  timeoutMs?: number;
+  signal?: AbortSignal;
+}
+
+interface Body {
+  type: string;
+  json: unknown;
+}
+
+const PATCH_TYPES = {
+  merge: "application/merge-patch+json",
+  strategic: "application/strategic-merge-patch+json",
+  json: "application/json-patch+json",
+};
+
+/**
+ * A JSON client that keeps its connections open. The generated clients shake hands for every request and drop
+ * fields they do not know, so only `KubeConfig` is used, for credentials.
+ */
+export class Client {
+  /** Called once for each request, with its method, or `WATCH`. */
+  onRequest: (verb: string) => void = () => {};
+  private readonly server: string;
+  private readonly transport: typeof http | typeof https;
+  private readonly agent?: http.Agent;
+
+  constructor(private readonly config: KubeConfig) {
+    const cluster = config.getCurrentCluster();
+    if (!cluster) throw new Error("the kubeconfig has no current context; pick one with --context");
+    this.server = cluster.server.replace(/\/+$/, "");
+    this.transport = this.server.startsWith("http:") ? http : https;
+    // Behind a proxy, KubeConfig's own agent knows the way.
+    if (!cluster.proxyUrl) this.agent = new this.transport.Agent({ keepAlive: true, maxFreeSockets: 32 });
+  }
+
+  get<T>(path: string, options?: RequestOptions): Promise<T> {
+    return this.json("GET", path, options);
+  }
+
+  post<T>(path: string, json: unknown, options?: RequestOptions): Promise<T> {
+    return this.json("POST", path, options, { type: "application/json", json });
+  }
+
+  put<T>(path: string, json: unknown, options?: RequestOptions): Promise<T> {
+    return this.json("PUT", path, options, { type: "application/json", json });
+  }
+
+  patch<T>(path: string, json: unknown, type: keyof typeof PATCH_TYPES, options?: RequestOptions): Promise<T> {
+    return this.json("PATCH", path, options, { type: PATCH_TYPES[type], json });
+  }
+
+  delete<T>(path: string, options?: RequestOptions): Promise<T> {
+    return this.json("DELETE", path, options);
+  }
+
+  /** A GET whose body the caller reads. Any status from 400 up is thrown. */
+  open(path: string, options: RequestOptions = {}): Promise<http.IncomingMessage> {
+    return this.send("GET", path, options);
+  }
+
+  close(): void {
+    this.agent?.destroy();
+  }
+
+  private async json<T>(method: string, path: string, options: RequestOptions = {}, body?: Body): Promise<T> {
+    return JSON.parse(await text(await this.send(method, path, options, body))) as T;
+  }
+
+  private async send(
+    method: string,
+    path: string,
+    options: RequestOptions,
+    body?: Body,
+  ): Promise<http.IncomingMessage> {
+    const url = new URL(this.server + path);
+    for (const [key, value] of Object.entries(options.query ?? {})) if (value) url.searchParams.set(key, value);
+    const headers = { accept: "application/json", "user-agent": "kubeneeds", ...options.headers };
+    const request: https.RequestOptions = {
+      method,
+      signal: options.signal,
+      headers: body ? { ...headers, "content-type": body.type } : headers,
+    };
+    // On every request, so that rotated tokens and exec credentials are picked up.
+    await this.config.applyToHTTPSOptions(request);
+    if (this.agent) request.agent = this.agent;
+    this.onRequest(options.query?.watch ? "WATCH" : method);
+    const response = await this.exchange(url, request, options.timeoutMs ?? 10_000, body && JSON.stringify(body.json));
+    if ((response.statusCode ?? 0) >= 400) throw await refusal(response);
+    return response;
+  }
+
+  private exchange(url: URL, options: https.RequestOptions, timeoutMs: number, body?: string) {
+    return new Promise<http.IncomingMessage>((resolve, reject) => {
+      let response: http.IncomingMessage | undefined;
+      const request = this.transport.request(url, options, (incoming) => resolve((response = incoming)));
+      const timer = setTimeout(() => {
+        (response ?? request).destroy(new Error(`no answer from the API server in ${Math.round(timeoutMs / 1000)} s`));
+        // If one connection died silently, the idle ones probably did too.
+        for (const sockets of Object.values(this.agent?.freeSockets ?? {})) sockets?.forEach((idle) => idle.destroy());
+      }, timeoutMs);
+      request.on("close", () => clearTimeout(timer));
+      request.on("error", (error: NodeJS.ErrnoException) => {
+        // The server may close an idle connection just as it is reused.
+        const again = !response && request.reusedSocket && error.code === "ECONNRESET" && options.method !== "POST";
+        if (again) resolve(this.exchange(url, options, timeoutMs, body));
+        else reject(error);
+      });
+      request.end(body);
+    });
+  }
+}
+
+async function refusal(response: http.IncomingMessage): Promise<ApiError> {
+  const code = response.statusCode ?? 0;
+  const body = await text(response);
+  let message = `HTTP ${code}`;
+  try {
+    message = (JSON.parse(body) as { message?: string }).message ?? message;
+  } catch {
+    // Proxies and aggregated APIs answer in plain text.
+  }
+  return new ApiError(code, message, Number(response.headers["retry-after"]) || undefined);
+}

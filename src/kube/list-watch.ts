@@ -1,0 +1,168 @@
+import { createInterface } from "node:readline";
+import type { KubeObject } from "../readiness/object.ts";
+import { ApiError, type Client, hasCode } from "./client.ts";
+import { accept, getOne, listEach, received, type Scope, selectors } from "./list.ts";
+import { pathOf } from "./resource.ts";
+import { backoff, jitter, pause } from "./timing.ts";
+
+export interface Timings {
+  /** The server ends each watch after this long. A watch that outlives it by `GRACE_MS` is dead. */
+  watchSeconds: number;
+  /** Between lists, where watching is forbidden or not offered. */
+  pollMs: number;
+  /** Between full lists while all is well. */
+  resyncMs: number;
+}
+
+export const TIMINGS: Timings = { watchSeconds: 25, pollMs: 2000, resyncMs: 30 * 60_000 };
+const GRACE_MS = 3000;
+
+export interface Sink {
+  put(key: string, object: KubeObject): void;
+  /** `last` is absent when a list, not the watch, showed the deletion. */
+  remove(key: string, last?: KubeObject): void;
+  keys(): Iterable<string>;
+  /** `synced` or `error` has changed. */
+  health?(): void;
+}
+
+export function keyOf(namespace: string | undefined, name: string | undefined): string {
+  return `${namespace ?? ""}/${name}`;
+}
+
+/**
+ * Keeps a sink equal to the server. The library's informer gives up on errors and hangs on silent connections;
+ * this one lists again after any failure, so it misses no deletion, and says when it is out of contact.
+ */
+export class ListWatch {
+  /** A first list has completed. */
+  synced = false;
+  /** Why contact is lost, until a list succeeds again. */
+  error?: unknown;
+  /** When the server last showed that the sink was current, in epoch ms. */
+  contactAt = Date.now();
+  private readonly stopped = new AbortController();
+  private round = new AbortController();
+
+  constructor(
+    private readonly client: Client,
+    readonly scope: Scope,
+    private readonly sink: Sink,
+    private readonly timings: Timings = TIMINGS,
+  ) {}
+
+  start(): void {
+    void this.run();
+  }
+
+  stop(): void {
+    this.stopped.abort();
+    this.round.abort();
+  }
+
+  /** Starts over now, cutting short a watch or a backoff. */
+  relist(): void {
+    this.round.abort();
+  }
+
+  private async run(): Promise<void> {
+    let failures = 0;
+    while (!this.stopped.signal.aborted) {
+      const { signal } = (this.round = new AbortController());
+      const began = Date.now();
+      try {
+        const version = await this.list(signal);
+        signal.throwIfAborted();
+        this.report(undefined);
+        if (!version || !(await this.watchUntilResync(version, signal)))
+          await pause(jitter(this.timings.pollMs), signal);
+        failures = 0;
+      } catch (error) {
+        if (signal.aborted) continue;
+        this.report(error);
+        failures = Date.now() - began > 15_000 ? 1 : failures + 1;
+        const asked = error instanceof ApiError ? (error.retryAfterSeconds ?? 0) * 1000 : 0;
+        await pause(Math.min(asked, 10_000) + backoff(failures, 5000), signal);
+      }
+    }
+  }
+
+  private report(error: unknown): void {
+    const changed = error !== undefined || this.error !== undefined || !this.synced;
+    this.error = error;
+    if (error === undefined) [this.synced, this.contactAt] = [true, Date.now()];
+    if (changed) this.sink.health?.();
+  }
+
+  private async list(signal: AbortSignal): Promise<string | undefined> {
+    const gone = new Set(this.sink.keys());
+    const put = (object: KubeObject): void => {
+      const key = keyOf(object.metadata?.namespace, object.metadata?.name);
+      gone.delete(key);
+      this.sink.put(key, object);
+    };
+    const { resource, namespace, name } = this.scope;
+    let version: string | undefined;
+    try {
+      version = await listEach(this.client, this.scope, put, signal);
+    } catch (error) {
+      if (!hasCode(error, 403, 405) || name === undefined || (resource.namespaced && !namespace)) throw error;
+      // A Role may grant `get` alone.
+      const object = await getOne(this.client, { ...this.scope, name }, signal);
+      if (object) put(object);
+    }
+    for (const key of gone) this.sink.remove(key);
+    return version;
+  }
+
+  /** False if watching is not allowed. */
+  private async watchUntilResync(version: string, signal: AbortSignal): Promise<boolean> {
+    const resyncAt = Date.now() + jitter(this.timings.resyncMs);
+    try {
+      while (Date.now() < resyncAt) {
+        const opened = Date.now();
+        version = await this.watch(version, signal);
+        // Something that ends each watch at once must not make this spin.
+        if (Date.now() - opened < 500) await pause(jitter(500), signal);
+      }
+      return true;
+    } catch (error) {
+      if (hasCode(error, 403, 405)) return false;
+      throw error;
+    }
+  }
+
+  private async watch(resourceVersion: string, signal: AbortSignal): Promise<string> {
+    const { resource, namespace } = this.scope;
+    // Bookmarks are no heartbeat. Only the server ending the watch on time shows that the connection lives.
+    const seconds = Math.ceil(jitter(this.timings.watchSeconds));
+    const query = {
+      ...selectors(this.scope),
+      resourceVersion,
+      watch: "true",
+      allowWatchBookmarks: "true",
+      timeoutSeconds: String(seconds),
+    };
+    const options = { query, headers: accept(this.scope), timeoutMs: seconds * 1000 + GRACE_MS, signal };
+    const response = await this.client.open(pathOf(resource, namespace), options);
+    try {
+      for await (const line of createInterface({ input: response, crlfDelay: Infinity })) {
+        signal.throwIfAborted();
+        const { type, object } = JSON.parse(line) as {
+          type: string;
+          object: KubeObject & { code?: number; message?: string };
+        };
+        if (type === "ERROR") throw new ApiError(object.code ?? 500, object.message ?? "the watch failed");
+        resourceVersion = object.metadata?.resourceVersion ?? resourceVersion;
+        this.contactAt = Date.now();
+        const key = keyOf(object.metadata?.namespace, object.metadata?.name);
+        if (type === "DELETED") this.sink.remove(key, received(resource, object));
+        else if (type !== "BOOKMARK") this.sink.put(key, received(resource, object));
+      }
+    } finally {
+      if (!response.complete) response.destroy();
+    }
+    this.contactAt = Date.now();
+    return resourceVersion;
+  }
+}

@@ -1,0 +1,84 @@
+import type { KubeObject } from "../readiness/object.ts";
+import { type Client, hasCode } from "./client.ts";
+import { CRDS, groupVersion, pathOf, type Resource, sameType, SECRETS } from "./resource.ts";
+
+/** Which objects of one type. */
+export interface Scope {
+  resource: Resource;
+  namespace?: string;
+  name?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+  /** Always so for Secrets. */
+  metadataOnly?: boolean;
+}
+
+interface Page {
+  metadata?: { resourceVersion?: string; continue?: string };
+  items?: KubeObject[] | null;
+}
+
+/** Parsing a page blocks admissions, so pages are small. A CRD can be a hundred times the size of a pod. */
+function pageSize({ resource, metadataOnly }: Scope): number {
+  return sameType(resource, CRDS) && !metadataOnly ? 20 : 250;
+}
+
+export function selectors({ name, labelSelector, fieldSelector }: Scope): Record<string, string | undefined> {
+  const named = name === undefined ? undefined : `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`;
+  return { labelSelector, fieldSelector: [named, fieldSelector].filter(Boolean).join(",") };
+}
+
+export function accept({ resource, metadataOnly }: Scope, suffix: "" | "List" = ""): Record<string, string> {
+  const partial = metadataOnly || sameType(resource, SECRETS);
+  return partial ? { accept: `application/json;as=PartialObjectMetadata${suffix};g=meta.k8s.io;v=v1` } : {};
+}
+
+/** Gives an object its type, which list items lack, and drops the annotation that repeats a Secret's data. */
+export function received<T extends KubeObject>(resource: Resource, object: T): T {
+  object.apiVersion = groupVersion(resource);
+  object.kind = resource.kind;
+  if (sameType(resource, SECRETS) && object.metadata?.annotations) {
+    const kept = Object.entries(object.metadata.annotations).filter(([key]) => !/last-applied|original/.test(key));
+    object.metadata.annotations = Object.fromEntries(kept);
+  }
+  return object;
+}
+
+/** Hands over each object, page by page, and returns the version to watch from. */
+export async function listEach(
+  client: Client,
+  scope: Scope,
+  visit: (object: KubeObject) => void,
+  signal?: AbortSignal,
+): Promise<string | undefined> {
+  let page: Page | undefined;
+  do {
+    const query = { ...selectors(scope), limit: String(pageSize(scope)), continue: page?.metadata?.continue };
+    const options = { query, headers: accept(scope, "List"), signal };
+    page = await client.get<Page>(pathOf(scope.resource, scope.namespace), options);
+    for (const object of page.items ?? []) visit(received(scope.resource, object));
+  } while (page.metadata?.continue);
+  return page.metadata?.resourceVersion;
+}
+
+export async function listAll<T extends KubeObject = KubeObject>(client: Client, scope: Scope): Promise<T[]> {
+  const objects: T[] = [];
+  await listEach(client, scope, (object) => objects.push(object as T));
+  return objects;
+}
+
+/** One object, or undefined if there is none of that name. */
+export async function getOne<T extends KubeObject = KubeObject>(
+  client: Client,
+  scope: Scope & { name: string },
+  signal?: AbortSignal,
+): Promise<T | undefined> {
+  try {
+    const path = pathOf(scope.resource, scope.namespace, scope.name);
+    return received(scope.resource, await client.get<T>(path, { headers: accept(scope), signal }));
+  } catch (error) {
+    // A 404 with no Status body means that the type is gone, not the object.
+    if (hasCode(error, 404) && error.message.includes(scope.name)) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,77 @@
+import { nearest } from "../needs/text.ts";
+import { groupVersion, nameOf, type Resource } from "./resource.ts";
+
+export interface ServedType extends Resource {
+  /** Kind, singular, plural and short names, in lower case. */
+  spellings: string[];
+  statusSubresource: boolean;
+}
+
+/** A version that discovery lists while its backend is down. `types` are those it served before, if ever seen. */
+export interface StaleVersion {
+  group: string;
+  version: string;
+  types?: ServedType[];
+}
+
+export type Resolution =
+  { resource: ServedType } | { resource?: undefined; state: "missing" | "unknown"; reason: string };
+
+const K8S_GROUPS =
+  "admissionregistration apiextensions apiregistration authentication authorization certificates coordination discovery events flowcontrol.apiserver networking node rbac.authorization resource scheduling storage";
+const BUILT_IN = new Set([
+  "",
+  "apps",
+  "autoscaling",
+  "batch",
+  "policy",
+  ...K8S_GROUPS.split(" ").map((name) => `${name}.k8s.io`),
+]);
+
+/** What discovery said at one moment. `types` come in the server's order of preference. */
+export class ServedTypes {
+  private readonly bySpelling = new Map<string, ServedType[]>();
+
+  constructor(
+    readonly types: readonly ServedType[],
+    readonly stale: readonly StaleVersion[] = [],
+  ) {
+    for (const type of types) {
+      for (const spelling of type.spellings)
+        this.bySpelling.set(spelling, [...(this.bySpelling.get(spelling) ?? []), type]);
+    }
+  }
+
+  serves(group: string, plural: string): boolean {
+    return this.bySpelling.get(plural)?.some((type) => type.group === group && type.plural === plural) ?? false;
+  }
+
+  /** Takes any lower-case spelling that kubectl does. */
+  resolve(text: string): Resolution {
+    const [word = "", ...rest] = text.replace(/\.$/, "").split(".");
+    const qualifier = rest.join(".");
+    const fits = ({ group, version }: { group: string; version: string }): boolean =>
+      !qualifier || qualifier === group || qualifier === (group ? `${version}.${group}` : version);
+
+    const found = (this.bySpelling.get(word) ?? []).filter(fits);
+    const builtIn = found.find((type) => BUILT_IN.has(type.group));
+    if (builtIn) return { resource: builtIn };
+    const names = [...new Set(found.map(nameOf))];
+    if (names.length > 1) return { state: "unknown", reason: `the type is ambiguous; write ${names.join(" or ")}` };
+    if (found[0]) return { resource: found[0] };
+
+    const mayServe = ({ types }: StaleVersion): boolean => types?.some((type) => type.spellings.includes(word)) ?? true;
+    const broken = this.stale.find((version) => fits(version) && mayServe(version));
+    if (broken)
+      return {
+        state: "unknown",
+        reason: `the type is not served, and the API ${groupVersion(broken)} is not answering`,
+      };
+
+    const known = qualifier
+      ? this.types.flatMap((type) => type.spellings.map((plural) => nameOf({ ...type, plural })))
+      : this.bySpelling.keys();
+    const guess = nearest(text, known);
+    return { state: "missing", reason: `the type is not served${guess ? `; did you mean ${guess}?` : ""}` };
+  }
+}
