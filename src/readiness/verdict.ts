@@ -1,3 +1,7 @@
+import { printable } from "../needs/text.ts";
+
+const MAX_DETAIL = 400;
+
 export type State = "ready" | "waiting" | "missing" | "failed" | "unknown";
 
 /** Something outside the object that must hold too. The engine follows these. */
@@ -5,7 +9,9 @@ export type Link =
   | { to: "node"; name: string }
   | { to: "endpoints"; namespace: string; name: string }
   | { to: "api"; group: string; version: string }
-  | { to: "discovery"; group: string; plural: string };
+  | { to: "discovery"; group: string; plural: string }
+  /** Holds if that StorageClass has `volumeBindingMode: WaitForFirstConsumer`. */
+  | { to: "storageClass"; name: string };
 
 /** What one object says about itself. */
 export interface Verdict {
@@ -19,3 +25,13 @@ export interface Verdict {
   /** A custom object with no status and no rule. It is ready after all if its CRD has no status. */
   blank?: true;
 }
+
+const inState =
+  (state: State) =>
+  (reason: string, detail?: string): Verdict =>
+    detail ? { state, reason, detail: printable(detail, MAX_DETAIL) } : { state, reason };
+
+export const ready = inState("ready");
+export const waiting = inState("waiting");
+export const failed = inState("failed");
+export const unknown = inState("unknown");

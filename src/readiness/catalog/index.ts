@@ -1,0 +1,3 @@
+import type { RuleSpec } from "../rules.ts";
+
+export const CATALOG: readonly RuleSpec[] = [];

@@ -1,0 +1,70 @@
+import { at, isFields, listAt, numberAt, quote, textAt } from "./fields.ts";
+import type { KubeObject } from "./object.ts";
+import { waiting, type Verdict } from "./verdict.ts";
+
+export interface Condition {
+  type: string;
+  /** `True` and `False` are spelled so even where the operator wrote a boolean or lower case. */
+  status: string;
+  reason: string;
+  message: string;
+  observedGeneration: unknown;
+}
+
+/** `holder.conditions`. A few operators keep them in a map by type. */
+export function conditionsOf(holder: unknown): Condition[] {
+  const raw = at(holder, "conditions");
+  const all = isFields(raw)
+    ? Object.entries(raw).map(([type, entry]) => toCondition(entry, type))
+    : listAt(holder, "conditions").map((entry) => toCondition(entry, ""));
+  return all.filter(({ type }) => type !== "");
+}
+
+function toCondition(entry: unknown, key: string): Condition {
+  const raw = at(entry, "status");
+  const status = typeof raw === "boolean" ? String(raw) : textAt(entry, "status");
+  const lower = status.toLowerCase();
+  return {
+    type: textAt(entry, "type") || key,
+    status: lower === "true" ? "True" : lower === "false" ? "False" : status,
+    reason: textAt(entry, "reason"),
+    message: textAt(entry, "message"),
+    observedGeneration: at(entry, "observedGeneration"),
+  };
+}
+
+export interface NestedConditions {
+  path: string;
+  conditions: Condition[];
+}
+
+/** Conditions one level down, as in a Gateway API route's `status.parents[]`. */
+export function nestedConditionsOf(status: unknown): NestedConditions[] {
+  if (!isFields(status)) return [];
+  return Object.entries(status)
+    .flatMap(([key, value]) =>
+      Array.isArray(value)
+        ? value.map((item, index) => ({ path: `${key}[${index}]`, conditions: conditionsOf(item) }))
+        : [{ path: key, conditions: conditionsOf(value) }],
+    )
+    .filter(({ conditions }) => conditions.length > 0);
+}
+
+export function conditionOf(object: KubeObject, type: string): Condition | undefined {
+  return conditionsOf(object.status).find((condition) => condition.type === type);
+}
+
+/** `Ready=False (Expired): the certificate has expired` */
+export function describe({ type, status, reason, message }: Condition): string {
+  const head = status ? `${quote(type, 60)}=${quote(status, 30)}` : quote(type, 60);
+  return head + (reason && ` (${quote(reason, 60)})`) + (message && `: ${quote(message)}`);
+}
+
+/** Waiting, if a status or condition describes an older spec. Some operators write the number as a string, or a hash. */
+export function staleness(object: KubeObject, holder: unknown = object.status): Verdict | undefined {
+  const generation = numberAt(object, "metadata", "generation");
+  const raw = at(holder, "observedGeneration");
+  const observed = typeof raw === "string" && /^\d+$/.test(raw) ? Number(raw) : raw;
+  if (generation === undefined || typeof observed !== "number" || observed >= generation) return undefined;
+  return waiting("latest change not yet observed", `generation ${generation}, observed ${observed}`);
+}

@@ -1,0 +1,46 @@
+import { printable } from "../needs/text.ts";
+import type { KubeObject } from "./object.ts";
+
+export type Fields = Readonly<Record<string, unknown>>;
+
+const MAX_QUOTE = 200;
+
+export function isFields(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Follows own keys only, so that `constructor` is a field like any other. */
+export function at(value: unknown, ...path: string[]): unknown {
+  for (const key of path) {
+    if (!isFields(value) || !Object.hasOwn(value, key)) return undefined;
+    value = value[key];
+  }
+  return value;
+}
+
+/** The string there, or "". */
+export function textAt(value: unknown, ...path: string[]): string {
+  const found = at(value, ...path);
+  return typeof found === "string" ? found : "";
+}
+
+export function numberAt(value: unknown, ...path: string[]): number | undefined {
+  const found = at(value, ...path);
+  return typeof found === "number" ? found : undefined;
+}
+
+export function listAt(value: unknown, ...path: string[]): readonly unknown[] {
+  const found = at(value, ...path);
+  return Array.isArray(found) ? found : [];
+}
+
+/** An object's own text, short enough to leave room for the rest of a detail. */
+export function quote(text: string, max = MAX_QUOTE): string {
+  return printable(text.slice(0, 4 * max).trim(), max);
+}
+
+/** The core group is "". */
+export function groupOf(object: KubeObject): string {
+  const apiVersion = textAt(object, "apiVersion");
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
+}

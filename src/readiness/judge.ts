@@ -1,0 +1,31 @@
+import { DEFAULT_TESTS, isBuiltIn } from "./built-in.ts";
+import { catalogRule } from "./catalog.ts";
+import { staleness } from "./conditions.ts";
+import { at, groupOf, textAt } from "./fields.ts";
+import { genericRule } from "./generic.ts";
+import type { KubeObject } from "./object.ts";
+import type { Rules } from "./rules.ts";
+import { ready, waiting, type Verdict } from "./verdict.ts";
+
+const EXISTS = ready("exists");
+export const TERMINATING = waiting("terminating");
+
+export function isTerminating(object: KubeObject): boolean {
+  return Boolean(at(object, "metadata", "deletionTimestamp"));
+}
+
+/** The default test: what one object, which has its apiVersion and kind, says about itself. */
+export function judge(object: KubeObject, rules?: Rules): Verdict {
+  const group = groupOf(object);
+  const kind = textAt(object, "kind");
+  if (isBuiltIn(group)) {
+    const verdict = DEFAULT_TESTS.get(`${group}/${kind}`)?.(object) ?? EXISTS;
+    if (!isTerminating(object)) return verdict;
+    return verdict.links ? { ...TERMINATING, links: verdict.links } : TERMINATING;
+  }
+  if (isTerminating(object)) return TERMINATING;
+  const own = rules?.(group, kind);
+  if (own) return own.judge(object);
+  const shipped = catalogRule(group, kind);
+  return shipped ? (staleness(object) ?? shipped.judge(object)) : genericRule(object);
+}

@@ -1,0 +1,41 @@
+import { at, listAt, textAt } from "../fields.ts";
+import type { KubeObject } from "../object.ts";
+import { ready, unknown, waiting, type Verdict } from "../verdict.ts";
+
+export function service(object: KubeObject): Verdict {
+  if (textAt(object.spec, "type") === "ExternalName") {
+    return unknown("an ExternalName Service has no endpoints to check; use --for create");
+  }
+  const namespace = textAt(object, "metadata", "namespace");
+  const name = textAt(object, "metadata", "name");
+  return { state: "ready", reason: "has a ready endpoint", links: [{ to: "endpoints", namespace, name }] };
+}
+
+export function endpointSlice(object: KubeObject): Verdict {
+  const all = listAt(object, "endpoints");
+  // An absent `ready` means ready. With publishNotReadyAddresses it is true even for a terminating pod.
+  const usable = all.filter(
+    (endpoint) =>
+      listAt(endpoint, "addresses").length > 0 &&
+      at(endpoint, "conditions", "ready") !== false &&
+      at(endpoint, "conditions", "terminating") !== true,
+  );
+  return endpointCount(usable.length, all.length);
+}
+
+export function endpoints(object: KubeObject): Verdict {
+  const count = (key: string) => listAt(object, "subsets").flatMap((subset) => listAt(subset, key)).length;
+  return endpointCount(count("addresses"), count("addresses") + count("notReadyAddresses"));
+}
+
+function endpointCount(usable: number, all: number): Verdict {
+  const detail = `${usable} of ${all} ready`;
+  return usable > 0 ? ready("has a ready endpoint", detail) : waiting("no ready endpoint", detail);
+}
+
+export function ingress({ status }: KubeObject): Verdict {
+  const address = listAt(status, "loadBalancer", "ingress")
+    .map((entry) => textAt(entry, "ip") || textAt(entry, "hostname"))
+    .find(Boolean);
+  return address ? ready("has an address", address) : waiting("no address yet");
+}

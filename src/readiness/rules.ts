@@ -1,0 +1,109 @@
+import { nearest, printable } from "../needs/text.ts";
+import { isBuiltIn } from "./built-in.ts";
+import { compilePredicate, explain, isAbsentField, toSelf, type Predicate } from "./cel.ts";
+import { at, isFields, quote } from "./fields.ts";
+import { evidence } from "./generic.ts";
+import type { KubeObject } from "./object.ts";
+import { OutOfTime, TimeLimit } from "./time-limit.ts";
+import { failed, ready, unknown, waiting, type Verdict } from "./verdict.ts";
+
+/** A ReadinessRule's `spec`. */
+export interface RuleSpec {
+  group: string;
+  kind: string;
+  ready: string;
+  failed?: string;
+}
+
+export interface Rule {
+  name: string;
+  group: string;
+  kind: string;
+  /** Never throws. */
+  judge(object: KubeObject): Verdict;
+}
+
+/** The user's rules. */
+export type Rules = (group: string, kind: string) => Rule | undefined;
+
+const FIELDS = ["group", "kind", "ready", "failed"];
+
+/** Compiles a user's ReadinessRule, or throws an Error that names the field and the fix. */
+export function compileRule(name: string, spec: unknown): Rule {
+  const valid = validate(spec);
+  const judge = compileSpec(`ReadinessRule ${name}`, valid, new TimeLimit());
+  return { name, group: valid.group, kind: valid.kind, judge };
+}
+
+/** Stands in for a stored rule that does not compile. To fall back to the generic rule would be a guess. */
+export function brokenRule(name: string, group: string, kind: string, problem: string): Rule {
+  const verdict = unknown("its ReadinessRule is invalid", `ReadinessRule ${name}: ${problem}`);
+  return { name, group, kind, judge: () => verdict };
+}
+
+function validate(spec: unknown): RuleSpec {
+  if (!isFields(spec)) throw new Error("spec must be a map of group, kind, ready and, optionally, failed");
+  const extra = Object.keys(spec).find((key) => !FIELDS.includes(key));
+  if (extra !== undefined) {
+    const near = nearest(extra, FIELDS);
+    throw new Error(
+      `spec.${quote(extra, 60)} is not a field; ${near ? `did you mean ${near}?` : `use ${FIELDS.join(", ")}`}`,
+    );
+  }
+  const text = (key: string): string => {
+    const value = at(spec, key) ?? "";
+    if (typeof value !== "string") throw new Error(`spec.${key} must be a string; put it in quotes`);
+    return value.trim();
+  };
+  const rule = { group: text("group"), kind: text("kind"), ready: text("ready"), failed: text("failed") };
+  if (!/^[a-z0-9.-]*$/.test(rule.group)) {
+    throw new Error("spec.group must be a lower-case API group with no version, such as cert-manager.io");
+  }
+  if (isBuiltIn(rule.group)) {
+    throw new Error(
+      `spec.group must be a custom kind's API group, and "${quote(rule.group, 60)}" is not; ` +
+        "built-in kinds have fixed tests, which a need replaces with --for",
+    );
+  }
+  if (!/^[A-Z][A-Za-z0-9-]*$/.test(rule.kind)) {
+    throw new Error("spec.kind must be the kind as its objects spell it, such as Certificate");
+  }
+  if (!rule.ready) throw new Error("spec.ready is required: a CEL expression such as self.status.phase == 'Running'");
+  return rule;
+}
+
+function compileField(field: string, source: string): Predicate {
+  try {
+    return compilePredicate(source);
+  } catch (error) {
+    throw new Error(printable(`spec.${field} ${explain(error)}`, 400), { cause: error });
+  }
+}
+
+/** `label` names the rule in each verdict. `failed` wins over `ready`. */
+export function compileSpec(label: string, spec: RuleSpec, limit?: TimeLimit): Rule["judge"] {
+  const isReady = compileField("ready", spec.ready);
+  const isFailed = spec.failed ? compileField("failed", spec.failed) : undefined;
+  return (object) => {
+    let field = "ready";
+    try {
+      const self = toSelf(object);
+      const decide = () => {
+        field = "failed";
+        if (isFailed?.(self)) return "failed";
+        field = "ready";
+        return isReady(self) ? "ready" : "waiting";
+      };
+      const state = limit ? limit.run(decide) : decide();
+      if (state === "ready") return ready("ready", `[${label}]`);
+      const detail = `${evidence(object)} [${label}]`.trim();
+      return state === "failed" ? failed("failed", detail) : waiting("not ready", detail);
+    } catch (error) {
+      const detail = `spec.${field}: ${quote(explain(error))} [${label}]`;
+      if (error instanceof OutOfTime) return unknown("its ReadinessRule took too long", detail);
+      // The usual state of a new object, which mends by itself.
+      if (isAbsentField(error)) return waiting("a field that its rule reads is not set", detail);
+      return unknown("its rule could not be evaluated", detail);
+    }
+  };
+}

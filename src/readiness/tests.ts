@@ -1,0 +1,71 @@
+import { select } from "../needs/jsonpath.ts";
+import type { Test } from "../needs/need.ts";
+import { DEFAULT_TESTS, isBuiltIn } from "./built-in.ts";
+import { conditionsOf, describe, nestedConditionsOf, staleness } from "./conditions.ts";
+import { groupOf, quote, textAt } from "./fields.ts";
+import { isTerminating, judge, TERMINATING } from "./judge.ts";
+import { rollout, workload } from "./kinds/workloads.ts";
+import type { KubeObject } from "./object.ts";
+import { failed, ready, unknown, waiting, type Verdict } from "./verdict.ts";
+
+/** Every `--for` of a need, on an object that exists. The first that is not met gives the verdict. */
+export function applyTests(object: KubeObject, tests: readonly Test[]): Verdict {
+  if (isTerminating(object)) return TERMINATING;
+  const verdicts = tests.map((test) => applyTest(object, test));
+  const unmet = verdicts.find(({ state }) => state !== "ready");
+  if (!unmet) return (verdicts.length === 1 && verdicts[0]) || ready("meets every --for");
+  if (unmet.state !== "waiting" || tests.some(({ kind }) => kind === "delete")) return unmet;
+  // A failed Job will never be Complete. For custom kinds, --for is often there because our own reading is wrong.
+  const own = isBuiltIn(groupOf(object)) ? judge(object) : undefined;
+  if (own?.state !== "failed") return unmet;
+  return failed(own.reason, own.reason === "finished" ? unmet.detail : own.detail);
+}
+
+function applyTest(object: KubeObject, test: Test): Verdict {
+  switch (test.kind) {
+    case "create":
+      return ready("exists");
+    case "delete":
+      return waiting("still exists");
+    case "rollout":
+      return DEFAULT_TESTS.get(`${groupOf(object)}/${textAt(object, "kind")}`) === workload
+        ? rollout(object)
+        : unknown("--for rollout works on Deployments, StatefulSets, DaemonSets and ReplicaSets only");
+    case "condition":
+      return condition(object, test.type, test.value);
+    case "jsonpath":
+      return jsonpath(object, test.path, test.value);
+  }
+}
+
+/** As in kubectl, case does not matter. Nested conditions stand in where the type is not at the top. */
+function condition(object: KubeObject, type: string, value: string): Verdict {
+  const same = (a: string, b: string) => a.toLowerCase() === b.toLowerCase();
+  const top = conditionsOf(object.status);
+  const all = top.some((c) => same(c.type, type))
+    ? top
+    : [...top, ...nestedConditionsOf(object.status).flatMap(({ conditions }) => conditions)];
+  const found = all.filter((c) => same(c.type, type));
+  if (!found[0]) {
+    const types = [...new Set(all.map((c) => c.type))].join(", ");
+    return waiting("condition not reported", `no ${type} condition${types && `; it has ${quote(types)}`}`);
+  }
+  const stale = staleness(object) ?? found.map((c) => staleness(object, c)).find(Boolean);
+  if (stale) return stale;
+  const wrong = found.find((c) => !same(c.status, value));
+  return wrong ? waiting("condition not met", describe(wrong)) : ready("condition met", describe(found[0]));
+}
+
+/** Where a path selects several values, all of them must match. */
+function jsonpath(object: KubeObject, path: string, wanted: string | undefined): Verdict {
+  const values = select(path, object).filter((value) => value !== null && value !== undefined);
+  if (wanted === undefined) {
+    const set = values.some((value) => value !== "" && !(Array.isArray(value) && value.length === 0));
+    return set ? ready("field is set") : waiting("field not set", `${path} is empty`);
+  }
+  if (values.length === 0) return waiting("field not set", `${path} is empty`);
+  const wrong = values.find((value) => typeof value === "object" || String(value) !== wanted);
+  if (wrong === undefined) return ready("field matches");
+  const seen = typeof wrong === "object" ? "a list or map" : `"${quote(String(wrong))}"`;
+  return waiting("field does not match", `${path} is ${seen}, not "${wanted}"`);
+}
