@@ -1,0 +1,18 @@
+import type { Parsed } from "./need.ts";
+import { parsePhrases, phrasesOfList } from "./parse.ts";
+import { kubectlTargets } from "./phrase.ts";
+import type { Phrase } from "./words.ts";
+
+const NOT_AN_OBJECT = /^(tcp|apiversions?|needsets?)[/:]/i;
+
+/**
+ * Reads a command line: bare words as kubectl does, and an argument with spaces or commas as whole needs.
+ * As in kubectl, `flags` (such as `--for=create`) apply to every object that is named.
+ */
+export function parseArguments(args: readonly string[], flags: readonly string[]): Parsed {
+  const bare = args.every((arg) => /^[^\s,]+$/.test(arg));
+  const phrases = phrasesOfList(bare ? kubectlTargets(args) : args);
+  const isObject = (phrase: Phrase) => !NOT_AN_OBJECT.test(phrase.words[0] ?? "");
+  const anyObject = phrases.some(isObject);
+  return parsePhrases(phrases, (phrase) => (isObject(phrase) || !anyObject ? flags : []));
+}

@@ -1,0 +1,93 @@
+import { only, type Arguments } from "./flags.ts";
+import { parseTests } from "./for.ts";
+import { withText } from "./format.ts";
+import { isDnsLabel, isDnsSubdomain } from "./names.ts";
+import type { Need, ObjectNeed, Selector } from "./need.ts";
+import { matches, parseSelector } from "./selector.ts";
+import { checkTarget, specialNeed, splitTarget } from "./target.ts";
+import { quoted } from "./text.ts";
+
+const POD = /^(po|pods?)(\.v1)?\.?$/;
+
+/** One `TYPE[/NAME]` and its flags. Throws a SyntaxError that gives the cause and the fix. */
+export function buildNeed(target: string, flags: Arguments["flags"]): Need {
+  const [type, name] = splitTarget(target);
+  const optional = only(flags, "--optional") === "true";
+  const special = specialNeed(type, name, optional);
+  if (special) {
+    const extra = [...flags.keys()].find((flag) => flag !== "--optional" || special.kind === "tcp");
+    if (extra) throw new SyntaxError(`${extra} does not apply to ${special.kind}/; remove it`);
+    return special;
+  }
+
+  checkTarget(type, name);
+  const namespace = only(flags, "--namespace");
+  const selector = only(flags, "--selector");
+  const min = only(flags, "--min");
+  const classes = flags.get("--priority-class");
+  if (namespace !== undefined && !isDnsLabel(namespace)) {
+    throw new SyntaxError(`${quoted(namespace)} is not a namespace; use at most 63 lower-case letters, digits and "-"`);
+  }
+  if (name !== undefined && only(flags, "--all") === "true")
+    throw new SyntaxError("--all contradicts a name; keep one");
+  const need = withText({
+    kind: "object",
+    type,
+    ...(name !== undefined && { name }),
+    ...(namespace !== undefined && { namespace }),
+    ...(selector !== undefined && { selector: satisfiable(parseSelector(selector)) }),
+    tests: parseTests(flags.get("--for") ?? []),
+    ...(min !== undefined && { min: count(min) }),
+    optional,
+    sameNode: only(flags, "--same-node") === "true",
+    ...(classes && { priorityClasses: priorityClasses(classes) }),
+  });
+  checkCombination(need);
+  return need;
+}
+
+function checkCombination({ type, name, tests, min, sameNode, priorityClasses }: ObjectNeed): void {
+  if (min !== undefined && name !== undefined) {
+    throw new SyntaxError(
+      "--min counts objects, and a name picks one; write pods -l SELECTOR --min N to count a workload's pods",
+    );
+  }
+  if (min !== undefined && tests.some((test) => test.kind === "delete")) {
+    throw new SyntaxError("--min contradicts --for delete, which asks that none is left; keep one");
+  }
+  const podFlag = sameNode ? "--same-node" : priorityClasses && "--priority-class";
+  if (podFlag && !POD.test(type))
+    throw new SyntaxError(`${podFlag} chooses among pods; write pods -l SELECTOR in place of ${type}`);
+}
+
+function count(text: string): number {
+  if (/^0+$/.test(text))
+    throw new SyntaxError("--min 0 is always met; use --optional for something that may not exist");
+  if (!/^\d{1,6}$/.test(text))
+    throw new SyntaxError(`--min takes a whole number from 1 to 999999, not ${quoted(text)}`);
+  return Number(text);
+}
+
+function priorityClasses(values: readonly string[]): string[] {
+  const names = values.flatMap((value) => value.split(",")).map((name) => name.trim());
+  const bad = names.find((name) => !isDnsSubdomain(name));
+  if (bad === undefined) return [...new Set(names)];
+  throw new SyntaxError(
+    `${quoted(bad)} is not a PriorityClass name; put a space after a comma that starts another need`,
+  );
+}
+
+/** `app=a,app=b` reads like "either", but matches nothing: beside `--optional` it would always be met. */
+function satisfiable(selector: Selector): Selector {
+  if (selector.length > 32) throw new SyntaxError("the selector has more than 32 terms");
+  for (const { key, operator, values } of selector) {
+    const same = selector.filter((term) => term.key === key);
+    const candidates = operator === "In" ? values : operator === "Exists" ? ["\0"] : undefined;
+    if (candidates && !candidates.some((value) => matches(same, { [key]: value }))) {
+      throw new SyntaxError(
+        `no object can match all that the selector asks of ${quoted(key)}; for either of two values, write '${key} in (A,B)'`,
+      );
+    }
+  }
+  return selector;
+}
