@@ -39,7 +39,10 @@ export function explain(error: unknown): string {
 }
 
 export function isAbsentField(error: unknown): boolean {
-  return error instanceof EvaluationError && ["no_such_key", "index_out_of_bounds"].includes(error.code);
+  return (
+    error instanceof EvaluationError &&
+    ["no_such_key", "index_out_of_bounds", "optional_value_missing"].includes(error.code)
+  );
 }
 
 /** The object as `self`. */

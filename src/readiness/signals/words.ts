@@ -1,0 +1,48 @@
+/** What a word in a status says. `broken` may mend by itself, and `fatal` will not. */
+export type Tone = "good" | "busy" | "broken" | "fatal";
+
+export function vocabulary(words: string): ReadonlySet<string> {
+  return new Set(words.trim().split(/\s+/));
+}
+
+const FATAL = vocabulary(`failed failure fail error errored invalid rejected denied aborted cancelled canceled stalled
+  fatal terminal expired revoked lost`);
+
+const BROKEN =
+  vocabulary(`not no non un degraded unhealthy unavailable unready unreachable unknown unschedulable unbound
+  unable unsupported unsuccessful inactive incomplete insufficient disconnected offline down red yellow missing stopped
+  suspended paused hibernated halted disabled deleted terminated blocked conflict conflicted timeout timed exceeded crash
+  crashed backoff err errors failures failing partial partially warning critical out outdated mismatch false`);
+
+const BUSY = vocabulary(`pending progress wait queued new init needed required requested`);
+
+const GOOD = vocabulary(`ready available healthy running active succeeded succeed success successful successfully
+  complete completed established programmed reconciled synced synchronized deployed installed provisioned bound online ok
+  green up uptodate valid validated accepted admitted applied configured connected created done finished operational
+  stable issued enabled published serving working passing passed pass compliant resolved registered attached activated
+  normal true`);
+
+/** Nouns, which say nothing of progress. */
+const NOT_BUSY = vocabulary(`binding monitoring logging routing networking setting string ring mapping tracing`);
+
+/** `NotReady`, `NOT_READY` and `not ready` all give `not`, `ready`. */
+export function wordsOf(text: string): string[] {
+  return (text.slice(0, 120).match(/[A-Z]+(?![a-z])|[A-Z]?[a-z]+/g) ?? []).map((word) => word.toLowerCase());
+}
+
+export function isGood(word: string | undefined): boolean {
+  return GOOD.has(word ?? "");
+}
+
+/** The worst word decides. Any other `-ing` word is work under way. */
+export function toneOf(text: string): Tone | undefined {
+  const words = wordsOf(text);
+  // "NoError" is neither evidence for nor against.
+  if (words[0] === "no" && /^(error|failure|warning|conflict)s?$/.test(words[1] ?? "")) return undefined;
+  if (words.some((word) => FATAL.has(word))) return "fatal";
+  if (words.some((word) => BROKEN.has(word))) return "broken";
+  if (words.some((word) => BUSY.has(word) || (word.endsWith("ing") && !GOOD.has(word) && !NOT_BUSY.has(word)))) {
+    return "busy";
+  }
+  return words.some(isGood) ? "good" : undefined;
+}
