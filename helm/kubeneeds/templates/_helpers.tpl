@@ -1,0 +1,67 @@
+{{/* Cut to 50 characters, which leaves room for the suffixes. */}}
+{{- define "kubeneeds.fullname" -}}
+{{- $name := ternary .Release.Name (printf "%s-kubeneeds" .Release.Name) (contains "kubeneeds" .Release.Name) -}}
+{{- .Values.fullnameOverride | default $name | replace "." "-" | trunc 50 | trimSuffix "-" -}}
+{{- end -}}
+
+{{- define "kubeneeds.labels" -}}
+app.kubernetes.io/name: kubeneeds
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end -}}
+
+{{/* The component keeps the uninstall hook's pod out of the Service. */}}
+{{- define "kubeneeds.selector" -}}
+app.kubernetes.io/name: kubeneeds
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/component: gate
+{{- end -}}
+
+{{/* The entries of a map, or nothing. The gate writes caBundle itself in every certificate mode. */}}
+{{- define "kubeneeds.webhookAnnotations" -}}
+{{- with .Values.webhookAnnotations }}{{ toYaml . }}{{ end -}}
+{{- end -}}
+
+{{/* A JSON list. */}}
+{{- define "kubeneeds.excludedNamespaces" -}}
+{{- concat (list .Release.Namespace "kube-system") .Values.excludeNamespaces | uniq | toJson -}}
+{{- end -}}
+
+{{/* Each mode has its own Secret, so that old replicas do not "repair" the new one while the mode changes. */}}
+{{- define "kubeneeds.tlsSecret" -}}
+{{- $suffix := ternary "tls" "cert-manager-tls" (eq .Values.certificates.mode "self") -}}
+{{- .Values.certificates.secretName | default (printf "%s-%s" (include "kubeneeds.fullname" .) $suffix) -}}
+{{- end -}}
+
+{{/* "90d" gives 7776000. */}}
+{{- define "kubeneeds.seconds" -}}
+{{- mul (regexFind "^[0-9]+" .) (get (dict "s" 1 "m" 60 "h" 3600 "d" 86400) (regexFind "[a-z]$" .)) -}}
+{{- end -}}
+
+{{/* "1.5Gi" gives 1536. */}}
+{{- define "kubeneeds.mebibytes" -}}
+{{- $unit := get (dict "Mi" 1048576 "Gi" 1073741824 "M" 1000000 "G" 1000000000) (regexFind "[A-Za-z]+$" .) -}}
+{{- divf (mulf (regexFind "^[0-9.]+" .) $unit) 1048576 | int64 -}}
+{{- end -}}
+
+{{/* What the gate's pods and the uninstall hook's have in common. */}}
+{{- define "kubeneeds.pod" -}}
+enableServiceLinks: false
+{{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" }}
+{{- with get $.Values $field }}
+{{ dict $field . | toYaml }}
+{{- end }}
+{{- end }}
+securityContext: {{- .Values.podSecurityContext | default dict | toYaml | nindent 2 }}
+{{- end -}}
+
+{{- define "kubeneeds.container" -}}
+{{- with .Values.image -}}
+image: {{ ternary (printf "%s@%s" .repository .digest) (printf "%s:%s" .repository (.tag | default $.Chart.AppVersion)) (ne .digest "") | quote }}
+imagePullPolicy: {{ .pullPolicy }}
+{{- end }}
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext: {{- .Values.securityContext | default dict | toYaml | nindent 2 }}
+resources: {{- .Values.resources | default dict | toYaml | nindent 2 }}
+{{- end -}}

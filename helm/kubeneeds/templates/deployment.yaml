@@ -1,0 +1,122 @@
+{{- include "kubeneeds.validate" . -}}
+{{- $name := include "kubeneeds.fullname" . -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "kubeneeds.labels" . | nindent 4 }}
+spec:
+  replicas: {{ int .Values.replicas }}
+  revisionHistoryLimit: 5
+  selector:
+    matchLabels: {{- include "kubeneeds.selector" . | nindent 6 }}
+  strategy:
+    type: RollingUpdate
+    {{- if and .Values.hostNetwork (gt (int .Values.replicas) 1) }}
+    # Host ports allow one replica on a node, and there may be no spare node to surge onto.
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+    {{- else }}
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+    {{- end }}
+  template:
+    metadata:
+      labels: {{- merge (include "kubeneeds.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ $name }}
+      # A request that arrives at the end of the shutdown wait may still be delayed in full.
+      terminationGracePeriodSeconds: {{ add .Values.shutdownSeconds .Values.webhookTimeoutSeconds 5 }}
+      {{- include "kubeneeds.pod" . | nindent 6 }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
+      {{- with .Values.affinity }}
+      affinity: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      topologySpreadConstraints:
+        {{- with .Values.topologySpreadConstraints }}
+        {{- toYaml . | nindent 8 }}
+        {{- else }}
+        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+        - topologyKey: {{ . }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels: {{- include "kubeneeds.selector" $ | nindent 14 }}
+        {{- end }}
+        {{- end }}
+      containers:
+        - name: gate
+          {{- include "kubeneeds.container" . | nindent 10 }}
+          args:
+            - serve
+            - --host=$(POD_IP)
+            - --port={{ int .Values.ports.webhook }}
+            - --ops-port={{ int .Values.ports.ops }}
+            - --namespace={{ .Release.Namespace }}
+            - --name={{ $name }}
+            - --identity=$(POD_NAME)
+            - --service-port={{ int .Values.service.port }}
+            - --failure-policy={{ .Values.failurePolicy }}
+            - --webhook-timeout={{ int .Values.webhookTimeoutSeconds }}
+            {{- range include "kubeneeds.excludedNamespaces" . | fromJsonArray }}
+            - --exclude-namespace={{ . }}
+            {{- end }}
+            {{- range .Values.extraKinds }}
+            - --extra-kind={{ .group }}/{{ .kind }}{{ with .templatePath }}={{ . }}{{ end }}
+            {{- end }}
+            {{- if .Values.strictNamespaces }}
+            - --strict-namespaces
+            {{- end }}
+            {{- if .Values.secrets.enabled }}
+            - --secrets
+            {{- end }}
+            {{- with .Values.limits }}
+            - --max-delayed={{ int .delayedRequests }}
+            - --max-watches={{ int .watches }}
+            - --max-records={{ int .records }}
+            - --tenant-watches={{ int .tenantWatches }}
+            - --tenant-records={{ int .tenantRecords }}
+            {{- end }}
+            - --watch-seconds={{ int .Values.watchSeconds }}
+            - --shutdown-seconds={{ int .Values.shutdownSeconds }}
+            - --log-level={{ .Values.logLevel }}
+            - --ca-overlap={{ .Values.certificates.caOverlap }}
+            {{- if eq .Values.certificates.mode "self" }}
+            - --cert-lifetime={{ .Values.certificates.lifetime }}
+            - --ca-lifetime={{ .Values.certificates.caLifetime }}
+            {{- else }}
+            - --tls-secret={{ include "kubeneeds.tlsSecret" . }}
+            {{- end }}
+          env:
+            - name: POD_IP
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            - name: POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            {{- with dig "limits" "memory" "" (.Values.resources | default dict) }}
+            # The other third is for code, the young generation and request buffers.
+            - name: NODE_OPTIONS
+              value: --max-old-space-size={{ div (mul 2 (include "kubeneeds.mebibytes" .)) 3 }}
+            {{- end }}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - {name: webhook, containerPort: {{ int .Values.ports.webhook }}, protocol: TCP}
+            - {name: ops, containerPort: {{ int .Values.ports.ops }}, protocol: TCP}
+          readinessProbe:
+            httpGet: {path: /readyz, port: ops}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 5
+          # Patient, since restarting a busy gate throws away its caches.
+          livenessProbe:
+            httpGet: {path: /healthz, port: ops}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6

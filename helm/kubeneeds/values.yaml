@@ -1,0 +1,151 @@
+# No image is published. Build the Dockerfile, push it, and name it here.
+image:
+  repository: kubeneeds
+  # Empty means the chart's appVersion.
+  tag: ""
+  # sha256:... pins the image, in place of a tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+# For a private registry: [{name: SECRET}].
+imagePullSecrets: []
+
+# Replaces the name of the Deployment, the Service and the rest, which otherwise comes from the release's.
+fullnameOverride: ""
+
+# Every replica admits and releases. With one, each crash or eviction is an outage of the gate.
+replicas: 2
+
+# While the gate is down, Fail refuses what it would have checked and Ignore lets it through unchecked.
+failurePolicy: Fail
+
+# The gate is never called for these namespaces. Its own and kube-system are always added.
+excludeNamespaces: []
+
+# More kinds that may declare needs. For them `hold` means `delay`. With templatePath, an update is
+# judged when the pod template there changes.
+#   - {group: argoproj.io, kind: Rollout, resource: rollouts, templatePath: spec.template}
+extraKinds: []
+
+# How long the API server waits for the gate, and so how long `delay` keeps one request open. At most 30.
+webhookTimeoutSeconds: 25
+
+# Added to the webhook configurations, for platforms that edit them unless told not to.
+webhookAnnotations: {}
+
+# Turn on when tenants must not learn even the state of each other's objects. An annotation may then refer to
+# another namespace only if that Namespace has kubeneeds.io/shared-with.
+strictNamespaces: false
+
+secrets:
+  # Allows needs on Secrets. The gate asks for their metadata only, but RBAC cannot say that: this grants its
+  # service account read access to every Secret.
+  enabled: false
+
+# Caps for each replica. Past a watch or record cap a need is `unknown`, and says so.
+limits:
+  # Requests that `delay` keeps open. Each takes one of the API server's Priority and Fairness seats.
+  delayedRequests: 10
+  # Caches, and the objects in them. Raise the memory limit with `records`.
+  watches: 200
+  records: 300000
+  # The share of those that one namespace's annotations may use.
+  tenantWatches: 40
+  tenantRecords: 50000
+
+# Watches are reopened this often, which bounds how long a silently dead connection goes unnoticed.
+watchSeconds: 25
+
+# How long a stopping replica keeps serving. Raise it if endpoint changes reach your API servers more slowly.
+shutdownSeconds: 5
+
+# debug, info, warn or error.
+logLevel: info
+
+certificates:
+  # self: the gate makes and rotates its own CA. cert-manager: a Certificate. secret: a Secret that you keep.
+  mode: self
+  # Of the serving certificate (self, cert-manager) and of the CA (self), in s, m, h or d.
+  # Each is renewed when a third of it is left.
+  lifetime: 90d
+  caLifetime: 730d
+  # How long a replaced CA stays trusted, so that every replica can move off it.
+  caOverlap: 5m
+  # Mode secret: a Secret in the release's namespace with tls.crt, tls.key and ca.crt, for NAME.NAMESPACE.svc.
+  secretName: ""
+  # Mode cert-manager: {name, kind, group} of your issuer. Empty makes a self-signed Issuer.
+  issuerRef: {}
+
+rbac:
+  # Binds the gate to the `view` ClusterRole, so it can read ConfigMaps, claims, quotas and every custom kind
+  # whose operator aggregates a role to `view`. Turn off to grant each type yourself, below.
+  aggregateView: true
+  # Read access to more types. A need that the gate may not read is `unknown`, and names the rule to add.
+  #   - {apiGroups: [cert-manager.io], resources: [clusterissuers], verbs: [get, list, watch]}
+  extraRules: []
+
+service:
+  # The port that the API server calls.
+  port: 443
+
+# Turn on where the control plane cannot reach pod addresses, such as EKS with an overlay network.
+hostNetwork: false
+# Change these if they are taken on the host, or if a firewall lets the control plane reach only certain ports.
+ports:
+  webhook: 9443
+  # Plain HTTP: /healthz, /readyz and /metrics.
+  ops: 8080
+
+# Node's heap is capped at two thirds of the memory limit. There is no CPU limit, since throttling the gate
+# would slow the API requests that wait for it.
+resources:
+  requests:
+    cpu: 100m
+    memory: 256Mi
+  limits:
+    memory: 768Mi
+
+podDisruptionBudget:
+  # Lets a drain evict one replica at a time.
+  enabled: true
+
+# Set a high one (system-cluster-critical, where allowed) so that a full cluster still runs the gate.
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# Empty spreads the replicas over nodes and zones where that is possible.
+topologySpreadConstraints: []
+podAnnotations: {}
+podLabels: {}
+# More environment variables, such as a proxy's: [{name, value}].
+extraEnv: []
+
+# Both meet the `restricted` Pod Security Standard. The image runs as any user, so none is named here.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+monitoring:
+  # These two need the Prometheus Operator's CRDs. `labels` are what your Prometheus selects them by.
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  alerts:
+    enabled: false
+    labels: {}
+    # A hold older than this raises KubeneedsOldHold.
+    oldHold: 30m
+    # A certificate with less than this left raises KubeneedsCertificateExpiring. Keep it under a third of the lifetime.
+    certificateExpiry: 7d
+  # A ConfigMap for Grafana's dashboard sidecar, which finds it by these labels.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
