@@ -73,8 +73,8 @@ export class Client {
     return this.json("PATCH", path, options, { type: PATCH_TYPES[type], json });
   }
 
-  delete<T>(path: string, options?: RequestOptions): Promise<T> {
-    return this.json("DELETE", path, options);
+  delete<T>(path: string, json: object = {}): Promise<T> {
+    return this.json("DELETE", path, {}, { type: "application/json", json });
   }
 
   /** A GET whose body the caller reads. Any status from 400 up is thrown. */
@@ -129,6 +129,8 @@ export class Client {
         if (again) resolve(this.exchange(url, options, timeoutMs, body));
         else reject(error);
       });
+      // Node gives the body of a DELETE no length by itself.
+      if (body) request.setHeader("content-length", Buffer.byteLength(body));
       request.end(body);
     });
   }

@@ -14,6 +14,11 @@ export class Coalescer<T> {
 
   constructor(private readonly read: () => Promise<T>) {}
 
+  /** A read asked for now would have to wait its turn. */
+  get busy(): boolean {
+    return this.allowedAt + SPACING_MS > Date.now();
+  }
+
   run(): Promise<T> {
     return (this.next ??= this.begin());
   }

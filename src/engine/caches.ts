@@ -1,0 +1,193 @@
+import type { Client } from "../kube/client.ts";
+import type { Timings } from "../kube/list-watch.ts";
+import { nameOf, type Resource } from "../kube/resource.ts";
+import { formatSelector } from "../needs/selector.ts";
+import type { Rules } from "../readiness/rules.ts";
+import { type Allowance, type Payer, SHARED } from "./allowance.ts";
+import { Cache } from "./cache.ts";
+import type { Outcome, Query, Reading } from "./reader.ts";
+import { summarize, type Summary } from "./summary.ts";
+
+/** One evaluation's hold on whatever it reads. */
+export interface Interest {
+  payer: Payer;
+  wake: () => void;
+  /** Takes the way to let go. */
+  keep: (release: () => void) => void;
+}
+
+interface Entry {
+  cache: Cache;
+  family: string;
+  payer: Payer;
+  pinned?: boolean;
+  usedAt: number;
+}
+
+/** Once a type is watched in this many namespaces, one cluster-wide watch replaces them. */
+const NAMESPACED_WATCHES = 8;
+const WIDE_RETRY_MS = 5 * 60_000;
+
+/** Starts, shares and drops caches. A family is one type under one test; each has a cache per namespace, or one for all. */
+export class Caches {
+  private readonly entries = new Map<string, Entry>();
+  private readonly keepNarrowUntil = new Map<string, number>();
+
+  constructor(
+    private readonly options: { client: Client; timings: Timings; rules: Rules },
+    private readonly allowance: Allowance,
+    /** Watches and probes open elsewhere, which count against the same cap. */
+    private readonly others: () => number,
+  ) {}
+
+  get all(): Cache[] {
+    return [...this.entries.values()].map(({ cache }) => cache);
+  }
+
+  get open(): number {
+    return this.entries.size + this.others();
+  }
+
+  /** A cluster-wide cache that is never dropped or capped. */
+  pin(resource: Resource): Cache {
+    const family = familyOf({ resource }, false);
+    const entry = this.entries.get(family) ?? this.start({ resource }, false, undefined);
+    entry.pinned = true;
+    return entry.cache;
+  }
+
+  /** The answer of a cache that is running already, if any. */
+  peek(query: Query): Reading<readonly Summary[]> | undefined {
+    const family = familyOf(query, false);
+    return (this.entries.get(family) ?? this.entries.get(family + (query.namespace ?? "")))?.cache.read(query);
+  }
+
+  read(query: Query, interest: Interest): Reading<readonly Summary[]> {
+    const jsonpath = query.tests?.some(({ kind }) => kind === "jsonpath") ?? false;
+    const reading = this.readFamily(query, jsonpath, interest);
+    // RBAC may allow just this name. That takes a watch for each name, so it gets half of a tenant's cap at most.
+    const tryName =
+      reading.problem?.obstacle === "forbidden" && query.name !== undefined && !jsonpath && !query.background;
+    if (!tryName || this.allowance.usedBy(interest.payer) >= 0.5) return reading;
+    const named = this.readFamily(query, true, interest);
+    return named.problem?.obstacle === "capped" ? reading : named;
+  }
+
+  /** Drops caches that nobody has asked for lately. One that overflowed gets another try the same way. */
+  sweep(idleMs: number): void {
+    const now = Date.now();
+    for (const [key, entry] of this.entries) {
+      if (entry.pinned) continue;
+      const wide = this.entries.get(entry.family);
+      const replaced = wide !== undefined && wide !== entry && !wide.cache.problem;
+      if (entry.cache.watched && !entry.cache.overflow) entry.usedAt = now;
+      if (replaced || (now - entry.usedAt >= idleMs && (!entry.cache.watched || (entry.cache.overflow && idleMs > 0))))
+        this.drop(key);
+    }
+    for (const [family, until] of this.keepNarrowUntil) if (until < now) this.keepNarrowUntil.delete(family);
+  }
+
+  /** Forgets all that was judged of a kind, so that nothing is decided by an old rule. */
+  rejudge(group: string, kind: string): void {
+    for (const [key, { cache, pinned }] of this.entries) {
+      if (!pinned && cache.scope.resource.group === group && cache.scope.resource.kind === kind) this.drop(key);
+    }
+  }
+
+  stop(): void {
+    for (const { watch } of this.all) watch.stop();
+  }
+
+  private readFamily(query: Query, narrow: boolean, interest: Interest): Reading<readonly Summary[]> {
+    const { payer, wake, keep } = interest;
+    if (payer !== undefined && !query.free) {
+      const claim = this.allowance.claim(payer, familyOf(query, narrow) + (query.namespace ?? ""));
+      if (typeof claim !== "function") return { problem: claim };
+      keep(claim);
+    }
+    const cache = this.choose(query, narrow, payer);
+    if (!(cache instanceof Cache)) return { problem: cache };
+    keep(cache.subscribe(query, wake));
+    return cache.read(query);
+  }
+
+  private choose(query: Query, narrow: boolean, payer: Payer): Cache | Outcome {
+    const family = familyOf(query, narrow);
+    const key = family + (query.namespace ?? "");
+    let wide = query.namespace ? this.entries.get(family) : undefined;
+    if (wide && !wide.pinned && (wide.cache.overflow || wide.cache.problem?.obstacle === "forbidden")) {
+      this.drop(family);
+      this.keepNarrowUntil.set(family, Date.now() + WIDE_RETRY_MS);
+      wide = undefined;
+    }
+    const entry = wide && !wide.cache.problem ? wide : (this.entries.get(key) ?? wide);
+    if (entry) {
+      // What two tenants use is neither's, so that one's cap cannot starve the other.
+      const next =
+        entry.payer === payer ? payer : entry.payer === undefined || payer === undefined ? undefined : SHARED;
+      const retry = next !== entry.payer && entry.cache.overflow;
+      entry.payer = next;
+      if (!retry) return entry.cache;
+      this.drop(key);
+      return this.start(query, narrow, next).cache;
+    }
+    if (this.allowance.watchRoom(payer, this.open)) this.sweep(0);
+    const full = this.allowance.watchRoom(payer, this.open);
+    if (full) return full;
+    const siblings = [...this.entries.values()].filter((other) => other.family === family).length;
+    if (siblings < NAMESPACED_WATCHES || this.keepNarrowUntil.has(family))
+      return this.start(query, narrow, payer).cache;
+    return this.start({ ...query, namespace: undefined }, narrow, payer === undefined ? undefined : SHARED).cache;
+  }
+
+  private start(query: Query, narrow: boolean, payer: Payer): Entry {
+    const { resource, namespace, tests } = query;
+    const { client, timings, rules } = this.options;
+    const cache = new Cache(
+      { resource, namespace, ...(narrow && narrowing(query)) },
+      {
+        client,
+        timings,
+        summarize: (object) => summarize(resource, object, tests, rules),
+        room: () => this.room(entry),
+      },
+    );
+    const entry: Entry = { cache, family: familyOf(query, narrow), payer, usedAt: Date.now() };
+    this.entries.set(entry.family + (namespace ?? ""), entry);
+    cache.watch.start();
+    return entry;
+  }
+
+  private room({ payer, pinned }: Entry): Outcome | undefined {
+    if (pinned) return undefined;
+    let [own, all] = [0, 0];
+    for (const other of this.entries.values()) {
+      all += other.cache.size;
+      if (other.payer === payer) own += other.cache.size;
+    }
+    return this.allowance.recordRoom(payer, own, all);
+  }
+
+  private drop(key: string): void {
+    const cache = this.entries.get(key)?.cache;
+    this.entries.delete(key);
+    cache?.watch.stop();
+    cache?.wakeAll();
+  }
+}
+
+/** What the API server is asked to filter by. */
+export function narrowing({ name, selector }: Query): { name?: string; labelSelector?: string } {
+  return name !== undefined ? { name } : { labelSelector: selector && formatSelector(selector) };
+}
+
+/** Ends in a character that no namespace has, so that a namespace can be appended. */
+export function familyOf(query: Query, narrow: boolean): string {
+  const { resource, tests = [] } = query;
+  return JSON.stringify([
+    nameOf(resource),
+    resource.version,
+    tests.map(({ text }) => text),
+    narrow && narrowing(query),
+  ]);
+}

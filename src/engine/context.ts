@@ -1,0 +1,19 @@
+import type { ObjectNeed } from "../needs/need.ts";
+import type { Trust } from "../policy/access.ts";
+import type { Summary } from "./summary.ts";
+
+/** Who is asking about a need. */
+export interface Context {
+  /** The dependent's namespace. */
+  namespace: string;
+  /** The dependent's node, for `--same-node`. */
+  node?: string;
+  /** `caller` is someone using their own credentials, and sees everything. */
+  trust: Trust;
+  /** The chart's `strictNamespaces`. */
+  strictNamespaces?: boolean;
+  /** False where the gate has not been given Secrets. */
+  secrets?: boolean;
+  /** Amends the Jobs that a need found with those that this workload saw complete before they were deleted. */
+  recall?: (need: ObjectNeed, namespace: string, found: readonly Summary[]) => readonly Summary[];
+}

@@ -1,0 +1,163 @@
+import type { Client } from "../kube/client.ts";
+import { type Timings, TIMINGS } from "../kube/list-watch.ts";
+import { apiPath } from "../kube/resource.ts";
+import { before } from "../kube/timing.ts";
+import type { Need } from "../needs/need.ts";
+import type { Finding } from "../policy/finding.ts";
+import { isSameNode } from "../policy/requirement.ts";
+import { Allowance, type Limits, LIMITS } from "./allowance.ts";
+import { Caches, type Interest } from "./caches.ts";
+import type { Context } from "./context.ts";
+import { evaluate } from "./evaluate.ts";
+import { Live } from "./live.ts";
+import { Probes } from "./probes.ts";
+import { type ApiVersion, COLD, type Outcome, type Reader } from "./reader.ts";
+import { RuleBook } from "./rule-book.ts";
+import { Tracker } from "./tracker.ts";
+import { TypeWatch } from "./type-watch.ts";
+
+export interface EngineOptions {
+  timings?: Partial<Timings>;
+  limits?: Partial<Limits>;
+  /** A need that nobody has asked about for this long is forgotten, and its caches after it. */
+  idleMs?: number;
+}
+
+const SWEEP_MS = 2000;
+const MAX_IDLE_TRACKERS = 20_000;
+
+/** Knows the state of needs. `find` and `subscribe` work from caches; `settle` asks the API server. Call `stop` when done. */
+export class Engine {
+  readonly timings: Timings;
+  readonly caches: Caches;
+  readonly live: Live;
+  readonly types: TypeWatch;
+  private readonly probes: Probes;
+  private readonly ruleBook: RuleBook;
+  private readonly allowance: Allowance;
+  private readonly trackers = new Map<string, Tracker>();
+  private readonly idleMs: number;
+  private rulesLoaded = false;
+  private sweeper?: NodeJS.Timeout;
+
+  constructor(client: Client, { timings, limits, idleMs = 10 * 60_000 }: EngineOptions = {}) {
+    this.timings = { ...TIMINGS, ...timings };
+    this.idleMs = idleMs;
+    this.allowance = new Allowance({ ...LIMITS, ...limits });
+    this.ruleBook = new RuleBook(client, this.timings, (group, kind) => this.caches.rejudge(group, kind));
+    this.probes = new Probes(client, this.timings.pollMs);
+    const { rules } = this.ruleBook;
+    this.caches = new Caches({ client, timings: this.timings, rules }, this.allowance, () => this.probes.size);
+    this.types = new TypeWatch(client, this.timings, () => {
+      this.probes.nudge();
+      for (const cache of this.caches.all) if (cache.problem?.state === "missing") cache.watch.relist();
+    });
+    this.live = new Live({ client, rules, discovery: this.types.discovery, caches: this.caches, probes: this.probes });
+  }
+
+  /** For the gate, which may watch CRDs and must know the ReadinessRules. Others need not call this. */
+  start(): void {
+    this.types.start(true);
+    void this.begin(false);
+  }
+
+  get synced(): boolean {
+    return this.ruleBook.synced && this.types.discovery.served !== undefined;
+  }
+
+  stop(): void {
+    clearInterval(this.sweeper);
+    this.types.stop();
+    this.ruleBook.stop();
+    this.caches.stop();
+    this.probes.sweep(true);
+    for (const tracker of this.trackers.values()) tracker.listeners.clear();
+  }
+
+  /** The cached finding, with no API call. The first call starts the caches, and finds `obstacle: "cold"`. */
+  find(need: Need, context: Context): Finding {
+    const finding = this.tracker(need, context).current();
+    if (finding.state === "ready" || !context.recall) return finding;
+    // What one workload remembers is not shared, so it is worked out apart. The shared tracker does the waking.
+    const own = new Tracker(payerOf(context), (interest) => evaluate(need, this.cachedReader(interest), context));
+    try {
+      return own.current();
+    } finally {
+      own.close();
+    }
+  }
+
+  /** Calls `listener` whenever `find` would answer differently. Returns how to stop. */
+  subscribe(need: Need, context: Context, listener: () => void): () => void {
+    return this.tracker(need, context).listen(listener);
+  }
+
+  /** A finding from reads that began after this call. What has not answered by `deadline` (epoch ms) is `unknown`. */
+  async settle(need: Need, context: Context, deadline: number, hasty = false): Promise<Finding> {
+    if (!this.rulesLoaded) await before(deadline, this.begin(true));
+    return this.live.settle((reader) => evaluate(need, reader, context), deadline, hasty);
+  }
+
+  private async begin(rulesOptional: boolean): Promise<void> {
+    this.sweeper ??= setInterval(() => this.sweep(), SWEEP_MS).unref();
+    await this.ruleBook.load(rulesOptional);
+    if (this.rulesLoaded) return;
+    this.rulesLoaded = true;
+    for (const tracker of this.trackers.values()) tracker.wake();
+  }
+
+  private tracker(need: Need, context: Context): Tracker {
+    const key = `${context.trust} ${context.namespace} ${isSameNode(need) ? context.node : ""} ${need.text}`;
+    let tracker = this.trackers.get(key);
+    if (!tracker) {
+      if (!this.sweeper) void this.begin(true);
+      const shared = { ...context, recall: undefined };
+      tracker = new Tracker(payerOf(context), (interest) =>
+        this.rulesLoaded ? evaluate(need, this.cachedReader(interest), shared) : { need, ...COLD },
+      );
+      this.trackers.set(key, tracker);
+    }
+    tracker.usedAt = Date.now();
+    return tracker;
+  }
+
+  private cachedReader(interest: Interest): Reader {
+    return {
+      types: () => this.types.read(interest.wake, interest.keep),
+      list: (query) => this.caches.read(query, interest),
+      probe: (api) => this.probe(api, interest),
+    };
+  }
+
+  private probe(api: ApiVersion, { payer, wake, keep }: Interest): Outcome {
+    if (payer !== undefined) {
+      const claim = this.allowance.claim(payer, apiPath(api));
+      if (typeof claim !== "function") return claim;
+      keep(claim);
+    }
+    const full = this.probes.has(api) ? undefined : this.allowance.watchRoom(payer, this.caches.open);
+    return full ?? this.probes.read(api, wake, keep);
+  }
+
+  private sweep(): void {
+    const all = [...this.trackers.values()];
+    const capped = all.filter((tracker) => tracker.capped);
+    // A tenant at its cap should not have to wait for needs that it has given up to grow old.
+    const cramped = new Set(capped.map(({ payer }) => payer));
+    let surplus = all.filter(({ listeners }) => listeners.size === 0).length - MAX_IDLE_TRACKERS;
+    for (const [key, tracker] of this.trackers) {
+      if (tracker.listeners.size > 0) continue;
+      const idleMs = cramped.has(tracker.payer) ? SWEEP_MS : this.idleMs;
+      if (surplus-- <= 0 && Date.now() - tracker.usedAt < idleMs) continue;
+      tracker.close();
+      this.trackers.delete(key);
+    }
+    this.caches.sweep(Math.min(this.idleMs, 60_000));
+    this.probes.sweep();
+    for (const tracker of capped) tracker.wake();
+  }
+}
+
+function payerOf({ trust, namespace }: Context): string | undefined {
+  return trust === "annotation" ? namespace : undefined;
+}

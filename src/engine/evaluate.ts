@@ -1,0 +1,94 @@
+import { API_SERVICES, NAMESPACES, NEED_SETS, PODS, sameType, SECRETS } from "../kube/resource.ts";
+import type { Need, ObjectNeed } from "../needs/need.ts";
+import { type Access, accessAbroad } from "../policy/access.ts";
+import { type Finding, worst } from "../policy/finding.ts";
+import { SHARED_WITH } from "../policy/keys.ts";
+import type { Context } from "./context.ts";
+import { background, podsBehind } from "./links.ts";
+import { evaluateObjects } from "./objects.ts";
+import type { Outcome, Reader } from "./reader.ts";
+
+const unknown = (reason: string): Outcome => ({ state: "unknown", reason });
+
+/** The state of a need. What the asker may not see is left out here, so nothing later can let it slip. */
+export function evaluate(need: Need, reader: Reader, context: Context): Finding {
+  switch (need.kind) {
+    case "object":
+      return { need, ...evaluateObject(need, reader, context) };
+    case "apiversion":
+      return { need, ...clusterWide(evaluateApi(need, reader), context) };
+    case "needset":
+      return { need, ...clusterWide(evaluateSet(need, reader, context), context) };
+    case "tcp":
+      return { need, ...unknown(`tcp works in "kubeneeds check" and "kubeneeds wait" only`) };
+  }
+}
+
+function clusterWide(outcome: Outcome, { trust }: Context): Outcome {
+  return trust === "caller" ? outcome : { ...outcome, detail: undefined };
+}
+
+function evaluateObject(need: ObjectNeed, reader: Reader, context: Context): Outcome {
+  const { value: served, problem } = reader.types((known) => known.resolve(need.type).resource !== undefined);
+  if (problem) return clusterWide(problem, context);
+  const resolution = served.resolve(need.type);
+  if (!resolution.resource) return { state: resolution.state, reason: resolution.reason };
+  const type = resolution.resource;
+
+  if ((need.sameNode || need.priorityClasses) && !sameType(type, PODS))
+    return unknown("--same-node and --priority-class select pods only");
+  if (need.sameNode && !context.node) return unknown("--same-node needs the dependent's node, which is not known");
+  if (sameType(type, SECRETS) && context.secrets === false)
+    return unknown("the gate may not look at Secrets; set the chart value secrets.enabled");
+
+  const namespace = type.namespaced ? (need.namespace ?? context.namespace) : undefined;
+  const access = accessTo(namespace, reader, context);
+  if (typeof access === "object") return clusterWide(access, context);
+  const share = `annotate Namespace ${namespace} with ${SHARED_WITH}: ${context.namespace}`;
+  if (access === "none") return unknown(`its namespace is not shared with this one; ${share}`);
+  // Each guess at a value would reveal a little of it.
+  if (access === "state" && context.trust === "annotation" && need.tests.some(({ kind }) => kind === "jsonpath")) {
+    return unknown(
+      namespace
+        ? `jsonpath cannot look into another namespace; ${share}`
+        : "jsonpath cannot look at a cluster-scoped object from an annotation; use a NeedSet",
+    );
+  }
+  const outcome = evaluateObjects(need, type, reader, context);
+  return access === "full" ? outcome : { ...outcome, detail: undefined };
+}
+
+function accessTo(namespace: string | undefined, reader: Reader, context: Context): Access | Outcome {
+  if (context.trust === "caller" || namespace === context.namespace) return "full";
+  if (namespace === undefined) return "state";
+  const { value, problem } = background(reader, NAMESPACES, namespace);
+  return (
+    problem ?? accessAbroad(context.trust, context.namespace, value?.sharedWith, context.strictNamespaces ?? false)
+  );
+}
+
+function evaluateApi(need: Extract<Need, { kind: "apiversion" }>, reader: Reader): Outcome {
+  const outcome = reader.probe(need);
+  if (outcome.state === "missing" && need.optional) return { state: "ready", reason: "optional, and not served" };
+  if (outcome.state !== "waiting") return outcome;
+  const registration = background(reader, API_SERVICES, `${need.version}.${need.group}`).value;
+  return { ...outcome, providers: podsBehind(registration ? [registration] : [], reader) };
+}
+
+function evaluateSet(need: Extract<Need, { kind: "needset" }>, reader: Reader, context: Context): Outcome {
+  const { value, problem } = reader.list({ resource: NEED_SETS, name: need.name });
+  if (problem) return problem;
+  const set = value[0]?.needSet;
+  if (!set)
+    return need.optional
+      ? { state: "ready", reason: "optional, and not found" }
+      : { state: "missing", reason: "not found" };
+  if (set.errors.length > 0) return { state: "unknown", reason: "the NeedSet is malformed", detail: set.errors[0] };
+  // Only the platform team can write a NeedSet, whoever refers to it.
+  const trust = context.trust === "annotation" ? "policy" : context.trust;
+  const parts = set.needs.map((member) => evaluate(member, reader, { ...context, trust }));
+  const ready = parts.filter(({ state }) => state === "ready").length;
+  const obstacles = parts.map(({ obstacle }) => obstacle);
+  const obstacle = (["capped", "cold"] as const).find((each) => obstacles.includes(each)) ?? worst(parts)?.obstacle;
+  return { state: worst(parts)?.state ?? "ready", reason: `${ready} of ${parts.length} needs met`, parts, obstacle };
+}

@@ -1,0 +1,83 @@
+import { CRDS, ENDPOINT_SLICES, nameOf, NODES, type Resource, SERVICES, STORAGE_CLASSES } from "../kube/resource.ts";
+import type { ServedType } from "../kube/served-types.ts";
+import { fromLabels } from "../needs/selector.ts";
+import { worst } from "../policy/finding.ts";
+import type { Provider } from "../policy/providers.ts";
+import type { Link } from "../readiness/verdict.ts";
+import type { Outcome, Reader, Reading } from "./reader.ts";
+import type { Summary } from "./summary.ts";
+
+const READY: Outcome = { state: "ready", reason: "ready" };
+
+export function background(
+  reader: Reader,
+  resource: Resource,
+  name: string,
+  namespace?: string,
+): Reading<Summary | undefined> {
+  const { value, problem } = reader.list({ resource, namespace, name, background: true, free: true });
+  return problem ? { problem } : { value: value[0] };
+}
+
+/** One object's state, once everything that its verdict leans on has been looked at. */
+export function outcomeOf({ verdict }: Summary, type: ServedType, reader: Reader): Outcome {
+  const { state, reason, detail, links = [], blank } = verdict;
+  if (blank && !hasStatus(type, reader)) return { state: "ready", reason: "exists, and its type has no status" };
+  const broken = state === "ready" ? worst(links.map((link) => follow(link, reader))) : undefined;
+  return broken && broken.state !== "ready" ? broken : { state, reason, detail };
+}
+
+/** Where the CRD cannot be read, the type is taken to have a status: that waits, rather than guesses. */
+function hasStatus(type: ServedType, reader: Reader): boolean {
+  return type.statusSubresource || (background(reader, CRDS, nameOf(type)).value?.hasStatus ?? true);
+}
+
+function follow(link: Link, reader: Reader): Outcome {
+  switch (link.to) {
+    case "node": {
+      const { value: node, problem } = background(reader, NODES, link.name);
+      if (problem) return problem;
+      return node?.verdict.state === "ready"
+        ? READY
+        : { state: "waiting", reason: "its node is not Ready", detail: link.name };
+    }
+    case "endpoints": {
+      const selector = fromLabels({ "kubernetes.io/service-name": link.name });
+      const { value: slices, problem } = reader.list({
+        resource: ENDPOINT_SLICES,
+        namespace: link.namespace,
+        selector,
+        free: true,
+      });
+      if (problem) return problem;
+      return slices.some(({ serving }) => serving) ? READY : { state: "waiting", reason: "no ready endpoint" };
+    }
+    case "api": {
+      const answer = reader.probe(link);
+      return answer.state === "missing" ? { ...answer, state: "waiting" } : answer;
+    }
+    case "discovery": {
+      const { value: served, problem } = reader.types((known) => known.serves(link.group, link.plural));
+      if (problem) return problem;
+      return served.serves(link.group, link.plural)
+        ? READY
+        : { state: "waiting", reason: "not served by discovery yet" };
+    }
+    case "storageClass": {
+      const { value: storageClass, problem } = background(reader, STORAGE_CLASSES, link.name);
+      return problem ?? (storageClass?.bindsOnFirstConsumer ? READY : { state: "waiting", reason: "not Bound" });
+    }
+  }
+}
+
+/** The pods behind the Services that these objects lean on. */
+export function podsBehind(objects: readonly Summary[], reader: Reader): Provider[] {
+  return objects
+    .flatMap(({ verdict }) => verdict.links ?? [])
+    .flatMap((link) => {
+      if (link.to !== "endpoints") return [];
+      const { namespace, name } = link;
+      const selects = reader.list({ resource: SERVICES, namespace, name, free: true }).value?.[0]?.selects;
+      return selects ? { namespace, kind: "Pod", selector: fromLabels(selects) } : [];
+    });
+}

@@ -1,0 +1,102 @@
+import { LRUCache } from "lru-cache";
+import type { Client } from "../kube/client.ts";
+import { Coalescer } from "../kube/coalescer.ts";
+import type { Discovery } from "../kube/discovery.ts";
+import { getOne, listEach } from "../kube/list.ts";
+import { apiPath } from "../kube/resource.ts";
+import { before } from "../kube/timing.ts";
+import type { Rules } from "../readiness/rules.ts";
+import { type Caches, familyOf, narrowing } from "./caches.ts";
+import type { Probes } from "./probes.ts";
+import { COLD, type Outcome, problemOf, type Query, type Reader, type Reading, unreachable } from "./reader.ts";
+import { summarize, type Summary } from "./summary.ts";
+
+type Objects = Reading<readonly Summary[]>;
+
+const LATE: Outcome = { state: "unknown", reason: "the API server did not answer in time", obstacle: "unreachable" };
+
+export interface LiveSources {
+  client: Client;
+  rules: Rules;
+  discovery: Discovery;
+  caches: Caches;
+  probes: Probes;
+}
+
+/** Reads straight from the API server, sharing each read among all who ask at about the same time. */
+export class Live {
+  reads = 0;
+  private readonly shared = new LRUCache<string, Coalescer<Objects>>({ max: 2000 });
+
+  constructor(private readonly sources: LiveSources) {}
+
+  list(query: Query): Promise<Objects> {
+    const key = keyOf(query);
+    let coalescer = this.shared.get(key);
+    if (!coalescer) this.shared.set(key, (coalescer = new Coalescer(() => this.fetch(query))));
+    return coalescer.run();
+  }
+
+  /**
+   * Runs `look` again and again, fetching what it lacked each time, until it lacks nothing or `deadline` has passed.
+   * A `hasty` caller takes a healthy cache's word rather than queue for a read.
+   */
+  async settle<T>(look: (reader: Reader) => T, deadline: number, hasty = false): Promise<T> {
+    const { discovery, caches, probes } = this.sources;
+    const answers = new Map<string, unknown>();
+    const pending = new Map<string, Promise<unknown>>();
+    let lacking = COLD;
+    function once<A>(key: string, fetch: () => Promise<A>): A | undefined {
+      if (!answers.has(key) && !pending.has(key) && lacking === COLD) {
+        pending.set(
+          key,
+          fetch().then((answer) => answers.set(key, answer)),
+        );
+      }
+      return answers.get(key) as A | undefined;
+    }
+    const reader: Reader = {
+      types: (suffices) => {
+        if (discovery.served && suffices(discovery.served)) return { value: discovery.served };
+        if (!once("discovery", () => discovery.refresh().then(() => true))) return { problem: lacking };
+        return discovery.served && !discovery.error
+          ? { value: discovery.served }
+          : { problem: unreachable(discovery.error) };
+      },
+      list: (query) => {
+        const key = keyOf(query);
+        const crowded = hasty && !answers.has(key) && this.shared.peek(key)?.busy;
+        const cached = query.background || crowded ? caches.peek(query) : undefined;
+        return cached?.value ? cached : (once(key, () => this.list(query)) ?? { problem: lacking });
+      },
+      probe: (api) => once(apiPath(api), () => probes.live(api, hasty)) ?? lacking,
+    };
+    for (;;) {
+      const result = look(reader);
+      if (pending.size === 0) return result;
+      if (!(await before(deadline, Promise.all(pending.values())))) lacking = LATE;
+      pending.clear();
+    }
+  }
+
+  private async fetch(query: Query): Promise<Objects> {
+    const { client, rules } = this.sources;
+    const { resource, namespace, name, tests } = query;
+    const value: Summary[] = [];
+    this.reads++;
+    try {
+      const keep = (object: Parameters<typeof summarize>[1]): number =>
+        value.push(summarize(resource, object, tests, rules));
+      if (name === undefined) await listEach(client, { resource, namespace, ...narrowing(query) }, keep);
+      const named = name === undefined ? undefined : await getOne(client, { resource, namespace, name });
+      if (named) keep(named);
+      return { value };
+    } catch (error) {
+      return { problem: problemOf(error, resource) };
+    }
+  }
+}
+
+function keyOf(query: Query): string {
+  return familyOf(query, true) + (query.namespace ?? "");
+}

@@ -1,0 +1,68 @@
+import { CONTROLLERS, JOBS, PODS, sameType } from "../kube/resource.ts";
+import type { ServedType } from "../kube/served-types.ts";
+import type { ObjectNeed } from "../needs/need.ts";
+import { formatSelector, matches } from "../needs/selector.ts";
+import { printable } from "../needs/text.ts";
+import { worst } from "../policy/finding.ts";
+import type { Context } from "./context.ts";
+import { outcomeOf, podsBehind } from "./links.ts";
+import type { Outcome, Reader } from "./reader.ts";
+import type { Summary } from "./summary.ts";
+
+/** The state of a need whose type is known and whose objects may be looked at. */
+export function evaluateObjects(need: ObjectNeed, type: ServedType, reader: Reader, context: Context): Outcome {
+  const namespace = type.namespaced ? (need.namespace ?? context.namespace) : undefined;
+  const { name, selector, tests } = need;
+  const { value, problem } = reader.list({ resource: type, namespace, name, selector, tests });
+  const found = (value && namespace && sameType(type, JOBS) && context.recall?.(need, namespace, value)) || value || [];
+  const objects = found.filter((object) => counts(object, need, context));
+  const outcome = problem ?? (objects.length > 0 ? judgeAll(need, objects, type, reader) : judgeNone(need, found));
+  if (outcome.state === "ready" || tests.some(({ kind }) => kind === "delete")) return outcome;
+
+  const isWorkload = namespace && [PODS, ...CONTROLLERS].some((resource) => sameType(resource, type));
+  const providers = isWorkload ? [{ namespace, kind: type.kind, name, selector }] : podsBehind(objects, reader);
+  return providers.length > 0 ? { ...outcome, providers } : outcome;
+}
+
+function counts({ labels, pod, verdict, remembered }: Summary, need: ObjectNeed, { node }: Context): boolean {
+  if (need.selector && !remembered && !matches(need.selector, labels)) return false;
+  if (!pod) return true;
+  if (need.sameNode && pod.node !== node) return false;
+  if (need.priorityClasses && !need.priorityClasses.includes(pod.priorityClass ?? "")) return false;
+  if (!pod.finished || need.name !== undefined) return true;
+  // A finished pod counts only for a test that it passes, such as one for the phase Succeeded.
+  return verdict.state === "ready" && need.tests.some(({ kind }) => kind === "jsonpath" || kind === "condition");
+}
+
+function judgeNone({ name, selector, tests, optional, sameNode }: ObjectNeed, found: readonly Summary[]): Outcome {
+  if (tests.some(({ kind }) => kind === "delete")) return { state: "ready", reason: "gone" };
+  if (optional) return { state: "ready", reason: "optional, and nothing matches" };
+  if (name === undefined)
+    return { state: "missing", reason: sameNode ? "nothing matches on this node" : "nothing matches" };
+  const [other] = found;
+  if (!other) return { state: "missing", reason: "not found" };
+  if (!selector || matches(selector, other.labels))
+    return { state: "missing", reason: "it is on another node, or of another priority class" };
+  const has = selector.map(({ key }) =>
+    other.labels && Object.hasOwn(other.labels, key) ? `${key}=${other.labels[key]}` : `no ${key}`,
+  );
+  return {
+    state: "waiting",
+    reason: `it does not carry the labels ${formatSelector(selector)}`,
+    detail: printable(`it has ${has.join(", ")}`, 200),
+  };
+}
+
+function judgeAll(need: ObjectNeed, objects: readonly Summary[], type: ServedType, reader: Reader): Outcome {
+  const outcomes = objects.map((object) => ({ ...outcomeOf(object, type, reader), name: object.name }));
+  const ready = outcomes.filter(({ state }) => state === "ready").length;
+  const { name, ...decisive } = worst(outcomes) as (typeof outcomes)[number];
+  if (need.name !== undefined) return decisive;
+
+  const tally = `${ready} of ${need.min ?? objects.length} ready`;
+  if (ready >= (need.min ?? objects.length)) return { state: "ready", reason: "enough are ready", detail: tally };
+  if (decisive.state === "ready") return { state: "waiting", reason: "too few exist", detail: tally };
+  const detail = `${printable(name)}${decisive.detail ? `, ${decisive.detail}` : ""}; ${tally}`;
+  // With --min, others can make up for one that has failed.
+  return { ...decisive, state: need.min && decisive.state === "failed" ? "waiting" : decisive.state, detail };
+}

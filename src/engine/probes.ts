@@ -1,0 +1,104 @@
+import { finished } from "node:stream/promises";
+import { ApiError, type Client } from "../kube/client.ts";
+import { Coalescer } from "../kube/coalescer.ts";
+import { apiPath } from "../kube/resource.ts";
+import { jitter, pause } from "../kube/timing.ts";
+import { type ApiVersion, COLD, type Outcome, unreachable } from "./reader.ts";
+
+const TIMEOUT_MS = 3000;
+
+async function ask(client: Client, path: string): Promise<Outcome> {
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  try {
+    const response = await client.open(path, { signal });
+    await finished(response.resume());
+    if (response.statusCode !== 200) throw new ApiError(response.statusCode ?? 0, "not 200");
+    return { state: "ready", reason: "its discovery path answers" };
+  } catch (error) {
+    if (signal.aborted) return { state: "unknown", reason: "its discovery path does not answer in time" };
+    if (!(error instanceof ApiError) || error.code === 401 || error.code === 429) return unreachable(error);
+    if (error.code === 404) return { state: "missing", reason: "the API is not served" };
+    if (error.code !== 403) return { state: "waiting", reason: `its discovery path answers ${error.code}` };
+    const reason = `forbidden to read it; add the RBAC rule {nonResourceURLs: ["${path}"], verbs: [get]}`;
+    return { state: "unknown", reason, obstacle: "forbidden" };
+  }
+}
+
+/** Polls one API's discovery path. An APIService stays Available for some 20 s after its backend has failed. */
+class Probe {
+  outcome = COLD;
+  readonly subscribers = new Set<() => void>();
+  readonly reads: Coalescer<Outcome>;
+  readonly stopped = new AbortController();
+
+  constructor(client: Client, path: string) {
+    this.reads = new Coalescer(async () => {
+      const was = this.outcome;
+      this.outcome = await ask(client, path);
+      if (was.reason !== this.outcome.reason) for (const wake of this.subscribers) wake();
+      return this.outcome;
+    });
+  }
+
+  async poll(everyMs: number): Promise<void> {
+    while (!this.stopped.signal.aborted) {
+      if (this.subscribers.size > 0) await this.reads.run();
+      await pause(jitter(everyMs), this.stopped.signal);
+    }
+  }
+}
+
+export class Probes {
+  private readonly probes = new Map<string, Probe>();
+
+  constructor(
+    private readonly client: Client,
+    private readonly pollMs: number,
+  ) {}
+
+  get size(): number {
+    return this.probes.size;
+  }
+
+  has(api: ApiVersion): boolean {
+    return this.probes.has(apiPath(api));
+  }
+
+  /** The last answer. `keep` takes the way to unsubscribe. */
+  read(api: ApiVersion, wake: () => void, keep: (release: () => void) => void): Outcome {
+    const path = apiPath(api);
+    const known = this.probes.get(path);
+    const probe = known ?? new Probe(this.client, path);
+    const subscriber = (): void => wake();
+    const abandoned = known && probe.subscribers.size === 0;
+    probe.subscribers.add(subscriber);
+    keep(() => probe.subscribers.delete(subscriber));
+    if (abandoned) {
+      // Nobody has kept it current.
+      probe.outcome = COLD;
+      void probe.reads.run();
+    }
+    this.probes.set(path, probe);
+    if (!known) void probe.poll(this.pollMs);
+    return probe.outcome;
+  }
+
+  async live(api: ApiVersion, hasty: boolean): Promise<Outcome> {
+    const probe = this.probes.get(apiPath(api));
+    if (!probe) return ask(this.client, apiPath(api));
+    return hasty && probe.reads.busy && probe.outcome !== COLD ? probe.outcome : probe.reads.run();
+  }
+
+  /** Asks again now, without waiting for the timer. */
+  nudge(): void {
+    for (const probe of this.probes.values()) if (probe.subscribers.size > 0) void probe.reads.run();
+  }
+
+  sweep(all = false): void {
+    for (const [path, probe] of this.probes) {
+      if (!all && probe.subscribers.size > 0) continue;
+      probe.stopped.abort();
+      this.probes.delete(path);
+    }
+  }
+}

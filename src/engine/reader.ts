@@ -1,0 +1,66 @@
+import { hasCode } from "../kube/client.ts";
+import { messageOf } from "../kube/log.ts";
+import type { Resource } from "../kube/resource.ts";
+import type { ServedTypes } from "../kube/served-types.ts";
+import type { Selector, Test } from "../needs/need.ts";
+import { printable } from "../needs/text.ts";
+import type { Finding } from "../policy/finding.ts";
+import type { Summary } from "./summary.ts";
+
+export interface Query {
+  resource: Resource;
+  namespace?: string;
+  name?: string;
+  /** Ignored beside a name. */
+  selector?: Selector;
+  /** Judge each object by these, instead of its default test. */
+  tests?: readonly Test[];
+  /** Background to a need, such as a pod's node: a cache in good health will do, even for a live look. */
+  background?: boolean;
+  /** Follows from a query that was counted against the tenant's cap already. */
+  free?: boolean;
+}
+
+export interface ApiVersion {
+  group: string;
+  version: string;
+}
+
+/** A finding, before it is tied to its need. */
+export type Outcome = Omit<Finding, "need">;
+
+/** An answer, or the finding that stands in its place. */
+export type Reading<T> = { value: T; problem?: undefined } | { value?: undefined; problem: Outcome };
+
+/** Where `evaluate` gets its facts. Answers come at once: what has not arrived yet is `COLD`. */
+export interface Reader {
+  /** `suffices` tells a live reader whether what discovery said last will do. */
+  types(suffices: (served: ServedTypes) => boolean): Reading<ServedTypes>;
+  list(query: Query): Reading<readonly Summary[]>;
+  /** Whether an API's discovery path answers. */
+  probe(api: ApiVersion): Outcome;
+}
+
+export const COLD: Outcome = { state: "unknown", reason: "not read yet", obstacle: "cold" };
+
+export function capped(reason: string): Outcome {
+  return { state: "unknown", reason, obstacle: "capped" };
+}
+
+export function unreachable(error: unknown): Outcome {
+  return {
+    state: "unknown",
+    reason: "no contact with the API server",
+    detail: printable(messageOf(error), 200),
+    obstacle: "unreachable",
+  };
+}
+
+/** What a failed read of `resource` means for a need. */
+export function problemOf(error: unknown, { group, plural }: Resource): Outcome {
+  if (hasCode(error, 404)) return { state: "missing", reason: "the type is not served" };
+  if (hasCode(error, 405)) return { state: "unknown", reason: "this type cannot be listed" };
+  if (!hasCode(error, 403)) return unreachable(error);
+  const rule = `{apiGroups: ["${group}"], resources: ["${plural}"], verbs: [get, list, watch]}`;
+  return { state: "unknown", reason: `forbidden to read it; add the RBAC rule ${rule}`, obstacle: "forbidden" };
+}

@@ -1,0 +1,128 @@
+import { LRUCache } from "lru-cache";
+import { CONTROLLERS, nameOf, type Resource } from "../kube/resource.ts";
+import type { Labels, Need, Test } from "../needs/need.ts";
+import { sharedWith } from "../policy/access.ts";
+import { SHARED_WITH } from "../policy/keys.ts";
+import { readNeedSet } from "../policy/needs-policy.ts";
+import { at, type Workload, workloadOf } from "../policy/workload.ts";
+import { judge } from "../readiness/judge.ts";
+import type { KubeObject } from "../readiness/object.ts";
+import type { Rules } from "../readiness/rules.ts";
+import { applyTests } from "../readiness/tests.ts";
+import type { Verdict } from "../readiness/verdict.ts";
+
+/** What evaluation needs to know about particular kinds. */
+export interface Facts {
+  pod?: { node?: string; priorityClass?: string; finished: boolean };
+  workload?: Workload;
+  /** A Job that completed, even if it is being deleted. */
+  complete?: boolean;
+  /** A Job that is gone, recalled for a need whose name and labels it matched. */
+  remembered?: boolean;
+  /** A Service's selector. */
+  selects?: Labels;
+  /** An EndpointSlice has an endpoint that takes traffic. */
+  serving?: boolean;
+  sharedWith?: readonly string[];
+  /** A CRD's objects can have a status. */
+  hasStatus?: boolean;
+  bindsOnFirstConsumer?: boolean;
+  needSet?: { needs: readonly Need[]; errors: readonly string[] };
+}
+
+/** All that is kept of an object. It is judged once, as it arrives, so no rule runs during a warm request. */
+export interface Summary extends Facts {
+  namespace?: string;
+  name: string;
+  uid: string;
+  /** Epoch ms, in whole seconds. */
+  created: number;
+  labels?: Labels;
+  verdict: Verdict;
+}
+
+function list(value: unknown, ...path: string[]): unknown[] {
+  const found = at(value, path);
+  return Array.isArray(found) ? found : [];
+}
+
+// The pods of one workload share their labels, and most objects share their verdict.
+const shared = new LRUCache<string, object>({ maxSize: 2 ** 20, sizeCalculation: (_, key) => key.length + 50 });
+
+function intern<T extends object | undefined>(value: T): T {
+  if (!value) return value;
+  const key = JSON.stringify(value);
+  const known = shared.get(key);
+  if (!known) shared.set(key, value);
+  return (known as T | undefined) ?? value;
+}
+
+function podFacts({ spec, status }: KubeObject): Facts {
+  const { nodeName, priorityClassName } = (spec ?? {}) as Record<string, string | undefined>;
+  const phase = at(status, ["phase"]);
+  return {
+    pod: intern({
+      node: nodeName,
+      priorityClass: priorityClassName,
+      finished: phase === "Succeeded" || phase === "Failed",
+    }),
+  };
+}
+
+function workloadFacts(object: KubeObject): Facts {
+  const workload = workloadOf(object);
+  const { labels, podLabels, outer } = workload;
+  const complete = list(object.status, "conditions").some(
+    (each) => at(each, ["type"]) === "Complete" && at(each, ["status"]) === "True",
+  );
+  return {
+    workload: { ...workload, labels: intern(labels), podLabels: intern(podLabels), outer: intern(outer) },
+    complete,
+  };
+}
+
+/** `publishNotReadyAddresses` forces `ready`, so `serving` counts too. An absent `ready` or `serving` means true. */
+function sliceFacts(slice: KubeObject): Facts {
+  const serves = (endpoint: unknown): boolean => {
+    const { ready, serving, terminating } = (at(endpoint, ["conditions"]) ?? {}) as Record<string, boolean | undefined>;
+    return ready !== false && serving !== false && !terminating;
+  };
+  return { serving: !slice.metadata?.deletionTimestamp && list(slice, "endpoints").some(serves) };
+}
+
+function crdFacts({ spec }: KubeObject): Facts {
+  const places = [
+    ["subresources", "status"],
+    ["schema", "openAPIV3Schema", "properties", "status"],
+  ];
+  return {
+    hasStatus: list(spec, "versions").some((version) => places.some((path) => at(version, path) !== undefined)),
+  };
+}
+
+const FACTS = new Map<string, (object: KubeObject) => Facts>([
+  ["pods", podFacts],
+  ["services", ({ spec }) => ({ selects: at(spec, ["selector"]) as Labels | undefined })],
+  ["endpointslices.discovery.k8s.io", sliceFacts],
+  ["namespaces", ({ metadata }) => ({ sharedWith: sharedWith(metadata?.annotations?.[SHARED_WITH]) })],
+  ["customresourcedefinitions.apiextensions.k8s.io", crdFacts],
+  [
+    "storageclasses.storage.k8s.io",
+    (object) => ({ bindsOnFirstConsumer: at(object, ["volumeBindingMode"]) === "WaitForFirstConsumer" }),
+  ],
+  ["needsets.kubeneeds.io", (object) => ({ needSet: readNeedSet(object) })],
+  ...CONTROLLERS.map((resource) => [nameOf(resource), workloadFacts] as const),
+]);
+
+export function summarize(resource: Resource, object: KubeObject, tests: readonly Test[] = [], rules?: Rules): Summary {
+  const { namespace, name = "", uid = "", creationTimestamp = "", labels } = object.metadata ?? {};
+  return {
+    namespace,
+    name,
+    uid,
+    created: Date.parse(creationTimestamp),
+    labels: intern(labels),
+    verdict: intern(tests.length > 0 ? applyTests(object, tests) : judge(object, rules)),
+    ...FACTS.get(nameOf(resource))?.(object),
+  };
+}

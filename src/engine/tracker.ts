@@ -1,0 +1,77 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Finding } from "../policy/finding.ts";
+import type { Payer } from "./allowance.ts";
+import type { Interest } from "./caches.ts";
+
+/** The remembered finding for one need. It is worked out again only after something that it read has changed. */
+export class Tracker {
+  usedAt = Date.now();
+  readonly listeners = new Set<() => void>();
+  private finding?: Finding;
+  /** What the listeners last heard of. */
+  private told?: Finding;
+  private wakes = 0;
+  private scheduled = false;
+  private releases: (() => void)[] = [];
+
+  constructor(
+    readonly payer: Payer,
+    private readonly evaluate: (interest: Interest) => Finding,
+  ) {}
+
+  get capped(): boolean {
+    return this.finding?.obstacle === "capped";
+  }
+
+  current(): Finding {
+    if (this.finding) return this.finding;
+    // The old holds are let go last, so that a cache or probe that is still needed never looks idle.
+    const old = this.releases;
+    this.releases = [];
+    const { wakes } = this;
+    const finding = this.evaluate({
+      payer: this.payer,
+      wake: this.wake,
+      keep: (release) => this.releases.push(release),
+    });
+    for (const release of old) release();
+    // A cache that it read may have been dropped meanwhile, to make room for the next.
+    if (wakes === this.wakes) this.finding = finding;
+    return finding;
+  }
+
+  listen(listener: () => void): () => void {
+    const entry = (): void => listener();
+    const finding = this.current();
+    // If a change is on its way to earlier listeners, this one must not miss a change back.
+    this.told = this.listeners.size === 0 || this.told === finding ? finding : undefined;
+    this.listeners.add(entry);
+    return () => {
+      this.listeners.delete(entry);
+      this.usedAt = Date.now();
+    };
+  }
+
+  readonly wake = (): void => {
+    // Someone may have acted on a finding that the listeners never heard of.
+    if (this.finding && this.finding !== this.told) this.told = undefined;
+    this.finding = undefined;
+    this.wakes++;
+    if (this.scheduled || this.listeners.size === 0) return;
+    this.scheduled = true;
+    setImmediate(() => this.tell());
+  };
+
+  close(): void {
+    for (const release of this.releases.splice(0)) release();
+    this.finding = undefined;
+  }
+
+  private tell(): void {
+    this.scheduled = false;
+    if (this.listeners.size === 0) return;
+    const [was, now] = [this.told, this.current()];
+    this.told = now;
+    if (!isDeepStrictEqual(was, now)) for (const listener of [...this.listeners]) listener();
+  }
+}

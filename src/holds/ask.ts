@@ -1,0 +1,71 @@
+import type { Context } from "../engine/context.ts";
+import type { Engine } from "../engine/engine.ts";
+import type { Need } from "../needs/need.ts";
+import { type Finding, unmetOf } from "../policy/finding.ts";
+import { ANNOTATION } from "../policy/keys.ts";
+import { withoutProvided } from "../policy/providers.ts";
+import { isPolicy, type Requirement } from "../policy/requirement.ts";
+import { type Chain, type Owner, titleOf } from "../policy/workload.ts";
+
+/** The chart's settings for what tenants may look at. */
+export type Tenancy = Pick<Context, "strictNamespaces" | "secrets">;
+
+/** The needs of one source that apply to one dependent. Admission and release ask in the same way. */
+export interface Ask {
+  requirement: Requirement;
+  needs: readonly Need[];
+  context: Context;
+  /** The dependent, as far as its owners can be believed. */
+  chain: Chain;
+}
+
+export interface Answer {
+  requirement: Requirement;
+  findings: readonly Finding[];
+  unmet: readonly Finding[];
+}
+
+export function askOf(
+  requirement: Requirement,
+  needs: readonly Need[],
+  chain: Chain,
+  where: Omit<Context, "trust">,
+): Ask {
+  return { requirement, needs, chain, context: { ...where, trust: isPolicy(requirement) ? "policy" : "annotation" } };
+}
+
+function answerOf({ requirement, context, chain }: Ask, findings: readonly Finding[]): Answer {
+  const unmet = unmetOf(findings);
+  const excused = unmet.length > 0 && isPolicy(requirement);
+  return { requirement, findings, unmet: excused ? withoutProvided(unmet, context.namespace, chain) : unmet };
+}
+
+export function cachedAnswer(engine: Engine, ask: Ask): Answer {
+  return answerOf(
+    ask,
+    ask.needs.map((need) => engine.find(need, ask.context)),
+  );
+}
+
+/** Settles by live reads the findings that `doubt` picks. A cap stands: a live read would be a way around it. */
+export async function liveAnswer(
+  engine: Engine,
+  ask: Ask,
+  { doubt, deadline, hasty }: { doubt: (finding: Finding) => boolean; deadline: number; hasty?: boolean },
+): Promise<Answer> {
+  const settle = (finding: Finding): Finding | Promise<Finding> =>
+    doubt(finding) && finding.obstacle !== "capped"
+      ? engine.settle(finding.need, ask.context, deadline, hasty)
+      : finding;
+  return answerOf(ask, await Promise.all(cachedAnswer(engine, ask).findings.map(settle)));
+}
+
+export function isCold({ obstacle }: Finding): boolean {
+  return obstacle === "cold";
+}
+
+/** Stands in for the declaration of an owner that cannot be found. The pod is about to be deleted or orphaned. */
+export function lostOwner(owner: Owner): Requirement {
+  const errors = [`its owner ${titleOf(owner)} cannot be found, so its needs are not known`];
+  return { source: ANNOTATION, needs: [], errors, mode: "hold", scope: "pod", onTimeout: "hold" };
+}

@@ -1,0 +1,22 @@
+import type { Client } from "../kube/client.ts";
+import { recordEvent } from "./events.ts";
+import { liftGate, type PodName, setCondition } from "./lift.ts";
+
+/**
+ * Frees a pod whatever its needs say, with the caller's credentials, and says so on the pod.
+ * False if the pod is gone. `onTrouble` hears of a note that could not be left: the pod is free all the same.
+ */
+export async function freePod(
+  client: Client,
+  pod: PodName,
+  message: string,
+  onTrouble: (error: unknown) => void,
+): Promise<boolean> {
+  if (!(await liftGate(client, pod))) return false;
+  const reason = "ReleasedByHand";
+  await Promise.all([
+    recordEvent(client, { ...pod, kind: "Pod" }, { type: "Warning", reason, message }).catch(onTrouble),
+    setCondition(client, pod, { status: "True", reason, message }).catch(onTrouble),
+  ]);
+  return true;
+}

@@ -1,0 +1,48 @@
+import type { Need } from "../needs/need.ts";
+import type { State } from "../readiness/verdict.ts";
+import type { Provider } from "./providers.ts";
+
+/** The state of one need, holding only what its reader may see. */
+export interface Finding {
+  need: Need;
+  state: State;
+  reason: string;
+  detail?: string;
+  /** Of a NeedSet: its members. */
+  parts?: readonly Finding[];
+  /** Of an unmet need: what would meet it. For the gate's own use, and never shown. */
+  providers?: readonly Provider[];
+  /** Why it is `unknown`, where that changes what to do: a cold cache is worth a live read, a cap is not. */
+  obstacle?: "cold" | "capped" | "forbidden" | "unreachable";
+}
+
+/** The findings that are not ready, with NeedSets opened up. */
+export function unmetOf(findings: readonly Finding[]): Finding[] {
+  return leavesOf(findings).filter(({ state }) => state !== "ready");
+}
+
+export function leavesOf(findings: readonly Finding[]): Finding[] {
+  const leaves: Finding[] = [];
+  for (const finding of findings) leaves.push(...(finding.parts ?? [finding]));
+  return leaves;
+}
+
+/** What was seen: `no ready endpoint`, `not finished: 1 active`. */
+export function seen({ reason, detail }: Pick<Finding, "reason" | "detail">): string {
+  return detail ? `${reason}: ${detail}` : reason;
+}
+
+/** `job/migrate: waiting (not finished: 1 active)` */
+export function describe(finding: Finding): string {
+  return `${finding.need.text}: ${finding.state} (${seen(finding)})`;
+}
+
+const WORST_FIRST: readonly State[] = ["failed", "unknown", "missing", "waiting", "ready"];
+
+export function worst<T extends { state: State }>(items: readonly T[]): T | undefined {
+  for (const state of WORST_FIRST) {
+    const item = items.find((candidate) => candidate.state === state);
+    if (item) return item;
+  }
+  return undefined;
+}

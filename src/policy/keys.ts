@@ -1,0 +1,26 @@
+/** The names that the gate reads and leaves on other people's objects. All of them are stored, so none may change. */
+export const PREFIX = "kubeneeds.io/";
+
+export const NEEDS = "kubeneeds.io/needs";
+export const MODE = "kubeneeds.io/mode";
+export const UPDATE_MODE = "kubeneeds.io/update-mode";
+export const SCOPE = "kubeneeds.io/scope";
+export const TIMEOUT = "kubeneeds.io/timeout";
+export const ON_TIMEOUT = "kubeneeds.io/on-timeout";
+/** What a user writes on a workload or its template. */
+export const DECLARATION_KEYS = [NEEDS, MODE, UPDATE_MODE, SCOPE, TIMEOUT, ON_TIMEOUT];
+
+/** On a pod template: its pods follow their topmost owner's declaration. Constant, so that it never rolls anything. */
+export const INHERITED = "kubeneeds.io/inherited";
+/** On a Namespace. */
+export const SHARED_WITH = "kubeneeds.io/shared-with";
+
+/** On a held pod: the scheduling gate, the label, the sources that hold it, and the revision it was made for. */
+export const GATE = "kubeneeds.io/needs";
+export const HELD = "kubeneeds.io/held";
+export const HELD_BY = "kubeneeds.io/held-by";
+export const REVISION = "kubeneeds.io/revision";
+export const CONDITION = "kubeneeds.io/NeedsMet";
+
+/** The source of needs that a workload declares itself. A policy's source is `policy/NAME`. */
+export const ANNOTATION = "annotation";

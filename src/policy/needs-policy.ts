@@ -1,0 +1,184 @@
+import { createHash } from "node:crypto";
+import type { Labels, Need, Selector } from "../needs/need.ts";
+import { parseNeedList } from "../needs/parse.ts";
+import { formatSelector, fromLabelSelector, matches, parseSelector } from "../needs/selector.ts";
+import { printable } from "../needs/text.ts";
+import type { KubeObject } from "../readiness/object.ts";
+import { misplaced, readSettings, type Requirement, sameNodeProblem } from "./requirement.ts";
+import { type Chain, WORKLOAD_KINDS } from "./workload.ts";
+
+export type LabelSelector = NonNullable<Parameters<typeof fromLabelSelector>[0]>;
+
+export interface Exemption {
+  name: string;
+  until?: string;
+  reason?: string;
+}
+
+export interface PolicySpec {
+  namespaceSelector?: LabelSelector;
+  objectSelector?: LabelSelector;
+  kinds?: string[];
+  needs?: string[];
+  mode?: string;
+  updateMode?: string;
+  scope?: string;
+  timeout?: string;
+  onTimeout?: string;
+  message?: string;
+  failurePolicy?: "Fail" | "Ignore";
+  exempt?: { namespaces?: Exemption[]; users?: string[]; groups?: string[] };
+}
+
+export interface PolicyStatus {
+  conditions?: {
+    type: string;
+    status: string;
+    reason: string;
+    message: string;
+    observedGeneration?: number;
+    lastTransitionTime: string;
+  }[];
+  /** `Policy.reach`, and when it last changed. */
+  reach?: { hash: string; since: string };
+  /** Namespaces that came under the policy later, and when. */
+  joined?: { name: string; since: string }[];
+  namespaces?: number;
+  needs?: { need: string; state: string; reason: string }[];
+  waitingFor?: string;
+  exemptions?: (Exemption & { active: boolean })[];
+}
+
+export interface PolicyObject extends KubeObject {
+  spec?: PolicySpec;
+  status?: PolicyStatus;
+}
+
+export interface Policy {
+  name: string;
+  object: PolicyObject;
+  spec: PolicySpec;
+  requirement: Requirement;
+  namespaceSelector: Selector;
+  objectSelector: Selector;
+  /** False if a selector is malformed. The API server would refuse its entry, and every other policy's with it. */
+  selectable: boolean;
+  kinds: readonly string[];
+  /** A digest of all that decides whose pods are checked. A revision made before this last changed counts as started. */
+  reach: string;
+}
+
+export function digest(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 12);
+}
+
+export function readPolicy(object: PolicyObject): Policy {
+  const name = object.metadata?.name ?? "";
+  const spec = object.spec ?? {};
+  const errors: string[] = [];
+  const field = (key: "mode" | "updateMode" | "scope" | "timeout" | "onTimeout"): [string, string | undefined] => [
+    `spec.${key}`,
+    spec[key],
+  ];
+  const written = {
+    mode: field("mode"),
+    updateMode: field("updateMode"),
+    scope: field("scope"),
+    timeout: field("timeout"),
+    onTimeout: field("onTimeout"),
+  };
+  const settings = readSettings(written, "revision", errors);
+  const kinds = spec.kinds?.length ? spec.kinds : WORKLOAD_KINDS;
+  const needs = readNeedList(
+    spec.needs,
+    sameNodeProblem(
+      kinds.every((kind) => kind === "DaemonSet"),
+      settings,
+    ),
+    errors,
+  );
+  const message = spec.message && printable(spec.message, 1024);
+  const namespaceSelector = fromLabelSelector(spec.namespaceSelector);
+  const objectSelector = fromLabelSelector(spec.objectSelector);
+  const unselectable = [
+    ...selectorErrors("namespaceSelector", namespaceSelector),
+    ...selectorErrors("objectSelector", objectSelector),
+  ];
+  errors.push(...unselectable);
+  return {
+    name,
+    object,
+    spec,
+    requirement: { source: `policy/${name}`, needs, errors, message, ...settings },
+    namespaceSelector,
+    objectSelector,
+    selectable: unselectable.length === 0,
+    kinds,
+    reach: digest([namespaceSelector, objectSelector, kinds, settings.mode, settings.scope]),
+  };
+}
+
+function selectorErrors(field: string, selector: Selector): string[] {
+  return selector.flatMap((term) => {
+    const takesValues = term.operator === "In" || term.operator === "NotIn";
+    const where = `spec.${field}: "${printable(term.key, 80)}"`;
+    if (takesValues !== term.values.length > 0)
+      return `${where}: ${term.operator} takes ${takesValues ? "at least one value" : "no values"}`;
+    const text = formatSelector([term]);
+    try {
+      // Text such as `a,b` in a key or value reads back as something else.
+      const [back, ...more] = parseSelector(text);
+      const same =
+        more.length === 0 && back?.key === term.key && term.values.every((value) => back.values.includes(value));
+      return same ? [] : `${where}: not a valid label key and value`;
+    } catch (error) {
+      return `${where}: ${(error as Error).message}`;
+    }
+  });
+}
+
+function readNeedList(lines: readonly string[] | undefined, sameNode: string | undefined, errors: string[]): Need[] {
+  const parsed = parseNeedList(lines ?? []);
+  errors.push(
+    ...[...parsed.errors.map(({ message }) => message), ...misplaced(parsed.needs, sameNode)].map(
+      (text) => `spec.needs: ${text}`,
+    ),
+  );
+  return parsed.needs.filter((need) => need.kind !== "tcp");
+}
+
+export function readNeedSet({ spec }: KubeObject): { needs: Need[]; errors: string[] } {
+  const errors: string[] = [];
+  const needs = readNeedList(
+    (spec as PolicySpec | undefined)?.needs,
+    "--same-node belongs on the DaemonSet, not in a NeedSet",
+    errors,
+  );
+  for (const need of needs)
+    if (need.kind === "needset") errors.push(`spec.needs: "${need.text}": NeedSets do not nest; list its needs here`);
+  return { needs, errors };
+}
+
+export function isActive({ until }: Exemption, now: number): boolean {
+  return until === undefined || now < Date.parse(until);
+}
+
+export function isExempt({ spec }: Policy, namespace: string, now: number): boolean {
+  return (
+    spec.exempt?.namespaces?.some((exemption) => exemption.name === namespace && isActive(exemption, now)) ?? false
+  );
+}
+
+export function coversNamespace(policy: Policy, name: string, labels: Labels | undefined, now: number): boolean {
+  return policy.selectable && matches(policy.namespaceSelector, labels) && !isExempt(policy, name, now);
+}
+
+/** The object's own labels count, as they do for the API server. A kind counts for what it makes, too. */
+export function coversObject({ objectSelector, kinds }: Policy, chain: Chain): boolean {
+  return matches(objectSelector, chain[0].labels) && chain.some(({ kind }) => kinds.includes(kind));
+}
+
+export function exemptsUser({ spec }: Policy, user: { username?: string; groups?: readonly string[] }): boolean {
+  const { users = [], groups = [] } = spec.exempt ?? {};
+  return users.includes(user.username ?? "") || groups.some((group) => user.groups?.includes(group));
+}

@@ -1,0 +1,45 @@
+import type { KubeObject } from "../readiness/object.ts";
+import { UPDATE_MODE } from "./keys.ts";
+import type { Settings } from "./requirement.ts";
+import { at } from "./workload.ts";
+
+const ADVICE = `set ${UPDATE_MODE} to reject or delay`;
+
+/** Where holding this workload's pods costs more than time. */
+export function holdCosts(object: KubeObject, { updateMode }: Settings): string[] {
+  const spec = (...path: string[]): unknown => at(object.spec, path);
+  const costs: string[] = [];
+  const stopsFirst = stopsOldPodsFirst(object);
+  if (stopsFirst && !updateMode)
+    costs.push(`${stopsFirst}, so an update while a need is unmet causes downtime; ${ADVICE}`);
+  const deadline = deadlineOf(object);
+  if (deadline !== undefined)
+    costs.push(
+      `activeDeadlineSeconds (${deadline}) keeps running during a hold, so the Job can fail before its pod starts`,
+    );
+  if (object.kind === "CronJob" && (spec("concurrencyPolicy") ?? "Allow") === "Allow") {
+    costs.push(
+      "concurrencyPolicy is Allow, so held runs pile up and then all start at once; set it to Forbid or Replace",
+    );
+  }
+  return costs;
+}
+
+/** The deadline of a Job, or of a CronJob's Jobs, in seconds. */
+export function deadlineOf({ kind, spec }: KubeObject): number | undefined {
+  const job = kind === "CronJob" ? at(spec, ["jobTemplate", "spec"]) : kind === "Job" ? spec : undefined;
+  const seconds = at(job, ["activeDeadlineSeconds"]);
+  return typeof seconds === "number" ? seconds : undefined;
+}
+
+function stopsOldPodsFirst({ kind, spec }: KubeObject): string | undefined {
+  if (kind === "Deployment") {
+    return at(spec, ["strategy", "type"]) === "Recreate"
+      ? "the Recreate strategy stops old pods before new ones are held"
+      : undefined;
+  }
+  if (kind !== "StatefulSet" && kind !== "DaemonSet") return undefined;
+  if (at(spec, ["updateStrategy", "type"]) === "OnDelete") return undefined;
+  const surge = at(spec, ["updateStrategy", "rollingUpdate", "maxSurge"]);
+  return surge && surge !== "0%" ? undefined : `a ${kind} update stops an old pod before its replacement is held`;
+}

@@ -1,0 +1,127 @@
+import type { Labels } from "../needs/need.ts";
+import type { KubeObject, Metadata, OwnerReference } from "../readiness/object.ts";
+import { type Declaration, declare, layerOf } from "./declaration.ts";
+import { INHERITED } from "./keys.ts";
+
+export const WORKLOAD_KINDS = ["Pod", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob"];
+
+/** A kind that a chart value adds. If it has no pod template, any change to its spec counts as a change. */
+export interface ExtraKind {
+  group: string;
+  kind: string;
+  templatePath?: readonly string[];
+}
+
+export interface Template {
+  metadata?: Metadata;
+  spec?: unknown;
+}
+
+export function at(value: unknown, path: readonly string[]): unknown {
+  for (const key of path) {
+    if (typeof value !== "object" || value === null || !Object.hasOwn(value, key)) return undefined;
+    value = (value as Record<string, unknown>)[key];
+  }
+  return value;
+}
+
+const TEMPLATE = ["spec", "template"];
+const JOB_TEMPLATE = ["spec", "jobTemplate"];
+
+/** For the seven built-in kinds. A pod is its own template. */
+export function templatePath(kind: string): readonly string[] {
+  if (kind === "Pod") return [];
+  return kind === "CronJob" ? [...JOB_TEMPLATE, ...TEMPLATE] : TEMPLATE;
+}
+
+/** An added kind's template is where the chart says, else at `spec.template` if that exists. */
+export function extraTemplatePath({ templatePath }: ExtraKind, object: KubeObject): readonly string[] | null {
+  return templatePath ?? (at(object, TEMPLATE) === undefined ? null : TEMPLATE);
+}
+
+export type Owner = Pick<OwnerReference, "kind" | "name" | "uid">;
+
+/** The little that the gate keeps of a workload. */
+export interface Workload {
+  kind: string;
+  name: string;
+  uid: string;
+  labels?: Labels;
+  podLabels?: Labels;
+  /** Its controller, if that is a built-in kind that makes this kind. */
+  owner?: Owner;
+  /** The declaration's layers outside the pod template: its own annotations, then a CronJob's job template's. */
+  outer?: readonly Labels[];
+  /** The declaration's layer on the pod template. */
+  inner?: Labels;
+  /** The pod template carries the marker. */
+  marked: boolean;
+}
+
+const MAKERS = new Map([
+  ["Pod", ["apps/v1 ReplicaSet", "apps/v1 StatefulSet", "apps/v1 DaemonSet", "batch/v1 Job"]],
+  ["ReplicaSet", ["apps/v1 Deployment"]],
+  ["Job", ["batch/v1 CronJob"]],
+]);
+
+export function controllerOf(object: KubeObject): OwnerReference | undefined {
+  return object.metadata?.ownerReferences?.find((reference) => reference.controller);
+}
+
+/** `path` leads to the pod template, and is null for a kind that has none. */
+export function workloadOf(
+  object: KubeObject,
+  path: readonly string[] | null = templatePath(object.kind ?? ""),
+): Workload {
+  const { kind = "", metadata } = object;
+  const template = (path ? at(object, path) : undefined) as Template | undefined;
+  const jobTemplate = kind === "CronJob" ? (at(object, JOB_TEMPLATE) as Template | undefined) : undefined;
+  const outer =
+    template === object
+      ? []
+      : [layerOf(metadata?.annotations), layerOf(jobTemplate?.metadata?.annotations)].filter(
+          (layer) => layer !== undefined,
+        );
+  const controller = controllerOf(object);
+  const made = controller && MAKERS.get(kind)?.includes(`${controller.apiVersion} ${controller.kind}`);
+  return {
+    kind,
+    name: metadata?.name || metadata?.generateName || "",
+    uid: metadata?.uid ?? "",
+    labels: metadata?.labels,
+    podLabels: template?.metadata?.labels,
+    owner: made ? { kind: controller.kind, name: controller.name, uid: controller.uid } : undefined,
+    outer: outer.length > 0 ? outer : undefined,
+    inner: layerOf(template?.metadata?.annotations),
+    marked: template?.metadata?.annotations?.[INHERITED] !== undefined,
+  };
+}
+
+/** A workload and its owners, innermost first: Pod, ReplicaSet, Deployment. */
+export type Chain = readonly [Workload, ...Workload[]];
+
+export function topOf(chain: Chain): Workload {
+  return chain.at(-1) ?? chain[0];
+}
+
+/**
+ * The declaration that binds the first of a chain. With the marker it follows the topmost owner, and only that one:
+ * a Deployment's annotations are copied to its ReplicaSets, and stay there after they are removed.
+ */
+export function declarationOf(chain: Chain): Declaration | undefined {
+  const [self] = chain;
+  const top = topOf(chain);
+  const inherited = self.marked && top !== self ? (top.outer ?? []) : [];
+  const own = self.kind === "ReplicaSet" && top !== self ? [] : (self.outer ?? []);
+  return declare(self.owner?.kind ?? self.kind, [...inherited, ...own, self.inner]);
+}
+
+/** The chain that a workload's next pod will have, as far as selectors and kinds can tell. */
+export function nextPodOf(top: Workload): Chain {
+  return top.kind === "Pod" ? [top] : [{ ...top, kind: "Pod", labels: top.podLabels }, top];
+}
+
+/** As kubectl takes it: `deployment/api`. */
+export function titleOf({ kind, name }: { kind: string; name: string }): string {
+  return `${kind.toLowerCase()}/${name}`;
+}
