@@ -12,9 +12,13 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { Api } from "../sandbox/api.ts";
+import { FaultProxy } from "../sandbox/fault-proxy.ts";
 import { run } from "../sandbox/processes.ts";
+import { Workspace } from "../sandbox/workspace.ts";
 import {
   apply,
+  clusterOf,
   configMap,
   create,
   daemonSet,
@@ -24,6 +28,7 @@ import {
   get,
   isReady,
   job,
+  launchSandbox,
   list,
   namespace,
   patch,
@@ -224,6 +229,51 @@ describe("npm run sandbox", () => {
 });
 
 describe("the hooks", () => {
+  test("etcd and the API server come back with their data, and without compacted history", async () => {
+    const own = await launchSandbox({ install: false });
+    try {
+      const cluster = clusterOf(own);
+      const first = await cluster.create(configMap("default", "kept"));
+      await cluster.patch(first, { data: { changed: "yes" } });
+      await own.restart("etcd");
+      await own.compactEtcd();
+      await own.restart("kube-apiserver");
+      expect((await cluster.get(first)).data).toEqual({ changed: "yes" });
+      const past = `/api/v1/configmaps?resourceVersionMatch=Exact&resourceVersion=${first.metadata.resourceVersion}`;
+      expect((await own.api.request("GET", past)).code).toBe(410);
+      await cluster.untilPods(await cluster.create(deployment("default", "web")), isReady);
+    } finally {
+      await own.shutDown();
+    }
+  });
+
+  test("the fault proxy refuses, goes silent, and mends", async () => {
+    const workspace = new Workspace(sandbox.dir);
+    const access = JSON.parse(readFileSync(workspace.path("sandbox.json"), "utf8"));
+    const proxy = new FaultProxy(access);
+    await proxy.start(workspace);
+    const through = new Api({ ...access, server: proxy.url });
+    try {
+      proxy.set({ type: "status", code: 429, path: "/nodes", retryAfterSeconds: 2 });
+      expect(await through.request("GET", "/api/v1/nodes")).toMatchObject({
+        code: 429,
+        headers: { "retry-after": "2" },
+      });
+      expect(await through.get("/readyz")).toBe("ok");
+      expect(proxy.set({ type: "silence" })).toBe(1);
+
+      const lost = through.get("/readyz").catch((error) => error.code);
+      await eventually(() => proxy.set({ type: "silence" }) === 1);
+      proxy.set();
+      expect((await through.get("/api/v1/nodes")).kind).toBe("NodeList");
+      through.close();
+      expect(await lost).toBe("ECONNRESET");
+    } finally {
+      through.close();
+      proxy.stop();
+    }
+  });
+
   test("the audit log has the gate's requests, by replica", async () => {
     const [gate] = await sandbox.gates();
     const requests = await sandbox.gateRequests();

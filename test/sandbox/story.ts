@@ -1,0 +1,80 @@
+// `npm start`: a refusal, a delay and a hold, on a real control plane.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { styleText } from "node:util";
+import { stringify } from "yaml";
+import { configMap, deployment, service } from "../cluster/support/builders.ts";
+import { clusterOf, isHeld, isReady } from "../cluster/support/cluster.ts";
+import { foreground } from "./foreground.ts";
+import { attachSandbox } from "./handle.ts";
+import { quote } from "./workspace.ts";
+
+const interactive = process.stdout.isTTY === true;
+const styled = (style: "bold" | "cyan", text: string) =>
+  interactive && !process.env.NO_COLOR ? styleText(style, text) : text;
+const indented = (text: string) => text.trimEnd().replace(/^/gm, "    ");
+
+await foreground({}, async (dir, signal) => {
+  const cluster = clusterOf(attachSandbox(dir));
+  const write = (file: string, ...objects: unknown[]) =>
+    writeFileSync(
+      join(dir, file),
+      objects.map((object) => stringify(object, { aliasDuplicateObjects: false })).join("---\n"),
+    );
+
+  /** Runs a command as a user would type it, and stops the story if it ends otherwise than told. */
+  async function type(line: string, expected = 0): Promise<string> {
+    console.log(styled("cyan", `  $ ${line}`));
+    const [program, ...args] = line.split(" ") as ["kubectl" | "kubeneeds", ...string[]];
+    const { code, stdout, stderr } = await cluster[program](args, { cwd: dir, signal });
+    console.log(indented(stderr + stdout));
+    if (code !== expected) throw new Error(`"${line}" exited with ${code}, not ${expected}`);
+    return stderr;
+  }
+
+  function chapter(title: string, name: string, needs: string, mode: string) {
+    const workload = deployment("default", name, { needs, mode });
+    write(`${name}.yaml`, workload);
+    console.log(`\n${styled("bold", title)}\n\n  The Deployment in ${name}.yaml is annotated:`);
+    console.log(`${indented(stringify(workload.metadata.annotations))}\n`);
+    return workload;
+  }
+
+  chapter("1. A refusal", "web", "service/postgres, job/migrate", "reject");
+  if (!(await type("kubectl apply -f web.yaml", 1)).includes("service/postgres")) {
+    throw new Error("the refusal does not name the need");
+  }
+
+  chapter("2. A delay that resolves", "api", "configmap/settings", "delay");
+  write("settings.yaml", configMap("default", "settings"));
+  const delayed = type("kubectl apply -f api.yaml");
+  // The pause is what this chapter shows.
+  if ((await Promise.race([delayed, sleep(3000, null, { signal })])) !== null) throw new Error("it was not delayed");
+  console.log("  Three seconds on, kubectl is still waiting. In another terminal:");
+  await Promise.all([type("kubectl apply -f settings.yaml"), delayed]);
+
+  const worker = chapter("3. A held pod, released", "worker", "service/postgres", "hold");
+  write("postgres.yaml", service("default", "postgres"), deployment("default", "postgres"));
+  await type("kubectl apply -f worker.yaml");
+  await cluster.untilPods(worker, isHeld);
+  await type("kubectl get pods -l app=worker");
+  await type("kubeneeds why deployment/worker", 1);
+  await type("kubectl apply -f postgres.yaml");
+  await cluster.untilPods(worker, isReady);
+  await type("kubectl get pods -l app=worker");
+
+  if (interactive) {
+    console.log(`
+${styled("bold", "Your turn.")} The sandbox stays up until Ctrl-C. In another terminal:
+
+  cd ${quote(dir)} && . ./env
+  kubectl apply -f web.yaml                  # still refused: job/migrate is missing
+  kubeneeds check service/postgres job/migrate
+  kubectl create job migrate --image=any     # a stand-in for the kubelet completes it
+  kubectl apply -f web.yaml
+  kubectl get needs -A
+`);
+  }
+  return interactive;
+});
