@@ -117,7 +117,8 @@ export class Rollover implements Certificates {
     const published = certificatesIn(this.options.published());
     next.trustedAt = anchorOf(next.chain, published, now) ? (next.trustedAt ?? now) : undefined;
     if (next.trustedAt === undefined) return false;
-    return now - next.trustedAt >= SETTLE_MS || !anchorOf(this.current.chain, published, now);
+    // There is no point in waiting with a certificate that is distrusted, or about to expire.
+    return now - next.trustedAt >= SETTLE_MS || !anchorOf(this.current.chain, published, now + 2 * TICK_MS);
   }
 
   private retire(authorities: readonly X509Certificate[], now: number): void {
