@@ -4,11 +4,13 @@ import { basename } from "node:path";
 import { Command, CommanderError } from "commander";
 import { CliError, describeError, EXIT } from "./errors.ts";
 import { examples } from "./flags.ts";
+import { judgeCommand } from "./judge.ts";
 import { printError } from "./terminal.ts";
 
 // In the order of the help. A command's file loads what is heavy inside its action, so that starting stays quick.
 // prettier-ignore
 const COMMANDS: readonly ((program: Command) => void)[] = [
+  judgeCommand,
 ];
 
 function createProgram(name: string): Command {

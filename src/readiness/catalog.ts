@@ -1,13 +1,24 @@
 import { CATALOG } from "./catalog/index.ts";
-import { compileSpec, type Rule } from "./rules.ts";
+import { staleness } from "./conditions.ts";
+import { compileSpec, type Rule, type RuleSpec } from "./rules.ts";
+import { byRule, waiting } from "./verdict.ts";
 
+const RULE = "catalog rule";
 const specs = new Map(CATALOG.map((spec) => [`${spec.group}/${spec.kind}`, spec]));
-const compiled = new Map<string, Rule>();
+const compiled = new Map<RuleSpec, Rule["judge"]>();
 
-/** Compiled on first use. These expressions are our own and linear in the object's size, so they need no time limit. */
-export function catalogRule(group: string, kind: string): Rule | undefined {
-  const name = `${group}/${kind}`;
-  const spec = specs.get(name);
-  if (spec && !compiled.has(name)) compiled.set(name, { name, group, kind, judge: compileSpec("catalog rule", spec) });
-  return compiled.get(name);
+/** The shipped rule for a kind, compiled on first use. */
+export function catalogRule(group: string, kind: string): Rule["judge"] | undefined {
+  const spec = specs.get(`${group}/${kind}`);
+  if (spec && !compiled.has(spec)) compiled.set(spec, compile(spec));
+  return spec && compiled.get(spec);
+}
+
+/** These expressions are our own, and linear in the object's size, so they need no time limit. */
+function compile(spec: RuleSpec): Rule["judge"] {
+  const judge = compileSpec(RULE, spec);
+  return (object) => {
+    const stale = staleness(object);
+    return stale ? waiting(stale.reason, byRule(RULE, stale.detail)) : judge(object);
+  };
 }

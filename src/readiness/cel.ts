@@ -19,7 +19,9 @@ export function compilePredicate(source: string): Predicate {
   const { error, type } = environment.check(source);
   if (error) {
     const hint = error.code === "unknown_variable" ? "; the object is `self`, and strings need quotes" : "";
-    throw new Error(`is not valid CEL: ${explain(error)} at character ${(error.range?.start ?? 0) + 1}${hint}`);
+    throw new Error(
+      `is not valid CEL: ${describeCelError(error)} at character ${(error.range?.start ?? 0) + 1}${hint}`,
+    );
   }
   if (type !== "bool" && type !== "dyn") throw new Error(`must give true or false, but gives ${type}`);
   const run = environment.parse(source);
@@ -31,7 +33,7 @@ export function compilePredicate(source: string): Predicate {
 }
 
 /** One line: the library's `message` adds a drawing of the source. */
-export function explain(error: unknown): string {
+export function describeCelError(error: unknown): string {
   if (error instanceof EvaluationError || error instanceof ParseError || error instanceof CelTypeError) {
     return error.summary;
   }

@@ -1,6 +1,5 @@
 import { DEFAULT_TESTS, isBuiltIn } from "./built-in.ts";
 import { catalogRule } from "./catalog.ts";
-import { staleness } from "./conditions.ts";
 import { at, groupOf, textAt } from "./fields.ts";
 import { genericRule } from "./generic.ts";
 import type { KubeObject } from "./object.ts";
@@ -26,6 +25,5 @@ export function judge(object: KubeObject, rules?: Rules): Verdict {
   if (isTerminating(object)) return TERMINATING;
   const own = rules?.(group, kind);
   if (own) return own.judge(object);
-  const shipped = catalogRule(group, kind);
-  return shipped ? (staleness(object) ?? shipped.judge(object)) : genericRule(object);
+  return (catalogRule(group, kind) ?? genericRule)(object);
 }

@@ -1,11 +1,11 @@
 import { nearest, printable } from "../needs/text.ts";
 import { isBuiltIn } from "./built-in.ts";
-import { compilePredicate, explain, isAbsentField, toSelf, type Predicate } from "./cel.ts";
+import { compilePredicate, describeCelError, isAbsentField, toSelf, type Predicate } from "./cel.ts";
+import { explainer } from "./explain.ts";
 import { at, isFields, quote } from "./fields.ts";
-import { evidence } from "./generic.ts";
 import type { KubeObject } from "./object.ts";
 import { OutOfTime, TimeLimit } from "./time-limit.ts";
-import { failed, ready, unknown, waiting, type Verdict } from "./verdict.ts";
+import { byRule, failed, ready, unknown, waiting, type Verdict } from "./verdict.ts";
 
 /** A ReadinessRule's `spec`. */
 export interface RuleSpec {
@@ -65,7 +65,7 @@ function validate(spec: unknown): RuleSpec {
         "built-in kinds have fixed tests, which a need replaces with --for",
     );
   }
-  if (!/^[A-Z][A-Za-z0-9-]*$/.test(rule.kind)) {
+  if (!/^[A-Za-z][A-Za-z0-9-]*$/.test(rule.kind)) {
     throw new Error("spec.kind must be the kind as its objects spell it, such as Certificate");
   }
   if (!rule.ready) throw new Error("spec.ready is required: a CEL expression such as self.status.phase == 'Running'");
@@ -76,7 +76,7 @@ function compileField(field: string, source: string): Predicate {
   try {
     return compilePredicate(source);
   } catch (error) {
-    throw new Error(printable(`spec.${field} ${explain(error)}`, 400), { cause: error });
+    throw new Error(printable(`spec.${field} ${describeCelError(error)}`, 400), { cause: error });
   }
 }
 
@@ -84,6 +84,7 @@ function compileField(field: string, source: string): Predicate {
 export function compileSpec(label: string, spec: RuleSpec, limit?: TimeLimit): Rule["judge"] {
   const isReady = compileField("ready", spec.ready);
   const isFailed = spec.failed ? compileField("failed", spec.failed) : undefined;
+  const seen = explainer(`${spec.ready} ${spec.failed ?? ""}`);
   return (object) => {
     let field = "ready";
     try {
@@ -95,11 +96,11 @@ export function compileSpec(label: string, spec: RuleSpec, limit?: TimeLimit): R
         return isReady(self) ? "ready" : "waiting";
       };
       const state = limit ? limit.run(decide) : decide();
-      if (state === "ready") return ready("ready", `[${label}]`);
-      const detail = `${evidence(object)} [${label}]`.trim();
+      const detail = byRule(label, seen(object, state === "ready"));
+      if (state === "ready") return ready("ready", detail);
       return state === "failed" ? failed("failed", detail) : waiting("not ready", detail);
     } catch (error) {
-      const detail = `spec.${field}: ${quote(explain(error))} [${label}]`;
+      const detail = byRule(label, `spec.${field}: ${quote(describeCelError(error))}`);
       if (error instanceof OutOfTime) return unknown("its ReadinessRule took too long", detail);
       // The usual state of a new object, which mends by itself.
       if (isAbsentField(error)) return waiting("a field that its rule reads is not set", detail);

@@ -35,3 +35,9 @@ export const ready = inState("ready");
 export const waiting = inState("waiting");
 export const failed = inState("failed");
 export const unknown = inState("unknown");
+
+/** Ends a custom kind's detail with the rule that judged it. The text is cut first, so that the name always shows. */
+export function byRule(rule: string, text = ""): string {
+  const tag = `[${printable(rule, 80)}]`;
+  return `${printable(text, MAX_DETAIL - tag.length - 1)} ${tag}`;
+}

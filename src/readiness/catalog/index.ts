@@ -1,3 +1,8 @@
 import type { RuleSpec } from "../rules.ts";
+import { DATA } from "./data.ts";
+import { DELIVERY } from "./delivery.ts";
+import { NETWORK } from "./network.ts";
+import { PLATFORM } from "./platform.ts";
 
-export const CATALOG: readonly RuleSpec[] = [];
+/** Only kinds that the generic rule gets wrong. */
+export const CATALOG: readonly RuleSpec[] = [...DATA, ...DELIVERY, ...NETWORK, ...PLATFORM];

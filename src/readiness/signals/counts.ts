@@ -4,7 +4,7 @@ import type { Signal } from "./signal.ts";
 
 /** The fields that count what is ready, then those that count what is wanted, each in order of preference. */
 const COUNTS = [
-  { have: ["availableReplicas", "readyReplicas"], want: ["desiredReplicas", "replicas"] },
+  { have: ["availableReplicas", "readyReplicas", "updatedAvailableReplicas"], want: ["desiredReplicas", "replicas"] },
   { have: ["numberAvailable", "numberReady"], want: ["desiredNumberScheduled"] },
   { have: ["availableNodes", "readyNodes"], want: ["expectedNodes", "desiredNodes", "nodes"] },
   { have: ["readyInstances"], want: ["instances"] },

@@ -1,42 +1,44 @@
 import { quote, textAt, type Fields } from "../fields.ts";
-import type { Signal } from "./signal.ts";
-import { toneOf, wordsOf } from "./words.ts";
+import type { Signal, Subject } from "./signal.ts";
+import { toneOf, vocabulary, wordsOf } from "./words.ts";
 
-const OVERALL = /^(current|overall)?(phase|state|status|health|healthstatus|ready|readytouse|available|healthy)$/i;
-const OF_A_PART = /[a-z](Phase|State|Status|Health|Result)$|^(result|stage|success|succeeded|synced|pass|valid)$/;
-const NOT_THE_PRESENT = /^(desired|target|expected|requested|last|previous|prev)[A-Z]/;
+const MAIN = /^(current|overall)?(phase|state|status)$/i;
+const OVERALL = vocabulary(`health healthStatus healthy ready readyToUse available success succeeded synced applied pass
+  valid compliant`);
+const OF_A_PART = /[a-z](Phase|State|Status|Health|Result)$|^(result|stage)$/;
+const RATIO_FIELD = /(Ready|Replicas)$/;
 const ERROR = /^(err|error|failure)(s|Msg|Message|Reason|Description)?$/;
 
-/** Fields that hold a state as a word or a flag, such as `phase: Running` or `ready: true`, and error fields. */
-export function stateSignals(holder: Fields, path: string): Signal[] {
-  const signals: Signal[] = [];
-  for (const [key, value] of Object.entries(holder)) {
+/** Fields that hold a state as a word, a flag or a ratio, such as `phase: Running` or `ready: 2/3`, and error fields. */
+export function stateSignals(subject: Subject, holder: Fields, path: string): Signal[] {
+  return Object.entries(holder).flatMap(([key, value]): Signal[] => {
+    const field = () => quote(`${path}.${key}`, 80);
     if (ERROR.test(key)) {
       const error: unknown = Array.isArray(value) ? value[0] : value;
       const text = typeof error === "string" ? error : textAt(error, "message");
-      const seen = () => `${quote(`${path}.${key}`, 80)}: ${quote(text)}`;
-      if (text) signals.push({ state: "waiting", overall: true, seen });
-      continue;
+      return text ? [{ state: "waiting", overall: true, seen: () => `${field()}: ${quote(text)}` }] : [];
     }
-    const overall = OVERALL.test(key);
-    if (!overall && (!OF_A_PART.test(key) || NOT_THE_PRESENT.test(key))) continue;
-    if (typeof value !== "string" && typeof value !== "boolean") continue;
-    const state = stateOf(String(value), overall);
+    if ((typeof value !== "string" && typeof value !== "boolean") || value === "" || subject.aside.test(key)) return [];
+    const reading = read(subject, key, String(value));
     const seen = () => {
-      const message = textAt(holder, "message") || textAt(holder, "reason");
-      return `${quote(`${path}.${key}`, 80)} is ${quote(String(value), 80)}${message && `: ${quote(message)}`}`;
+      const message = textAt(holder, "message") || textAt(holder, "reason") || textAt(holder, "description");
+      return `${field()} is ${quote(String(value), 80)}${message && `: ${quote(message)}`}`;
     };
-    if (state) signals.push({ state, overall, seen });
-  }
-  return signals;
+    return reading ? [{ ...reading, seen }] : [];
+  });
 }
 
-function stateOf(text: string, overall: boolean): Signal["state"] | undefined {
-  const ratio = /^(\d+) ?\/ ?(\d+)$/.exec(text);
-  if (ratio) return Number(ratio[1]) > 0 && Number(ratio[1]) >= Number(ratio[2]) ? "ready" : "waiting";
-  const tone = toneOf(text);
-  if (tone === "good") return "ready";
+function read(subject: Subject, key: string, text: string): Omit<Signal, "seen"> | undefined {
+  const overall = MAIN.test(key) || OVERALL.has(key);
+  const ratio = overall || RATIO_FIELD.test(key) ? /^(\d+) ?\/ ?(\d+)$/.exec(text) : null;
+  if (ratio) {
+    const [have, want] = [Number(ratio[1]), Number(ratio[2])];
+    return { state: have > 0 && have >= want ? "ready" : "waiting", overall, grave: have === 0 && want > 0 };
+  }
+  if (!overall && !OF_A_PART.test(key)) return undefined;
+  const tone = toneOf(text, subject.isRun);
+  if (!tone) return MAIN.test(key) ? { state: "unclear" } : undefined;
+  if (tone !== "fatal") return { state: tone === "good" ? "ready" : "waiting", overall };
   // A sentence that mentions an error is usually about an attempt that will be made again.
-  if (tone === "fatal" && overall && wordsOf(text).length <= 3) return "failed";
-  return tone && "waiting";
+  return { state: overall && wordsOf(text).length <= 3 ? "failed" : "waiting", overall, grave: true };
 }

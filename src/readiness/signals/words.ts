@@ -14,13 +14,16 @@ const BROKEN =
   suspended paused hibernated halted disabled deleted terminated blocked conflict conflicted timeout timed exceeded crash
   crashed backoff err errors failures failing partial partially warning critical out outdated mismatch false`);
 
-const BUSY = vocabulary(`pending progress wait queued new init needed required requested`);
+const BUSY = vocabulary(`pending progress wait queued new init needed required requires requested`);
 
 const GOOD = vocabulary(`ready available healthy running active succeeded succeed success successful successfully
   complete completed established programmed reconciled synced synchronized deployed installed provisioned bound online ok
-  green up uptodate valid validated accepted admitted applied configured connected created done finished operational
+  green valid validated accepted admitted applied configured connected created done finished operational
   stable issued enabled published serving working passing passed pass compliant resolved registered attached activated
-  normal true`);
+  normal updated true`);
+
+/** Good news for a server, but not for something that runs to completion. */
+const UNFINISHED = vocabulary("running active created accepted");
 
 /** Nouns, which say nothing of progress. */
 const NOT_BUSY = vocabulary(`binding monitoring logging routing networking setting string ring mapping tracing`);
@@ -35,14 +38,17 @@ export function isGood(word: string | undefined): boolean {
 }
 
 /** The worst word decides. Any other `-ing` word is work under way. */
-export function toneOf(text: string): Tone | undefined {
+export function toneOf(text: string, isRun = false): Tone | undefined {
   const words = wordsOf(text);
   // "NoError" is neither evidence for nor against.
   if (words[0] === "no" && /^(error|failure|warning|conflict)s?$/.test(words[1] ?? "")) return undefined;
+  if (words.join("") === "uptodate" || words.join("") === "insync") return "good";
   if (words.some((word) => FATAL.has(word))) return "fatal";
   if (words.some((word) => BROKEN.has(word))) return "broken";
   if (words.some((word) => BUSY.has(word) || (word.endsWith("ing") && !GOOD.has(word) && !NOT_BUSY.has(word)))) {
     return "busy";
   }
-  return words.some(isGood) ? "good" : undefined;
+  if (isRun && words.some((word) => UNFINISHED.has(word))) return "busy";
+  // "Up" is good news alone, but not in "ScaleUp".
+  return words.some(isGood) || words.join("") === "up" ? "good" : undefined;
 }

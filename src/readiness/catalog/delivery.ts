@@ -1,0 +1,87 @@
+import type { RuleSpec } from "../rules.ts";
+import { field, is, list, NO_OBJECTION, oneOf, READY, rules } from "./expressions.ts";
+
+const promoted = (of: string) =>
+  `${of}.?active.?dry.?sha.orValue('') != '' && ${of}.active.dry.sha == ${of}.?proposed.?dry.?sha.orValue('')`;
+
+/** Argo, Flux, Flagger, Karmada, OLM and Crossplane. */
+export const DELIVERY: RuleSpec[] = [
+  // Drift leaves an Application usable. One that could not be compared has no resources, and so looks Healthy.
+  rules(
+    "argoproj.io",
+    "Application",
+    `${oneOf("health.status", "Healthy")} && ${oneOf("sync.status", "Synced", "OutOfSync")}`,
+  ),
+  rules("argoproj.io", "AppProject", NO_OBJECTION),
+  rules("argoproj.io", "CronWorkflow", `!${is("SubmissionError")}`, is("SpecError")),
+
+  // GitOps Promoter's Ready only says that it reconciled. The outcome is in each environment.
+  rules(
+    "promoter.argoproj.io",
+    "GitCommitStatus TimedCommitStatus WebRequestCommitStatus",
+    `${READY} && ${list("environments")}.all(e, e.?phase.orValue('') == 'success')`,
+  ),
+  rules("promoter.argoproj.io", "ChangeTransferPolicy", `${READY} && ${promoted("self.status")}`),
+  rules(
+    "promoter.argoproj.io",
+    "PromotionStrategy",
+    `${READY} && size(${list("environments")}) > 0 && self.status.environments.all(e, ${promoted("e")})`,
+  ),
+
+  // Flux does not reconcile an OCI HelmRepository, nor, in its newer API versions, an Alert or a Provider.
+  rules(
+    "source.toolkit.fluxcd.io",
+    "HelmRepository",
+    `${READY} && !${is("Reconciling")} || self.?spec.?type.orValue('') == 'oci' && size(${list("conditions")}) == 0`,
+    is("Stalled"),
+  ),
+  rules(
+    "notification.toolkit.fluxcd.io",
+    "Alert Provider",
+    `self.apiVersion.endsWith('/v1beta1') || self.apiVersion.endsWith('/v1beta2') ? ${READY} : ${NO_OBJECTION}`,
+    is("Stalled"),
+  ),
+
+  rules("flagger.app", "Canary", oneOf("phase", "Initialized", "Succeeded"), oneOf("phase", "Failed")),
+
+  // Karmada reports Unknown health for every kind that it has no interpreter for.
+  rules(
+    "work.karmada.io",
+    "ResourceBinding ClusterResourceBinding",
+    `${is("FullyApplied")} &&
+     ${list("aggregatedStatus")}.all(m, m.?applied.orValue(false) && m.?health.orValue('') != 'Unhealthy')`,
+  ),
+
+  // An upgrade that waits for approval leaves the installed version running.
+  rules(
+    "operators.coreos.com",
+    "Subscription",
+    `${field("installedCSV")} != '' && !${is("ResolutionFailed")} && !${is("CatalogSourcesUnhealthy")} &&
+     (${oneOf("state", "AtLatestKnown")} || ${list("conditions")}.exists(c, c.?reason.orValue('') == 'RequiresApproval'))`,
+    is("InstallPlanFailed"),
+  ),
+  // InstallReady comes before Installing.
+  rules("operators.coreos.com", "ClusterServiceVersion", oneOf("phase", "Succeeded"), oneOf("phase", "Failed")),
+  rules("operators.coreos.com", "CatalogSource", oneOf("connectionState.lastObservedState", "READY")),
+  // Its conditions all report faults.
+  rules(
+    "operators.coreos.com",
+    "OperatorGroup",
+    `size(${list("namespaces")}) > 0 && !${list("conditions")}.exists(c, c.?status.orValue('') == 'True')`,
+  ),
+
+  rules("apiextensions.crossplane.io", "Composition CompositionRevision EnvironmentConfig", NO_OBJECTION),
+  // A provider's configuration counts its users, and reports nothing else.
+  rules(
+    `aws.upbound.io azure.upbound.io azuread.upbound.io gcp.upbound.io tf.upbound.io
+     aws.m.upbound.io azure.m.upbound.io azuread.m.upbound.io gcp.m.upbound.io
+     aws.crossplane.io helm.crossplane.io kubernetes.crossplane.io helm.m.crossplane.io kubernetes.m.crossplane.io`,
+    "ProviderConfig",
+    NO_OBJECTION,
+  ),
+  rules(
+    "aws.m.upbound.io azure.m.upbound.io azuread.m.upbound.io gcp.m.upbound.io helm.m.crossplane.io kubernetes.m.crossplane.io",
+    "ClusterProviderConfig",
+    NO_OBJECTION,
+  ),
+].flat();

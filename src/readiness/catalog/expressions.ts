@@ -1,0 +1,39 @@
+import type { RuleSpec } from "../rules.ts";
+
+// Shorthand that expands to plain CEL, so each entry is a ReadinessRule's spec that a user could have written.
+
+/** One rule for each of some space-separated groups and kinds. */
+export function rules(groups: string, kinds: string, ready: string, failed?: string): RuleSpec[] {
+  const split = (names: string) => names.trim().split(/\s+/);
+  return split(groups).flatMap((group) =>
+    split(kinds).map((kind) => ({ group, kind, ready, ...(failed && { failed }) })),
+  );
+}
+
+/** A field of the status, or `fallback` if it or anything above it is absent. */
+export function field(path: string, fallback = "''"): string {
+  return `self.?status.?${path.replaceAll(".", ".?")}.orValue(${fallback})`;
+}
+
+export function list(path: string): string {
+  return field(path, "[]");
+}
+
+export function oneOf(path: string, ...values: string[]): string {
+  return `${field(path)} in [${values.map((value) => `'${value}'`).join(", ")}]`;
+}
+
+/** Whether a condition has that status. */
+export function is(type: string, status = "True", conditions = list("conditions")): string {
+  return `${conditions}.exists(c, c.?type.orValue('') == '${type}' && c.?status.orValue('') == '${status}')`;
+}
+
+/** Whether the condition `c` was written for the present spec. */
+export const CURRENT = "(!has(c.observedGeneration) || c.observedGeneration >= self.?metadata.?generation.orValue(0))";
+
+/** `Ready=True`, for the present spec. */
+export const READY = `${list("conditions")}.exists(c, c.?type.orValue('') == 'Ready' && string(c.?status.orValue('')) in ['True', 'true'] && ${CURRENT})`;
+
+/** For configuration whose CRD has a status that usually stays empty: ready unless it is objected to. */
+export const NO_OBJECTION = `!${list("conditions")}.exists(c,
+  c.?type.orValue('') in ['Ready', 'Valid', 'Accepted', 'Reconciled', 'Synced'] && c.?status.orValue('') != 'True')`;
