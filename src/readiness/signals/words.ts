@@ -20,7 +20,7 @@ const GOOD = vocabulary(`ready available healthy running active succeeded succee
   complete completed established programmed reconciled synced synchronized deployed installed provisioned bound online ok
   green valid validated accepted admitted applied configured connected created done finished operational
   stable issued enabled published serving working passing passed pass compliant resolved registered attached activated
-  normal updated true`);
+  normal updated exists promoted loaded true`);
 
 /** Good news for a server, but not for something that runs to completion. */
 const UNFINISHED = vocabulary("running active created accepted");
