@@ -14,7 +14,7 @@ export function runsForReal(pod: V1Pod): boolean {
 
 /** The uid spares a StatefulSet's next pod of the same name. */
 export async function finishDeletion(client: Client, pod: V1Pod): Promise<void> {
-  await client.delete(podPath(pod), { query: { gracePeriodSeconds: "0", uid: pod.metadata?.uid } });
+  await client.delete(podPath(pod), { gracePeriodSeconds: 0, preconditions: { uid: pod.metadata?.uid } });
 }
 
 /** Pods that have a node. */
