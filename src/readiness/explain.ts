@@ -1,6 +1,6 @@
 import { conditionsOf, describe } from "./conditions.ts";
 import { at, quote } from "./fields.ts";
-import { objection } from "./generic.ts";
+import { evidence } from "./generic.ts";
 import type { KubeObject } from "./object.ts";
 
 const STATUS_PATH = /\bself\.\??status((?:\.\??\w+\b(?!\())+)/g;
@@ -21,8 +21,9 @@ export function explainer(source: string): (object: KubeObject, isReady: boolean
         ? []
         : `status.${path} is ${quote(String(value), 80) || '""'}`;
     });
-    const complaint = isReady ? undefined : objection(object);
-    const items = complaint ? [complaint, ...seen.filter((item) => !complaint.startsWith(item))] : seen;
+    const own = isReady && seen.length > 0 ? undefined : evidence(object, isReady);
+    const subject = (item: string) => item.split(/[ :]/, 1)[0];
+    const items = own ? [own, ...seen.filter((item) => subject(item) !== subject(own))] : seen;
     if (items.length > 0 || isReady || paths.size === 0) return items.slice(0, MAX_ITEMS).join("; ");
     return `it reads ${[...paths].map((path) => `status.${path}`).join(", ")}`;
   };

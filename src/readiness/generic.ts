@@ -29,10 +29,10 @@ export function genericRule(object: KubeObject): Verdict {
   return signal.state === "failed" ? failed("failed", detail) : waiting("not ready", detail);
 }
 
-/** What the status says against the object, if anything. */
-export function objection(object: KubeObject): string | undefined {
+/** What the status says for the object, or against it, if that is also how the generic rule reads it. */
+export function evidence(object: KubeObject, isReady: boolean): string | undefined {
   const signal = isFields(object.status) ? decisive(object, object.status) : undefined;
-  return signal?.state === "ready" ? undefined : signal?.seen();
+  return (signal?.state === "ready") === isReady ? signal?.seen() : undefined;
 }
 
 function decisive(object: KubeObject, status: Fields): Signal | undefined {
