@@ -77,7 +77,6 @@ export class Workspace {
       HELM_CACHE_HOME: this.path("helm", "cache"),
       HELM_CONFIG_HOME: this.path("helm", "config"),
       HELM_DATA_HOME: this.path("helm", "data"),
-      KUBENEEDS_SANDBOX: this.dir,
     };
   }
 }
