@@ -2,15 +2,29 @@
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { Command, CommanderError } from "commander";
+import { register as check } from "./check.ts";
+import { register as ensureCrd } from "./ensure-crd.ts";
+import { register as entrypoint } from "./entrypoint.ts";
 import { CliError, describeError, EXIT } from "./errors.ts";
 import { examples } from "./flags.ts";
 import { judgeCommand } from "./judge.ts";
+import { register as lint } from "./lint.ts";
+import { disarmCommand } from "./disarm.ts";
+import { serveCommand } from "./serve.ts";
 import { printError } from "./terminal.ts";
+import { register as wait } from "./wait.ts";
 
 // In the order of the help. A command's file loads what is heavy inside its action, so that starting stays quick.
 // prettier-ignore
 const COMMANDS: readonly ((program: Command) => void)[] = [
+  check,
+  wait,
+  lint,
   judgeCommand,
+  entrypoint,
+  ensureCrd,
+  serveCommand,
+  disarmCommand,
 ];
 
 function createProgram(name: string): Command {

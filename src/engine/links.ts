@@ -1,6 +1,7 @@
 import { CRDS, ENDPOINT_SLICES, nameOf, NODES, type Resource, SERVICES, STORAGE_CLASSES } from "../kube/resource.ts";
 import type { ServedType } from "../kube/served-types.ts";
 import { fromLabels } from "../needs/selector.ts";
+import type { Trust } from "../policy/access.ts";
 import { worst } from "../policy/finding.ts";
 import type { Provider } from "../policy/providers.ts";
 import type { Link } from "../readiness/verdict.ts";
@@ -20,10 +21,13 @@ export function background(
 }
 
 /** One object's state, once everything that its verdict leans on has been looked at. */
-export function outcomeOf({ verdict }: Summary, type: ServedType, reader: Reader): Outcome {
+export function outcomeOf({ verdict }: Summary, type: ServedType, reader: Reader, trust?: Trust): Outcome {
   const { state, reason, detail, links = [], blank } = verdict;
   if (blank && !hasStatus(type, reader)) return { state: "ready", reason: "exists, and its type has no status" };
   const broken = state === "ready" ? worst(links.map((link) => follow(link, reader))) : undefined;
+  // No namespaced Role can grant Nodes, and an init container has no other. There the pod's own word has to do.
+  if (trust === "caller" && broken?.obstacle === "forbidden" && links.every(({ to }) => to === "node"))
+    return { state, reason, detail: "its node was not checked, since reading Nodes is forbidden" };
   return broken && broken.state !== "ready" ? broken : { state, reason, detail };
 }
 

@@ -25,7 +25,7 @@ export interface LiveSources {
 
 /** Reads straight from the API server, sharing each read among all who ask at about the same time. */
 export class Live {
-  reads = 0;
+  onRead: () => void = () => {};
   private readonly shared = new LRUCache<string, Coalescer<Objects>>({ max: 2000 });
 
   constructor(private readonly sources: LiveSources) {}
@@ -83,7 +83,7 @@ export class Live {
     const { client, rules } = this.sources;
     const { resource, namespace, name, tests } = query;
     const value: Summary[] = [];
-    this.reads++;
+    this.onRead();
     try {
       const keep = (object: Parameters<typeof summarize>[1]): number =>
         value.push(summarize(resource, object, tests, rules));

@@ -16,7 +16,8 @@ export function evaluateObjects(need: ObjectNeed, type: ServedType, reader: Read
   const { value, problem } = reader.list({ resource: type, namespace, name, selector, tests });
   const found = (value && namespace && sameType(type, JOBS) && context.recall?.(need, namespace, value)) || value || [];
   const objects = found.filter((object) => counts(object, need, context));
-  const outcome = problem ?? (objects.length > 0 ? judgeAll(need, objects, type, reader) : judgeNone(need, found));
+  const outcome =
+    problem ?? (objects.length > 0 ? judgeAll(need, objects, type, reader, context) : judgeNone(need, found));
   if (outcome.state === "ready" || tests.some(({ kind }) => kind === "delete")) return outcome;
 
   const isWorkload = namespace && [PODS, ...CONTROLLERS].some((resource) => sameType(resource, type));
@@ -53,8 +54,14 @@ function judgeNone({ name, selector, tests, optional, sameNode }: ObjectNeed, fo
   };
 }
 
-function judgeAll(need: ObjectNeed, objects: readonly Summary[], type: ServedType, reader: Reader): Outcome {
-  const outcomes = objects.map((object) => ({ ...outcomeOf(object, type, reader), name: object.name }));
+function judgeAll(
+  need: ObjectNeed,
+  objects: readonly Summary[],
+  type: ServedType,
+  reader: Reader,
+  { trust }: Context,
+): Outcome {
+  const outcomes = objects.map((object) => ({ ...outcomeOf(object, type, reader, trust), name: object.name }));
   const ready = outcomes.filter(({ state }) => state === "ready").length;
   const { name, ...decisive } = worst(outcomes) as (typeof outcomes)[number];
   if (need.name !== undefined) return decisive;

@@ -57,10 +57,13 @@ export function unreachable(error: unknown): Outcome {
 }
 
 /** What a failed read of `resource` means for a need. */
-export function problemOf(error: unknown, { group, plural }: Resource): Outcome {
+export function problemOf(error: unknown, resource: Resource): Outcome {
   if (hasCode(error, 404)) return { state: "missing", reason: "the type is not served" };
   if (hasCode(error, 405)) return { state: "unknown", reason: "this type cannot be listed" };
-  if (!hasCode(error, 403)) return unreachable(error);
+  return hasCode(error, 403) ? forbidden(resource) : unreachable(error);
+}
+
+export function forbidden({ group, plural }: Resource): Outcome {
   const rule = `{apiGroups: ["${group}"], resources: ["${plural}"], verbs: [get, list, watch]}`;
   return { state: "unknown", reason: `forbidden to read it; add the RBAC rule ${rule}`, obstacle: "forbidden" };
 }

@@ -83,10 +83,10 @@ export class Workloads {
     );
   }
 
-  /** When the revision of a controller's pod came to be, in epoch ms. Now, if that cannot be told. */
-  async birthOf(namespace: string, pod: Workload, deadline: number): Promise<number> {
+  /** When the revision of a controller's pod came to be, in epoch ms, if that can be told. */
+  async birthOf(namespace: string, pod: Workload, deadline: number): Promise<number | undefined> {
     const owner = pod.owner && this.get(namespace, pod.owner);
-    if (!owner || owner.uid !== pod.owner?.uid) return Date.now();
+    if (!owner || owner.uid !== pod.owner?.uid) return undefined;
     const name = controllerRevisionOf(pod);
     const read = (): Promise<Summary | undefined> =>
       this.engine.live.settle(
@@ -94,7 +94,7 @@ export class Workloads {
         deadline,
       );
     const created = name ? (await read())?.created : owner.created;
-    if (created === undefined) return Date.now();
+    if (created === undefined) return undefined;
     const appeared = created === owner.created ? this.appeared.get(owner.uid) : undefined;
     return Math.min(appeared ?? created, created + 999);
   }

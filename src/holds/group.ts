@@ -98,7 +98,9 @@ export class Group {
     else if (sources.includes(ANNOTATION)) requirements.push(declarationOf(chain));
 
     const started = this.dependent?.hasStarted(revision);
-    const where = { namespace, node, recall: this.dependent?.recall, ...this.around.tenancy };
+    // Anyone can claim an owner, but only a controller's pod shares in what the owner remembers.
+    const recall = revision || chain.length === 1 ? this.dependent?.recall : undefined;
+    const where = { namespace, node, recall, ...this.around.tenancy };
     return requirements.flatMap((requirement) => {
       if (!requirement || requirement.mode === "warn") return [];
       const past = started && requirement.scope === "revision";

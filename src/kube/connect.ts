@@ -1,5 +1,8 @@
+import { existsSync } from "node:fs";
+import type { RequestOptions } from "node:https";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { Client } from "./client.ts";
+import { chooseContext } from "./kubeconfig.ts";
 
 export interface Connection {
   client: Client;
@@ -7,15 +10,38 @@ export interface Connection {
   namespace: string;
 }
 
-/** Loads credentials as kubectl does. Import this lazily: the Kubernetes library takes half a second to load. */
-export function connect({ kubeconfig, context }: { kubeconfig?: string; context?: string }): Connection {
-  const config = new KubeConfig();
-  if (kubeconfig) config.loadFromFile(kubeconfig);
-  else config.loadFromDefault(undefined, true);
-  if (context) {
-    if (!config.getContextObject(context)) throw new Error(`the kubeconfig has no context "${context}"`);
-    config.setCurrentContext(context);
+export interface ConnectOptions {
+  /** A file that must exist. */
+  kubeconfig?: string;
+  context?: string;
+  /** Without `kubeconfig`: files to merge, of which some may not exist. */
+  candidates?: readonly string[];
+  /** With no file at all, use the pod's service account. */
+  inPod?: boolean;
+}
+
+class Credentials extends KubeConfig {
+  groups: string[] = [];
+  private turn: Promise<unknown> = Promise.resolve();
+
+  override async applyToHTTPSOptions(options: RequestOptions): Promise<void> {
+    const apply = () => super.applyToHTTPSOptions(options);
+    // One at a time, or requests that start together would each run the plugin, and each open a login page.
+    await (this.getCurrentUser()?.exec ? (this.turn = this.turn.then(apply, apply)) : apply());
+    if (this.groups.length > 0) options.headers = { ...options.headers, "Impersonate-Group": this.groups };
   }
-  const namespace = config.getContextObject(config.getCurrentContext())?.namespace ?? "default";
+}
+
+/** Loads credentials as kubectl does. Import this lazily: the Kubernetes library takes half a second to load. */
+export function connect({ kubeconfig, context, candidates = [], inPod }: ConnectOptions): Connection {
+  const config = new Credentials();
+  const files = kubeconfig ? [kubeconfig] : candidates.filter((path) => existsSync(path));
+  if (files.length > 0) {
+    const chosen = chooseContext(files, context);
+    config.loadFromString(JSON.stringify(chosen));
+    config.groups = chosen.users?.[0]?.user?.["as-groups"] ?? [];
+  } else if (inPod && !context) config.loadFromCluster();
+  else throw new Error(`there is none at ${candidates.join(" or ")}; name one with --kubeconfig or KUBECONFIG`);
+  const namespace = config.getContextObject(config.getCurrentContext())?.namespace?.trim() || "default";
   return { client: new Client(config), namespace };
 }

@@ -66,6 +66,8 @@ export interface Policy {
   kinds: readonly string[];
   /** A digest of all that decides whose pods are checked. A revision made before this last changed counts as started. */
   reach: string;
+  /** A digest of the namespace selector. Its webhook entries end their path with it. */
+  place: string;
 }
 
 export function digest(value: unknown): string {
@@ -114,6 +116,7 @@ export function readPolicy(object: PolicyObject): Policy {
     objectSelector,
     selectable: unselectable.length === 0,
     kinds,
+    place: digest(namespaceSelector),
     reach: digest([namespaceSelector, objectSelector, kinds, settings.mode, settings.scope]),
   };
 }

@@ -1,0 +1,78 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: needsstatuses.kubeneeds.io
+  annotations:
+    # Raise this with every change: a starting gate replaces a CRD that has a lower one.
+    kubeneeds.io/schema-revision: "1"
+spec:
+  group: kubeneeds.io
+  scope: Namespaced
+  names:
+    kind: NeedsStatus
+    listKind: NeedsStatusList
+    singular: needsstatus
+    plural: needsstatuses
+    shortNames: [needs]
+    categories: [kubeneeds]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - {name: Workload, type: string, jsonPath: .spec.workload}
+        - {name: State, type: string, jsonPath: .status.state}
+        - {name: Waiting for, type: string, jsonPath: .status.waitingFor}
+        - {name: Held, type: integer, jsonPath: .status.heldPods}
+        - {name: Cycle, type: string, jsonPath: .status.cycle, priority: 1}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: How one workload's needs stand, and what the gate remembers for it. Only the gate writes it.
+          type: object
+          required: [spec]
+          properties:
+            spec:
+              description: The workload, which owns this object.
+              type: object
+              required: [workload, workloadUID]
+              properties:
+                workload: {type: string, description: 'As kubectl takes it, such as deployment/api.'}
+                workloadUID: {type: string, description: A workload that is installed again has another uid and starts afresh.}
+            status:
+              description: The state of its needs, and the gate's memory.
+              type: object
+              properties:
+                state: {type: string, description: The worst state among its needs.}
+                waitingFor: {type: string, description: The first few unmet needs.}
+                heldPods: {type: integer, description: How many of its pods are held.}
+                cycle: {type: string, description: 'If it ends up waiting for itself, the path.'}
+                needs:
+                  description: The needs that it declares, and those of the policies that hold its pods.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      need: {type: string, description: The need.}
+                      source: {type: string, description: annotation or policy/NAME.}
+                      state: {type: string, description: 'ready, waiting, missing, failed or unknown.'}
+                      reason: {type: string, description: What was seen.}
+                started:
+                  description: When each revision first started. Under the scope revision, these are not checked again.
+                  type: object
+                  additionalProperties: {type: string}
+                held:
+                  description: When each revision that has not started yet was first held.
+                  type: object
+                  additionalProperties: {type: string}
+                jobs:
+                  description: Jobs seen complete. Each stays met after its deletion, until another takes its name.
+                  type: object
+                  additionalProperties:
+                    type: object
+                    properties:
+                      namespace: {type: string, description: The Job's namespace.}
+                      run: {type: string, description: A digest of the Job's uid.}
+                      meets: {type: array, items: {type: string}, description: The needs that it met.}
+                      name: {type: string, description: Only for a Job in this namespace.}
+                      labels: {type: object, additionalProperties: {type: string}, description: Only for a Job in this namespace.}

@@ -1,0 +1,47 @@
+{{- /* The stock `edit` role can remove a scheduling gate. The API server enforces this, so it holds with the gate down. */ -}}
+{{- $name := printf "%s-holds" (include "kubeneeds.fullname" .) -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}
+  labels: {{- include "kubeneeds.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    # Matches the old labels as well as the new.
+    objectSelector:
+      matchLabels: {kubeneeds.io/held: "true"}
+    resourceRules:
+      # Labels and annotations can be written through the status too.
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/status]}
+  variables:
+    - name: wasGated
+      expression: oldObject.spec.?schedulingGates.orValue([]).exists(gate, gate.name == "kubeneeds.io/needs")
+    - name: isGated
+      expression: object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == "kubeneeds.io/needs")
+    - name: heldBy
+      expression: oldObject.metadata.?annotations[?"kubeneeds.io/held-by"].orValue("")
+    - name: sameRecord
+      expression: |-
+        ["kubeneeds.io/held-by", "kubeneeds.io/revision"].all(key,
+          object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key])
+  validations:
+    - expression: |-
+        !variables.wasGated || !variables.heldBy.contains("policy/") || (variables.isGated && variables.sameRecord)
+        || authorizer.group("kubeneeds.io").resource("holds").namespace(request.namespace).check("release").allowed()
+      messageExpression: |-
+        "this pod is held by " + variables.heldBy + "; lifting a policy's hold takes the verb release on holds.kubeneeds.io"
+      reason: Forbidden
+    # The gate finds held pods by their label, so a gated pod without it would wait for ever.
+    - expression: '!variables.isGated || object.metadata.?labels[?"kubeneeds.io/held"].orValue("") == "true"'
+      message: a held pod keeps the label kubeneeds.io/held=true; "kubeneeds release" frees it
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "kubeneeds.labels" . | nindent 4 }}
+spec:
+  policyName: {{ $name }}
+  validationActions: [Deny]

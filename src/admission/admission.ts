@@ -1,0 +1,55 @@
+import type { Dependents } from "../holds/dependents.ts";
+import type { Surroundings } from "../holds/surroundings.ts";
+import { POLICIES } from "../kube/resource.ts";
+import { isMirrorPod } from "../policy/makers.ts";
+import type { ExtraKind } from "../policy/workload.ts";
+import { markerPatch } from "./marker.ts";
+import { OwnKinds } from "./own-kinds.ts";
+import { type AdmissionRequest, ADMITTED, type Call, type Reply } from "./review.ts";
+import { subjectOf } from "./subject.ts";
+import { WaitingRoom } from "./waiting-room.ts";
+import { WorkloadJudge } from "./workloads.ts";
+
+export interface AdmissionOptions {
+  extraKinds: readonly ExtraKind[];
+  excludedNamespaces: readonly string[];
+  maxDelayed: number;
+}
+
+const OWN_KINDS = ["NeedsPolicy", "NeedSet", "ReadinessRule"];
+
+/** Sends each request to whatever judges it. The webhook entries filter first; what slips through is admitted here. */
+export class Admission {
+  readonly room: WaitingRoom;
+  private readonly workloads: WorkloadJudge;
+  private readonly ownKinds: OwnKinds;
+
+  constructor(
+    around: Surroundings,
+    dependents: Dependents,
+    private readonly options: AdmissionOptions,
+  ) {
+    this.room = new WaitingRoom(around.engine, options.maxDelayed);
+    this.workloads = new WorkloadJudge(around, dependents, this.room);
+    this.ownKinds = new OwnKinds(around, options.extraKinds);
+  }
+
+  review(request: AdmissionRequest, call: Call): Reply | Promise<Reply> {
+    const { operation, subResource, kind, object, namespace = "" } = request;
+    if (!object || subResource || (operation !== "CREATE" && operation !== "UPDATE")) return ADMITTED;
+    if (kind.group === POLICIES.group && OWN_KINDS.includes(kind.kind))
+      return this.ownKinds.judge(kind.kind, object, call.deadline);
+
+    const subject =
+      namespace && !this.options.excludedNamespaces.includes(namespace) && subjectOf(request, this.options.extraKinds);
+    if (!subject || isMirrorPod(subject.user, object)) return ADMITTED;
+    const { situation, old, templateChanged, declarationChanged } = subject;
+    if (situation.kind !== "Pod" && situation.madeBy === "controller") return ADMITTED;
+    if (situation.kind !== "Pod" && call.phase === "mutate") {
+      return situation.extraKind
+        ? ADMITTED
+        : { outcome: "admitted", title: situation.title, patch: markerPatch(object, old) };
+    }
+    return templateChanged || declarationChanged ? this.workloads.judge(subject, call) : ADMITTED;
+  }
+}

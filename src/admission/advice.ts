@@ -1,0 +1,43 @@
+import { matches } from "../needs/selector.ts";
+import type { Judged } from "../policy/decide.ts";
+import type { Declaration } from "../policy/declaration.ts";
+import type { Policy } from "../policy/needs-policy.ts";
+import { provides } from "../policy/providers.ts";
+import { checksPods, isPolicy } from "../policy/requirement.ts";
+import { holdCosts } from "../policy/warnings.ts";
+import { wantsMarker } from "./marker.ts";
+import type { Subject } from "./subject.ts";
+
+/** What the author of a workload should know, besides its unmet needs. */
+export function adviceFor(subject: Subject, judged: readonly Judged[], policies: readonly Policy[]): string[] {
+  const { namespace, object, self, situation } = subject;
+  if (situation.madeBy === "controller") return [];
+  const advice: string[] = [];
+  const isController = situation.kind !== "Pod" && !situation.extraKind;
+  for (const { requirement, unmet } of judged) {
+    const own = !isPolicy(requirement);
+    if (own) advice.push(...((requirement as Partial<Declaration>).warnings ?? []));
+    // A policy's costs are mentioned only when they are about to be paid: the tenant did not choose it.
+    if (isController && requirement.mode === "hold" && (own || unmet.length > 0))
+      advice.push(...holdCosts(object, requirement));
+    for (const { need, providers } of own && requirement.mode !== "warn" ? unmet : []) {
+      if (providers?.some((provider) => provides(provider, namespace, [self])))
+        advice.push(`${situation.title} needs ${need.text}, which it provides itself: this is a cycle`);
+    }
+  }
+  if (isController && situation.update && !self.marked && wantsMarker(self)) {
+    const when =
+      self.kind === "Job"
+        ? "do not apply to a Job that exists already"
+        : "apply from its next rollout, and change nothing until then";
+    advice.push(`the needs of ${situation.title} ${when}`);
+  }
+  for (const { requirement, objectSelector } of isController ? policies : []) {
+    if (checksPods(requirement) && !matches(objectSelector, self.podLabels)) {
+      advice.push(
+        `${requirement.source} selects ${situation.title} but not the labels of its pods, so they are not checked`,
+      );
+    }
+  }
+  return [...new Set(advice)];
+}

@@ -1,0 +1,44 @@
+import { GATE, HELD, HELD_BY, REVISION } from "../policy/keys.ts";
+import type { Pod } from "../policy/pod.ts";
+import { at } from "../policy/workload.ts";
+import type { Patch } from "./review.ts";
+
+function pointer(path: readonly string[]): string {
+  return path.map((key) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
+}
+
+/** Sets the entries of the map at `path`, making it if need be. An undefined value removes its key. */
+export function setEntries(
+  object: unknown,
+  path: readonly string[],
+  entries: Record<string, string | undefined>,
+): Patch {
+  const changed = Object.entries(entries).filter(([key, value]) => at(object, [...path, key]) !== value);
+  if (changed.length === 0) return [];
+  const missing = path.findIndex((_, index) => !at(object, path.slice(0, index + 1)));
+  if (missing < 0) {
+    return changed.map(([key, value]) => ({
+      op: value === undefined ? "remove" : "add",
+      path: pointer([...path, key]),
+      value,
+    }));
+  }
+  const value = path
+    .slice(missing + 1)
+    .reduceRight<object>((inner, key) => ({ [key]: inner }), Object.fromEntries(changed));
+  return [{ op: "add", path: pointer(path.slice(0, missing + 1)), value }];
+}
+
+/** Makes a new pod's gate and marks say exactly `sources`, whatever its author put there. */
+export function holdPatch(pod: Pod, sources: readonly string[], revision: string | undefined): Patch {
+  const held = sources.length > 0;
+  const gates = pod.spec?.schedulingGates ?? [];
+  const others = gates.filter(({ name }) => name !== GATE);
+  const wanted = held ? [...others, { name: GATE }] : others;
+  const record = { [HELD_BY]: held ? sources.join(",") : undefined, [REVISION]: held ? revision : undefined };
+  return [
+    ...(wanted.length === gates.length ? [] : [{ op: "add", path: "/spec/schedulingGates", value: wanted } as const]),
+    ...setEntries(pod, ["metadata", "labels"], { [HELD]: held ? "true" : undefined }),
+    ...setEntries(pod, ["metadata", "annotations"], record),
+  ];
+}

@@ -1,0 +1,113 @@
+import { z } from "zod";
+import type { User } from "../policy/makers.ts";
+import type { KubeObject } from "../readiness/object.ts";
+
+export interface AdmissionRequest {
+  uid: string;
+  kind: { group: string; kind: string };
+  namespace?: string;
+  operation: string;
+  subResource?: string;
+  userInfo: User;
+  object?: KubeObject | null;
+  oldObject?: KubeObject | null;
+  dryRun?: boolean;
+}
+
+/** How a request reached the gate. */
+export interface Call {
+  phase: "mutate" | "validate";
+  /** When the answer is due, in epoch ms. */
+  deadline: number;
+  /** For a policy's entry: the digest of the namespace selector that the API server matched. */
+  matched?: string;
+  /** Calls `listener` if the caller hangs up. */
+  onHangUp(listener: () => void): void;
+}
+
+export type Patch = { op: "add" | "remove"; path: string; value?: unknown }[];
+
+export interface Reply {
+  outcome: "admitted" | "warned" | "held" | "refused" | "retry";
+  /** For metrics and logs. */
+  mode?: string;
+  title?: string;
+  message?: string;
+  retryAfterSeconds?: number;
+  warnings?: readonly string[];
+  patch?: Patch;
+  /** What `warn` let through. */
+  overlooked?: readonly string[];
+}
+
+export const ADMITTED: Reply = { outcome: "admitted" };
+
+export class BadReview extends Error {}
+
+// Only the envelope and what every decision reads. The rest of an object is read defensively, or not at all.
+const map = z.custom((value) => typeof value === "object" && !Array.isArray(value)).nullish();
+const owner = z.object({ apiVersion: z.string(), kind: z.string(), name: z.string(), uid: z.string() });
+const metadata = z.object({
+  name: z.string().optional(),
+  generateName: z.string().optional(),
+  labels: map,
+  annotations: map,
+  ownerReferences: z.array(owner).nullish(),
+});
+const object = z.object({ metadata: metadata.optional() }).nullish();
+const schema = z.object({
+  request: z.object({
+    uid: z.string().max(256),
+    kind: z.object({ group: z.string(), kind: z.string().max(256) }),
+    namespace: z
+      .string()
+      .regex(/^[a-z0-9-]{0,63}$/)
+      .optional(),
+    operation: z.string(),
+    userInfo: z.object({ username: z.string().optional(), groups: z.array(z.string()).nullish() }),
+    object,
+    oldObject: object,
+  }),
+});
+
+export function requestOf(review: unknown): AdmissionRequest {
+  const issue = schema.safeParse(review).error?.issues[0];
+  if (issue) throw new BadReview(`not an AdmissionReview: ${issue.path.join(".") || "body"}: ${issue.message}`);
+  return (review as { request: AdmissionRequest }).request;
+}
+
+/** Past this many characters in all, the API server cuts each warning to 256 and then drops the rest. */
+const WARNING_BUDGET = 4096;
+
+export function fitWarnings(warnings: readonly string[]): readonly string[] {
+  const size = (lines: readonly string[]): number => lines.reduce((sum, { length }) => sum + length, 0);
+  if (size(warnings) <= WARNING_BUDGET) return warnings;
+  // Every need keeps its name and state, if nothing else.
+  for (const shorten of [
+    (line: string) => line.slice(0, 256),
+    (line: string) => line.replace(/^.*? (?:for|needs) (.*?: \w+) \(.*$/, "needs $1").slice(0, 256),
+  ]) {
+    const lines = warnings.map(shorten);
+    if (size(lines) <= WARNING_BUDGET) return lines;
+  }
+  const kept = warnings.map((line) => line.slice(0, 256));
+  while (size(kept) > WARNING_BUDGET - 100) kept.pop();
+  return [...kept, `and ${warnings.length - kept.length} more; "kubeneeds why" lists them all`];
+}
+
+export function reviewOf(
+  uid: string,
+  { outcome, message, retryAfterSeconds, warnings, patch, overlooked }: Reply,
+): object {
+  const response: Record<string, unknown> = { uid, allowed: outcome !== "refused" && outcome !== "retry" };
+  if (outcome === "refused") response.status = { code: 403, reason: "Forbidden", message };
+  // kubectl and Helm try a 429 again by themselves, but only with the hint.
+  if (outcome === "retry")
+    response.status = { code: 429, reason: "TooManyRequests", message, details: { retryAfterSeconds } };
+  if (warnings?.length) response.warnings = fitWarnings(warnings);
+  // The API server puts the webhook's name in front of the key, and drops a key with a slash of its own.
+  if (overlooked?.length) response.auditAnnotations = { unmet: overlooked.join("; ").slice(0, 8192) };
+  if (patch?.length)
+    Object.assign(response, { patchType: "JSONPatch", patch: Buffer.from(JSON.stringify(patch)).toString("base64") });
+  return { apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", response };
+}

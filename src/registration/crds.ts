@@ -1,0 +1,42 @@
+import { readdir, readFile } from "node:fs/promises";
+import { parse } from "yaml";
+import { type Client, hasCode } from "../kube/client.ts";
+import { getOne } from "../kube/list.ts";
+import { type Log, messageOf } from "../kube/log.ts";
+import { CRDS, pathOf } from "../kube/resource.ts";
+import type { KubeObject } from "../readiness/object.ts";
+
+const FOLDER = new URL("../../helm/kubeneeds/crds/", import.meta.url);
+/** Raised with every change to a schema. */
+const REVISION = "kubeneeds.io/schema-revision";
+
+function revisionOf({ metadata }: KubeObject): number {
+  return Number(metadata?.annotations?.[REVISION]) || 0;
+}
+
+/** Helm installs CRDs and never upgrades them, so the gate does. A replica that is older than a CRD leaves it alone. */
+export async function updateCrds(client: Client, log: Log): Promise<void> {
+  for (const file of await readdir(FOLDER)) {
+    const shipped = parse(await readFile(new URL(file, FOLDER), "utf8")) as KubeObject;
+    const name = shipped.metadata?.name ?? "";
+    try {
+      if (await update(client, name, shipped)) log.info("updated a CRD", { name, revision: revisionOf(shipped) });
+    } catch (error) {
+      if (!hasCode(error, 403, 422)) throw error;
+      log.error("cannot update a CRD; apply the chart's crds folder by hand", { name, error: messageOf(error) });
+    }
+  }
+}
+
+async function update(client: Client, name: string, shipped: KubeObject): Promise<boolean> {
+  const stored = await getOne(client, { resource: CRDS, name });
+  if (!stored) throw new Error(`the CRD ${name} is not installed; apply the chart's crds folder`);
+  if (revisionOf(stored) >= revisionOf(shipped)) return false;
+  // The stored resourceVersion comes along, so a newer replica's write is never overwritten.
+  const metadata = {
+    ...stored.metadata,
+    annotations: { ...stored.metadata?.annotations, ...shipped.metadata?.annotations },
+  };
+  await client.put(pathOf(CRDS, undefined, name), { ...shipped, metadata });
+  return true;
+}

@@ -1,0 +1,177 @@
+import { once } from "node:events";
+import type { Server } from "node:http";
+import { promisify } from "node:util";
+import { Admission, type AdmissionOptions } from "../admission/admission.ts";
+import { Engine, type EngineOptions } from "../engine/engine.ts";
+import { PolicyBook } from "../engine/policy-book.ts";
+import { Workloads } from "../engine/workloads.ts";
+import type { Tenancy } from "../holds/ask.ts";
+import { Holds } from "../holds/holds.ts";
+import type { Surroundings } from "../holds/surroundings.ts";
+import type { Client } from "../kube/client.ts";
+import { Lease } from "../kube/lease.ts";
+import { type Log, messageOf } from "../kube/log.ts";
+import { backoff, before, pause } from "../kube/timing.ts";
+import { updateCrds } from "../registration/crds.ts";
+import { PolicyStatuses } from "../registration/policy-statuses.ts";
+import { Registrar } from "../registration/registrar.ts";
+import type { Certificates } from "../tls/certificates.ts";
+import { createMetrics } from "./metrics.ts";
+import { opsServer } from "./ops.ts";
+import { WebhookServer } from "./webhooks.ts";
+
+export interface GateOptions extends AdmissionOptions {
+  host: string;
+  port: number;
+  opsPort: number;
+  namespace: string;
+  name: string;
+  identity: string;
+  servicePort: number;
+  failurePolicy: "Fail" | "Ignore";
+  timeoutSeconds: number;
+  shutdownSeconds: number;
+  tenancy: Tenancy;
+  engine: EngineOptions;
+  certificates: (published: () => string | undefined) => Certificates;
+}
+
+/** One replica: puts the parts together, starts them in order and stops them gently. */
+export class Gate {
+  private readonly around: Surroundings & { lease: Lease };
+  private readonly holds: Holds;
+  private readonly admission: Admission;
+  private readonly registrar: Registrar;
+  private readonly statuses: PolicyStatuses;
+  private readonly certificates: Certificates;
+  private readonly webhooks: WebhookServer;
+  private readonly ops: Server;
+  private readonly stopping = new AbortController();
+  private judging = false;
+  private ready = false;
+
+  constructor(
+    client: Client,
+    log: Log,
+    private readonly options: GateOptions,
+  ) {
+    const { namespace, name, identity, tenancy, timeoutSeconds } = options;
+    const engine = new Engine(client, options.engine);
+    const lease = new Lease(client, { namespace, name, identity }, log);
+    this.around = {
+      client,
+      engine,
+      lease,
+      log,
+      tenancy,
+      workloads: new Workloads(engine),
+      policies: new PolicyBook(client, engine),
+    };
+    this.holds = new Holds(this.around);
+    this.admission = new Admission(this.around, this.holds.dependents, options);
+    this.registrar = new Registrar(this.around, {
+      ...options,
+      service: { namespace, name, port: options.servicePort },
+    });
+    this.statuses = new PolicyStatuses(this.around, this.registrar, { ...options, ...tenancy });
+    this.certificates = options.certificates(() => this.registrar.published());
+    this.registrar.caBundle = () => this.certificates.caBundle();
+    const metrics = createMetrics(this.around, this.holds, this.certificates);
+    const review = this.admission.review.bind(this.admission);
+    this.webhooks = new WebhookServer({
+      judge: () => (this.judging ? review : undefined),
+      observe: metrics.decided,
+      timeoutSeconds,
+      log,
+    });
+    this.ops = opsServer(metrics.registry, () => this.waitingFor());
+  }
+
+  /** Resolves once the gate is ready, or has been stopped. */
+  async start(): Promise<void> {
+    const { host, port, opsPort } = this.options;
+    const { client, engine, workloads, policies, lease, log } = this.around;
+    await Promise.all([
+      once(this.ops.listen(opsPort, host), "listening"),
+      once(this.webhooks.server.listen(port, host), "listening"),
+    ]);
+    log.info("listening", { host, port, opsPort });
+    this.certificates.onChange(() => {
+      const serving = this.certificates.serving();
+      if (serving) this.webhooks.server.setSecureContext(serving);
+      this.registrar.duty.request();
+    });
+    this.certificates.start();
+    lease.start();
+    this.registrar.start();
+    engine.start();
+    workloads.start();
+    policies.start();
+    this.holds.load();
+
+    const { signal } = this.stopping;
+    for (let failures = 0; !signal.aborted; await pause(backoff(++failures), signal)) {
+      const error = await updateCrds(client, log).catch((reason: unknown) => reason);
+      if (!error) break;
+      log.warn("cannot check the CRDs", { error: messageOf(error) });
+    }
+    await this.until(() => this.unsynced().length === 0);
+    if (signal.aborted) return;
+    this.holds.start();
+    this.statuses.start();
+    this.judging = true;
+    await this.until(() => this.waitingFor().length === 0);
+    this.ready = true;
+    if (!signal.aborted) log.info("ready");
+  }
+
+  /** Keeps answering while the API server finds out that this replica is going. */
+  async stop(): Promise<void> {
+    const { client, engine, policies, lease, log } = this.around;
+    log.info("stopping");
+    this.stopping.abort();
+    this.webhooks.draining = true;
+    this.admission.room.close();
+    await Promise.all([lease.stop(), pause(this.judging ? this.options.shutdownSeconds * 1000 : 0)]);
+    const { server } = this.webhooks;
+    await before(Date.now() + this.options.timeoutSeconds * 1000, promisify(server.close.bind(server))());
+    this.ops.close();
+    for (const part of [this.certificates, this.registrar, this.statuses, policies]) part.stop();
+    await this.holds.stop();
+    engine.stop();
+    client.close();
+  }
+
+  private unsynced(): string[] {
+    const { engine, workloads, policies } = this.around;
+    const parts = {
+      "discovery and ReadinessRules": engine,
+      workloads,
+      "policies and namespaces": policies,
+      "held pods and statuses": this.holds,
+    };
+    return Object.entries(parts).flatMap(([what, { synced }]) => (synced ? [] : `the first list of ${what}`));
+  }
+
+  /** Once ready, a replica stays ready through an outage: `unknown` with a reason is a better answer than none. */
+  private waitingFor(): string[] {
+    if (this.stopping.signal.aborted) return ["shutdown"];
+    if (this.ready) return [];
+    const trusted =
+      this.registrar.synced && (this.registrar.published() !== undefined || this.registrar.entries.length === 0);
+    const unsynced = this.unsynced();
+    return [
+      ...(this.certificates.serving() ? [] : ["a serving certificate"]),
+      ...(trusted ? [] : ["caBundle in the webhook configurations"]),
+      ...(this.judging || unsynced.length > 0 ? unsynced : ["the CRDs"]),
+    ];
+  }
+
+  private async until(done: () => boolean): Promise<void> {
+    const { signal } = this.stopping;
+    for (let turn = 1; !done() && !signal.aborted; turn++) {
+      if (turn % 500 === 0) this.around.log.warn("not ready yet", { waitingFor: this.waitingFor() });
+      await pause(20, signal);
+    }
+  }
+}

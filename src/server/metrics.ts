@@ -1,0 +1,90 @@
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from "prom-client";
+import type { Holds } from "../holds/holds.ts";
+import { answersOf, needsOf } from "../holds/report.ts";
+import type { Surroundings } from "../holds/surroundings.ts";
+import type { Certificates } from "../tls/certificates.ts";
+
+const STATES = ["ready", "waiting", "missing", "failed", "unknown"];
+
+export interface Metrics {
+  registry: Registry;
+  decided(mode: string, outcome: string, seconds: number): void;
+}
+
+/** Every label has a fixed set of values, so nothing here grows with the number of workloads. */
+export function createMetrics(
+  { client, engine, lease }: Surroundings,
+  holds: Holds,
+  certificates: Certificates,
+): Metrics {
+  const registry = new Registry();
+  const about = (
+    name: string,
+    help: string,
+    ...labelNames: string[]
+  ): { name: string; help: string; labelNames: string[]; registers: Registry[] } => ({
+    name: `kubeneeds_${name}`,
+    help,
+    labelNames,
+    registers: [registry],
+  });
+  const gauge = (name: string, help: string, read: () => number): void => {
+    const metric: Gauge = new Gauge({ ...about(name, help), collect: () => metric.set(read()) });
+  };
+  const gauges = (name: string, help: string, label: string, read: () => [string, number][]): void => {
+    const metric: Gauge = new Gauge({
+      ...about(name, help, label),
+      collect: () => read().forEach(([key, value]) => metric.set({ [label]: key }, value)),
+    });
+  };
+  const ageOf = (times: number[]): number =>
+    Math.max(0, Date.now() - times.reduce((a, b) => Math.min(a, b), Infinity)) / 1000;
+  collectDefaultMetrics({ register: registry });
+
+  gauge("held_pods", "Pods that carry the gate.", () => holds.heldPods().length);
+  gauge("oldest_hold_seconds", "Age of the oldest held pod.", () =>
+    ageOf(holds.heldPods().map(({ created }) => created)),
+  );
+  gauge("met_but_held_pods", "Pods that may go and are still held.", () => holds.releaser.pending);
+  gauges("needs", "Needs of followed workloads, by state.", "state", () => {
+    const needs = [...holds.dependents.all()].flatMap((dependent) => needsOf(answersOf(dependent)));
+    return STATES.map((state) => [state, needs.filter((need) => need.state === state).length]);
+  });
+  gauge("cache_objects", "Records in all caches.", () => engine.caches.all.reduce((sum, { size }) => sum + size, 0));
+  gauge("cache_age_seconds", "Time since the API server last confirmed the most out-of-date cache.", () =>
+    ageOf(
+      engine.caches.all
+        .filter(({ problem }) => !problem || problem.obstacle === "unreachable")
+        .map(({ watch }) => watch.contactAt),
+    ),
+  );
+  gauge("watches", "Caches and probes that count against the cap on watches.", () => engine.caches.open);
+  gauge("leader", "1 if this replica holds the Lease.", () => Number(lease.held));
+  gauges("certificate_expiry_timestamp_seconds", "When each certificate expires.", "certificate", () =>
+    Object.entries(certificates.expiry() ?? {}).flatMap(([name, date]): [string, number][] =>
+      date ? [[name, date.getTime() / 1000]] : [],
+    ),
+  );
+
+  const requests = new Counter(about("api_requests_total", "Requests sent to the API server.", "verb"));
+  client.onRequest = (verb) => requests.inc({ verb });
+  const liveReads = new Counter(about("live_reads_total", "Reads of objects that bypassed the caches."));
+  engine.live.onRead = () => liveReads.inc();
+  const releases = new Histogram({
+    ...about("release_latency_seconds", "From a pod's needs being seen met to its gate being lifted."),
+    buckets: [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30, 120],
+  });
+  holds.onRelease = (seconds) => releases.observe(seconds);
+  const decisions = new Counter(about("decisions_total", "Admission decisions.", "mode", "outcome"));
+  const durations = new Histogram({
+    ...about("decision_duration_seconds", "Time to answer a review, including any delay.", "mode"),
+    buckets: [0.00025, 0.0005, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 5, 30],
+  });
+  return {
+    registry,
+    decided(mode, outcome, seconds) {
+      decisions.inc({ mode, outcome });
+      durations.observe({ mode }, seconds);
+    },
+  };
+}

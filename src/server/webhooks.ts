@@ -1,0 +1,102 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import https from "node:https";
+import express from "express";
+import { type AdmissionRequest, BadReview, type Call, type Reply, requestOf, reviewOf } from "../admission/review.ts";
+import { type Log, messageOf } from "../kube/log.ts";
+import { BadBody, Bodies } from "./body.ts";
+
+/** The API server keeps an idle connection for 90 s, and does not retry on one that was closed under it. */
+const KEEP_ALIVE_MS = 120_000;
+const MAX_CONNECTIONS = 2048;
+
+export interface WebhookOptions {
+  /** Undefined until the gate is ready to judge. */
+  judge: () => ((request: AdmissionRequest, call: Call) => Reply | Promise<Reply>) | undefined;
+  observe: (mode: string, outcome: Reply["outcome"] | "error", seconds: number) => void;
+  timeoutSeconds: number;
+  log: Log;
+}
+
+/** The API server rounds its deadline up to a second, so the answer is due a second and a little before it. */
+export function budgetMs(url: string, timeoutSeconds: number): number {
+  const seconds = Math.min(Number(/[?&]timeout=(\d+)s/.exec(url)?.[1] ?? timeoutSeconds), 30);
+  return Math.max(seconds * 1000 - 1200, 300);
+}
+
+/** The HTTPS side: AdmissionReviews in and out. */
+export class WebhookServer {
+  readonly server: https.Server;
+  /** While set, each answer closes its connection, which moves the API server to another replica without an error. */
+  draining = false;
+  private readonly bodies = new Bodies();
+
+  constructor(private readonly options: WebhookOptions) {
+    // A bare Router, since a whole express() application would more than double the cost of a request.
+    const router = express.Router();
+    for (const phase of ["validate", "mutate"] as const) {
+      router.post(`/${phase}{/:matched}`, (request, response) =>
+        this.handle(phase, request.params.matched, request, response),
+      );
+    }
+    const limits = {
+      keepAliveTimeout: KEEP_ALIVE_MS,
+      handshakeTimeout: 10_000,
+      headersTimeout: 10_000,
+      requestTimeout: 15_000,
+      connectionsCheckingInterval: 2000,
+    };
+    this.server = https.createServer(limits, (request, response) => {
+      const unrouted = (): void => this.fail(response, 404, "POST an AdmissionReview to /validate or /mutate");
+      router(request as express.Request, response as express.Response, unrouted);
+    });
+    this.server.maxConnections = MAX_CONNECTIONS;
+  }
+
+  private async handle(
+    phase: Call["phase"],
+    matched: string | undefined,
+    request: IncomingMessage,
+    response: ServerResponse,
+  ): Promise<void> {
+    const { judge, observe, timeoutSeconds, log } = this.options;
+    const began = performance.now();
+    const deadline = Date.now() + budgetMs(request.url ?? "", timeoutSeconds);
+    try {
+      const admission = requestOf(await this.bodies.json(request));
+      const review = judge();
+      if (!review) return this.fail(response, 503, "kubeneeds is starting");
+      const onHangUp = (listener: () => void): void =>
+        void (response.destroyed ? listener() : response.once("close", listener));
+      const reply = await review(admission, { phase, matched, deadline, onHangUp });
+      this.send(response, 200, "application/json", JSON.stringify(reviewOf(admission.uid, reply)));
+      const { outcome, mode = "none", title, message, warnings } = reply;
+      observe(mode, outcome, (performance.now() - began) / 1000);
+      const { namespace, operation, dryRun } = admission;
+      log[outcome === "admitted" ? "debug" : "info"](outcome, {
+        namespace,
+        workload: title,
+        operation,
+        mode,
+        dryRun,
+        why: message ?? warnings,
+      });
+    } catch (error) {
+      observe("none", "error", (performance.now() - began) / 1000);
+      const status = error instanceof BadBody ? error.status : error instanceof BadReview ? 400 : 500;
+      log[status === 500 ? "error" : "warn"]("cannot judge a review", { status, error: messageOf(error) });
+      // Not a denial, so that the entry's failurePolicy decides.
+      this.fail(response, status, messageOf(error));
+    }
+  }
+
+  private fail(response: ServerResponse, status: number, message: string): void {
+    if (response.headersSent) return;
+    response.setHeader("connection", "close");
+    this.send(response, status, "text/plain; charset=utf-8", `${message}\n`);
+  }
+
+  private send(response: ServerResponse, status: number, type: string, body: string): void {
+    if (this.draining) response.setHeader("connection", "close");
+    response.writeHead(status, { "content-type": type, "content-length": Buffer.byteLength(body) }).end(body);
+  }
+}
