@@ -1,8 +1,8 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { parseAllDocuments } from "yaml";
 import type { Json } from "../../sandbox/api.ts";
 import { provideBinaries } from "../../sandbox/binaries/provide.ts";
-import { type Tool, toolsFor } from "../../sandbox/binaries/tools.ts";
+import { toolsFor } from "../../sandbox/binaries/tools.ts";
 import { parseVersions } from "../../sandbox/binaries/versions.ts";
 import { CHART } from "../../sandbox/names.ts";
 
@@ -22,25 +22,4 @@ export function render(values: object = {}, { release = "kubeneeds", namespace =
     objects.find((object) => object.kind === kind && (!name || object.metadata.name === name));
   const pod = find("Deployment").spec.template.spec;
   return { objects, find, pod, container: pod.containers[0] };
-}
-
-/** The one on PATH, or else one from the sandbox's cache. */
-export async function providePromtool(): Promise<string> {
-  if (spawnSync("promtool", ["--version"]).status === 0) return "promtool";
-  const version = "2.34.0";
-  const folder = `https://github.com/prometheus/prometheus/releases/download/v${version}`;
-  const name = `prometheus-${version}.linux-${process.arch === "x64" ? "amd64" : process.arch}`;
-  const release = {
-    url: `${folder}/${name}.tar.gz`,
-    checksumUrl: `${folder}/sha256sums.txt`,
-    member: `${name}/promtool`,
-  };
-  const tool: Tool = {
-    name: "prometheus",
-    programs: ["promtool"],
-    conda: { version, packages: ["prometheus"] },
-    official: { version, release: () => release },
-  };
-  const binaries: Record<string, string> = await provideBinaries(process.env, progress, [tool]);
-  return binaries.promtool!;
 }
