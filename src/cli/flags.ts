@@ -1,3 +1,5 @@
+import { homedir } from "node:os";
+import { delimiter, join } from "node:path";
 import { InvalidArgumentError, Option, type Command } from "commander";
 import type { Connection } from "../kube/connect.ts";
 import { isDnsLabel } from "../needs/names.ts";
@@ -36,6 +38,11 @@ export function fileOption(description = "manifests: a file, a folder, or - for 
   );
 }
 
+/** Folders are always read with their subfolders, so kubectl's `-R` is taken and changes nothing. */
+export function recursiveOption(): Option {
+  return new Option("-R, --recursive").hideHelp();
+}
+
 export function outputOption(formats: readonly string[] = ["json"]): Option {
   return new Option("-o, --output <format>", `print as ${formats.join(" or ")}`).argParser((typed: string) => {
     const format = shortFlagValue(typed);
@@ -66,10 +73,23 @@ export function examples(command: Command, rows: readonly (readonly [comment: st
 export async function openCluster(flags: ClusterFlags): Promise<Connection> {
   const { connect } = await import("../kube/connect.ts");
   try {
-    const connection = connect(flags);
+    const { KUBECONFIG, KUBERNETES_SERVICE_HOST } = process.env;
+    const connection = connect({
+      ...flags,
+      candidates: KUBECONFIG ? KUBECONFIG.split(delimiter) : defaultKubeconfig(),
+      inPod: Boolean(KUBERNETES_SERVICE_HOST),
+    });
     return { ...connection, namespace: flags.namespace ?? connection.namespace };
   } catch (error) {
-    // A YAML error goes on to quote the file, which holds credentials.
-    throw new UsageError(`cannot load the kubeconfig: ${describeError(error).split("\n")[0]}`);
+    throw new UsageError(`cannot load the kubeconfig: ${describeError(error)}`);
+  }
+}
+
+function defaultKubeconfig(): string[] {
+  try {
+    return [join(homedir(), ".kube", "config")];
+  } catch {
+    // A container's user may have neither HOME nor an entry in /etc/passwd.
+    return [];
   }
 }

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import type { OutgoingHttpHeaders } from "node:http";
 import type { RequestOptions } from "node:https";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { Client } from "./client.ts";
@@ -28,7 +29,10 @@ class Credentials extends KubeConfig {
     const apply = () => super.applyToHTTPSOptions(options);
     // One at a time, or requests that start together would each run the plugin, and each open a login page.
     await (this.getCurrentUser()?.exec ? (this.turn = this.turn.then(apply, apply)) : apply());
-    if (this.groups.length > 0) options.headers = { ...options.headers, "Impersonate-Group": this.groups };
+    const headers = (options.headers ??= {}) as OutgoingHttpHeaders;
+    // A token file usually ends in a newline, which no header may hold.
+    if (typeof headers.Authorization === "string") headers.Authorization = headers.Authorization.trim();
+    if (this.groups.length > 0) headers["Impersonate-Group"] = this.groups;
   }
 }
 
