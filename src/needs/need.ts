@@ -48,5 +48,7 @@ export interface NeedError {
 
 export interface Parsed {
   needs: Need[];
+  /** The line of each need. */
+  lines: number[];
   errors: NeedError[];
 }

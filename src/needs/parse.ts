@@ -21,11 +21,15 @@ export function parseNeedList(lines: readonly string[]): Parsed {
 /** `flags` gives words to add to a need, for flags that were typed once for a whole command line. */
 export function parsePhrases(phrases: readonly Phrase[], flags?: (phrase: Phrase) => readonly string[]): Parsed {
   const needs = new Map<string, Need>();
+  const lines: number[] = [];
   const errors: NeedError[] = [];
   for (const phrase of phrases) {
     try {
       if (phrase.problem) throw new SyntaxError(phrase.problem);
-      for (const need of readPhrase(phrase.words, flags?.(phrase))) needs.set(need.text, need);
+      for (const need of readPhrase(phrase.words, flags?.(phrase))) {
+        if (!needs.has(need.text)) lines.push(phrase.line);
+        needs.set(need.text, need);
+      }
     } catch (error) {
       if (!(error instanceof SyntaxError)) throw error;
       errors.push({ line: phrase.line, message: `${quoted(phrase.source)}: ${error.message}` });
@@ -37,7 +41,7 @@ export function parsePhrases(phrases: readonly Phrase[], flags?: (phrase: Phrase
       );
     if (errors.length === MAX_ERRORS) break;
   }
-  return { needs: [...needs.values()], errors };
+  return { needs: [...needs.values()], lines, errors };
 }
 
 export function phrasesOfList(lines: readonly string[]): Phrase[] {
@@ -94,5 +98,5 @@ function tooLarge(lines: readonly string[]): Parsed | undefined {
 }
 
 function refused(line: number, message: string): Parsed {
-  return { needs: [], errors: [{ line, message }] };
+  return { needs: [], lines: [], errors: [{ line, message }] };
 }

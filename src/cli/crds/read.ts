@@ -1,0 +1,29 @@
+import { isDeepStrictEqual } from "node:util";
+import { isDnsSubdomain } from "../../needs/names.ts";
+import { UsageError } from "../errors.ts";
+import type { Manifest } from "../files.ts";
+import { count, printWarning } from "../terminal.ts";
+
+/** The CRDs among some manifests, by name. Whatever is wrong with the input is found before anything is written. */
+export function crdsIn(manifests: readonly Manifest[]): Map<string, Manifest> {
+  const crds = new Map<string, Manifest>();
+  const others = manifests.filter(({ object }) => object.kind !== "CustomResourceDefinition");
+  for (const manifest of manifests) {
+    const { kind, apiVersion, metadata, spec } = manifest.object;
+    if (kind !== "CustomResourceDefinition") continue;
+    const refuse = (problem: string) => new UsageError(`${manifest.file}:${manifest.line}: ${problem}`);
+    const name = metadata?.name ?? "";
+    if (apiVersion !== "apiextensions.k8s.io/v1")
+      throw refuse(`Kubernetes serves CRDs as apiextensions.k8s.io/v1 only, not ${apiVersion}`);
+    if (!isDnsSubdomain(name)) throw refuse("a CRD's metadata.name must be PLURAL.GROUP, in lower case");
+    const earlier = crds.get(name);
+    if (earlier && !isDeepStrictEqual(earlier.object.spec, spec))
+      throw refuse(`${name} is defined differently at ${earlier.file}:${earlier.line}`);
+    crds.set(name, manifest);
+  }
+  if (crds.size === 0)
+    throw new UsageError(`${others[0]?.file}: no CustomResourceDefinition among ${count(others.length, "object")}`);
+  if (others.length > 0)
+    printWarning(`skipping ${count(others.length, "object")} of other kinds than CustomResourceDefinition`);
+  return crds;
+}

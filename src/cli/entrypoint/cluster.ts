@@ -1,0 +1,170 @@
+import { problemOf, type Outcome } from "../../engine/reader.ts";
+import { hasCode, type Client } from "../../kube/client.ts";
+import { Discovery } from "../../kube/discovery.ts";
+import { getOne, listAll } from "../../kube/list.ts";
+import { DAEMON_SETS, ENDPOINT_SLICES, JOBS, PODS, SERVICES, type Resource } from "../../kube/resource.ts";
+import type { Labels } from "../../needs/need.ts";
+import { formatSelector, fromLabels, fromLabelSelector, type LabelSelector } from "../../needs/selector.ts";
+import { at } from "../../policy/workload.ts";
+import { conditionOf } from "../../readiness/conditions.ts";
+import { listAt, textAt } from "../../readiness/fields.ts";
+import type { KubeObject } from "../../readiness/object.ts";
+import type { CustomResource, Dependency, Settings } from "./settings.ts";
+
+const ENDPOINTS: Resource = { ...SERVICES, plural: "endpoints", kind: "Endpoints" };
+const NOT_FOUND: Outcome = { state: "missing", reason: "not found" };
+
+const ready = (reason: string): Outcome => ({ state: "ready", reason });
+const waiting = (reason: string): Outcome => ({ state: "waiting", reason });
+const selecting = (labels: Labels | undefined) => formatSelector(fromLabels(labels));
+
+/** Ends a look early, with its result. */
+class Obstacle extends Error {
+  constructor(readonly outcome: Outcome) {
+    super(outcome.reason);
+  }
+}
+
+/**
+ * The original's tests, which are looser than the gate's in places. They use only get and list, and only on what
+ * the original reads, because a chart's Role grants no more.
+ */
+export class ClusterTests {
+  private readonly discovery: Discovery;
+  private node?: string;
+
+  constructor(
+    private readonly client: Client,
+    private readonly self: Pick<Settings, "namespace" | "podName">,
+  ) {
+    this.discovery = new Discovery(client);
+  }
+
+  async look(dependency: Exclude<Dependency, { path: string }>): Promise<Outcome> {
+    try {
+      if (dependency.type === "container") return await this.container(dependency.name);
+      if (dependency.type === "custom") return await this.custom(dependency);
+      const { namespace } = dependency;
+      if (dependency.type === "job") return await this.jobs(namespace, dependency.name, dependency.labels);
+      if (dependency.type === "pod")
+        return await this.pods(namespace, selecting(dependency.labels), dependency.sameNode);
+      if (dependency.type === "service") return await this.service(namespace, dependency.name);
+      const selector = at(await this.get(DAEMON_SETS, namespace, dependency.name), ["spec", "selector"]);
+      return await this.pods(namespace, formatSelector(fromLabelSelector(selector as LabelSelector)), true);
+    } catch (error) {
+      if (error instanceof Obstacle) return error.outcome;
+      throw error;
+    }
+  }
+
+  private async service(namespace: string, name: string): Promise<Outcome> {
+    const labelSelector = selecting({ "kubernetes.io/service-name": name });
+    // Older Roles grant Endpoints only, and newer ones EndpointSlices only.
+    const slices = await listAll(this.client, { resource: ENDPOINT_SLICES, namespace, labelSelector }).catch((error) =>
+      hasCode(error, 403, 404) ? undefined : obstructed(error, ENDPOINT_SLICES),
+    );
+    let serving = slices
+      ?.flatMap((slice) => listAt(slice, "endpoints"))
+      .some((endpoint) => at(endpoint, ["conditions", "ready"]) !== false);
+    if (!slices?.length) {
+      const endpoints = await this.get(ENDPOINTS, namespace, name).catch((error: Obstacle) => {
+        throw slices && error.outcome.obstacle === "forbidden" ? new Obstacle(NOT_FOUND) : error;
+      });
+      serving = listAt(endpoints, "subsets").some((subset) => listAt(subset, "addresses").length > 0);
+    }
+    return serving ? ready("has a ready endpoint") : waiting("no ready endpoint");
+  }
+
+  private async jobs(namespace: string, name: string | undefined, labels: Labels | undefined): Promise<Outcome> {
+    const jobs = name ? [await this.get(JOBS, namespace, name)] : await this.list(JOBS, namespace, selecting(labels));
+    if (jobs.length === 0) return { state: "missing", reason: "nothing matches" };
+    const open = jobs.find(({ status }) => !at(status, ["succeeded"]));
+    if (!open) return ready("succeeded");
+    const outcome =
+      conditionOf(open, "Failed")?.status === "True"
+        ? waiting("failed; waiting for it to be run again")
+        : waiting("no pod has succeeded");
+    return name ? outcome : { ...outcome, detail: open.metadata?.name };
+  }
+
+  private async pods(namespace: string, labelSelector: string, sameNode: boolean): Promise<Outcome> {
+    if (sameNode) this.node ||= textAt(await this.ownPod(), "spec", "nodeName");
+    if (sameNode && !this.node) return waiting("this pod has no node yet");
+    const pods = await this.list(PODS, namespace, labelSelector, sameNode ? `spec.nodeName=${this.node}` : undefined);
+    if (pods.length === 0)
+      return { state: "missing", reason: sameNode ? `no pod matches on node ${this.node}` : "no pod matches" };
+    return pods.some((pod) => conditionOf(pod, "Ready")?.status === "True")
+      ? ready("a pod is Ready")
+      : waiting("no pod is Ready");
+  }
+
+  private async container(name: string): Promise<Outcome> {
+    const pod = await this.ownPod();
+    const named = (part: string, ...fields: string[]) =>
+      fields.flatMap((field) => listAt(pod, part, field)).find((each) => at(each, ["name"]) === name);
+    if (!named("spec", "containers", "initContainers"))
+      return { state: "missing", reason: "this pod has no such container" };
+    return at(named("status", "containerStatuses", "initContainerStatuses"), ["ready"])
+      ? ready("ready")
+      : waiting("not ready");
+  }
+
+  private async custom({ apiVersion, kind, name, namespace, fields, conditions }: CustomResource): Promise<Outcome> {
+    const [version, group = ""] = apiVersion.split("/").reverse();
+    const find = () =>
+      this.discovery.served?.types.find(
+        (type) => type.group === group && type.version === version && type.kind === kind,
+      );
+    if (!find()) await this.discovery.refresh();
+    const type = find();
+    if (!type)
+      return this.discovery.error
+        ? obstructed(this.discovery.error, PODS)
+        : { state: "missing", reason: `${apiVersion} does not serve ${kind}` };
+
+    const object = await this.get(type, namespace, name);
+    for (const { key, value } of fields ?? []) {
+      const found = at(object, key.split("."));
+      if (found === undefined || typeof found === "object") return waiting(`${key} is not set to "${value}"`);
+      if (String(found) !== value) return waiting(`${key} is "${found}", not "${value}"`);
+    }
+    for (const condition of conditions ?? []) {
+      const wanted = condition.status || "True";
+      const found = conditionOf(object, condition.type)?.status;
+      if (found?.toLowerCase() !== wanted.toLowerCase())
+        return waiting(`the condition ${condition.type} is ${found ?? "not reported"}, not ${wanted}`);
+    }
+    return ready(fields?.length || conditions?.length ? "every field and condition matches" : "exists");
+  }
+
+  private ownPod(): Promise<KubeObject> {
+    const { namespace, podName = "" } = this.self;
+    return this.get(PODS, namespace, podName, {
+      state: "unknown",
+      reason: `this pod, ${podName} in ${namespace}, is not found; check POD_NAME and NAMESPACE`,
+    });
+  }
+
+  private async get(resource: Resource, namespace: string, name: string, absent = NOT_FOUND): Promise<KubeObject> {
+    const object = await getOne(this.client, { resource, namespace, name }).catch((error) =>
+      obstructed(error, resource),
+    );
+    if (!object) throw new Obstacle(absent);
+    return object;
+  }
+
+  private list(
+    resource: Resource,
+    namespace: string,
+    labelSelector: string,
+    fieldSelector?: string,
+  ): Promise<KubeObject[]> {
+    return listAll(this.client, { resource, namespace, labelSelector, fieldSelector }).catch((error) =>
+      obstructed(error, resource),
+    );
+  }
+}
+
+function obstructed(error: unknown, resource: Resource): never {
+  throw new Obstacle(problemOf(error, resource));
+}

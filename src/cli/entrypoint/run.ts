@@ -1,0 +1,66 @@
+import type { Outcome } from "../../engine/reader.ts";
+import { before, jitter, pause } from "../../kube/timing.ts";
+import { printable } from "../../needs/text.ts";
+import { exit, onEndingSignal, runCommand } from "../child.ts";
+import type { Duration } from "../duration.ts";
+import { CliError, EXIT } from "../errors.ts";
+import { openCluster, type ClusterFlags } from "../flags.ts";
+import { exitCodeOf, isUnmet, lineOf, type Row } from "../report.ts";
+import { print, printWarning } from "../terminal.ts";
+import { ClusterTests } from "./cluster.ts";
+import { lookAtSocket, renderConfig } from "./local.ts";
+import { describeDependency, readSettings, type Dependency, type Environment } from "./settings.ts";
+
+/** The Roles made for the original never grant watch. */
+const POLL_MS = 1000;
+
+export async function entrypoint(
+  env: Environment,
+  flags: ClusterFlags & { timeout?: Duration; dryRun?: boolean },
+): Promise<void> {
+  const stopListening = onEndingSignal();
+  const settings = readSettings(env);
+  const { dependencies, command } = settings;
+  settings.warnings.forEach(printWarning);
+  print(...dependencies.map((dependency) => `waiting for ${printable(describeDependency(dependency), 1000)}`));
+  if (flags.dryRun) return exit(EXIT.ok);
+
+  const connection = dependencies.some((dependency) => !("path" in dependency)) ? await openCluster(flags) : undefined;
+  const cluster = connection && new ClusterTests(connection.client, settings);
+  async function look(dependency: Dependency): Promise<Outcome | undefined> {
+    if (!("path" in dependency)) return cluster?.look(dependency);
+    return dependency.type === "socket"
+      ? lookAtSocket(dependency.path)
+      : renderConfig(dependency.path, settings.interfaceName);
+  }
+
+  const rows: Row[] = [];
+  // Each dependency latches: once met, it is not looked at again.
+  const latches = dependencies.map(async (dependency, index) => {
+    const need = describeDependency(dependency);
+    let row: Row = (rows[index] = { need, state: "unknown", reason: "no answer yet" });
+    for (;;) {
+      const last = lineOf(row, process.stdout);
+      row = rows[index] = { ...row, detail: undefined, ...(await look(dependency)) };
+      if (lineOf(row, process.stdout) !== last) print(lineOf(row, process.stdout));
+      if (!isUnmet(row)) return;
+      await pause(jitter(POLL_MS));
+    }
+  });
+  const deadline = Date.now() + (flags.timeout?.ms ?? Infinity);
+  const all = Promise.all(latches);
+  // A timer cannot run longer than 24 days, so a longer wait takes several.
+  while (!(await before(deadline, all))) {
+    if (Date.now() < deadline) continue;
+    const unmet = rows.filter(isUnmet).map(({ need }) => need);
+    throw new CliError(
+      `timed out after ${flags.timeout?.text}; still waiting for ${unmet.join(", ")}`,
+      exitCodeOf(rows),
+    );
+  }
+  connection?.client.close();
+
+  const running = command.length > 0 ? runCommand(command) : EXIT.ok;
+  stopListening();
+  await exit(await running);
+}

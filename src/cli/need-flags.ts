@@ -1,0 +1,59 @@
+import { Option, type Command } from "commander";
+import {
+  clusterOptions,
+  collect,
+  fileOption,
+  namespaceOption,
+  outputOption,
+  recursiveOption,
+  shortFlagValue,
+  type ClusterFlags,
+} from "./flags.ts";
+
+export interface NeedFlags extends ClusterFlags {
+  filename?: string[];
+  output?: string;
+  node?: string;
+  selector?: string[];
+  for?: string[];
+  min?: string[];
+  priorityClass?: string[];
+  optional?: boolean;
+  sameNode?: boolean;
+  all?: boolean;
+}
+
+/** What `check` and `wait` share. */
+export function needOptions(command: Command): Command {
+  command
+    .argument("[need...]", "TYPE[/NAME] as for kubectl, or a whole need in quotes")
+    .addOption(namespaceOption("the namespace of needs that name none (default: the context's)"))
+    .option("-l, --selector <labels>", "only objects with these labels", (text, all?: string[]) =>
+      collect(shortFlagValue(text), all),
+    )
+    .option(
+      "--for <test>",
+      "create, delete, rollout, condition=TYPE[=VALUE] or jsonpath={.path}[=VALUE]; repeats",
+      collect,
+    )
+    .option("--min <count>", "this many must be ready, instead of all", collect)
+    .option("--optional", "also met when nothing matches")
+    .option("--same-node", "only pods on this pod's node")
+    .option("--priority-class <names>", "only pods of these priority classes", collect)
+    .addOption(new Option("--all", "as in kubectl; a need with no name means all already").hideHelp())
+    .option("--node <name>", "the node for --same-node (default: $NODE_NAME, or that of the pod $POD_NAME)")
+    .addOption(fileOption("take the needs that these manifests declare: a file, a folder, or -; repeats"))
+    .addOption(recursiveOption())
+    .addOption(outputOption());
+  return clusterOptions(command);
+}
+
+/** The flags that belong to the grammar, as its words. */
+export function needWords(flags: NeedFlags): string[] {
+  const values = { selector: flags.selector, for: flags.for, min: flags.min, "priority-class": flags.priorityClass };
+  const switches = { optional: flags.optional, "same-node": flags.sameNode, all: flags.all };
+  return [
+    ...Object.entries(values).flatMap(([name, all = []]) => all.map((value) => `--${name}=${value}`)),
+    ...Object.entries(switches).flatMap(([name, on]) => (on ? `--${name}` : [])),
+  ];
+}

@@ -1,0 +1,33 @@
+import { hostname } from "node:os";
+import { hasCode } from "../kube/client.ts";
+import type { Connection } from "../kube/connect.ts";
+import { getOne } from "../kube/list.ts";
+import { PODS } from "../kube/resource.ts";
+import { backoff, pause } from "../kube/timing.ts";
+import { at } from "../policy/workload.ts";
+import { CliError, describeError, EXIT } from "./errors.ts";
+
+/** The node of the pod that this process runs in, or undefined outside a pod. Outages are retried until `deadline`. */
+export async function ownNode({ client, namespace: home }: Connection, deadline: number): Promise<string | undefined> {
+  const { NODE_NAME, POD_NAME, POD_NAMESPACE, NAMESPACE, KUBERNETES_SERVICE_HOST } = process.env;
+  const name = POD_NAME || (KUBERNETES_SERVICE_HOST && hostname());
+  if (NODE_NAME || !name) return NODE_NAME || undefined;
+  const namespace = POD_NAMESPACE || NAMESPACE || home;
+  const failure = (cause: string) =>
+    new CliError(
+      `cannot find the node of pod ${name} in ${namespace} for --same-node: ${cause}; set NODE_NAME from spec.nodeName`,
+      EXIT.unknown,
+    );
+
+  for (let failures = 1; ; failures++) {
+    try {
+      const node = at(await getOne(client, { resource: PODS, namespace, name }), ["spec", "nodeName"]);
+      if (typeof node === "string") return node;
+      break;
+    } catch (error) {
+      if (hasCode(error, 401, 403) || Date.now() >= deadline) throw failure(describeError(error));
+      await pause(backoff(failures, 2000));
+    }
+  }
+  throw failure("there is no such pod on a node");
+}

@@ -1,0 +1,65 @@
+import { clearScreenDown, moveCursor } from "node:readline";
+import { isUnmet, labelOf, lineOf, type Row } from "./report.ts";
+import { isTerminal, paint } from "./terminal.ts";
+
+export interface Progress {
+  show(rows: readonly Row[]): void;
+  /** Leaves the last state on the screen. */
+  end(): void;
+}
+
+/** A list that is redrawn in place on a terminal, and one line per change anywhere else. */
+export function progressOn(stream: NodeJS.WriteStream): Progress {
+  return isTerminal(stream) ? liveList(stream) : changeLog(stream);
+}
+
+function changeLog(stream: NodeJS.WriteStream): Progress {
+  const written = new Map<string, string>();
+  return {
+    show(rows) {
+      for (const row of rows) {
+        const line = lineOf(row, stream);
+        if (written.get(labelOf(row)) !== line) stream.write(`${line}\n`);
+        written.set(labelOf(row), line);
+      }
+    },
+    end() {},
+  };
+}
+
+function liveList(stream: NodeJS.WriteStream): Progress {
+  const began = Date.now();
+  let latest: readonly Row[] = [];
+  let drawn = 0;
+
+  function erase(): void {
+    moveCursor(stream, 0, -drawn);
+    clearScreenDown(stream);
+  }
+
+  function draw(): void {
+    // The cursor cannot go back above the screen, so a long list shows what is unmet first, and is cut.
+    const room = Math.max(1, (stream.rows || 24) - 2);
+    const unmet = latest.filter(isUnmet);
+    const shown = latest.length > room ? unmet.slice(0, room) : latest;
+    const tally = `${latest.length - unmet.length} of ${latest.length} met, ${Math.floor((Date.now() - began) / 1000)}s`;
+    const lines = [...shown.map((row) => lineOf(row, stream)), paint("dim", tally, stream)];
+    erase();
+    // With wrapping off, each line takes one row however wide it is.
+    stream.write(`\u001b[?7l${lines.join("\n")}\u001b[?7h\n`);
+    drawn = lines.length;
+  }
+
+  const clock = setInterval(draw, 1000).unref();
+  return {
+    show(rows) {
+      latest = rows;
+      draw();
+    },
+    end() {
+      clearInterval(clock);
+      erase();
+      stream.write(latest.map((row) => `${lineOf(row, stream)}\n`).join(""));
+    },
+  };
+}
