@@ -24,13 +24,14 @@ await foreground({}, async (dir, signal) => {
     );
 
   /** Runs a command as a user would type it, and stops the story if it ends otherwise than told. */
-  async function type(line: string, expected = 0): Promise<string> {
+  async function type(line: string, expected = 0, beforeOutput?: () => Promise<void>): Promise<string> {
     console.log(styled("cyan", `  $ ${line}`));
     const [program, ...args] = line.split(" ") as ["kubectl" | "kubeneeds", ...string[]];
     const { code, stdout, stderr } = await cluster[program](args, { cwd: dir, signal });
+    await beforeOutput?.();
     console.log(indented(stderr + stdout));
     if (code !== expected) throw new Error(`"${line}" exited with ${code}, not ${expected}`);
-    return stderr;
+    return stderr + stdout;
   }
 
   function chapter(title: string, name: string, needs: string, mode: string) {
@@ -48,18 +49,22 @@ await foreground({}, async (dir, signal) => {
 
   chapter("2. A delay that resolves", "api", "configmap/settings", "delay");
   write("settings.yaml", configMap("default", "settings"));
-  const delayed = type("kubectl apply -f api.yaml");
+  let meeting: Promise<string> | undefined = undefined;
+  const delayed = type("kubectl apply -f api.yaml", 0, async () => {
+    if (await meeting) console.log("  And at once, in the first:");
+  });
   // The pause is what this chapter shows.
   if ((await Promise.race([delayed, sleep(3000, null, { signal })])) !== null) throw new Error("it was not delayed");
   console.log("  Three seconds on, kubectl is still waiting. In another terminal:");
-  await Promise.all([type("kubectl apply -f settings.yaml"), delayed]);
+  meeting = type("kubectl apply -f settings.yaml");
+  await Promise.all([meeting, delayed]);
 
   const worker = chapter("3. A held pod, released", "worker", "service/postgres", "hold");
   write("postgres.yaml", service("default", "postgres"), deployment("default", "postgres"));
   await type("kubectl apply -f worker.yaml");
   await cluster.untilPods(worker, isHeld);
   await type("kubectl get pods -l app=worker");
-  await type("kubeneeds why deployment/worker", 1);
+  await type("kubeneeds check -f worker.yaml", 1);
   await type("kubectl apply -f postgres.yaml");
   await cluster.untilPods(worker, isReady);
   await type("kubectl get pods -l app=worker");
@@ -72,6 +77,7 @@ ${styled("bold", "Your turn.")} The sandbox stays up until Ctrl-C. In another te
   kubectl apply -f web.yaml                  # still refused: job/migrate is missing
   kubeneeds check service/postgres job/migrate
   kubectl create job migrate --image=any     # a stand-in for the kubelet completes it
+  kubeneeds wait job/migrate
   kubectl apply -f web.yaml
   kubectl get needs -A
 `);
