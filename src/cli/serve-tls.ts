@@ -1,12 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import parseDuration from "parse-duration";
 import type { Client } from "../kube/client.ts";
 import type { Log } from "../kube/log.ts";
 import type { Certificates } from "../tls/certificates.ts";
-import { FolderSource } from "../tls/folder-source.ts";
-import { Rollover } from "../tls/rollover.ts";
-import { SecretSource } from "../tls/secret-source.ts";
-import { selfManaged } from "../tls/self-managed.ts";
+import { readDuration } from "./duration.ts";
+import { UsageError } from "./errors.ts";
 
 export interface TlsFlags {
   tlsDir?: string;
@@ -41,9 +38,7 @@ export function addTlsOptions(command: Command): void {
 
 function duration(flag: string, description: string, preset: string, leastSeconds: number): Option {
   const parse = (text: string): number => {
-    // The library reads a bare number as milliseconds, and skips what it does not understand.
-    const ms = /^(\d+[smhd])+$/.test(text) ? parseDuration(text) : null;
-    if (ms === null) throw new InvalidArgumentError(`Write it in s, m, h or d, such as ${preset}.`);
+    const { ms } = readDuration(text);
     if (ms < leastSeconds * 1000 || ms > 36_500 * 86_400_000)
       throw new InvalidArgumentError(`It must be from ${leastSeconds}s to 36500d.`);
     return ms;
@@ -51,9 +46,14 @@ function duration(flag: string, description: string, preset: string, leastSecond
   return new Option(`${flag} <duration>`, description).argParser(parse).default(parse(preset), preset);
 }
 
-export function certificatesFrom(flags: TlsFlags): (dependencies: TlsDependencies) => Certificates {
+export async function certificatesFrom(flags: TlsFlags): Promise<(dependencies: TlsDependencies) => Certificates> {
   const { tlsDir, tlsSecret, certLifetime: lifetimeMs, caLifetime: caLifetimeMs, caOverlap: overlapMs } = flags;
-  if (caLifetimeMs < lifetimeMs) throw new InvalidArgumentError("--ca-lifetime must be at least --cert-lifetime");
+  if (caLifetimeMs < lifetimeMs) throw new UsageError("--ca-lifetime must be at least --cert-lifetime");
+  // Loaded here, so that other commands and --help do not pay for node-forge.
+  const { FolderSource } = await import("../tls/folder-source.ts");
+  const { Rollover } = await import("../tls/rollover.ts");
+  const { SecretSource } = await import("../tls/secret-source.ts");
+  const { selfManaged } = await import("../tls/self-managed.ts");
   return ({ client, log, namespace, name, published }) => {
     // Outside a cluster the gate may be reached by any name.
     if (tlsDir) return new Rollover(new FolderSource(tlsDir, log), { log, published, overlapMs });

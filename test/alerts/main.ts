@@ -8,7 +8,9 @@ import { after, test } from "node:test";
 import { render } from "../unit/chart/support.ts";
 
 if (spawnSync("promtool", ["--version"]).error) {
-  console.error("This test needs promtool. On Debian: apt-get install promtool");
+  console.error(
+    "This test needs promtool on PATH. It comes with Prometheus (on Debian 12: apt-get install prometheus).",
+  );
   process.exit(2);
 }
 

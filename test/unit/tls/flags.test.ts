@@ -26,21 +26,24 @@ test("lifetimes are read as durations", () => {
 });
 
 test.each([
-  ["--cert-lifetime=90", "Write it in s, m, h or d"],
-  ["--ca-overlap=-5m", "Write it in s, m, h or d"],
+  ["--cert-lifetime=90", "Write a number and a unit"],
+  ["--ca-overlap=-5m", "from 1s"],
   ["--cert-lifetime=1s", "from 6s"],
   ["--ca-lifetime=9999999d", "to 36500d"],
   ["--ca-lifetime=1d", "--ca-lifetime must be at least --cert-lifetime"],
   ["--tls-dir=certs --tls-secret=mine", "cannot be used with"],
   ["--tls-secret=mine --cert-lifetime=1d", "cannot be used with"],
-])("%s is refused", (args, message) => {
-  expect(() => certificatesFrom(parse(...args.split(" ")))).toThrow(message);
+])("%s is refused", async (args, message) => {
+  await expect(async () => certificatesFrom(parse(...args.split(" ")))).rejects.toThrow(message);
 });
 
 test("--tls-dir waits for the files of `npm run certs`, and a client accepts them", async () => {
   const folder = mkdtempSync(join(tmpdir(), "kubeneeds-certs-"));
   const log = recordingLog();
-  const certificates = certificatesFrom(parse("--tls-dir", folder))({ log, published: () => undefined } as never);
+  const certificates = (await certificatesFrom(parse("--tls-dir", folder)))({
+    log,
+    published: () => undefined,
+  } as never);
   const server = tls.createServer((socket) => socket.end());
   certificates.onChange(() => server.setSecureContext(certificates.serving()!));
   certificates.start();
