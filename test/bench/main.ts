@@ -1,0 +1,48 @@
+// npm run bench [-- --full] [--only ROW,...]. docs/performance.md explains each row.
+import { cpus, totalmem } from "node:os";
+import { parseArgs } from "node:util";
+import { clusterOf } from "../cluster/support/cluster.ts";
+import { launchSandbox } from "../sandbox/handle.ts";
+import { type Bench, prepare, type Result, UNGATED } from "./fixture.ts";
+import { bulk } from "./rows/bulk.ts";
+import { createLatency, scaling } from "./rows/create-latency.ts";
+import { large, memory } from "./rows/memory.ts";
+import { releaseLatency } from "./rows/release-latency.ts";
+import { refusals, throughput } from "./rows/reviews.ts";
+
+// In this order: the cluster only grows.
+const ROWS: Record<string, (bench: Bench) => Promise<Result[]>> = {
+  release: releaseLatency,
+  create: createLatency,
+  scaling,
+  throughput,
+  refusals,
+  memory,
+  bulk,
+  large,
+};
+
+const { values } = parseArgs({ options: { full: { type: "boolean" }, only: { type: "string" } } });
+const chosen = values.only?.split(",") ?? Object.keys(ROWS).filter((name) => values.full || name !== "large");
+const unknown = chosen.find((name) => !Object.hasOwn(ROWS, name));
+if (unknown) throw new Error(`no row is named ${unknown}; the rows are ${Object.keys(ROWS).join(", ")}`);
+
+const began = Date.now();
+const set = [`excludeNamespaces={${UNGATED.join(",")}}`];
+const sandbox = await launchSandbox({ set, without: ["kube-controller-manager", "kube-scheduler", "kubelet"] });
+try {
+  const { gitVersion } = await sandbox.api.get("/version");
+  const machine = `${cpus().length} cores (${cpus()[0]?.model}), ${Math.round(totalmem() / 2 ** 30)} GiB`;
+  console.log(`${machine}, Node ${process.version}, Kubernetes ${gitVersion}\n`);
+  const bench = await prepare(clusterOf(sandbox));
+  for (const [name, row] of Object.entries(ROWS)) {
+    if (!chosen.includes(name)) continue;
+    for (const { measure, seen, target, met } of await row(bench)) {
+      console.log(`${met === undefined ? "      " : met ? "met   " : "MISSED"}  ${measure}\n        ${seen}`);
+      if (target) console.log(`        target: ${target}`);
+    }
+  }
+  console.log(`\n${Math.round((Date.now() - began) / 1000)} s`);
+} finally {
+  await sandbox.shutDown();
+}

@@ -1,0 +1,123 @@
+import assert from "node:assert/strict";
+import { ref } from "../../cluster/support/objects.ts";
+import type { Json } from "../../sandbox/api.ts";
+import { eventually } from "../../sandbox/eventually.ts";
+import { app, AVAILABLE, type Bench, DEPENDENCIES, median, ms, NEEDS, type Result, times } from "../fixture.ts";
+
+const WARM_UP = 1000;
+const SAMPLES = 400;
+const REJECT = { needs: NEEDS, mode: "reject" };
+const ADMISSION = "admissionregistration.k8s.io/v1";
+
+type Arm = (name: string) => Json;
+
+/** The median time of a create in each arm. The arms take turns, and what they make is deleted afterwards. */
+async function timeCreates(bench: Bench, arms: Arm[]): Promise<number[]> {
+  for (let index = 0; index < WARM_UP; index++) await bench.tryCreate(arms[1]("warm"), { dryRun: true });
+  const samples = arms.map((): number[] => []);
+  const made: Json[] = [];
+  for (let index = 0; index < SAMPLES; index++) {
+    for (const turn of arms.keys()) {
+      const which = (turn + index) % arms.length;
+      const object = arms[which](`timed-${which}-${index}`);
+      const began = performance.now();
+      await bench.create(object);
+      samples[which].push(performance.now() - began);
+      made.push(object);
+    }
+  }
+  await bench.remove(...made);
+  await bench.quiet();
+  return samples.map(median);
+}
+
+/** A check that cannot refuse would be quick for nothing. */
+async function assertRefusing(bench: Bench, arms: Arm[]): Promise<void> {
+  const dependency = app("platform", DEPENDENCIES[2]);
+  for (const [status, code] of [
+    [{ availableReplicas: 0 }, 403],
+    [AVAILABLE, 201],
+  ] as const) {
+    await bench.patchStatus(dependency, status);
+    for (const arm of arms)
+      await eventually(async () => assert.equal((await bench.tryCreate(arm("probe"), { dryRun: true })).code, code));
+  }
+}
+
+async function installPolicyEngine({ create }: Bench): Promise<void> {
+  const rule = { apiGroups: ["apps"], apiVersions: ["v1"], operations: ["CREATE"], resources: ["deployments"] };
+  await create({
+    ...ref(ADMISSION, "ValidatingAdmissionPolicy", undefined, "available"),
+    spec: {
+      paramKind: { apiVersion: "apps/v1", kind: "Deployment" },
+      matchConstraints: {
+        resourceRules: [rule],
+        namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": "baseline-policy" } },
+      },
+      validations: [{ expression: "params.status.?availableReplicas.orValue(0) > 0", reason: "Forbidden" }],
+    },
+  });
+  for (const name of DEPENDENCIES) {
+    const paramRef = { name, namespace: "platform", parameterNotFoundAction: "Deny" };
+    const spec = { policyName: "available", validationActions: ["Deny"], paramRef };
+    await create({ ...ref(ADMISSION, "ValidatingAdmissionPolicyBinding", undefined, name), spec });
+  }
+}
+
+const plain: Arm = (name) => app("baseline", name);
+
+export async function createLatency(bench: Bench): Promise<Result[]> {
+  await bench.growTo(500);
+  await installPolicyEngine(bench);
+  const gated: Arm = (name) => app("tenant", name, REJECT);
+  const byPolicy: Arm = (name) => app("baseline-policy", name);
+  await assertRefusing(bench, [gated, byPolicy]);
+  const [base, ...others] = await timeCreates(bench, [plain, gated, byPolicy, (name) => app("tenant", name)]);
+  const [ours, theirs, untouched] = others.map((time) => time - base);
+  await bench.remove(ref(ADMISSION, "ValidatingAdmissionPolicy", undefined, "available"));
+  return [
+    {
+      measure: "Latency added to a create in reject mode, median",
+      seen: `${ms(ours)}; ValidatingAdmissionPolicy ${ms(theirs)} (${times(ours / theirs)}); a plain create takes ${ms(base)}`,
+      target: "below the ValidatingAdmissionPolicy",
+      met: ours < theirs,
+    },
+    {
+      measure: "Latency added to a create with no annotation, by the API server's own conditions",
+      seen: ms(untouched),
+    },
+  ];
+}
+
+export async function scaling(bench: Bench): Promise<Result[]> {
+  const namespace = await bench.namespace("governed", { governed: "true" });
+  const gated: Arm = (name) => app(namespace, name, REJECT);
+  const policies: Json[] = [];
+  async function added(objects: number, count: number): Promise<number> {
+    await bench.growTo(objects);
+    while (policies.length < count) {
+      // Every other policy covers the measured namespace. The rest each select a team of their own.
+      const index = policies.length;
+      const matchLabels = index % 2 === 0 ? { governed: "true" } : { team: `team-${index}` };
+      const spec = { mode: "reject", namespaceSelector: { matchLabels }, needs: [NEEDS.split("\n")[index % 3]] };
+      policies.push(
+        await bench.create({ ...ref("kubeneeds.io/v1alpha1", "NeedsPolicy", undefined, `policy-${index}`), spec }),
+      );
+    }
+    for (const policy of policies)
+      await eventually(async () => (await bench.get(policy)).status.conditions[0].status === "True");
+    await assertRefusing(bench, [gated, (name) => app(namespace, name)]);
+    const [base, ours] = await timeCreates(bench, [plain, gated]);
+    return ours - base;
+  }
+  const [small, big] = [await added(500, 5), await added(5000, 50)];
+  await bench.remove(...policies);
+  return [
+    {
+      measure: "Latency added with 5,000 objects and 50 policies, against 500 and 5",
+      seen: `${ms(big)} against ${ms(small)} (${times(big / small)})`,
+      target: "within 1.2x",
+      met: big <= 1.2 * small,
+    },
+  ];
+}
