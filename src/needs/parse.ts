@@ -23,7 +23,11 @@ export function parsePhrases(phrases: readonly Phrase[], flags?: (phrase: Phrase
   const needs = new Map<string, Need>();
   const lines: number[] = [];
   const errors: NeedError[] = [];
+  const read = new Set<string>();
   for (const phrase of phrases) {
+    // 8 KiB holds thousands of repeats, and the gate should not pay for each.
+    if (read.has(phrase.source)) continue;
+    read.add(phrase.source);
     try {
       if (phrase.problem) throw new SyntaxError(phrase.problem);
       for (const need of readPhrase(phrase.words, flags?.(phrase))) {
