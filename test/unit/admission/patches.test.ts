@@ -1,0 +1,122 @@
+import { markerPatch } from "../../../src/admission/marker.ts";
+import { holdPatch } from "../../../src/admission/patches.ts";
+import { fitWarnings, reviewOf } from "../../../src/admission/review.ts";
+import { cronJob, deployment, job, pod } from "../../cluster/support/builders.ts";
+
+const MARKER = { "kubeneeds.io/inherited": "true" };
+const ADD = [{ op: "add", path: "/spec/template/metadata/annotations", value: MARKER }];
+const REMOVE = [{ op: "remove", path: "/spec/template/metadata/annotations/kubeneeds.io~1inherited" }];
+const web = (options) => deployment("ns", "web", options);
+const needs = "cm/a";
+
+test.each([
+  ["a create", web({ needs }), undefined, ADD],
+  ["a create under reject-pods", web({ needs, mode: "reject-pods" }), undefined, ADD],
+  ["a create whose pods are never checked", web({ needs, mode: "reject" }), undefined, []],
+  ["needs on the template alone", web({ podAnnotations: { "kubeneeds.io/needs": needs } }), undefined, []],
+  ["annotating a running workload", web({ needs }), web(), []],
+  ["a new image", web({ needs, image: "app:2" }), web({ needs }), ADD],
+  ["a replace that drops the marker", web({ needs }), web({ needs, podAnnotations: MARKER }), ADD],
+  ["a replace that drops the needs too", web(), web({ needs, podAnnotations: MARKER }), ADD],
+  ["removing the needs", web({ podAnnotations: MARKER }), web({ needs, podAnnotations: MARKER }), []],
+  ["a new image after that", web({ image: "app:2", podAnnotations: MARKER }), web({ podAnnotations: MARKER }), REMOVE],
+  ["a Job's update", job("ns", "x", { needs, image: "app:2" }), job("ns", "x"), []],
+  ["a Job made from a CronJob", job("ns", "x", { podAnnotations: MARKER }), undefined, []],
+  [
+    "a CronJob",
+    cronJob("ns", "x", { needs }),
+    undefined,
+    [{ ...ADD[0], path: "/spec/jobTemplate/spec/template/metadata/annotations" }],
+  ],
+])("the marker on %s", (_, object, old, expected) => {
+  expect(markerPatch(object, old)).toEqual(expected);
+});
+
+describe("the hold", () => {
+  const theirs = { name: "example.com/quota" };
+  const ours = { name: "kubeneeds.io/needs" };
+  const forged = pod("ns", "x", {
+    labels: { "kubeneeds.io/held": "true" },
+    podAnnotations: { "kubeneeds.io/held-by": "annotation", "kubeneeds.io/revision": "started" },
+    podSpec: { schedulingGates: [ours, theirs] },
+  });
+
+  test("goes beside other gates", () => {
+    expect(holdPatch({ metadata: {}, spec: { schedulingGates: [theirs] } }, ["annotation", "policy/a"], "uid")).toEqual(
+      [
+        { op: "add", path: "/spec/schedulingGates", value: [theirs, ours] },
+        { op: "add", path: "/metadata/labels", value: { "kubeneeds.io/held": "true" } },
+        {
+          op: "add",
+          path: "/metadata/annotations",
+          value: { "kubeneeds.io/held-by": "annotation,policy/a", "kubeneeds.io/revision": "uid" },
+        },
+      ],
+    );
+  });
+
+  test("overwrites a record that the author wrote", () => {
+    expect(holdPatch(forged, ["policy/a"], undefined)).toEqual([
+      { op: "add", path: "/metadata/annotations/kubeneeds.io~1held-by", value: "policy/a" },
+      { op: "remove", path: "/metadata/annotations/kubeneeds.io~1revision" },
+    ]);
+  });
+
+  test("is taken off a copied pod whose needs are met, and no other gate is", () => {
+    expect(holdPatch(forged, [], "uid").map(({ op, value }) => value ?? op)).toEqual([
+      [theirs],
+      "remove",
+      "remove",
+      "remove",
+    ]);
+    expect(holdPatch(pod("ns", "x"), [], "uid")).toEqual([]);
+  });
+});
+
+describe("warnings", () => {
+  const lines = (count, length) =>
+    Array.from({ length: count }, (_, n) => `pod/x is held for job/m${n}: waiting (${"x".repeat(length)})`);
+
+  test.each([
+    [3, 1000],
+    [10, 1000],
+    [64, 300],
+  ])("%i of %i characters all keep their need, within the API server's budget", (count, length) => {
+    const fitted = fitWarnings(lines(count, length));
+    expect(fitted.join("").length).toBeLessThanOrEqual(4096);
+    expect(fitted.map((line) => /job\/m\d+: waiting/.exec(line)[0])).toEqual(
+      lines(count, 0).map((_, n) => `job/m${n}: waiting`),
+    );
+  });
+
+  test("that cannot fit say how many are left out", () => {
+    const fitted = fitWarnings(lines(400, 10));
+    expect(fitted.join("").length).toBeLessThanOrEqual(4096);
+    expect(fitted.at(-1)).toContain(`and ${400 - (fitted.length - 1)} more`);
+  });
+});
+
+test.each([
+  [{ outcome: "admitted" }, { allowed: true }],
+  [
+    { outcome: "refused", message: "no" },
+    { allowed: false, status: { code: 403, reason: "Forbidden", message: "no" } },
+  ],
+  [
+    { outcome: "retry", message: "later", retryAfterSeconds: 1 },
+    {
+      allowed: false,
+      status: { code: 429, reason: "TooManyRequests", message: "later", details: { retryAfterSeconds: 1 } },
+    },
+  ],
+  [
+    { outcome: "held", patch: ADD },
+    { allowed: true, patchType: "JSONPatch", patch: btoa(JSON.stringify(ADD)) },
+  ],
+])("the answer for %j", (reply, response) => {
+  expect(reviewOf("u", reply)).toEqual({
+    apiVersion: "admission.k8s.io/v1",
+    kind: "AdmissionReview",
+    response: { uid: "u", ...response },
+  });
+});
