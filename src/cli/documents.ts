@@ -69,10 +69,24 @@ function parseYaml(typed: string, file: string): SourceDocument[] {
   });
 }
 
+/** What pasting leaves behind, and the parser's own words do not name. */
+const SLIPS: readonly [RegExp, string][] = [
+  [/^```/m, "remove the Markdown fence (```)"],
+  [/^ *[\u00a0\u3000]|:[\u00a0\u3000]/m, "this line has a no-break or wide space; type an ordinary one"],
+  [/^[ \t]*\/[/*] /m, "neither JSON nor YAML has // comments; remove it"],
+];
+
+function slipIn(text: string): { offset: number; message: string } | undefined {
+  const slip = SLIPS.find(([pattern]) => pattern.test(text));
+  return slip && { offset: text.search(slip[0]), message: slip[1] };
+}
+
 function firstProblem(document: Document.Parsed, text: string): { offset?: number; message: string } | undefined {
   const [error] = document.errors;
   if (error) {
     const source = text.slice(document.range[0], document.range[2]);
+    const slip = slipIn(source);
+    if (slip) return { ...slip, offset: document.range[0] + slip.offset };
     const hint = /\{\{[- .]/.test(source) ? "; if this is a chart, render it first with helm template" : "";
     const message = error.code === "NON_STRING_KEY" ? "A key must be plain text" : error.message;
     return { offset: error.pos[0], message: `not valid YAML or JSON: ${message}${hint}` };
@@ -93,6 +107,9 @@ function firstProblem(document: Document.Parsed, text: string): { offset?: numbe
       for (const { key } of map.items) {
         if (!isScalar(key)) continue;
         const name = String(key.value);
+        // These parse, but as part of the key, so that the field would be lost.
+        const slip = key.type === "PLAIN" ? slipIn(name) : undefined;
+        if (slip) problem ??= { ...slip, offset: key.range?.[0] };
         const twoObjects = map === document.contents && name === "kind";
         if (seen.has(name) && (twoObjects || name.startsWith("kubeneeds.io/"))) {
           problem ??= {

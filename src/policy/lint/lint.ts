@@ -1,4 +1,5 @@
-import { printable } from "../../needs/text.ts";
+import { isDnsSubdomain } from "../../needs/names.ts";
+import { printable, quoted } from "../../needs/text.ts";
 import type { KubeObject } from "../../readiness/object.ts";
 import { compileRule } from "../../readiness/rules.ts";
 import { Bundle, type Item } from "./bundle.ts";
@@ -12,6 +13,7 @@ import { misspeltKeys, misspeltTypes } from "./spelling.ts";
 const CHECKS: readonly ((item: Item, bundle: Bundle) => Problem[])[] = [
   ({ source }) => source.errors,
   brokenRule,
+  impossibleName,
   misspeltKeys,
   misspeltTypes,
   appliedTooLate,
@@ -44,4 +46,13 @@ function brokenRule({ object, name }: Item): Problem[] {
   } catch (thrown) {
     return [error("syntax", { path: ["spec"] }, printable((thrown as Error).message, 500))];
   }
+}
+
+/** No need can name such an object, so the rules that follow needs would pass it by in silence. */
+function impossibleName({ object, workload }: Item): Problem[] {
+  const { apiVersion, kind, metadata: { name, generateName } = {} } = object;
+  if (!workload && !(apiVersion === "v1" && kind === "Service")) return [];
+  if (name === undefined ? workload || generateName : isDnsSubdomain(name)) return [];
+  const message = `${quoted(name ?? "")} is not a valid name; use lower-case letters, digits and "-"`;
+  return [error("syntax", { path: ["metadata", "name"] }, message)];
 }

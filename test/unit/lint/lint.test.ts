@@ -29,6 +29,7 @@ test.each([
   ["syntax", "only for DaemonSets", [web("pods -l a=b --same-node")]],
   ["syntax", "put | after the colon", [web(["service/db"])]],
   ["syntax", "spec.needs must be a list of strings", [ours("NeedsPolicy", "p", { needs: "service/db" })]],
+  ["syntax", "not a valid name", [service(NS, "DB")]],
   ["syntax", "do not nest", [ours("NeedSet", "s", { needs: ["needset/t"] })]],
   ["syntax", "ready", [ours("ReadinessRule", "r", { group: "a.io", kind: "A", ready: "self.(" })]],
   ["key", "did you mean kubeneeds.io/needs?", [annotated({ "kubeneeds.io/need": "service/db" })]],
