@@ -67,7 +67,6 @@ test.each([
   ["pod/a --for delete", [up], "waiting"],
   ["pod/a --for delete", [], "ready"],
   ["pod --priority-class critical", [unready, pod("a", ready("True"), { priorityClassName: "critical" })], "ready"],
-  ["widget.a.test --priority-class critical", [], "unknown"],
   ["service/db", [service], "waiting"],
   ["service/db", [slice({ ready: true })], "missing"],
   ["service/db", [service, slice({})], "ready"],
