@@ -42,7 +42,8 @@ export async function ensureCrds(flags: Flags): Promise<void> {
     signalled = signalExitCode(signal);
     stop.abort();
   });
-  setTimeout(() => stop.abort(), Math.min(flags.timeout.ms, 2 ** 31 - 1));
+  // Zero is no limit: giving up at once would remove each new CRD before it had its chance.
+  setTimeout(() => stop.abort(), Math.min(flags.timeout.ms || Infinity, 2 ** 31 - 1));
 
   // One write at a time, so that of two CRDs that claim a name, the first in the input gets it.
   const writes = new PQueue({ concurrency: 1 });

@@ -8,7 +8,7 @@ import { type Problem, warning } from "./problem.ts";
 import { metadataPaths } from "./source.ts";
 import { groupOf } from "./types.ts";
 
-const OTHER_KEYS = [keys.INHERITED, keys.HELD_BY, keys.REVISION, keys.SHARED_WITH];
+const OTHER_KEYS = [keys.INHERITED, keys.HELD_BY, keys.REVISION, keys.SHARED_WITH, `${keys.PREFIX}schema-revision`];
 
 /** Keys that the gate would never read. It is not called for such a workload, so nothing else can say so. */
 export function misspeltKeys(item: Item): Problem[] {

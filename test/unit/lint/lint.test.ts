@@ -40,7 +40,7 @@ test.each([
   [
     "key",
     "does nothing on a Service",
-    [{ ...service(NS, "a"), metadata: { annotations: { "kubeneeds.io/needs": "job/x" } } }],
+    [{ ...service(NS, "a"), metadata: { name: "a", annotations: { "kubeneeds.io/needs": "job/x" } } }],
   ],
   ["type", "did you mean service?", [web("servcie/db")]],
   ["type", "did you mean deployment.apps?", [web("deployment.app/db")]],
