@@ -9,16 +9,20 @@ import { CliError, describeError, EXIT } from "./errors.ts";
 import { examples } from "./flags.ts";
 import { judgeCommand } from "./judge.ts";
 import { register as lint } from "./lint.ts";
+import { register as release } from "./release.ts";
 import { disarmCommand } from "./disarm.ts";
 import { serveCommand } from "./serve.ts";
 import { printError } from "./terminal.ts";
 import { register as wait } from "./wait.ts";
+import { register as why } from "./why.ts";
 
 // In the order of the help. A command's file loads what is heavy inside its action, so that starting stays quick.
 // prettier-ignore
 const COMMANDS: readonly ((program: Command) => void)[] = [
   check,
   wait,
+  why,
+  release,
   lint,
   judgeCommand,
   entrypoint,

@@ -1,11 +1,13 @@
 import type { Context } from "../engine/context.ts";
 import type { Engine } from "../engine/engine.ts";
+import type { Lineage } from "../engine/workloads.ts";
 import type { Need } from "../needs/need.ts";
 import { type Finding, unmetOf } from "../policy/finding.ts";
 import { ANNOTATION } from "../policy/keys.ts";
 import { withoutProvided } from "../policy/providers.ts";
-import { isPolicy, type Requirement } from "../policy/requirement.ts";
-import { type Chain, type Owner, titleOf } from "../policy/workload.ts";
+import { isPolicy, isSameNode, type Requirement } from "../policy/requirement.ts";
+import { type Chain, declarationOf, type Owner, titleOf } from "../policy/workload.ts";
+import type { Likeness } from "./held-pod.ts";
 
 /** The chart's settings for what tenants may look at. */
 export type Tenancy = Pick<Context, "strictNamespaces" | "secrets">;
@@ -34,7 +36,28 @@ export function askOf(
   return { requirement, needs, chain, context: { ...where, trust: isPolicy(requirement) ? "policy" : "annotation" } };
 }
 
-function answerOf({ requirement, context, chain }: Ask, findings: readonly Finding[]): Answer {
+/** What still holds a pod. `policies` are those of its recorded sources that still apply. */
+export function asksOfHeld(
+  { namespace, self, sources, revision, node }: Likeness,
+  { chain, lost }: Lineage,
+  policies: readonly Requirement[],
+  { started, recall, ...tenancy }: Tenancy & Pick<Context, "recall"> & { started?: boolean },
+): Ask[] {
+  const requirements: (Requirement | undefined)[] = [...policies];
+  if (lost && self.marked) requirements.push(lostOwner(lost));
+  else if (sources.includes(ANNOTATION)) requirements.push(declarationOf(chain));
+
+  // Anyone can claim an owner, but only a controller's pod shares in what the owner remembers.
+  const where = { namespace, node, recall: revision || chain.length === 1 ? recall : undefined, ...tenancy };
+  return requirements.flatMap((requirement) => {
+    if (!requirement || requirement.mode === "warn") return [];
+    const past = started && requirement.scope === "revision";
+    const needs = past ? requirement.needs.filter(isSameNode) : requirement.needs;
+    return askOf(past ? { ...requirement, errors: [] } : requirement, needs, revision ? chain : [self], where);
+  });
+}
+
+export function answerOf({ requirement, context, chain }: Ask, findings: readonly Finding[]): Answer {
   const unmet = unmetOf(findings);
   const excused = unmet.length > 0 && isPolicy(requirement);
   return { requirement, findings, unmet: excused ? withoutProvided(unmet, context.namespace, chain) : unmet };

@@ -85,12 +85,12 @@ export class Dependent {
     this.subscriptions.set(asks);
 
     const findings = leavesOf(asks.flatMap((each) => cachedAnswer(engine, each).findings));
-    // An `unknown` need may be one that the tenant is not allowed to learn about.
-    this.jobNeeds = findings.flatMap(({ need, state }) =>
-      need.kind === "object" && state !== "unknown" && this.isJob(need)
-        ? { need, namespace: need.namespace ?? namespace }
-        : [],
-    );
+    this.jobNeeds = findings.flatMap(({ need, state }) => {
+      if (need.kind !== "object" || !this.isJob(need)) return [];
+      const where = need.namespace ?? namespace;
+      // An `unknown` need in another namespace may be one that the tenant is not allowed to learn about.
+      return where === namespace || state !== "unknown" ? { need, namespace: where } : [];
+    });
     const remembered = this.memory.keys("jobs").map((key) => this.memory.get("jobs", key)?.namespace ?? namespace);
     this.jobNamespaces = new Set([...this.jobNeeds.map((each) => each.namespace), ...remembered]);
     const jobs = [...this.jobNamespaces].flatMap((each) => [...workloads.jobsIn(each)]);
@@ -106,8 +106,10 @@ export class Dependent {
   }
 
   note(what: "started" | "held", revision: string): void {
-    if (!this.hasStarted(revision) && !this.memory.get(what, revision))
-      this.memory.set(what, revision, new Date().toISOString());
+    if (this.hasStarted(revision) || this.memory.get(what, revision)) return;
+    this.memory.set(what, revision, new Date().toISOString());
+    // Here too, since a replica without the Lease never reports, and would keep every run of a CronJob.
+    this.memory.prune();
   }
 
   close(): void {

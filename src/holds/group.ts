@@ -2,9 +2,8 @@ import { Subscriptions } from "../engine/subscriptions.ts";
 import type { Lineage } from "../engine/workloads.ts";
 import { ANNOTATION } from "../policy/keys.ts";
 import { coversObject, type Policy } from "../policy/needs-policy.ts";
-import { isSameNode, type Requirement } from "../policy/requirement.ts";
 import { declarationOf } from "../policy/workload.ts";
-import { type Answer, type Ask, askOf, cachedAnswer, isCold, liveAnswer, lostOwner } from "./ask.ts";
+import { type Answer, type Ask, asksOfHeld, cachedAnswer, isCold, liveAnswer } from "./ask.ts";
 import type { Dependent } from "./dependent.ts";
 import { type Fate, fateOf } from "./fate.ts";
 import type { HeldPod, Likeness } from "./held-pod.ts";
@@ -89,24 +88,13 @@ export class Group {
   }
 
   /** Only the sources recorded at admission hold a pod, whatever has been done to its labels since. */
-  private asks({ chain, lost }: Lineage, covering: readonly Policy[]): Ask[] {
-    const { namespace, self, sources, revision, node } = this.likeness;
-    const requirements: (Requirement | undefined)[] = covering
-      .filter((policy) => sources.includes(policy.requirement.source) && this.stillSelects(policy, { chain, lost }))
+  private asks(lineage: Lineage, covering: readonly Policy[]): Ask[] {
+    const { sources, revision } = this.likeness;
+    const policies = covering
+      .filter((policy) => sources.includes(policy.requirement.source) && this.stillSelects(policy, lineage))
       .map(({ requirement }) => requirement);
-    if (lost && self.marked) requirements.push(lostOwner(lost));
-    else if (sources.includes(ANNOTATION)) requirements.push(declarationOf(chain));
-
-    const started = this.dependent?.hasStarted(revision);
-    // Anyone can claim an owner, but only a controller's pod shares in what the owner remembers.
-    const recall = revision || chain.length === 1 ? this.dependent?.recall : undefined;
-    const where = { namespace, node, recall, ...this.around.tenancy };
-    return requirements.flatMap((requirement) => {
-      if (!requirement || requirement.mode === "warn") return [];
-      const past = started && requirement.scope === "revision";
-      const needs = past ? requirement.needs.filter(isSameNode) : requirement.needs;
-      return askOf(past ? { ...requirement, errors: [] } : requirement, needs, revision ? chain : [self], where);
-    });
+    const memory = { started: this.dependent?.hasStarted(revision), recall: this.dependent?.recall };
+    return asksOfHeld(this.likeness, lineage, policies, { ...memory, ...this.around.tenancy });
   }
 
   /** Labels and kinds are matched again only if the policy itself has changed since these pods were made. */

@@ -17,13 +17,16 @@ export interface Condition {
 const METADATA_ONLY = { accept: "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1" };
 
 /** Removes our gate and our marks, and no one else's. Safe to repeat. False if the pod is gone or is another of that name. */
-export async function liftGate(client: Client, { namespace, name, uid }: PodName): Promise<boolean> {
+export async function liftGate(client: Client, { namespace, name, uid }: PodName, dryRun = false): Promise<boolean> {
   const patch = {
     metadata: { uid, labels: { [HELD]: null }, annotations: { [HELD_BY]: null, [REVISION]: null } },
     spec: { schedulingGates: [{ $patch: "delete", name: GATE }] },
   };
   try {
-    await client.patch(pathOf(PODS, namespace, name), patch, "strategic", { headers: METADATA_ONLY });
+    await client.patch(pathOf(PODS, namespace, name), patch, "strategic", {
+      headers: METADATA_ONLY,
+      query: { dryRun: dryRun ? "All" : undefined },
+    });
     return true;
   } catch (error) {
     if (isGone(error)) return false;

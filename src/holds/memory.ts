@@ -4,6 +4,9 @@ import type { Memory } from "../policy/needs-status.ts";
 type Entry<K extends keyof Memory> = NonNullable<Memory[K]>[string];
 type Changes = { [K in keyof Memory]?: Record<string, Entry<K> | null> };
 
+/** More than a workload's history holds by default. A CronJob makes revisions without end. */
+const KEPT_REVISIONS = 32;
+
 /** A workload's stored memory, overlaid with what this replica has learnt and not yet seen stored. */
 export class Recollection {
   /** Null forgets an entry. */
@@ -33,6 +36,16 @@ export class Recollection {
     if (isDeepStrictEqual(this.get(map, key), entry)) return false;
     this.changes[map] = { ...this.changes[map], [key]: entry ?? null };
     return true;
+  }
+
+  /** Keeps the newest revisions. */
+  prune(): void {
+    for (const revision of this.keys("held")) if (this.get("started", revision)) this.set("held", revision, undefined);
+    for (const map of ["started", "held"] as const) {
+      const newestFirst = this.keys(map).sort((a, b) => (this.get(map, b) ?? "").localeCompare(this.get(map, a) ?? ""));
+      for (const revision of newestFirst.slice(KEPT_REVISIONS)) this.set(map, revision, undefined);
+    }
+    this.settle();
   }
 
   get unsaved(): boolean {

@@ -38,10 +38,11 @@ export class PodNotes {
   }
 
   check(group: Group, member: Member, message = explainBriefly(group.answers)): void {
-    const { note, uid } = member.pod;
+    const { note, uid, key } = member.pod;
     const stale = note?.message !== message || note.reason !== reasonOf(group, member);
     if (stale && member.fate && !member.fate.release && this.around.lease.held) {
-      this.chores.add(`held ${uid}`, note ? 0 : 1, () => this.writeHeld(group, member));
+      // A relabelled pod is in another group, for which the chore of its old one cannot stand.
+      this.chores.add(`held ${uid} ${key}`, note ? 0 : 1, () => this.writeHeld(group, member));
     }
   }
 

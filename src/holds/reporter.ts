@@ -14,7 +14,6 @@ const SPACING_MS = 1000;
 /** A workload gets this many ordinary Events at once, then one a minute. */
 const EVENT_BURST = 10;
 const EVENT_MS = 60_000;
-const KEPT_REVISIONS = 32;
 
 interface Progress {
   timer?: NodeJS.Timeout;
@@ -131,7 +130,7 @@ export class Reporter {
     if (!report) return;
     progress.writtenAt = Date.now();
     progress.announced ??= this.ledger.of(dependent.subject)?.status ?? {};
-    prune(dependent);
+    dependent.memory.prune();
     if (!this.isStored(dependent, report))
       await this.ledger.write(dependent.subject, { ...report, cycle: report.cycle ?? null });
     await dependent.memory.save();
@@ -183,16 +182,4 @@ export class Reporter {
 
 function isOverdue({ groups }: Dependent): boolean {
   return [...groups].some(({ pods }) => [...pods.values()].some(({ fate }) => fate?.overdue && !fate.release));
-}
-
-/** Keeps the newest revisions: more than a workload's history holds by default, and a CronJob makes them without end. */
-function prune({ memory }: Dependent): void {
-  for (const revision of memory.keys("held"))
-    if (memory.get("started", revision)) memory.set("held", revision, undefined);
-  for (const map of ["started", "held"] as const) {
-    const newestFirst = memory
-      .keys(map)
-      .sort((a, b) => (memory.get(map, b) ?? "").localeCompare(memory.get(map, a) ?? ""));
-    for (const revision of newestFirst.slice(KEPT_REVISIONS)) memory.set(map, revision, undefined);
-  }
 }

@@ -1,0 +1,45 @@
+import type { Client } from "../kube/client.ts";
+import type { Discovery } from "../kube/discovery.ts";
+import { getOne } from "../kube/list.ts";
+import { CONTROLLERS, PODS, type Resource, sameType } from "../kube/resource.ts";
+import { parseArguments } from "../needs/arguments.ts";
+import type { Need } from "../needs/need.ts";
+import { titleOf, type Workload, workloadOf } from "../policy/workload.ts";
+import { UsageError } from "./errors.ts";
+
+/** The one `TYPE/NAME` or `TYPE NAME` that `why` and `release` take, if there is one. */
+export function readTarget(args: readonly string[], everything: string | undefined): Need | undefined {
+  if (args.length === 0) return undefined;
+  if (everything) throw new UsageError(`give a name or ${everything}, not both`);
+  const { needs, errors } = parseArguments(args, []);
+  if (errors.length > 0) throw new UsageError(errors.map(({ message }) => message).join("; "));
+  const [need] = needs;
+  if (!need || needs.length > 1) throw new UsageError("name one object, such as deployment/api");
+  if (need.kind === "object" && need.name === undefined && !need.selector)
+    throw new UsageError(`write TYPE/NAME, such as deployment/${need.type === "deployment" ? "api" : need.type}`);
+  return need;
+}
+
+export function namespaceOf(need: Need, fallback: string): string {
+  return (need.kind === "object" && need.namespace) || fallback;
+}
+
+/** The workload that a target names. Undefined if it names something else. */
+export async function findWorkload(
+  client: Client,
+  discovery: Discovery,
+  namespace: string,
+  need: Need,
+): Promise<Workload | undefined> {
+  if (need.kind !== "object") return undefined;
+  await discovery.refresh();
+  if (!discovery.served) throw discovery.error;
+  const resolution = discovery.served.resolve(need.type);
+  const type: Resource | undefined = resolution.resource;
+  if (!resolution.resource) throw new UsageError(`${need.type}: ${resolution.reason}`);
+  const resource = [PODS, ...CONTROLLERS].find((each) => type && sameType(each, type));
+  if (!resource || need.name === undefined) return undefined;
+  const object = await getOne(client, { resource, namespace, name: need.name });
+  if (object) return workloadOf(object);
+  throw new UsageError(`there is no ${titleOf({ kind: resource.kind, name: need.name })} in namespace ${namespace}`);
+}

@@ -1,0 +1,115 @@
+import { describeCycle, findCycle, type Step } from "../../policy/cycles.ts";
+import type { State } from "../../readiness/verdict.ts";
+
+/** A workload, one of its unmet needs, or a pod that is unready for a reason of its own. */
+export interface Node {
+  type: "workload" | "need" | "pod";
+  title: string;
+  /** Absent for what is cluster-scoped. */
+  namespace?: string;
+  /** `held` and `refused` speak of a workload's pods. */
+  state: State | "held" | "refused" | "not held";
+  reason: string;
+  /** The gate's last word, where the caller could not look or the gate cannot. */
+  fromGate?: boolean;
+  heldPods?: number;
+  /** When its oldest held pod was made. */
+  heldSince?: string;
+  /** Policies' messages, and other things worth a line. */
+  notes: string[];
+  /** `key` is the same for all members. */
+  cycle?: { path: string; key: string };
+  causes: Edge[];
+}
+
+export interface Edge {
+  to: Node;
+  /** From a workload to a need: `annotation` or `policy/NAME`, and the NeedSet that lists it. */
+  source?: string;
+  via?: string;
+}
+
+export interface RootCause {
+  /** A node that waits for nothing else or, with `cycle`, the first member met. */
+  node: Node;
+  cycle?: string;
+  heldPods: number;
+  /** Each affected root, and the nodes between it and the cause. */
+  workloads: { root: Node; through: Node[] }[];
+}
+
+export function isStuck({ state }: Node): boolean {
+  return state === "held" || state === "refused";
+}
+
+/** `service/db`, or `service/db -n data` when seen from another namespace. */
+export function nameFrom(home: string | undefined, { title, namespace }: Node): string {
+  return namespace === undefined || namespace === home ? title : `${title} -n ${namespace}`;
+}
+
+/** Everything that the roots lead to, nearest first, each with the node that it was first reached from. */
+export function reach(roots: readonly Node[]): Map<Node, Node | undefined> {
+  const reached = new Map<Node, Node | undefined>(roots.map((root) => [root, undefined]));
+  for (const from of reached.keys()) for (const { to } of from.causes) if (!reached.has(to)) reached.set(to, from);
+  return reached;
+}
+
+/** Gives each workload that ends up waiting for itself its path, in place of the one that the gate reported. */
+export function markCycles(roots: readonly Node[]): void {
+  const stepsFrom = (from: Node): Step<Node>[] =>
+    from.causes.flatMap(({ to: need }) =>
+      need.causes.flatMap(({ to }) => (isStuck(to) ? { via: nameFrom(from.namespace, need), to } : [])),
+    );
+  for (const node of reach(roots).keys()) {
+    const steps = isStuck(node) ? findCycle(node, stepsFrom) : undefined;
+    if (!steps) continue;
+    const members = steps.map(({ to }) => nameFrom(undefined, to));
+    const path = describeCycle(node, steps, (each) => nameFrom(node.namespace, each));
+    node.cycle = { path, key: members.sort().join() };
+  }
+}
+
+/** Largest first. A workload that waits for two things counts under both. */
+export function rootCauses(roots: readonly Node[]): RootCause[] {
+  const causes = new Map<Node | string, RootCause>();
+  for (const root of roots) {
+    const reached = reach([root]);
+    for (const node of reached.keys()) {
+      if (!node.cycle && (node.causes.length > 0 || (node === root && !isStuck(root)))) continue;
+      const key = node.cycle?.key ?? node;
+      const cause = causes.get(key) ?? { node, cycle: node.cycle?.path, heldPods: 0, workloads: [] };
+      causes.set(key, cause);
+      if (cause.workloads.at(-1)?.root === root) continue;
+      const through: Node[] = [];
+      for (let back = reached.get(node); back && back !== root; back = reached.get(back)) through.unshift(back);
+      cause.workloads.push({ root, through });
+      cause.heldPods += root.heldPods ?? 0;
+    }
+  }
+  const byName = (a: Node, b: Node): number => nameFrom(undefined, a).localeCompare(nameFrom(undefined, b));
+  for (const { workloads } of causes.values())
+    workloads.sort(({ root: a }, { root: b }) => (b.heldPods ?? 0) - (a.heldPods ?? 0) || byName(a, b));
+  return [...causes.values()].sort(
+    (a, b) => b.heldPods - a.heldPods || b.workloads.length - a.workloads.length || byName(a.node, b.node),
+  );
+}
+
+/** The graph without its loops: nodes refer to each other by `id`, their place in `nodes`. */
+export function toJson(roots: readonly Node[]): object {
+  const ids = new Map([...reach(roots).keys()].map((node, id) => [node, id]));
+  return {
+    roots: roots.map((root) => ids.get(root)),
+    rootCauses: rootCauses(roots).map(({ node, cycle, heldPods, workloads }) => ({
+      id: ids.get(node),
+      cycle,
+      heldPods,
+      workloads: workloads.map(({ root }) => ids.get(root)),
+    })),
+    nodes: [...ids].map(([node, id]) => ({
+      id,
+      ...node,
+      cycle: node.cycle?.path,
+      causes: node.causes.map(({ to, ...edge }) => ({ id: ids.get(to), ...edge })),
+    })),
+  };
+}
