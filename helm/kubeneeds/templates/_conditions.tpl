@@ -40,13 +40,17 @@ A "shape" says where a kind keeps things: `layers` are the paths that can carry 
 {{- end }})
 {{- end -}}
 
-{{/* Anyone can forge ownerReferences, so a built-in controller is told by its user. */}}
+{{/*
+Anyone can forge ownerReferences, so a built-in controller is told by its user. The gate never sees a
+ReplicationController, so its pods are an operator's.
+*/}}
 {{- define "kubeneeds.cel.byController" -}}
 {{- $users := list "system:kube-controller-manager" -}}
 {{- range list "deployment" "replicaset" "statefulset" "daemon-set" "job" "cronjob" "replication" -}}
 {{- $users = append $users (printf "system:serviceaccount:kube-system:%s-controller" .) -}}
 {{- end -}}
-(request.userInfo.?username.orValue("") in {{ toJson $users }})
+(request.userInfo.?username.orValue("") in {{ toJson $users }}
+&& !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?kind.orValue("") == "ReplicationController"))
 {{- end -}}
 
 {{/* Takes a shape. Whether this request falls under `warn`, which never blocks. */}}
