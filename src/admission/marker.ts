@@ -40,15 +40,16 @@ export function markerPatch(object: KubeObject, old: KubeObject | undefined): Pa
   const path = templatePath(object.kind ?? "");
   const [now, was] = [object, old].map((each) => at(each, path) as Template | undefined);
   if (!now) return [];
-  const marker = markerOf(now);
-  // `kubectl replace` drops the marker. A Job made by hand from a CronJob has one, and no declaration of its own.
-  const value =
-    old && isDeepStrictEqual(unmarked(now), unmarked(was))
-      ? (marker ?? markerOf(was))
-      : wantsMarker(workloadOf(object))
-        ? (marker ?? markerOf(was) ?? "true")
-        : old
-          ? undefined
-          : marker;
+  const value = markerFor(object, now, old && (was ?? {}));
   return setEntries(object, [...path, "metadata", "annotations"], { [INHERITED]: value });
+}
+
+function markerFor(object: KubeObject, now: Template, was: Template | undefined): string | undefined {
+  const [marker, former] = [markerOf(now), markerOf(was)];
+  // `kubectl replace` drops the marker. It also drops what other webhooks added, so the first call may have taken
+  // this for a change and added a marker, which the second call must take back.
+  if (was && isDeepStrictEqual(unmarked(now), unmarked(was))) return former === undefined ? former : (marker ?? former);
+  if (wantsMarker(workloadOf(object))) return marker ?? former ?? "true";
+  // A Job made by hand from a CronJob has a marker, and no declaration of its own.
+  return was ? undefined : marker;
 }
