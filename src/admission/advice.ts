@@ -5,6 +5,7 @@ import type { Policy } from "../policy/needs-policy.ts";
 import { provides } from "../policy/providers.ts";
 import { checksPods, isPolicy } from "../policy/requirement.ts";
 import { holdCosts } from "../policy/warnings.ts";
+import { at, templatePath } from "../policy/workload.ts";
 import { wantsMarker } from "./marker.ts";
 import type { Subject } from "./subject.ts";
 
@@ -19,7 +20,7 @@ export function adviceFor(subject: Subject, judged: readonly Judged[], policies:
     if (own) advice.push(...((requirement as Partial<Declaration>).warnings ?? []));
     // A policy's costs are mentioned only when they are about to be paid: the tenant did not choose it.
     if (isController && requirement.mode === "hold" && (own || unmet.length > 0))
-      advice.push(...holdCosts(object, requirement));
+      advice.push(...holdCosts(object, requirement), ...pinning(subject));
     for (const { need, providers } of own && requirement.mode !== "warn" ? unmet : []) {
       if (providers?.some((provider) => provides(provider, namespace, [self])))
         advice.push(`${situation.title} needs ${need.text}, which it provides itself: this is a cycle`);
@@ -40,4 +41,11 @@ export function adviceFor(subject: Subject, judged: readonly Judged[], policies:
     }
   }
   return [...new Set(advice)];
+}
+
+function pinning({ object, situation }: Subject): string[] {
+  if (!at(object, [...templatePath(situation.kind), "spec", "nodeName"])) return [];
+  return [
+    `${situation.title} sets nodeName, so its pods cannot be held and are refused while a need is unmet; use a nodeSelector`,
+  ];
 }

@@ -82,15 +82,11 @@ const WARNING_BUDGET = 4096;
 export function fitWarnings(warnings: readonly string[]): readonly string[] {
   const size = (lines: readonly string[]): number => lines.reduce((sum, { length }) => sum + length, 0);
   if (size(warnings) <= WARNING_BUDGET) return warnings;
+  const cut = warnings.map((line) => line.slice(0, 256));
+  if (size(cut) <= WARNING_BUDGET) return cut;
   // Every need keeps its name and state, if nothing else.
-  for (const shorten of [
-    (line: string) => line.slice(0, 256),
-    (line: string) => line.replace(/^.*? (?:for|needs) (.*?: \w+) \(.*$/, "needs $1").slice(0, 256),
-  ]) {
-    const lines = warnings.map(shorten);
-    if (size(lines) <= WARNING_BUDGET) return lines;
-  }
-  const kept = warnings.map((line) => line.slice(0, 256));
+  const kept = warnings.map((line) => line.replace(/^.*? (?:for|needs) (.*?: \w+) \(.*$/, "needs $1").slice(0, 256));
+  if (size(kept) <= WARNING_BUDGET) return kept;
   while (size(kept) > WARNING_BUDGET - 100) kept.pop();
   return [...kept, `and ${warnings.length - kept.length} more; "kubeneeds why" lists them all`];
 }

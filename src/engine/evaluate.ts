@@ -8,6 +8,8 @@ import { background, podsBehind } from "./links.ts";
 import { evaluateObjects } from "./objects.ts";
 import type { Outcome, Reader } from "./reader.ts";
 
+const SECRET_BODY = /^\W*(data|stringData|type)\b/;
+
 const unknown = (reason: string): Outcome => ({ state: "unknown", reason });
 
 /** The state of a need. What the asker may not see is left out here, so nothing later can let it slip. */
@@ -40,6 +42,8 @@ function evaluateObject(need: ObjectNeed, reader: Reader, context: Context): Out
   if (need.sameNode && !context.node) return unknown("--same-node needs the dependent's node, which is not known");
   if (sameType(type, SECRETS) && context.secrets === false)
     return unknown("the gate may not look at Secrets; set the chart value secrets.enabled");
+  if (sameType(type, SECRETS) && need.tests.some((test) => test.kind === "jsonpath" && SECRET_BODY.test(test.path)))
+    return unknown("only a Secret's metadata is read; test a label or an annotation instead");
 
   const namespace = type.namespaced ? (need.namespace ?? context.namespace) : undefined;
   const access = accessTo(namespace, reader, context);
