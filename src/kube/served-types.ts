@@ -1,4 +1,5 @@
 import { nearest } from "../needs/text.ts";
+import { isBuiltIn } from "../readiness/built-in.ts";
 import { groupVersion, nameOf, type Resource } from "./resource.ts";
 
 export interface ServedType extends Resource {
@@ -16,17 +17,6 @@ export interface StaleVersion {
 
 export type Resolution =
   { resource: ServedType } | { resource?: undefined; state: "missing" | "unknown"; reason: string };
-
-const K8S_GROUPS =
-  "admissionregistration apiextensions apiregistration authentication authorization certificates coordination discovery events flowcontrol.apiserver networking node rbac.authorization resource scheduling storage";
-const BUILT_IN = new Set([
-  "",
-  "apps",
-  "autoscaling",
-  "batch",
-  "policy",
-  ...K8S_GROUPS.split(" ").map((name) => `${name}.k8s.io`),
-]);
 
 /** What discovery said at one moment. `types` come in the server's order of preference. */
 export class ServedTypes {
@@ -50,28 +40,32 @@ export class ServedTypes {
   resolve(text: string): Resolution {
     const [word = "", ...rest] = text.replace(/\.$/, "").split(".");
     const qualifier = rest.join(".");
-    const fits = ({ group, version }: { group: string; version: string }): boolean =>
+    const exactly = ({ group, version }: StaleVersion): boolean =>
       !qualifier || qualifier === group || qualifier === (group ? `${version}.${group}` : version);
+    // As in `roles.rbac`, the start of a group will do, unless it is a whole group too.
+    const fits =
+      this.types.some(exactly) || this.stale.some(exactly)
+        ? exactly
+        : ({ group }: StaleVersion): boolean => group.startsWith(`${qualifier}.`);
 
     const found = (this.bySpelling.get(word) ?? []).filter(fits);
-    const builtIn = found.find((type) => BUILT_IN.has(type.group));
+    const builtIn = found.find((type) => isBuiltIn(type.group));
     if (builtIn) return { resource: builtIn };
     const names = [...new Set(found.map(nameOf))];
     if (names.length > 1) return { state: "unknown", reason: `the type is ambiguous; write ${names.join(" or ")}` };
     if (found[0]) return { resource: found[0] };
 
-    const mayServe = ({ types }: StaleVersion): boolean => types?.some((type) => type.spellings.includes(word)) ?? true;
-    const broken = this.stale.find((version) => fits(version) && mayServe(version));
-    if (broken)
-      return {
-        state: "unknown",
-        reason: `the type is not served, and the API ${groupVersion(broken)} is not answering`,
-      };
-
     const known = qualifier
       ? this.types.flatMap((type) => type.spellings.map((plural) => nameOf({ ...type, plural })))
       : this.bySpelling.keys();
     const guess = nearest(text, known);
-    return { state: "missing", reason: `the type is not served${guess ? `; did you mean ${guess}?` : ""}` };
+    const hint = guess ? `; did you mean ${guess}?` : "";
+    const mayServe = ({ types }: StaleVersion): boolean => types?.some((type) => type.spellings.includes(word)) ?? true;
+    const broken = this.stale.find((version) => fits(version) && mayServe(version));
+    if (!broken) return { state: "missing", reason: `the type is not served${hint}` };
+    return {
+      state: "unknown",
+      reason: `the type is not served, and the API ${groupVersion(broken)} is not answering${hint}`,
+    };
   }
 }
