@@ -12,13 +12,25 @@ export interface GateRequest {
   pod?: string;
 }
 
-/** Logs the gate's requests, and only those, each before it is served. */
+/** Creates of Deployments in this namespace are logged once they are served, with the webhooks' audit annotations. */
+export const AUDITED = "audited";
+
+/** Logs each of the gate's requests before it is served. */
 export function auditFlags(workspace: Workspace): Record<string, string> {
   const policy = {
     apiVersion: "audit.k8s.io/v1",
     kind: "Policy",
-    omitStages: ["ResponseStarted", "ResponseComplete"],
-    rules: [{ level: "Metadata", userGroups: [`system:serviceaccounts:${RELEASE}`] }],
+    omitStages: ["ResponseStarted"],
+    rules: [
+      { level: "Metadata", omitStages: ["ResponseComplete"], userGroups: [`system:serviceaccounts:${RELEASE}`] },
+      {
+        level: "Metadata",
+        omitStages: ["RequestReceived"],
+        namespaces: [AUDITED],
+        verbs: ["create"],
+        resources: [{ group: "apps", resources: ["deployments"] }],
+      },
+    ],
   };
   writeFileSync(workspace.path("audit-policy.json"), JSON.stringify(policy));
   return {
@@ -31,7 +43,8 @@ export function auditFlags(workspace: Workspace): Record<string, string> {
 
 export function readAudit(workspace: Workspace, skip: number): GateRequest[] {
   const lines = readFileSync(workspace.path("logs", "audit.log"), "utf8").split("\n");
-  return lines.slice(skip, -1).map((line) => {
+  const received = lines.slice(0, -1).filter((line) => line.includes('"stage":"RequestReceived"'));
+  return received.slice(skip).map((line) => {
     const {
       verb,
       requestURI: uri,
