@@ -3,7 +3,7 @@ import { forbidden } from "../engine/reader.ts";
 import type { Surroundings } from "../holds/surroundings.ts";
 import { messageOf } from "../kube/log.ts";
 import { before } from "../kube/timing.ts";
-import type { Need } from "../needs/need.ts";
+import type { Need, ObjectNeed } from "../needs/need.ts";
 import { printable } from "../needs/text.ts";
 import { isActive, type PolicyObject, readNeedSet, readPolicy } from "../policy/needs-policy.ts";
 import { type ExtraKind, WORKLOAD_KINDS } from "../policy/workload.ts";
@@ -101,28 +101,22 @@ export class OwnKinds {
         say(errors, `--same-node and --priority-class select pods, not ${nameOf(resource)}`);
       else if (sameType(resource, SECRETS) && !tenancy.secrets)
         say(errors, "the gate may not look at Secrets; set the chart value secrets.enabled");
-      else if (!(await this.mayList(resource, need.namespace, need.name))) {
+      else if (!(await this.mayRead(resource, need))) {
         say(errors, `the gate is ${forbidden(resource).reason} to the chart value rbac.extraRules`);
       }
     }
     return true;
   }
 
-  private async mayList(
-    { group, plural, namespaced }: Resource,
-    namespace: string | undefined,
-    name: string | undefined,
-  ): Promise<boolean> {
-    const resourceAttributes = {
-      group,
-      resource: plural,
-      verb: name ? "get" : "list",
-      name,
-      namespace: namespaced ? namespace : undefined,
+  /** Caches list, even for one name, and a live look at a name is a get. Without `watch` the gate polls. */
+  private async mayRead({ group, plural, namespaced }: Resource, { namespace, name }: ObjectNeed): Promise<boolean> {
+    const may = async (verb: string): Promise<boolean> => {
+      const resourceAttributes = { group, resource: plural, verb, name, namespace: namespaced ? namespace : undefined };
+      const { status } = await this.around.client.post<{ status: { allowed: boolean } }>(pathOf(ACCESS_REVIEWS), {
+        spec: { resourceAttributes },
+      });
+      return status.allowed;
     };
-    const { status } = await this.around.client.post<{ status: { allowed: boolean } }>(pathOf(ACCESS_REVIEWS), {
-      spec: { resourceAttributes },
-    });
-    return status.allowed;
+    return (await Promise.all((name ? ["get", "list"] : ["list"]).map(may))).every(Boolean);
   }
 }

@@ -71,7 +71,8 @@ export class SourceFinder {
       !started &&
       !dependent?.memory.get("held", revision) &&
       policies.some(({ requirement }) => requirement.scope === "revision");
-    const born = dated ? await this.birthOf(subject, revision, deadline) : Infinity;
+    const since = (policy: Policy): number => this.around.policies.enforcedSince(policy, namespace);
+    const born = dated ? await this.birthOf(subject, revision, Math.max(...policies.map(since)), deadline) : Infinity;
 
     const sources: Source[] = [];
     const add = (requirement: Requirement, past: boolean): void => {
@@ -86,11 +87,7 @@ export class SourceFinder {
       sources.push({ ...askOf(over ? { ...requirement, errors: [] } : requirement, needs, believed, where), action });
     };
     if (declaration) add(declaration, started);
-    for (const policy of policies)
-      add(
-        policy.requirement,
-        started || (born < Infinity && born < this.around.policies.enforcedSince(policy, namespace)),
-      );
+    for (const policy of policies) add(policy.requirement, started || (born < Infinity && born < since(policy)));
 
     const agree = (): boolean =>
       isDeepStrictEqual(declarationOf(workloads.lineage(namespace, self).chain), declaration);
@@ -98,8 +95,13 @@ export class SourceFinder {
     return { sources, policies, dependent, revision, trustCaches };
   }
 
-  private async birthOf({ namespace, self }: Subject, revision: string, deadline: number): Promise<number> {
-    const born = this.births.get(revision) ?? (await this.around.workloads.birthOf(namespace, self, deadline));
+  private async birthOf(
+    { namespace, self }: Subject,
+    revision: string,
+    since: number,
+    deadline: number,
+  ): Promise<number> {
+    const born = this.births.get(revision) ?? (await this.around.workloads.birthOf(namespace, self, since, deadline));
     if (born !== undefined) this.births.set(revision, born);
     return born ?? Infinity;
   }

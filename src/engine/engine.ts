@@ -93,9 +93,14 @@ export class Engine {
   }
 
   /** A finding from reads that began after this call. What has not answered by `deadline` (epoch ms) is `unknown`. */
-  async settle(need: Need, context: Context, deadline: number, hasty = false): Promise<Finding> {
+  settle(need: Need, context: Context, deadline: number, hasty = false): Promise<Finding> {
+    return this.look((reader) => evaluate(need, reader, context), deadline, hasty);
+  }
+
+  /** As `settle`, for many needs at once: whatever they have in common is read once. */
+  async look<T>(look: (reader: Reader) => T, deadline: number, hasty = false): Promise<T> {
     if (!this.rulesLoaded) await before(deadline, this.begin(true));
-    return this.live.settle((reader) => evaluate(need, reader, context), deadline, hasty);
+    return this.live.settle(look, deadline, hasty);
   }
 
   private async begin(rulesOptional: boolean): Promise<void> {

@@ -17,6 +17,13 @@ interface History {
   joined: Map<string, number>;
 }
 
+/** The namespaces whose exemption has run out, and when. */
+function expiredOf({ spec }: Policy): (readonly [string, number])[] {
+  return (spec.exempt?.namespaces ?? [])
+    .map(({ name, until }) => [name, Date.parse(until ?? "")] as const)
+    .filter(([, until]) => until <= Date.now());
+}
+
 /** The cluster's NeedsPolicies, which namespaces each covers, and since when. */
 export class PolicyBook {
   private readonly mirror: Mirror<Policy>;
@@ -26,6 +33,7 @@ export class PolicyBook {
   private readonly listeners: ((namespace?: string) => void)[] = [];
   private readonly lists: Coalescer<KubeObject[] | undefined>;
   private expiry?: NodeJS.Timeout;
+  private caughtUp = false;
 
   constructor(
     client: Client,
@@ -50,6 +58,8 @@ export class PolicyBook {
       }
       this.changed(name);
     });
+    this.namespaces.subscribe({ resource: NAMESPACES }, () => this.catchUp());
+    this.mirror.onHealth(() => this.catchUp());
     this.mirror.start();
   }
 
@@ -122,15 +132,28 @@ export class PolicyBook {
   joined(policy: Policy): Map<string, number> {
     const stored = (policy.object.status?.joined ?? []).map(({ name, since }) => [name, Date.parse(since)] as const);
     const reachChanged = this.reachChanged(policy);
-    const all = [...stored, ...this.historyOf(policy).joined].sort((a, b) => a[1] - b[1]);
+    const all = [...stored, ...this.historyOf(policy).joined, ...expiredOf(policy)].sort((a, b) => a[1] - b[1]);
     return new Map(all.filter(([name, since]) => since > reachChanged && this.knows(name)));
   }
 
   /** A revision born before this moment counts as started: the policy had no say when its first pods were made. */
   enforcedSince(policy: Policy, namespace: string): number {
-    const exemptions = policy.spec.exempt?.namespaces?.filter(({ name }) => name === namespace) ?? [];
-    const expired = exemptions.map(({ until }) => Date.parse(until ?? "") || 0);
-    return Math.max(this.reachChanged(policy), this.joined(policy).get(namespace) ?? 0, ...expired);
+    return this.joined(policy).get(namespace) ?? this.reachChanged(policy);
+  }
+
+  /** Finds the namespaces that came under a policy while no replica was there to see it. */
+  private catchUp(): void {
+    if (this.caughtUp || !this.synced) return;
+    this.caughtUp = true;
+    for (const policy of this.all()) {
+      const { reach, covered } = policy.object.status ?? {};
+      if (!covered || reach?.hash !== policy.reach) continue;
+      const known = new Set([...covered, ...expiredOf(policy).map(([name]) => name)]);
+      for (const name of this.namespaceNames()) {
+        if (!known.has(name) && this.inNamespace(name).includes(policy))
+          this.historyOf(policy).joined.set(name, Date.now());
+      }
+    }
   }
 
   private matching(namespace: string, labels: Labels | undefined): Policy[] {
@@ -152,6 +175,9 @@ export class PolicyBook {
       this.histories.set(now.name, { reachChanged: Date.now(), joined: new Map() });
     } else if (now && was) {
       if (now.object.metadata?.generation === was.object.metadata?.generation) return this.byNamespace.clear();
+      // An expired exemption may be tidied away before the status has recorded it.
+      const { joined } = this.historyOf(now);
+      for (const [name, since] of expiredOf(was)) joined.set(name, Math.max(since, joined.get(name) ?? 0));
       for (const { name, labels } of this.namespaces?.all() ?? []) this.noteJoin(name, [was, labels], [now, labels]);
     }
     this.changed();

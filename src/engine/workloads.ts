@@ -83,17 +83,20 @@ export class Workloads {
     );
   }
 
-  /** When the revision of a controller's pod came to be, in epoch ms, if that can be told. */
-  async birthOf(namespace: string, pod: Workload, deadline: number): Promise<number | undefined> {
+  /**
+   * When the revision of a controller's pod came to be, in epoch ms, if that can be told. Throws if it may have been
+   * before `since` and cannot be read: a hold on that guess would stop a running workload's replacements.
+   */
+  async birthOf(namespace: string, pod: Workload, since: number, deadline: number): Promise<number | undefined> {
     const owner = pod.owner && this.get(namespace, pod.owner);
     if (!owner || owner.uid !== pod.owner?.uid) return undefined;
     const name = controllerRevisionOf(pod);
-    const read = (): Promise<Summary | undefined> =>
-      this.engine.live.settle(
-        (reader) => reader.list({ resource: CONTROLLER_REVISIONS, namespace, name }).value?.[0],
-        deadline,
-      );
-    const created = name ? (await read())?.created : owner.created;
+    const query = { resource: CONTROLLER_REVISIONS, namespace, name };
+    const { value, problem } = name
+      ? await this.engine.live.settle((reader) => reader.list(query), deadline)
+      : { value: [owner] };
+    if (problem && owner.created < since) throw new Error(`cannot read ControllerRevision ${name}: ${problem.reason}`);
+    const created = value?.[0]?.created;
     if (created === undefined) return undefined;
     const appeared = created === owner.created ? this.appeared.get(owner.uid) : undefined;
     return Math.min(appeared ?? created, created + 999);

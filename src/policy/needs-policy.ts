@@ -4,8 +4,8 @@ import { parseNeedList } from "../needs/parse.ts";
 import { formatSelector, fromLabelSelector, matches, parseSelector } from "../needs/selector.ts";
 import { printable } from "../needs/text.ts";
 import type { KubeObject } from "../readiness/object.ts";
-import { misplaced, readSettings, type Requirement, sameNodeProblem } from "./requirement.ts";
-import { type Chain, WORKLOAD_KINDS } from "./workload.ts";
+import { checksPods, misplaced, readSettings, type Requirement, sameNodeProblem } from "./requirement.ts";
+import { type Chain, nextPodOf, type Workload, WORKLOAD_KINDS } from "./workload.ts";
 
 export type LabelSelector = NonNullable<Parameters<typeof fromLabelSelector>[0]>;
 
@@ -44,9 +44,12 @@ export interface PolicyStatus {
   /** Namespaces that came under the policy later, and when. */
   joined?: { name: string; since: string }[];
   namespaces?: number;
+  /** Their names, so that a starting replica can tell which have joined since. */
+  covered?: string[];
   needs?: { need: string; state: string; reason: string }[];
   waitingFor?: string;
   exemptions?: (Exemption & { active: boolean })[];
+  exempt?: string;
 }
 
 export interface PolicyObject extends KubeObject {
@@ -179,6 +182,19 @@ export function coversNamespace(policy: Policy, name: string, labels: Labels | u
 /** The object's own labels count, as they do for the API server. A kind counts for what it makes, too. */
 export function coversObject({ objectSelector, kinds }: Policy, chain: Chain): boolean {
   return matches(objectSelector, chain[0].labels) && chain.some(({ kind }) => kinds.includes(kind));
+}
+
+/** The kind that owns the pods of a workload kind. */
+export function podOwnerKind(kind: string): string {
+  return kind === "Deployment" ? "ReplicaSet" : kind === "CronJob" ? "Job" : kind;
+}
+
+/** Whether the policy has a say in a topmost workload: in its pods or in the workload itself, as the modes have it. */
+export function touches(policy: Policy, top: Workload): boolean {
+  const { requirement } = policy;
+  const seesPods = checksPods(requirement) && WORKLOAD_KINDS.includes(top.kind);
+  if (seesPods && coversObject(policy, [...nextPodOf(top), { ...top, kind: podOwnerKind(top.kind) }])) return true;
+  return (!seesPods || requirement.updateMode !== undefined) && coversObject(policy, [top]);
 }
 
 export function exemptsUser({ spec }: Policy, user: { username?: string; groups?: readonly string[] }): boolean {

@@ -14,10 +14,15 @@ function revisionOf({ metadata }: KubeObject): number {
   return Number(metadata?.annotations?.[REVISION]) || 0;
 }
 
+/** The CRDs in the chart that this build came with. */
+export async function shippedCrds(): Promise<KubeObject[]> {
+  const read = async (file: string): Promise<KubeObject> => parse(await readFile(new URL(file, FOLDER), "utf8"));
+  return Promise.all((await readdir(FOLDER)).map(read));
+}
+
 /** Helm installs CRDs and never upgrades them, so the gate does. A replica that is older than a CRD leaves it alone. */
 export async function updateCrds(client: Client, log: Log): Promise<void> {
-  for (const file of await readdir(FOLDER)) {
-    const shipped = parse(await readFile(new URL(file, FOLDER), "utf8")) as KubeObject;
+  for (const shipped of await shippedCrds()) {
     const name = shipped.metadata?.name ?? "";
     try {
       if (await update(client, name, shipped)) log.info("updated a CRD", { name, revision: revisionOf(shipped) });

@@ -1,7 +1,7 @@
 import { CONTROLLERS, PODS, type Resource } from "../kube/resource.ts";
 import type { Selector } from "../needs/need.ts";
 import { CONTROLLER_USERS } from "../policy/makers.ts";
-import { digest, isActive, type Policy } from "../policy/needs-policy.ts";
+import { digest, isActive, podOwnerKind, type Policy } from "../policy/needs-policy.ts";
 import { checksPods, type Mode } from "../policy/requirement.ts";
 import { templatePath } from "../policy/workload.ts";
 
@@ -35,11 +35,9 @@ const literal = JSON.stringify;
 
 const BY_CONTROLLER = `request.userInfo.?username.orValue("") in ${literal(CONTROLLER_USERS)}`;
 const MIRROR_POD = `object.metadata.?annotations[?"kubernetes.io/config.mirror"].hasValue() && "system:nodes" in request.userInfo.?groups.orValue([])`;
-/** The kind that owns the pods of each workload kind. */
-const POD_OWNERS: Record<string, string> = { Deployment: "ReplicaSet", CronJob: "Job" };
 
 function ownedBy(kinds: readonly string[]): string {
-  const owners = [...new Set(kinds.map((kind) => POD_OWNERS[kind] ?? kind))];
+  const owners = [...new Set(kinds.map(podOwnerKind))];
   return `object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && owner.kind in ${literal(owners)})`;
 }
 

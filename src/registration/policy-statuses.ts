@@ -63,10 +63,10 @@ export class PolicyStatuses {
       })),
     );
     const namespaces = policies.namespaceNames().filter((name) => !this.settings.excludedNamespaces.includes(name));
-    const covered = new Map<Policy, number>();
-    for (const name of namespaces)
-      for (const policy of policies.inNamespace(name)) covered.set(policy, (covered.get(policy) ?? 0) + 1);
-    const statuses = all.map((policy) => [policy, this.statusOf(policy, covered.get(policy) ?? 0)] as const);
+    const covered = new Map(all.map((policy) => [policy, [] as string[]]));
+    for (const name of namespaces.sort())
+      for (const policy of policies.inNamespace(name)) covered.get(policy)?.push(name);
+    const statuses = all.map((policy) => [policy, this.statusOf(policy, covered.get(policy) ?? [])] as const);
     for (const [{ name, object }, status] of statuses) {
       if (!status || isDeepStrictEqual(JSON.parse(JSON.stringify(status)), object.status)) continue;
       const patch = { metadata: { resourceVersion: object.metadata?.resourceVersion }, status };
@@ -85,7 +85,7 @@ export class PolicyStatuses {
   }
 
   /** Undefined until this replica has tried to register the policy. */
-  private statusOf(policy: Policy, namespaces: number): PolicyStatus | undefined {
+  private statusOf(policy: Policy, covered: string[]): PolicyStatus | undefined {
     const { engine, policies } = this.dependencies;
     const { object, requirement, spec, reach } = policy;
     const registeredAt = this.registeredAt.get(versionOf(policy));
@@ -95,6 +95,7 @@ export class PolicyStatuses {
     );
     const shared = findings.filter(({ need }) => this.isShared(need));
     const stored = object.status?.reach;
+    const exemptions = (spec.exempt?.namespaces ?? []).map((each) => ({ ...each, active: isActive(each, Date.now()) }));
     return {
       conditions: [this.ready(policy, registeredAt)],
       reach:
@@ -102,15 +103,15 @@ export class PolicyStatuses {
           ? stored
           : { hash: reach, since: new Date(registeredAt).toISOString() },
       joined: [...policies.joined(policy)]
+        .filter(([name]) => !this.settings.excludedNamespaces.includes(name))
         .map(([name, since]) => ({ name, since: new Date(since).toISOString() }))
         .sort((a, b) => a.name.localeCompare(b.name)),
-      namespaces,
+      namespaces: covered.length,
+      covered,
       needs: shared.map((finding) => ({ need: finding.need.text, state: finding.state, reason: seen(finding) })),
       waitingFor: shortList(shared.filter(({ state }) => state !== "ready").map(({ need }) => need.text)),
-      exemptions: (spec.exempt?.namespaces ?? []).map((exemption) => ({
-        ...exemption,
-        active: isActive(exemption, Date.now()),
-      })),
+      exemptions,
+      exempt: shortList(exemptions.filter(({ active }) => active).map(({ name }) => name)),
     };
   }
 

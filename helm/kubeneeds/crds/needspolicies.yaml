@@ -4,7 +4,7 @@ metadata:
   name: needspolicies.kubeneeds.io
   annotations:
     # Raise this with every change: a starting gate replaces a CRD that has a lower one.
-    kubeneeds.io/schema-revision: "1"
+    kubeneeds.io/schema-revision: "2"
 spec:
   group: kubeneeds.io
   scope: Cluster
@@ -24,8 +24,8 @@ spec:
         - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
         - {name: Namespaces, type: integer, jsonPath: .status.namespaces}
         - {name: Waiting for, type: string, jsonPath: .status.waitingFor}
+        - {name: Exempt, type: string, jsonPath: .status.exempt}
         - {name: Scope, type: string, jsonPath: .spec.scope, priority: 1}
-        - {name: Exempt, type: string, jsonPath: '.status.exemptions[?(@.active==true)].name', priority: 1}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
       schema:
         openAPIV3Schema:
@@ -81,7 +81,7 @@ spec:
                 kinds:
                   description: >-
                     Any of Pod, Deployment, StatefulSet, DaemonSet, ReplicaSet, Job, CronJob and the chart's extraKinds. A kind
-                    covers the pods that it makes. Empty means the seven built-in kinds.
+                    covers the pods that it makes. Empty means the seven built-in kinds; with fewer, a tenant can use another.
                   type: array
                   maxItems: 64
                   items: {type: string, maxLength: 63}
@@ -170,6 +170,8 @@ spec:
                       observedGeneration: {type: integer, format: int64, description: The generation that this is about.}
                       lastTransitionTime: {type: string, format: date-time, description: When the status last changed.}
                 namespaces: {type: integer, description: How many namespaces it covers.}
+                covered: {type: array, items: {type: string}, description: Their names.}
+                exempt: {type: string, description: The first few namespaces that are exempt now.}
                 waitingFor: {type: string, description: The first few shared needs that are unmet.}
                 needs:
                   description: The needs that are the same for every namespace.
