@@ -1,4 +1,4 @@
-import type { Client } from "../kube/client.ts";
+import { type Client, hasCode } from "../kube/client.ts";
 import { recordEvent } from "./events.ts";
 import { liftGate, type PodName, setCondition } from "./lift.ts";
 
@@ -16,7 +16,10 @@ export async function freePod(
   const reason = "ReleasedByHand";
   await Promise.all([
     recordEvent(client, { ...pod, kind: "Pod" }, { type: "Warning", reason, message }).catch(onTrouble),
-    setCondition(client, pod, { status: "True", reason, message }).catch(onTrouble),
+    // The stock roles cannot write a pod's status. The gate then turns the condition.
+    setCondition(client, pod, { status: "True", reason, message }).catch(
+      (error: unknown) => hasCode(error, 403) || onTrouble(error),
+    ),
   ]);
   return true;
 }

@@ -96,6 +96,7 @@ export class Holds {
       return;
     }
     if (group && member) this.leave(group, was);
+    if (member && !now && !member.fate?.release) this.notes.vanished(member.pod);
     if (now && isHeld(now)) this.join(now);
     // Someone removed the gate by hand.
     else if (now && !now.terminating) this.tidy(now);

@@ -1,5 +1,9 @@
+import { getOne } from "../kube/list.ts";
+import { PODS } from "../kube/resource.ts";
 import { printable } from "../needs/text.ts";
 import { isBlocked, notesOf, problemsOf } from "../policy/decide.ts";
+import { CONDITION } from "../policy/keys.ts";
+import { isGated, type Pod } from "../policy/pod.ts";
 import { type Answer, isCold } from "./ask.ts";
 import type { Chores } from "./chores.ts";
 import { type Happening, recordEvent } from "./events.ts";
@@ -46,11 +50,24 @@ export class PodNotes {
     }
   }
 
-  releasedByHand(pod: PodName): Promise<void> {
-    return setCondition(this.around.client, pod, {
-      status: "True",
-      reason: "ReleasedByHand",
-      message: "Its gate was removed by hand",
+  releasedByHand(pod: PodName, resourceVersion?: string): Promise<void> {
+    const condition = { status: "True", reason: "ReleasedByHand", message: "Its gate was removed by hand" } as const;
+    return setCondition(this.around.client, pod, condition, resourceVersion);
+  }
+
+  /** A pod left the watch while still blocked. A tenant may have freed it, and the stock roles cannot write its status. */
+  vanished(held: PodName): void {
+    const { client, lease } = this.around;
+    const { namespace, name, uid } = held;
+    if (!lease.held) return;
+    this.chores.add(`vanished ${uid}`, 1, async () => {
+      // The scheduler and the kubelet write to a pod that was just freed, and so does whoever freed it, in better words.
+      for (let attempt = 0; attempt < 5; attempt++) {
+        const pod = await getOne<Pod>(client, { resource: PODS, namespace, name });
+        const condition = pod?.status?.conditions?.find(({ type }) => type === CONDITION);
+        if (pod?.metadata?.uid !== uid || isGated(pod) || condition?.status !== "False") return;
+        await this.releasedByHand(held, pod.metadata.resourceVersion);
+      }
     });
   }
 
