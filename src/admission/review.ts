@@ -1,6 +1,6 @@
-import { z } from "zod";
 import type { User } from "../policy/makers.ts";
 import type { KubeObject } from "../readiness/object.ts";
+import { flawOf } from "./shapes.ts";
 
 export interface AdmissionRequest {
   uid: string;
@@ -44,35 +44,9 @@ export const ADMITTED: Reply = { outcome: "admitted" };
 
 export class BadReview extends Error {}
 
-// Only the envelope and what every decision reads. The rest of an object is read defensively, or not at all.
-const map = z.custom((value) => typeof value === "object" && !Array.isArray(value)).nullish();
-const owner = z.object({ apiVersion: z.string(), kind: z.string(), name: z.string(), uid: z.string() });
-const metadata = z.object({
-  name: z.string().optional(),
-  generateName: z.string().optional(),
-  labels: map,
-  annotations: map,
-  ownerReferences: z.array(owner).nullish(),
-});
-const object = z.object({ metadata: metadata.optional() }).nullish();
-const schema = z.object({
-  request: z.object({
-    uid: z.string().max(256),
-    kind: z.object({ group: z.string(), kind: z.string().max(256) }),
-    namespace: z
-      .string()
-      .regex(/^[a-z0-9-]{0,63}$/)
-      .optional(),
-    operation: z.string(),
-    userInfo: z.object({ username: z.string().optional(), groups: z.array(z.string()).nullish() }),
-    object,
-    oldObject: object,
-  }),
-});
-
 export function requestOf(review: unknown): AdmissionRequest {
-  const issue = schema.safeParse(review).error?.issues[0];
-  if (issue) throw new BadReview(`not an AdmissionReview: ${issue.path.join(".") || "body"}: ${issue.message}`);
+  const flaw = flawOf(review);
+  if (flaw) throw new BadReview(`not an AdmissionReview: ${flaw}`);
   return (review as { request: AdmissionRequest }).request;
 }
 
