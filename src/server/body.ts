@@ -6,12 +6,16 @@ export const MAX_BYTES = 16 * 2 ** 20;
 /** Parsed, 16 MiB of `[{},{},...` would take several hundred MB. A real object has a tenth of these values at most. */
 const MAX_VALUES = 500_000;
 const MAX_DEPTH = 256;
-/** Below this, a body cannot be deep or wide enough to matter. */
-const HARMLESS_BYTES = 4096;
 /** Larger bodies take turns, so that many at once cannot fill the memory. The rest wait unread in their sockets. */
 const SMALL_BYTES = 64 * 1024;
 const MAX_QUEUED = 64;
 const READ_MS = 3000;
+/** A parsed review stays in memory until it is answered, which `delay` can put off for half a minute. */
+const HEAP_BUDGET = 128 * 2 ** 20;
+/** Beyond that budget, for ordinary reviews only, so that heavy ones cannot crowd them out. */
+const HEAP_RESERVE = 32 * 2 ** 20;
+const ORDINARY_COST = 256 * 1024;
+const VALUE_BYTES = 64;
 
 export class BadBody extends Error {
   constructor(
@@ -24,8 +28,8 @@ export class BadBody extends Error {
 
 const [QUOTE, BACKSLASH, COMMA] = Buffer.from('"\\,');
 
-/** Refuses JSON that is too deep or too wide, before anything is built from it. */
-export function checkShape(bytes: Buffer): void {
+/** Refuses JSON that is too deep or too wide, before anything is built from it. Returns about how many values it has. */
+function checkShape(bytes: Buffer): number {
   let [depth, values] = [0, 0];
   for (let at = 0; at < bytes.length; at++) {
     const byte = bytes[at];
@@ -38,14 +42,18 @@ export function checkShape(bytes: Buffer): void {
     else if (byte === COMMA) values++;
     if (values > MAX_VALUES) throw new BadBody(413, `the review holds more than ${MAX_VALUES} values`);
   }
+  return values;
 }
 
 function tooLarge(): BadBody {
   return new BadBody(413, `the review is larger than ${MAX_BYTES / 2 ** 20} MiB`);
 }
 
+function busy(): BadBody {
+  return new BadBody(503, "too many large reviews at once; try again");
+}
+
 function parse(bytes: Buffer): unknown {
-  if (bytes.length > HARMLESS_BYTES) checkShape(bytes);
   try {
     return JSON.parse(bytes.toString());
   } catch {
@@ -61,7 +69,8 @@ function read(request: IncomingMessage): Promise<Buffer> {
     let size = 0;
     const fail = (error: BadBody): void => {
       clearTimeout(timer);
-      request.removeAllListeners("data").pause();
+      chunks.length = 0;
+      request.removeAllListeners("data").removeAllListeners("end").pause();
       reject(error);
     };
     const timer = setTimeout(
@@ -77,19 +86,36 @@ function read(request: IncomingMessage): Promise<Buffer> {
   });
 }
 
+export interface Body {
+  json: unknown;
+  /** Call once, when `json` is no longer needed. */
+  release(): void;
+}
+
 /** Reads JSON bodies within a bound on memory that holds however many come at once. */
 export class Bodies {
   private readonly large = new PQueue({ concurrency: 2 });
+  private spent = 0;
 
-  async json(request: IncomingMessage): Promise<unknown> {
+  async take(request: IncomingMessage): Promise<Body> {
     const length = Number(request.headers["content-length"]);
-    if (length <= SMALL_BYTES) return parse(await read(request));
+    if (length <= SMALL_BYTES) return this.admit(await read(request));
     if (length > MAX_BYTES) throw tooLarge();
-    if (this.large.size >= MAX_QUEUED) throw new BadBody(503, "too many large reviews at once; try again");
+    if (this.large.size >= MAX_QUEUED) throw busy();
     const giveUpAt = Date.now() + READ_MS;
-    return this.large.add(async () => {
-      if (Date.now() > giveUpAt) throw new BadBody(503, "too many large reviews at once; try again");
-      return parse(await read(request));
-    });
+    const turn = async (): Promise<Body> => {
+      if (Date.now() > giveUpAt) throw busy();
+      return this.admit(await read(request));
+    };
+    return this.large.add(turn, { throwOnTimeout: true });
+  }
+
+  private admit(bytes: Buffer): Body {
+    // One character beyond Latin-1 makes a whole string take two bytes for each.
+    const cost = 2 * bytes.length + VALUE_BYTES * checkShape(bytes);
+    if (this.spent + cost > HEAP_BUDGET + (cost <= ORDINARY_COST ? HEAP_RESERVE : 0)) throw busy();
+    const json = parse(bytes);
+    this.spent += cost;
+    return { json, release: () => void (this.spent -= cost) };
   }
 }

@@ -1,13 +1,17 @@
-import type { IncomingMessage, ServerResponse } from "node:http";
+import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
 import https from "node:https";
+import { finished } from "node:stream";
 import express from "express";
 import { type AdmissionRequest, BadReview, type Call, type Reply, requestOf, reviewOf } from "../admission/review.ts";
 import { type Log, messageOf } from "../kube/log.ts";
-import { BadBody, Bodies } from "./body.ts";
+import { printable } from "../needs/text.ts";
+import { BadBody, Bodies, type Body } from "./body.ts";
 
 /** The API server keeps an idle connection for 90 s, and does not retry on one that was closed under it. */
 const KEEP_ALIVE_MS = 120_000;
-const MAX_CONNECTIONS = 2048;
+const MAX_CONNECTIONS = 1024;
+/** How long a caller that is still sending gets to read a refusal. */
+const LINGER_MS = 1000;
 
 export interface WebhookOptions {
   /** Undefined until the gate is ready to judge. */
@@ -61,14 +65,16 @@ export class WebhookServer {
     const { judge, observe, timeoutSeconds, log } = this.options;
     const began = performance.now();
     const deadline = Date.now() + budgetMs(request.url ?? "", timeoutSeconds);
+    let body: Body | undefined;
     try {
-      const admission = requestOf(await this.bodies.json(request));
+      body = await this.bodies.take(request);
+      const admission = requestOf(body.json);
       const review = judge();
       if (!review) return this.fail(response, 503, "kubeneeds is starting");
       const onHangUp = (listener: () => void): void =>
         void (response.destroyed ? listener() : response.once("close", listener));
       const reply = await review(admission, { phase, matched, deadline, onHangUp });
-      this.send(response, 200, "application/json", JSON.stringify(reviewOf(admission.uid, reply)));
+      this.send(response, JSON.stringify(reviewOf(admission.uid, reply)));
       const { outcome, mode = "none", title, message, warnings } = reply;
       observe(mode, outcome, (performance.now() - began) / 1000);
       const { namespace, operation, dryRun } = admission;
@@ -85,18 +91,30 @@ export class WebhookServer {
       const status = error instanceof BadBody ? error.status : error instanceof BadReview ? 400 : 500;
       log[status === 500 ? "error" : "warn"]("cannot judge a review", { status, error: messageOf(error) });
       // Not a denial, so that the entry's failurePolicy decides.
-      this.fail(response, status, messageOf(error));
+      this.fail(response, status, printable(messageOf(error), 500));
+    } finally {
+      body?.release();
     }
   }
 
   private fail(response: ServerResponse, status: number, message: string): void {
     if (response.headersSent) return;
-    response.setHeader("connection", "close");
-    this.send(response, status, "text/plain; charset=utf-8", `${message}\n`);
+    const body = `${message}\n`;
+    response.writeHead(status, { ...describe(body, "text/plain; charset=utf-8"), connection: "close" }).write(body);
+    // Closing a socket with unread input resets it, and the caller would see that instead of the answer.
+    const timer = setTimeout(() => response.end(), LINGER_MS);
+    finished(response.req.resume(), () => {
+      clearTimeout(timer);
+      response.end();
+    });
   }
 
-  private send(response: ServerResponse, status: number, type: string, body: string): void {
+  private send(response: ServerResponse, body: string): void {
     if (this.draining) response.setHeader("connection", "close");
-    response.writeHead(status, { "content-type": type, "content-length": Buffer.byteLength(body) }).end(body);
+    response.writeHead(200, describe(body, "application/json")).end(body);
   }
+}
+
+function describe(body: string, type: string): OutgoingHttpHeaders {
+  return { "content-type": type, "content-length": Buffer.byteLength(body) };
 }
