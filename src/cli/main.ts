@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { Command, CommanderError } from "commander";
+import { register as audit } from "./audit.ts";
 import { register as check } from "./check.ts";
 import { register as ensureCrd } from "./ensure-crd.ts";
 import { register as entrypoint } from "./entrypoint.ts";
@@ -23,6 +24,7 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   wait,
   why,
   release,
+  audit,
   lint,
   judgeCommand,
   entrypoint,
