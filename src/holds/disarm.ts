@@ -1,10 +1,11 @@
 import PQueue from "p-queue";
 import type { Client } from "../kube/client.ts";
-import { listEach } from "../kube/list.ts";
+import { getOne, listEach } from "../kube/list.ts";
 import { messageOf } from "../kube/log.ts";
 import { PODS } from "../kube/resource.ts";
 import { pause } from "../kube/timing.ts";
 import { isGated, type Pod } from "../policy/pod.ts";
+import { configurationsOf } from "../registration/registrar.ts";
 import { removeWebhooks } from "../registration/removal.ts";
 import { freePod } from "./free.ts";
 import type { PodName } from "./lift.ts";
@@ -20,8 +21,15 @@ const PERSISTENCE_MS = 60_000;
  * as long as any webhook may keep its request open, so the sweeps go on until then. Returns how many pods it freed.
  */
 export async function disarm(client: Client, release: string, say: (line: string) => void): Promise<number> {
+  const found = await Promise.all(
+    configurationsOf(release).map(({ resource, name }) => getOne(client, { resource, name })),
+  );
   const lingerMs = (await removeWebhooks(client, release)) + MARGIN_MS;
-  say(`the webhooks are removed; freeing held pods for the next ${Math.round(lingerMs / 1000)} s`);
+  // No error, since the uninstall hook may be on its second try.
+  const webhooks = found.some(Boolean)
+    ? "the webhooks are removed"
+    : `no webhook configuration is named "${release}", so either they are removed already or --name is wrong`;
+  say(`${webhooks}; freeing held pods for the next ${Math.round(lingerMs / 1000)} s`);
   const quietAt = Date.now() + lingerMs;
   let freed = 0;
   for (;;) {

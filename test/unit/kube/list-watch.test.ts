@@ -1,0 +1,68 @@
+import type { ServerResponse } from "node:http";
+import { TIMINGS } from "../../../src/kube/list-watch.ts";
+import { Mirror } from "../../../src/kube/mirror.ts";
+import { PODS } from "../../../src/kube/resource.ts";
+import { eventually } from "../../sandbox/eventually.ts";
+import { peer } from "./support.ts";
+
+const object = (name: string) => ({ metadata: { namespace: "shop", name } });
+const event = (type: string, body: object) => `${JSON.stringify({ type, object: body })}\n`;
+let stop: () => void;
+afterEach(() => stop());
+
+async function mirrored() {
+  const wire = {
+    names: ["a", "b"],
+    status: 200,
+    listedAt: [] as number[],
+    watch: undefined as ServerResponse | undefined,
+  };
+  const { client, close } = await peer(({ url }, response) => {
+    if (url!.includes("watch=true")) return (wire.watch = response).flushHeaders();
+    wire.listedAt.push(performance.now());
+    response.writeHead(wire.status, wire.status === 429 ? { "retry-after": 1 } : {});
+    response.end(JSON.stringify({ metadata: { resourceVersion: "1" }, items: wire.names.map(object) }));
+  });
+  const mirror = new Mirror(client, { resource: PODS }, { timings: { ...TIMINGS, watchSeconds: 1 } });
+  const health: boolean[] = [];
+  mirror.onHealth(() => health.push(mirror.watch.error === undefined));
+  stop = () => [mirror.stop(), close()];
+  mirror.start();
+  await eventually(() => wire.watch !== undefined);
+  return { wire, health, names: () => [...mirror.values()].map(({ metadata }) => metadata.name) };
+}
+
+test.each([
+  ["is reset", (watch) => watch.destroy()],
+  ["ends within an event", (watch) => watch.end('{"type":"ADD')],
+  ["carries rubbish", (watch) => watch.write("<html>\n")],
+  ["has expired", (watch) => watch.write(event("ERROR", { code: 410, message: "too old" }))],
+  ["falls silent", () => {}],
+])(
+  "a watch that %s loses contact, and a new list shows what was deleted",
+  async (_, spoil) => {
+    const { wire, health, names } = await mirrored();
+    wire.watch!.write(event("ADDED", object("c")));
+    await eventually(() => expect(names()).toEqual(["a", "b", "c"]));
+    wire.names = ["b"];
+    spoil(wire.watch);
+    await eventually(() => expect(health).toEqual([true, false, true]));
+    expect(names()).toEqual(["b"]);
+  },
+  30_000,
+);
+
+test.each([
+  [500, [300, 600, 1200]],
+  [429, [1000]],
+])(
+  "after a %d, lists are at least %j ms apart",
+  async (status, least) => {
+    const { wire } = await mirrored();
+    wire.status = status;
+    wire.watch!.destroy();
+    await eventually(() => wire.listedAt.length >= least.length + 2);
+    least.forEach((ms, at) => expect(wire.listedAt[at + 2]! - wire.listedAt[at + 1]!).toBeGreaterThan(ms - 5));
+  },
+  30_000,
+);
