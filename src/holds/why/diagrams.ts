@@ -62,9 +62,12 @@ export function toDot(roots: readonly Node[]): string[] {
 }
 
 export function toMermaid(roots: readonly Node[]): string[] {
-  // A quoted label is still read as HTML, Markdown, maths, icons (`fa:fa-x`) and directives, so few characters stay.
+  // A quoted label is still read as HTML, Markdown and directives, so few characters stay as they are. Maths (`$$`) and
+  // icons (`fa:fa-x`) are looked for after entities are decoded, so a zero-width space parts those.
   const escape = (text: string): string =>
-    text.replace(/[^\p{L}\p{N} /.,=()-]/gu, (char) => `#${char.codePointAt(0)};`);
+    text
+      .replace(/\$(?=\$)|:(?=fa-)/g, "$&\u200b")
+      .replace(/[^\p{L}\p{N} /.,=()-]/gu, (char) => `#${char.codePointAt(0)};`);
   const { boxes, arrows } = draw(roots);
   return [
     "flowchart LR",

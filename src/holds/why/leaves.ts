@@ -1,5 +1,5 @@
 import { isBlocked } from "../../policy/decide.ts";
-import { seen } from "../../policy/finding.ts";
+import { type Finding, seen } from "../../policy/finding.ts";
 import type { Workload } from "../../policy/workload.ts";
 import type { Answer } from "../ask.ts";
 import { fateOf } from "../fate.ts";
@@ -7,6 +7,11 @@ import { type Holding, remembered, type Sighting } from "../survey.ts";
 import type { Node } from "./graph.ts";
 
 const SHOWN_REASONS = 3;
+
+/** What was seen, without repeating the state: `failed (failed: …)`. */
+export function reasonOf(verdict: Pick<Finding, "state" | "reason" | "detail">): string {
+  return seen(verdict).replace(new RegExp(`^${verdict.state}: `), "");
+}
 
 /** What a workload's own line says of its held pods. `blind` if the owner of some could not be read. */
 export function heldDetails(held: readonly Holding[], answers: readonly Answer[], blind: boolean): Partial<Node> {
@@ -28,7 +33,7 @@ export function heldDetails(held: readonly Holding[], answers: readonly Answer[]
   return { state: "held", reason, heldPods: held.length, heldSince, notes };
 }
 
-function isHidden({ obstacle }: Answer["unmet"][number]): boolean {
+function isHidden({ obstacle }: Finding): boolean {
   return obstacle === "forbidden";
 }
 
@@ -45,6 +50,6 @@ export function unreadyPods(pods: readonly Sighting[], owner: Workload): Node[] 
     const [{ name, namespace, verdict }] = group as [Sighting];
     const notes = group.length > 1 ? [`${group.length - 1} more of its pods: ${verdict.reason}`] : [];
     const title = `pod/${name}`;
-    return { type: "pod", title, namespace, state: verdict.state, reason: seen(verdict), notes, causes: [] };
+    return { type: "pod", title, namespace, state: verdict.state, reason: reasonOf(verdict), notes, causes: [] };
   });
 }
