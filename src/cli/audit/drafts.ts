@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { groupVersion, NEED_SETS, POLICIES } from "../../kube/resource.ts";
 import { nearest } from "../../needs/text.ts";
 import { isOurs, readSource } from "../../policy/lint/source.ts";
 import { type Policy, type PolicyObject, readPolicy } from "../../policy/needs-policy.ts";
@@ -24,9 +25,10 @@ export async function readDrafts(paths: readonly string[]): Promise<Drafts> {
   for (const manifest of manifests) {
     const { kind, metadata } = manifest.object;
     const title = `${kind.toLowerCase()}/${metadata?.name ?? ""}`;
+    checkType(manifest, crds.map(kindOf));
     if (isOurs(manifest.object, "ReadinessRule")) printWarning(`${title} counts only once it is applied`);
     if (!isOurs(manifest.object, "NeedsPolicy", "NeedSet")) continue;
-    const crd = crds.find(({ spec }) => at(spec, ["names", "kind"]) === kind);
+    const crd = crds.find((each) => kindOf(each) === kind);
     const object = checked(manifest, at(crd, ["spec", "versions", "0", "schema", "openAPIV3Schema"]));
     if (drafts.has(title)) printWarning(`${title} is given twice; as with kubectl apply, the last one counts`);
     drafts.set(title, object);
@@ -37,6 +39,19 @@ export async function readDrafts(paths: readonly string[]): Promise<Drafts> {
     policies: ofKind("NeedsPolicy").map((object) => readPolicy(object as PolicyObject)),
     needSets: ofKind("NeedSet"),
   };
+}
+
+function kindOf({ spec }: KubeObject): string {
+  return String(at(spec, ["names", "kind"]));
+}
+
+/** A policy whose type is misspelt must not pass for some other object. */
+function checkType({ object: { apiVersion, kind }, file, lineOf }: Manifest, kinds: readonly string[]): void {
+  const ours = groupVersion(POLICIES);
+  if (apiVersion === ours && !kinds.includes(kind))
+    throw new UsageError(`${file}:${lineOf(["kind"])}: kind "${kind}" is not one of ${kinds.join(", ")}`);
+  if (apiVersion !== ours && (apiVersion.includes("kubeneeds") || kind === POLICIES.kind || kind === NEED_SETS.kind))
+    throw new UsageError(`${file}:${lineOf(["apiVersion"])}: apiVersion "${apiVersion}" must be ${ours}`);
 }
 
 function checked({ object: typed, file, lineOf }: Manifest, schema: unknown): KubeObject {

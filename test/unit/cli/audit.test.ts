@@ -34,6 +34,14 @@ test.each([
   expect(error.exitCode).toBe(2);
 });
 
+test.each([
+  ["kubeneeds.io/v1alpha1", "needspolicy", 'kind "needspolicy" is not one of'],
+  ["kubeneeds.io/v1", "NeedSet", "must be kubeneeds.io/v1alpha1"],
+  ["kubeneed.io/v1alpha1", "NeedsPolicy", "must be kubeneeds.io/v1alpha1"],
+])("%s %s is refused, not passed over", async (apiVersion, kind, words) => {
+  await expect(read("---", `apiVersion: ${apiVersion}`, `kind: ${kind}`)).rejects.toThrow(words);
+});
+
 test("fields with no value are not set, and a time may have an offset", async () => {
   const exempt = "  exempt: {users: null, namespaces: [{name: a, until: 2030-01-31T18:00:00.5+01:00}]}";
   const { policies } = await read("  objectSelector:", exempt);
