@@ -14,7 +14,8 @@ const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?
 
 const { dependencies, devDependencies, bin } = JSON.parse(readFileSync("package.json", "utf8"));
 if (!Object.keys({ ...dependencies, ...devDependencies }).every((name) => existsSync(`node_modules/${name}`))) {
-  npm("install", "--include=dev", "--no-save", "--no-audit", "--no-fund");
+  // This is also the package's prepare script, where a global install passes its own settings down.
+  npm("install", "--global=false", "--prefix=.", "--include=dev", "--no-save", "--no-audit", "--no-fund");
 }
 
 const sources = ["tsconfig.json", ...readdirSync("src", { recursive: true }).map((path) => `src/${path}`)];
