@@ -56,12 +56,12 @@ export function reach(roots: readonly Node[]): Map<Node, Node | undefined> {
 
 /** Gives each workload that ends up waiting for itself its path, in place of the one that the gate reported. */
 export function markCycles(roots: readonly Node[]): void {
-  const stepsFrom = (from: Node): Step<Node>[] =>
+  const stepsFrom = (from: Node, home?: string): Step<Node>[] =>
     from.causes.flatMap(({ to: need }) =>
-      need.causes.flatMap(({ to }) => (isStuck(to) ? { via: nameFrom(from.namespace, need), to } : [])),
+      need.causes.flatMap(({ to }) => (isStuck(to) ? { via: nameFrom(home, need), to } : [])),
     );
   for (const node of reach(roots).keys()) {
-    const steps = isStuck(node) ? findCycle(node, stepsFrom) : undefined;
+    const steps = isStuck(node) ? findCycle(node, (from) => stepsFrom(from, node.namespace)) : undefined;
     if (!steps) continue;
     const members = steps.map(({ to }) => nameFrom(undefined, to));
     const path = describeCycle(node, steps, (each) => nameFrom(node.namespace, each));

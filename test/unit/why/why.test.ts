@@ -116,6 +116,20 @@ test("a cluster's text stays text in a terminal and in both diagrams", () => {
 });
 
 test.each([
+  [true, {}, true],
+  [true, { NO_COLOR: "1" }, false],
+  [false, {}, false],
+])("on a terminal: %s, with %j, there is colour: %s", (isTTY, env, coloured) => {
+  const before = { isTTY: process.stdout.isTTY, env: process.env };
+  process.stdout.isTTY = isTTY;
+  process.env = env;
+  const text = treeLines([held("deployment/web", 1, need("svc/db"))], "shop").join();
+  process.stdout.isTTY = before.isTTY;
+  process.env = before.env;
+  expect(text.includes("\u001b[33mwaiting")).toBe(coloured);
+});
+
+test.each([
   [["api"], undefined, "write TYPE/NAME, such as deployment/api"],
   [["deploy/a", "deploy/b"], undefined, "name one object"],
   [["deploy/a"], "-A", "give a name or -A, not both"],
