@@ -125,6 +125,8 @@ export class Dependents {
   private statusChanged(now: NeedsStatus | undefined, was: NeedsStatus | undefined): void {
     const status = now ?? was;
     const dependent = status && this.get(status.metadata?.namespace ?? "", status.spec.workloadUID);
+    // A replica that never saves must let go too, or what it once saw would mask what the other stores later.
+    dependent?.memory.settle();
     const memory = (each?: NeedsStatus): unknown[] => [each?.status?.started, each?.status?.jobs];
     if (dependent && !isDeepStrictEqual(memory(now), memory(was))) {
       this.invalidate(dependent);

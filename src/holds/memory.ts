@@ -74,7 +74,7 @@ export class Recollection {
   }
 
   /** Drops the changes that the stored object has caught up with. For a revision, any time will do. */
-  private settle(): void {
+  settle(): void {
     const wasSaved = JSON.stringify(this.changes) === this.saved;
     for (const map of Object.keys(this.changes) as (keyof Memory)[]) {
       const entries = this.changes[map] ?? {};
