@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import type { OutgoingHttpHeaders } from "node:http";
 import type { RequestOptions } from "node:https";
-import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { Client } from "./client.ts";
-import { chooseContext } from "./kubeconfig.ts";
+import { KubeConfig } from "./kube-config.ts";
+import { chooseContext } from "./contexts.ts";
 
 export interface Connection {
   client: Client;
@@ -36,7 +36,7 @@ class Credentials extends KubeConfig {
   }
 }
 
-/** Loads credentials as kubectl does. Import this lazily: the Kubernetes library takes half a second to load. */
+/** Loads credentials as kubectl does. Import this lazily, so that offline commands do without the library. */
 export function connect({ kubeconfig, context, candidates = [], inPod }: ConnectOptions): Connection {
   const config = new Credentials();
   const files = kubeconfig ? [kubeconfig] : candidates.filter((path) => existsSync(path));

@@ -1,0 +1,37 @@
+// The library's KubeConfig imports an index of all its generated clients and models, which nothing here uses and which
+// cost 70 MB and half a second. This bundles KubeConfig with just the two modules that it takes from that index.
+import { chmodSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { build } from "esbuild";
+
+const contents = `export { createConfiguration } from "./configuration.js"; export { ServerConfiguration } from "./servers.js";`;
+
+const { metafile } = await build({
+  metafile: true,
+  entryPoints: ["src/kube/kube-config.ts"],
+  outfile: "dist/kube/kube-config.js",
+  bundle: true,
+  platform: "node",
+  format: "esm",
+  // Its CommonJS dependencies require Node's own modules.
+  banner: { js: `import { createRequire } from "node:module"; const require = createRequire(import.meta.url);` },
+  plugins: [
+    {
+      name: "small-index",
+      setup: ({ onLoad }) => onLoad({ filter: /client-node.dist.gen.index\.js$/ }, () => ({ contents })),
+    },
+  ],
+});
+
+const packages = new Set(
+  Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
+);
+const licences = [...packages].map((folder) => {
+  const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
+  const texts = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+  return [`${name} ${version} (${license})`, ...texts.map((file) => readFileSync(`${folder}/${file}`, "utf8"))].join(
+    "\n\n",
+  );
+});
+writeFileSync("dist/kube/kube-config.licences.txt", licences.join("\n\n"));
+
+chmodSync("dist/cli/main.js", 0o755);
