@@ -21,7 +21,7 @@ export const API = "kubeneeds.io/v1alpha1";
 export function policy(spec: object, name = unique("policy")): Json {
   return {
     ...ref(API, "NeedsPolicy", undefined, name),
-    spec: { namespaceSelector: { matchLabels: { [name]: "on" } }, ...spec },
+    spec: { namespaceSelector: { matchLabels: { [name]: "true" } }, ...spec },
   };
 }
 
