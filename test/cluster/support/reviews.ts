@@ -1,6 +1,8 @@
 // AdmissionReviews, good and bad, for sending straight to a gate that the test has started.
 import https from "node:https";
+import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
+import { createSecureContext } from "node:tls";
 import fc from "fast-check";
 import type { Json } from "../../sandbox/api.ts";
 import { workload, WORKLOAD_KINDS } from "./builders.ts";
@@ -34,9 +36,14 @@ export interface Sending {
   then?: "stall" | "hang up";
 }
 
+/** TLS encrypts a whole write at once, so a flood of whole bodies would stall the sender. */
+function* piecesOf(bytes: Buffer) {
+  for (let at = 0; at < bytes.length; at += 65_536) yield bytes.subarray(at, at + 65_536);
+}
+
 /** Posts to `host:port`, trusting `ca` for `servername`. Code 0 stands for a connection that ended with no answer. */
-export function poster(address: string, tls: { ca: string; servername: string }) {
-  const agent = new https.Agent({ ...tls, keepAlive: true });
+export function poster(address: string, { ca, servername }: { ca: string; servername: string }) {
+  const agent = new https.Agent({ secureContext: createSecureContext({ ca }), servername, keepAlive: true });
   function post(body: Buffer | string | object, { path = "/validate", length, then }: Sending = {}) {
     const bytes = Buffer.isBuffer(body) ? body : Buffer.from(typeof body === "string" ? body : JSON.stringify(body));
     const headers = length === null ? {} : { "content-length": length ?? bytes.length };
@@ -45,8 +52,9 @@ export function poster(address: string, tls: { ca: string; servername: string })
       const request = https.request(`https://${address}${path}`, { method: "POST", headers, agent }, (response) =>
         text(response).then((text) => resolve({ code: response.statusCode!, text }), lost),
       );
-      request.on("error", lost).write(bytes, () => then === "hang up" && request.destroy());
-      if (!then) request.end();
+      request.on("error", lost);
+      if (then) request.write(bytes, () => then === "hang up" && request.destroy());
+      else Readable.from(piecesOf(bytes)).pipe(request);
     });
   }
   return Object.assign(post, { close: () => agent.destroy() });
