@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { configMap, pod } from "../../cluster/support/builders.ts";
-import { unique } from "../../cluster/support/cluster.ts";
+import { isHeld, unique } from "../../cluster/support/cluster.ts";
 import { eventually } from "../../sandbox/eventually.ts";
 import { LAG_MS } from "../model.ts";
 import { type Scene, WATCH_SECONDS } from "./scene.ts";
@@ -45,15 +45,16 @@ export function restartEtcd(scene: Scene): Promise<void> {
   });
 }
 
-/** Waits until no replica calls any need ready, and admission says why. */
+/** Waits until no replica calls any need ready, and checks that a new pod is held with that reason. */
 async function untilUnknown({ cluster, load }: Scene, timeoutMs: number): Promise<void> {
   const unknown = async () => {
     const metrics = await cluster.metrics();
     assert.equal(metrics.sum("kubeneeds_needs", { state: "ready" }), 0, `a need is ready after ${timeoutMs} ms`);
   };
   await eventually(unknown, { timeoutMs });
-  const probe = pod(load.namespace, "probe", { needs: "configmap/always", mode: "warn" });
-  const { warnings } = await cluster.tryCreate(probe, { dryRun: true });
+  const probe = pod(load.namespace, "probe", { needs: "configmap/always" });
+  const { body, warnings } = await cluster.tryCreate(probe, { dryRun: true });
+  assert.ok(isHeld(body), "a pod was let through on a guess");
   assert.match(warnings.join(), /configmap\/always: unknown \((no contact with|the API server did not answer)/);
 }
 
