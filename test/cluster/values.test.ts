@@ -1,0 +1,192 @@
+// What depends on chart values, under one upgrade.
+import { afterAll, beforeAll, expect, test } from "@jest/globals";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { MARKER, untilNeed } from "./support/admission.ts";
+import {
+  api,
+  apply,
+  configMap,
+  crd,
+  deployment,
+  eventually,
+  get,
+  helm,
+  isHeld,
+  isReady,
+  kubectl,
+  namespace,
+  pathOf,
+  pod,
+  ref,
+  RELEASE,
+  remove,
+  sandbox,
+  tryApply,
+  tryCreate,
+  unique,
+  untilPods,
+} from "./support/index.ts";
+
+const GROUP = "workloads.example.com";
+const excluded = unique("excluded");
+const needs = "configmap/a";
+
+beforeAll(async () => {
+  await apply(...["Rollout", "Cluster", "StatefulSet"].map((kind) => crd(GROUP, kind)));
+  const added = [
+    { group: GROUP, kind: "Rollout", resource: "rollouts" },
+    { group: GROUP, kind: "Cluster", resource: "clusters", templatePath: "spec.workers.template" },
+    { group: GROUP, kind: "StatefulSet", resource: "statefulsets" },
+  ].flatMap((kind, index) => Object.entries(kind).map(([key, value]) => `extraKinds[${index}].${key}=${value}`));
+  await sandbox.install([
+    ...added,
+    "secrets.enabled=true",
+    `excludeNamespaces={${excluded}}`,
+    "shutdownSeconds=1",
+    "webhookTimeoutSeconds=5",
+  ]);
+});
+
+afterAll(() => sandbox.install());
+
+const custom = (kind, ns, name, options) => ({ ...deployment(ns, name, options), apiVersion: `${GROUP}/v1`, kind });
+
+/** With a short deadline, so that a delay shows as a 429. */
+const hurry = async (object) =>
+  api.request("PATCH", `${await pathOf(object)}?fieldManager=test&timeout=3s`, object, "application/apply-patch+yaml");
+
+test.concurrent.each([
+  ["hold", 429],
+  ["delay", 429],
+  ["reject", 403],
+  ["reject-pods", 403],
+  ["warn", 201],
+])("an added kind in mode %s gets %i while a need is unmet", async (mode, wanted) => {
+  const ns = await namespace();
+  const { code, message, warnings } = await hurry(custom("Rollout", ns, "early", { needs, mode }));
+  expect([code, message + warnings]).toEqual([wanted, expect.stringMatching(/rollout\/early.*configmap\/a: missing/s)]);
+  await apply(configMap(ns, "a"));
+  const late = custom("Rollout", ns, "late", { needs, mode });
+  await eventually(async () => expect((await tryCreate(late, { dryRun: true })).warnings).toEqual([]));
+  expect((await apply(late)).spec).toEqual(late.spec);
+});
+
+test.concurrent("an added kind's hold ends the moment the need is met", async () => {
+  const ns = await namespace();
+  expect((await hurry(custom("StatefulSet", ns, "web", { needs }))).code).toBe(429);
+  const waiting = tryCreate(custom("StatefulSet", ns, "web", { needs }));
+  await apply(configMap(ns, "a"));
+  expect((await waiting).code).toBe(201);
+});
+
+test.concurrent("update-mode judges a change to its template, wherever that is, and not a scale", async () => {
+  const ns = await namespace();
+  const annotations = { "kubeneeds.io/update-mode": "reject" };
+  const build = (kind, change) => {
+    const object = custom(kind, ns, "web", { needs, mode: "warn", annotations, ...change });
+    return kind === "Cluster" ? { ...object, spec: { workers: object.spec } } : object;
+  };
+  for (const kind of ["Rollout", "Cluster"]) {
+    await apply(build(kind, {}), build(kind, { replicas: 5 }));
+    expect((await tryApply(build(kind, { image: "app:2" }))).code).toBe(403);
+  }
+});
+
+test.concurrent("one with no template is judged on any change to its spec", async () => {
+  const ns = await namespace();
+  const options = { needs, mode: "warn", annotations: { "kubeneeds.io/update-mode": "reject" } };
+  const build = (size) => ({ ...custom("Rollout", ns, "bare", options), spec: { size } });
+  await apply(build(1), build(1));
+  expect((await tryApply(build(2))).code).toBe(403);
+});
+
+test.concurrent("a declaration on its template is read, and a malformed one refused", async () => {
+  const ns = await namespace();
+  const podAnnotations = { "kubeneeds.io/needs": needs, "kubeneeds.io/mode": "reject" };
+  expect((await tryCreate(custom("Rollout", ns, "a", { podAnnotations }))).message).toContain("has unmet needs");
+  expect((await tryCreate(custom("Rollout", ns, "a", { needs: "--for" }))).message).toContain("malformed");
+});
+
+async function meetAfterRetry(ns) {
+  const isRetry = (line) => line.includes(`"namespace":"${ns}"`) && line.includes('"message":"retry"');
+  const gates = await sandbox.gates();
+  await eventually(() => gates.some(({ log }) => readFileSync(log, "utf8").split("\n").some(isRetry)));
+  await apply(configMap(ns, "a"));
+}
+
+test.concurrent("kubectl follows the 429 at webhookTimeoutSeconds by itself", async () => {
+  const ns = await namespace();
+  const applying = kubectl("apply -f -", { input: JSON.stringify(deployment(ns, "web", { needs, mode: "delay" })) });
+  await meetAfterRetry(ns);
+  expect(await applying).toMatchObject({ code: 0, stdout: "deployment.apps/web created\n" });
+});
+
+test.concurrent("so does Helm, whose upgrades keep the marker", async () => {
+  const ns = await namespace();
+  const chart = mkdtempSync(`${tmpdir()}/chart-`);
+  try {
+    const held = deployment(ns, "held", { needs });
+    mkdirSync(`${chart}/templates`);
+    writeFileSync(`${chart}/Chart.yaml`, "{apiVersion: v2, name: shop, version: 1.0.0}");
+    for (const object of [held, deployment(ns, "delayed", { needs, mode: "delay" })])
+      writeFileSync(`${chart}/templates/${object.metadata.name}.yaml`, JSON.stringify(object));
+    const upgrade = () => helm(["upgrade", "--install", "shop", chart, "--namespace", ns]);
+    const installing = upgrade();
+    await meetAfterRetry(ns);
+    expect(await installing).toMatchObject({ code: 0 });
+    const { spec } = await get(held);
+    expect(spec.template.metadata.annotations).toEqual({ [MARKER]: "true" });
+    expect(await upgrade()).toMatchObject({ code: 0 });
+    expect((await get(held)).spec).toEqual(spec);
+  } finally {
+    rmSync(chart, { recursive: true });
+  }
+});
+
+test.concurrent("an excluded namespace is left alone", async () => {
+  await namespace({ name: excluded });
+  const answer = await tryCreate(deployment(excluded, "web", { needs: "--malformed" }));
+  expect(answer).toMatchObject({ code: 201, warnings: [] });
+  expect(answer.body.spec.template.metadata.annotations).toBeUndefined();
+  await untilPods(answer.body, isReady);
+});
+
+test.concurrent("a Secret can be waited for, and its data is out of reach", async () => {
+  const ns = await namespace();
+  const web = await apply(pod(ns, "web", { needs: "secret/login" }));
+  expect(isHeld(web)).toBe(true);
+  const data = { password: btoa("hunter2") };
+  const annotations = { "kubectl.kubernetes.io/last-applied-configuration": JSON.stringify({ data }), team: "a" };
+  const { metadata, ...type } = ref("v1", "Secret", ns, "login");
+  await apply({ ...type, metadata: { ...metadata, annotations }, data, immutable: true });
+  await untilPods(web, isReady);
+
+  // A jsonpath sees whatever the API server sent, by watch, list or get.
+  for (const target of ["secret/login", "secrets"]) {
+    await untilNeed(ns, `${target} --for jsonpath={.metadata.annotations.team}=a`, "ready");
+    await untilNeed(ns, `${target} --for jsonpath={.data.password}=x`, "unknown (only a Secret's metadata is read");
+    await untilNeed(ns, `${target} --for jsonpath={.immutable}=true`, "waiting (field not set");
+    await untilNeed(ns, `${target} --for jsonpath={.metadata.annotations.*}=a`, "ready");
+  }
+});
+
+// Here because this file's replicas are quick to stop.
+test("a new replica is live at once, and ready only after its first sync", async () => {
+  const known = (await sandbox.gates()).map(({ pod }) => pod);
+  await sandbox.setFault({ type: "status", code: 503, path: "readinessrules" });
+  try {
+    await remove(ref("v1", "Pod", RELEASE, known[0]));
+    await eventually(async () => {
+      const { opsAddress } = (await sandbox.gates()).find(({ pod }) => !known.includes(pod));
+      const [live, ready] = await Promise.all(
+        ["healthz", "readyz"].map((path) => fetch(`http://${opsAddress}/${path}`)),
+      );
+      const waiting = "waiting for the first list of discovery and ReadinessRules\n";
+      expect([live.status, ready.status, await ready.text()]).toEqual([200, 503, waiting]);
+    });
+  } finally {
+    await sandbox.setFault();
+  }
+  await sandbox.gateReady();
+});
