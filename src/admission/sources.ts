@@ -13,7 +13,8 @@ import { type Chain, declarationOf, topOf } from "../policy/workload.ts";
 import type { Call } from "./review.ts";
 import type { Subject } from "./subject.ts";
 
-export interface Source extends Ask {
+export interface Source {
+  ask: Ask;
   action: Action;
 }
 
@@ -38,7 +39,7 @@ export class SourceFinder {
     private readonly dependents: Dependents,
   ) {}
 
-  async find(subject: Subject, { deadline, matched }: Call): Promise<Sources> {
+  async find(subject: Subject, matched: Call["matched"], deadline: number): Promise<Sources> {
     const { workloads, tenancy } = this.around;
     const { namespace, self, situation } = subject;
     const isPod = situation.kind === "Pod";
@@ -84,7 +85,7 @@ export class SourceFinder {
         : isPod
           ? requirement.needs
           : requirement.needs.filter((need) => !isSameNode(need));
-      sources.push({ ...askOf(over ? { ...requirement, errors: [] } : requirement, needs, believed, where), action });
+      sources.push({ ask: askOf(over ? { ...requirement, errors: [] } : requirement, needs, believed, where), action });
     };
     if (declaration) add(declaration, started);
     for (const policy of policies) add(policy.requirement, started || (born < Infinity && born < since(policy)));

@@ -40,10 +40,9 @@ export function subjectOf(request: AdmissionRequest, extraKinds: readonly ExtraK
   // An added kind may share a built-in's name, as OpenKruise's StatefulSet does.
   const name = extra && workloadResource(kind) ? `${kind}.${group}` : kind;
   const path = extra ? extraTemplatePath(extra, object) : templatePath(kind);
-  const [self, was] = [object, old].map((each) => each && workloadOf({ ...each, kind: name }, path)) as [
-    Workload,
-    Workload?,
-  ];
+  const [self, was] = [object, old].map(
+    (each) => each && workloadOf(each.kind === name ? each : { ...each, kind: name }, path),
+  ) as [Workload, Workload?];
   const update = old !== undefined;
   const compared = path ?? ["spec"];
   return {

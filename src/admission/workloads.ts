@@ -19,6 +19,10 @@ const RETRY_SECONDS = { waited: 1, turnedAway: 10 };
 
 type Verdict = Judged & Answer;
 
+function verdictOf({ requirement, findings, unmet }: Answer, action: Judged["action"]): Verdict {
+  return { requirement, findings, unmet, action };
+}
+
 /** Judges workloads and pods by their needs. */
 export class WorkloadJudge {
   private readonly finder: SourceFinder;
@@ -34,39 +38,42 @@ export class WorkloadJudge {
   async judge(subject: Subject, call: Call): Promise<Reply> {
     const { situation, namespace } = subject;
     const deadline = Math.min(call.deadline, Date.now() + PATIENCE_MS[situation.madeBy]);
-    const found = await this.finder.find(subject, { ...call, deadline });
+    const found = await this.finder.find(subject, call.matched, deadline);
     let judged = await this.look(found, subject, deadline);
     let decision = decide(judged, situation);
 
     const waits = decision.outcome === "delay" && this.room.hasRoom(namespace);
     if (waits) {
       let last = "";
-      await this.room.wait(namespace, found.sources, call, async () => {
-        // The caches may lag behind what was just read live, so whatever would end the wait is confirmed.
-        const cached = decide(this.cached(found), situation);
-        if (cached.outcome === "delay") {
-          if (last && last !== cached.message && !this.cached(found).some(({ findings }) => findings.some(isCold)))
-            decision = cached;
-          last = cached.message ?? "";
-          return false;
-        }
-        judged = await this.settle(found.sources, { doubt: () => true, deadline: call.deadline, hasty: true });
-        decision = decide(judged, situation);
-        return decision.outcome !== "delay";
-      });
+      await this.room.wait(
+        namespace,
+        found.sources.map(({ ask }) => ask),
+        call,
+        async () => {
+          // The caches may lag behind what was just read live, so whatever would end the wait is confirmed.
+          const cached = decide(this.cached(found), situation);
+          if (cached.outcome === "delay") {
+            if (last && last !== cached.message && !this.cached(found).some(({ findings }) => findings.some(isCold)))
+              decision = cached;
+            last = cached.message ?? "";
+            return false;
+          }
+          judged = await this.settle(found.sources, { doubt: () => true, deadline: call.deadline, hasty: true });
+          decision = decide(judged, situation);
+          return decision.outcome !== "delay";
+        },
+      );
     }
     return this.reply(subject, call, found, { judged, decision, waits, deadline });
   }
 
   private cached({ sources }: Sources): Verdict[] {
-    return sources.map((source) => ({ ...cachedAnswer(this.around.engine, source), action: source.action }));
+    return sources.map(({ ask, action }) => verdictOf(cachedAnswer(this.around.engine, ask), action));
   }
 
   private settle(sources: readonly Source[], options: Parameters<typeof liveAnswer>[2]): Promise<Verdict[]> {
-    const one = async (source: Source): Promise<Verdict> => ({
-      ...(await liveAnswer(this.around.engine, source, options)),
-      action: source.action,
-    });
+    const one = async ({ ask, action }: Source): Promise<Verdict> =>
+      verdictOf(await liveAnswer(this.around.engine, ask, options), action);
     return Promise.all(sources.map(one));
   }
 
@@ -97,14 +104,15 @@ export class WorkloadJudge {
     { judged, decision, waits, deadline }: { judged: Verdict[]; decision: Decision; waits: boolean; deadline: number },
   ): Promise<Reply> {
     const { situation } = subject;
-    const { outcome, message, overlooked } = decision;
-    const about = { mode: decision.mode, title: situation.title };
+    const { outcome, mode, message, overlooked } = decision;
+    const { title } = situation;
     const advice = adviceFor(subject, judged, found.policies);
-    if (outcome === "refuse") return { outcome: "refused", ...about, message, warnings: advice };
+    if (outcome === "refuse") return { outcome: "refused", mode, title, message, warnings: advice };
     if (outcome === "delay")
       return {
         outcome: "retry",
-        ...about,
+        mode,
+        title,
         message,
         warnings: advice,
         retryAfterSeconds: waits ? RETRY_SECONDS.waited : RETRY_SECONDS.turnedAway,
@@ -120,7 +128,8 @@ export class WorkloadJudge {
     const held = gating && heldBy.length > 0;
     return {
       outcome: held ? "held" : decision.warnings.length > 0 ? "warned" : "admitted",
-      ...about,
+      mode,
+      title,
       warnings,
       overlooked,
       patch,
@@ -130,13 +139,13 @@ export class WorkloadJudge {
   /** Stores what this pod's start rests on. For all but a revision's first pod there is nothing to store. */
   private async remember({ dependent, revision, sources }: Sources, deadline: number): Promise<boolean> {
     if (!dependent || !revision) return true;
-    if (sources.some(({ requirement }) => requirement.scope === "revision")) dependent.note("started", revision);
+    if (sources.some(({ ask }) => ask.requirement.scope === "revision")) dependent.note("started", revision);
     if (!dependent.memory.unsaved) return true;
     const saved = dependent.memory.save().then(
       () => true,
       () => false,
     );
     // A revision that had started already is not held for want of a record.
-    return (await before(deadline, saved)) === true || sources.every(({ needs }) => needs.length === 0);
+    return (await before(deadline, saved)) === true || sources.every(({ ask }) => ask.needs.length === 0);
   }
 }

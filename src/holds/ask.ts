@@ -31,9 +31,10 @@ export function askOf(
   requirement: Requirement,
   needs: readonly Need[],
   chain: Chain,
-  where: Omit<Context, "trust">,
+  { namespace, node, recall, strictNamespaces, secrets }: Omit<Context, "trust">,
 ): Ask {
-  return { requirement, needs, chain, context: { ...where, trust: isPolicy(requirement) ? "policy" : "annotation" } };
+  const trust = isPolicy(requirement) ? "policy" : "annotation";
+  return { requirement, needs, chain, context: { namespace, node, recall, strictNamespaces, secrets, trust } };
 }
 
 /** What still holds a pod. `policies` are those of its recorded sources that still apply. */
