@@ -2,9 +2,10 @@ import { hostname } from "node:os";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ExtraKind } from "../policy/workload.ts";
 import { type ClusterFlags, clusterOptions, collect, examples, namespaceOption, openCluster } from "./flags.ts";
+import { addCallerOptions, type CallerFlags, callersFrom } from "./serve-callers.ts";
 import { addTlsOptions, certificatesFrom, type TlsFlags } from "./serve-tls.ts";
 
-interface Flags extends ClusterFlags, TlsFlags {
+interface Flags extends ClusterFlags, TlsFlags, CallerFlags {
   host: string;
   port: number;
   opsPort: number;
@@ -78,12 +79,14 @@ export function serveCommand(program: Command): void {
       new Option("--log-level <level>", "the least to log").choices(["error", "warn", "info", "debug"]).default("info"),
     );
   addTlsOptions(clusterOptions(command));
+  addCallerOptions(command);
   examples(command, [["Run outside the cluster, after `npm run certs`", "serve -n kubeneeds --tls-dir certs"]]).action(
     serve,
   );
 }
 
 async function serve(flags: Flags): Promise<void> {
+  const callers = callersFrom(flags);
   const makeCertificates = await certificatesFrom(flags);
   const { client, namespace } = await openCluster(flags);
   const [{ Gate }, { createLog }] = await Promise.all([import("../server/gate.ts"), import("../server/logger.ts")]);
@@ -92,6 +95,7 @@ async function serve(flags: Flags): Promise<void> {
   const gate = new Gate(client, log, {
     ...flags,
     namespace,
+    callers,
     timeoutSeconds: flags.webhookTimeout,
     extraKinds: flags.extraKind ?? [],
     excludedNamespaces: [...new Set([namespace, "kube-system", ...(flags.excludeNamespace ?? [])])],

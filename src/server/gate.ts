@@ -16,6 +16,7 @@ import { updateCrds } from "../registration/crds.ts";
 import { PolicyStatuses } from "../registration/policy-statuses.ts";
 import { Registrar } from "../registration/registrar.ts";
 import type { Certificates } from "../tls/certificates.ts";
+import type { Callers } from "./callers.ts";
 import { createMetrics } from "./metrics.ts";
 import { opsServer } from "./ops.ts";
 import { WebhookServer } from "./webhooks.ts";
@@ -31,6 +32,7 @@ export interface GateOptions extends AdmissionOptions {
   failurePolicy: "Fail" | "Ignore";
   timeoutSeconds: number;
   shutdownSeconds: number;
+  callers?: Callers;
   tenancy: Tenancy;
   engine: EngineOptions;
   certificates: (published: () => string | undefined) => Certificates;
@@ -82,6 +84,7 @@ export class Gate {
       judge: () => (this.judging ? review : undefined),
       observe: metrics.decided,
       timeoutSeconds,
+      callers: options.callers,
       log,
     });
     this.ops = opsServer(metrics.registry, () => this.waitingFor());
@@ -98,7 +101,7 @@ export class Gate {
     log.info("listening", { host, port, opsPort });
     this.certificates.onChange(() => {
       const serving = this.certificates.serving();
-      if (serving) this.webhooks.server.setSecureContext(serving);
+      if (serving) this.webhooks.present(serving);
       this.registrar.duty.request();
     });
     this.certificates.start();

@@ -6,6 +6,7 @@ import { type AdmissionRequest, BadReview, type Call, type Reply, requestOf, rev
 import { type Log, messageOf } from "../kube/log.ts";
 import { printable } from "../needs/text.ts";
 import { BadBody, Bodies, type Body } from "./body.ts";
+import { type Callers, callerTls, screenCallers } from "./callers.ts";
 
 /** The API server keeps an idle connection for 90 s, and does not retry on one that was closed under it. */
 const KEEP_ALIVE_MS = 120_000;
@@ -18,6 +19,7 @@ export interface WebhookOptions {
   judge: () => ((request: AdmissionRequest, call: Call) => Reply | Promise<Reply>) | undefined;
   observe: (mode: string, outcome: Reply["outcome"] | "error", seconds: number) => void;
   timeoutSeconds: number;
+  callers?: Callers;
   log: Log;
 }
 
@@ -49,11 +51,16 @@ export class WebhookServer {
       requestTimeout: 15_000,
       connectionsCheckingInterval: 2000,
     };
-    this.server = https.createServer(limits, (request, response) => {
+    this.server = https.createServer({ ...limits, ...callerTls(options.callers) }, (request, response) => {
       const unrouted = (): void => this.fail(response, 404, "POST an AdmissionReview to /validate or /mutate");
       router(request as express.Request, response as express.Response, unrouted);
     });
     this.server.maxConnections = MAX_CONNECTIONS;
+    if (options.callers) screenCallers(this.server, options.callers, options.log);
+  }
+
+  present(serving: { cert: string; key: string }): void {
+    this.server.setSecureContext({ ...serving, ...callerTls(this.options.callers) });
   }
 
   private async handle(
