@@ -9,7 +9,8 @@ const map = z
 
 /** Stops at the first bad item. `z.array` would describe every one, which for a huge list fills the heap. */
 function list(item: z.ZodType): z.ZodType {
-  const fits = (value: unknown): boolean => Array.isArray(value) && value.every((each) => item.safeParse(each).success);
+  const compiled = z.compile(item);
+  const fits = (value: unknown): boolean => Array.isArray(value) && value.every((each) => z.validate(compiled, each));
   return z.custom(fits, "expected a list of well-formed items");
 }
 
@@ -58,7 +59,7 @@ const policy = withSpec({
 });
 
 function objects(object: z.ZodType): z.ZodType {
-  return z.object({ request: z.object({ object, oldObject: object }) });
+  return z.compile(z.object({ request: z.object({ object, oldObject: object }) }));
 }
 
 const BY_KIND = new Map<string, z.ZodType>([
@@ -72,18 +73,20 @@ const BY_KIND = new Map<string, z.ZodType>([
 ]);
 const OTHER = objects(optional({ kind: text, metadata }));
 
-const envelope = z.object({
-  request: z.object({
-    uid: z.string().max(256),
-    kind: z.object({ group: z.string(), kind: z.string().max(256) }),
-    namespace: z
-      .string()
-      .regex(/^[a-z0-9-]{0,63}$/)
-      .optional(),
-    operation: z.string(),
-    userInfo: z.object({ username: z.string().optional(), groups: texts }),
+const envelope = z.compile(
+  z.object({
+    request: z.object({
+      uid: z.string().max(256),
+      kind: z.object({ group: z.string(), kind: z.string().max(256) }),
+      namespace: z
+        .string()
+        .regex(/^[a-z0-9-]{0,63}$/)
+        .optional(),
+      operation: z.string(),
+      userInfo: z.object({ username: z.string().optional(), groups: texts }),
+    }),
   }),
-});
+);
 
 /** The first thing that is wrong with a review, if any. */
 export function flawOf(review: unknown): string | undefined {

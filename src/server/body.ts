@@ -6,6 +6,8 @@ export const MAX_BYTES = 16 * 2 ** 20;
 /** Parsed, 16 MiB of `[{},{},...` would take several hundred MB. A real object has a tenth of these values at most. */
 const MAX_VALUES = 500_000;
 const MAX_DEPTH = 256;
+/** Up to this size, a body cannot hold enough values to matter. */
+const TINY_BYTES = 4096;
 /** Larger bodies take turns, so that many at once cannot fill the memory. The rest wait unread in their sockets. */
 const SMALL_BYTES = 64 * 1024;
 const MAX_QUEUED = 64;
@@ -45,6 +47,13 @@ function checkShape(bytes: Buffer): number {
   return values;
 }
 
+/** Too few brackets to be too deep. Searching for them is several times quicker than `checkShape`. */
+function isShallow(text: string): boolean {
+  let count = 0;
+  for (const bracket of "{[") for (let at = text.indexOf(bracket); at >= 0; at = text.indexOf(bracket, at + 1)) count++;
+  return count <= MAX_DEPTH;
+}
+
 function tooLarge(): BadBody {
   return new BadBody(413, `the review is larger than ${MAX_BYTES / 2 ** 20} MiB`);
 }
@@ -53,9 +62,9 @@ function busy(): BadBody {
   return new BadBody(503, "too many large reviews at once; try again");
 }
 
-function parse(bytes: Buffer): unknown {
+function parse(text: string): unknown {
   try {
-    return JSON.parse(bytes.toString());
+    return JSON.parse(text);
   } catch {
     // The parser's own message quotes the body, which may hold a secret.
     throw new BadBody(400, "the review is not valid JSON");
@@ -81,7 +90,7 @@ function read(request: IncomingMessage): Promise<Buffer> {
     request.on("error", () => fail(new BadBody(400, "the review was cut short")));
     request.on("end", () => {
       clearTimeout(timer);
-      resolve(Buffer.concat(chunks.splice(0), size));
+      resolve(chunks.length === 1 ? (chunks.pop() as Buffer) : Buffer.concat(chunks.splice(0), size));
     });
   });
 }
@@ -111,10 +120,12 @@ export class Bodies {
   }
 
   private admit(bytes: Buffer): Body {
+    const tiny = bytes.length <= TINY_BYTES ? bytes.toString() : undefined;
+    const values = tiny !== undefined && isShallow(tiny) ? bytes.length / 2 : checkShape(bytes);
     // One character beyond Latin-1 makes a whole string take two bytes for each.
-    const cost = 2 * bytes.length + VALUE_BYTES * checkShape(bytes);
+    const cost = 2 * bytes.length + VALUE_BYTES * values;
     if (this.spent + cost > HEAP_BUDGET + (cost <= ORDINARY_COST ? HEAP_RESERVE : 0)) throw busy();
-    const json = parse(bytes);
+    const json = parse(tiny ?? bytes.toString());
     this.spent += cost;
     return { json, release: () => void (this.spent -= cost) };
   }
