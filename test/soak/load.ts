@@ -40,6 +40,8 @@ export class Load {
   private serial = 0;
   private disarmed = false;
   private deafUntil = 0;
+  /** The last few writes that were stored without being delayed on purpose. */
+  private writes: { answered: number; tookMs: number }[] = [];
 
   constructor(
     private readonly cluster: Cluster,
@@ -83,7 +85,12 @@ export class Load {
     this.counts = noCounts();
     // Each fault begins with pods held for every flipping need.
     await Promise.all(FLIPPING.map((need) => this.set(need, false)));
-    await Promise.all(FLIPPING.map((need) => this.submit({ kind: "Pod", mode: "hold", need })));
+    const holdOne = async (need: string) => {
+      // The deletion may still be on its way to the gate.
+      for (let tries = 0; tries < 5 && !(await this.submit({ kind: "Pod", mode: "hold", need })); tries++)
+        await pace(50);
+    };
+    await Promise.all(FLIPPING.map(holdOne));
     const stop = new AbortController();
     const repeat = async (everyMs: () => number, step: () => unknown) => {
       while (await pace(everyMs(), true, { signal: stop.signal }).catch(() => false)) await step();
@@ -154,7 +161,8 @@ export class Load {
     this.open.add(request);
   }
 
-  private async submit(shape: Shape, lasting = false): Promise<void> {
+  /** Says whether the answer was a held pod. */
+  private async submit(shape: Shape, lasting = false): Promise<boolean> {
     const { api, pathOf } = this.cluster;
     const name = nameOf(shape, this.serial++);
     const object = objectOf(shape, this.namespace, name);
@@ -169,16 +177,26 @@ export class Load {
     const held = code === 201 && isHeld(body);
     const verdict = judgeAnswer(shape, this.need(shape.need), { sent, answered: Date.now(), code, message, held });
     this.counts.requests++;
+    if (code === 201 && shape.mode !== "delay" && sent > this.deafUntil)
+      this.writes = [...this.writes.slice(-50), { answered: Date.now(), tookMs: Date.now() - sent }];
     if (verdict === "failed") this.counts.failed.push(`${name}: ${code} ${message}`);
     if (verdict === "wrong") this.blame(name, "admitted");
     if (message.includes("denied the request")) this.subjects.delete(name);
-    else subject.answered = true;
+    subject.answered = true;
+    subject.held ||= held;
+    return held;
   }
 
   private blame(name: string, what: string): void {
     const { wrong } = this.counts;
     if (!this.disarmed && !wrong.some((line) => line.startsWith(`${name}:`)))
       wrong.push(`${name}: ${what} at ${new Date().toISOString()} with its need unmet`);
+  }
+
+  /** A release that is on the wire cannot be called back. It may take as long as the load's own writes took just then. */
+  private decidedFrom({ since, sent }: Subject): number {
+    const times = this.writes.filter(({ answered }) => answered >= since - LAG_MS).map(({ tookMs }) => tookMs);
+    return Math.max(sent, since - Math.max(0, ...times));
   }
 
   /** Judges each pod that has become free, and gives those still held. */
@@ -195,7 +213,7 @@ export class Load {
         continue;
       }
       if (subject.held) this.counts.releases++;
-      if (!mayRun(subject.shape, this.need(subject.shape.need), subject.since, Date.now()))
+      if (!mayRun(subject.shape, this.need(subject.shape.need), this.decidedFrom(subject), Date.now()))
         this.blame(name, subject.held ? "released" : "started");
       this.discard(name, subject);
     }
