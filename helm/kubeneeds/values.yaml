@@ -36,6 +36,22 @@ webhookAnnotations: {}
 # another namespace only if that Namespace has kubeneeds.io/shared-with.
 strictNamespaces: false
 
+# The webhook port believes any caller until one of the next two is on. Turn one on where tenants are not trusted.
+networkPolicy:
+  # Needs a CNI that enforces NetworkPolicies. Not with hostNetwork.
+  enabled: false
+  # The peers that the API servers' calls come from. Leave one out, and to that API server the gate is down.
+  #   - ipBlock: {cidr: 10.0.0.0/28}
+  webhookFrom: []
+  # The peers that may reach /metrics and the probes. Empty means anywhere.
+  opsFrom: []
+clientCertificate:
+  # A Secret in the release's namespace whose ca.crt is the root CA of the API servers' webhook client certificate.
+  # They send none unless configured to, and without one the gate is down to them. It is read when a replica starts.
+  caSecretName: ""
+  # The common name that the certificate must have. Set it if that CA signs for anyone else.
+  commonName: ""
+
 secrets:
   # Allows needs on Secrets. The gate asks for their metadata only, but RBAC cannot say that: this grants its
   # service account read access to every Secret.

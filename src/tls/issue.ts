@@ -48,7 +48,7 @@ export async function issueServing(
   return { "tls.crt": cert, "tls.key": key, "ca.crt": ca.cert, "ca.key": ca.key };
 }
 
-async function issue(
+export async function issue(
   commonName: string,
   start: number,
   end: number,

@@ -6,6 +6,7 @@ import type { Binaries } from "./binaries/provide.ts";
 import { eventually, Hopeless } from "./eventually.ts";
 import type { Network } from "./network.ts";
 import { type Daemon, startDaemon, tail } from "./processes.ts";
+import { writeAdmissionConfig } from "./webhook-client.ts";
 import type { Workspace } from "./workspace.ts";
 
 export type Program = "etcd" | "kube-apiserver" | "kube-controller-manager" | "kube-scheduler";
@@ -48,6 +49,7 @@ export class ControlPlane {
     const { admin, ...components } = this.tokens;
     const users = Object.entries(components).map(([name, token]) => `${token},system:${name},${name}`);
     write("tokens.csv", [`${admin},admin,admin,system:masters`, ...users].join("\n"));
+    await writeAdmissionConfig(this.settings.workspace);
     await this.start("etcd");
     await this.start("kube-apiserver");
     write("kubeconfig", kubeconfigFor(this.access));
@@ -151,6 +153,7 @@ export class ControlPlane {
           "service-account-issuer": "https://kubernetes.default.svc",
           "service-account-key-file": key,
           "service-account-signing-key-file": key,
+          "admission-control-config-file": workspace.path("admission.json"),
           "allow-privileged": true,
           // Nothing here would lift the not-ready taint that it puts on each new Node.
           "disable-admission-plugins": "TaintNodesByCondition",

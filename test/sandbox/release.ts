@@ -6,7 +6,7 @@ import { run, tail } from "./processes.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** Only root may listen on the chart's default, 443. */
-const SERVICE_PORT = 8443;
+export const SERVICE_PORT = 8443;
 
 export async function installChart(workspace: Workspace, chart: string, set: string[], signal: AbortSignal) {
   const values = [`service.port=${SERVICE_PORT}`, ...set].flatMap((value) => ["--set", value]);

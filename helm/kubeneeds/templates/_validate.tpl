@@ -32,6 +32,16 @@
   {{- end -}}
 {{- end -}}
 
+{{- if and .Values.networkPolicy.enabled (not .Values.networkPolicy.webhookFrom) -}}
+  {{- $problems = append $problems "networkPolicy.enabled needs networkPolicy.webhookFrom, since a rule with no peers admits everyone" -}}
+{{- end -}}
+{{- if and .Values.networkPolicy.enabled .Values.hostNetwork -}}
+  {{- $problems = append $problems "networkPolicy.enabled does not protect pods with hostNetwork: use clientCertificate" -}}
+{{- end -}}
+{{- if and .Values.clientCertificate.commonName (not .Values.clientCertificate.caSecretName) -}}
+  {{- $problems = append $problems "clientCertificate.commonName needs clientCertificate.caSecretName" -}}
+{{- end -}}
+
 {{- if and .Values.image.tag .Values.image.digest -}}
   {{- $problems = append $problems "set image.tag or image.digest, not both" -}}
 {{- end -}}

@@ -50,6 +50,13 @@ spec:
             matchLabels: {{- include "kubeneeds.selector" $ | nindent 14 }}
         {{- end }}
         {{- end }}
+      {{- with .Values.clientCertificate.caSecretName }}
+      volumes:
+        - name: client-ca
+          secret:
+            secretName: {{ quote . }}
+            items: [{key: ca.crt, path: ca.crt}]
+      {{- end }}
       containers:
         - name: gate
           {{- include "kubeneeds.container" . | nindent 10 }}
@@ -92,6 +99,14 @@ spec:
             - --ca-lifetime={{ .Values.certificates.caLifetime }}
             {{- else }}
             - --tls-secret={{ include "kubeneeds.tlsSecret" . }}
+            {{- end }}
+            {{- with .Values.clientCertificate.commonName }}
+            - {{ printf "--client-name=%s" . | replace "$" "$$" | quote }}
+            {{- end }}
+            {{- if .Values.clientCertificate.caSecretName }}
+            - --client-ca=/etc/kubeneeds/client-ca/ca.crt
+          volumeMounts:
+            - {name: client-ca, mountPath: /etc/kubeneeds/client-ca, readOnly: true}
             {{- end }}
           env:
             - name: POD_IP

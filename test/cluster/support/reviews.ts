@@ -42,8 +42,11 @@ function* piecesOf(bytes: Buffer) {
 }
 
 /** Posts to `host:port`, trusting `ca` for `servername`. Code 0 stands for a connection that ended with no answer. */
-export function poster(address: string, { ca, servername }: { ca: string; servername: string }) {
-  const agent = new https.Agent({ secureContext: createSecureContext({ ca }), servername, keepAlive: true });
+export function poster(
+  address: string,
+  { servername, ...pem }: { ca: string; servername: string; cert?: string; key?: string },
+) {
+  const agent = new https.Agent({ secureContext: createSecureContext(pem), servername, keepAlive: true });
   function post(body: Buffer | string | object, { path = "/validate", length, then }: Sending = {}) {
     const bytes = Buffer.isBuffer(body) ? body : Buffer.from(typeof body === "string" ? body : JSON.stringify(body));
     const headers = length === null ? {} : { "content-length": length ?? bytes.length };

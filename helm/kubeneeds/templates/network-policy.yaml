@@ -1,0 +1,19 @@
+{{- if .Values.networkPolicy.enabled }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: {{ include "kubeneeds.fullname" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "kubeneeds.labels" . | nindent 4 }}
+spec:
+  podSelector:
+    matchLabels: {{- include "kubeneeds.selector" . | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: {{ int .Values.ports.webhook }}, protocol: TCP}]
+      from: {{- toYaml .Values.networkPolicy.webhookFrom | nindent 8 }}
+    - ports: [{port: {{ int .Values.ports.ops }}, protocol: TCP}]
+      {{- with .Values.networkPolicy.opsFrom }}
+      from: {{- toYaml . | nindent 8 }}
+      {{- end }}
+{{- end }}
