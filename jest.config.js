@@ -4,8 +4,7 @@ const typescript = {
 };
 
 export default {
-  // Cluster tests share one sandbox, and some restart parts of it, so files run one at a time.
-  maxWorkers: 1,
+  maxWorkers: "100%",
   maxConcurrency: 8,
   projects: [
     { ...typescript, displayName: "unit", testMatch: ["<rootDir>/test/unit/**/*.test.ts"] },
@@ -13,6 +12,7 @@ export default {
       ...typescript,
       displayName: "cluster",
       testMatch: ["<rootDir>/test/cluster/**/*.test.ts"],
+      runner: "<rootDir>/test/cluster/support/serial-runner.js",
       globalSetup: "<rootDir>/test/cluster/support/global-setup.js",
       globalTeardown: "<rootDir>/test/cluster/support/global-teardown.js",
       setupFilesAfterEnv: ["<rootDir>/test/cluster/support/each-file.ts"],

@@ -1,12 +1,13 @@
 import type { Dependents } from "../holds/dependents.ts";
 import type { Surroundings } from "../holds/surroundings.ts";
 import { POLICIES } from "../kube/resource.ts";
+import { modeFor } from "../policy/decide.ts";
 import { isMirrorPod } from "../policy/makers.ts";
-import type { ExtraKind } from "../policy/workload.ts";
+import { declarationOf, type ExtraKind } from "../policy/workload.ts";
 import { markerPatch } from "./marker.ts";
 import { OwnKinds } from "./own-kinds.ts";
 import { type AdmissionRequest, ADMITTED, type Call, type Reply } from "./review.ts";
-import { subjectOf } from "./subject.ts";
+import { type Subject, subjectOf } from "./subject.ts";
 import { WaitingRoom } from "./waiting-room.ts";
 import { WorkloadJudge } from "./workloads.ts";
 
@@ -43,13 +44,23 @@ export class Admission {
     const subject =
       namespace && !this.options.excludedNamespaces.includes(namespace) && subjectOf(request, this.options.extraKinds);
     if (!subject || isMirrorPod(subject.user, object)) return ADMITTED;
-    const { situation, old, templateChanged, declarationChanged } = subject;
+    const { situation } = subject;
     if (situation.kind !== "Pod" && situation.madeBy === "controller") return ADMITTED;
-    if (situation.kind !== "Pod" && call.phase === "mutate") {
-      return situation.extraKind
-        ? ADMITTED
-        : { outcome: "admitted", title: situation.title, patch: markerPatch(object, old) };
-    }
-    return templateChanged || declarationChanged ? this.workloads.judge(subject, call) : ADMITTED;
+    if (situation.kind !== "Pod" && call.phase === "mutate")
+      return situation.extraKind ? ADMITTED : this.mark(subject, call);
+    return this.judge(subject, call);
+  }
+
+  private judge(subject: Subject, call: Call): Reply | Promise<Reply> {
+    return subject.templateChanged || subject.declarationChanged ? this.workloads.judge(subject, call) : ADMITTED;
+  }
+
+  /** A workload under `warn` is judged here too: its one entry is a mutating one. */
+  private async mark(subject: Subject, call: Call): Promise<Reply> {
+    const { object, old, self, situation } = subject;
+    const declaration = declarationOf([self]);
+    const warns = declaration && modeFor(declaration, situation) === "warn";
+    const reply = warns ? await this.judge(subject, call) : { ...ADMITTED, title: situation.title };
+    return { ...reply, patch: markerPatch(object, old) };
   }
 }

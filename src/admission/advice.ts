@@ -40,7 +40,7 @@ export function adviceFor(subject: Subject, judged: readonly Judged[], policies:
       );
     }
   }
-  return [...new Set(advice)];
+  return advice.length > 1 ? [...new Set(advice)] : advice;
 }
 
 function pinning({ object, situation }: Subject): string[] {

@@ -40,9 +40,9 @@ export function subjectOf(request: AdmissionRequest, extraKinds: readonly ExtraK
   // An added kind may share a built-in's name, as OpenKruise's StatefulSet does.
   const name = extra && workloadResource(kind) ? `${kind}.${group}` : kind;
   const path = extra ? extraTemplatePath(extra, object) : templatePath(kind);
-  const [self, was] = [object, old].map(
-    (each) => each && workloadOf(each.kind === name ? each : { ...each, kind: name }, path),
-  ) as [Workload, Workload?];
+  const read = (each: KubeObject): Workload => workloadOf(each.kind === name ? each : { ...each, kind: name }, path);
+  const self = read(object);
+  const was = old && read(old);
   const update = old !== undefined;
   const compared = path ?? ["spec"];
   return {

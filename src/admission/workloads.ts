@@ -39,7 +39,8 @@ export class WorkloadJudge {
     const { situation, namespace } = subject;
     const deadline = Math.min(call.deadline, Date.now() + PATIENCE_MS[situation.madeBy]);
     const found = await this.finder.find(subject, call.matched, deadline);
-    let judged = await this.look(found, subject, deadline);
+    const looked = this.look(found, subject, deadline);
+    let judged = Array.isArray(looked) ? looked : await looked;
     let decision = decide(judged, situation);
 
     const waits = decision.outcome === "delay" && this.room.hasRoom(namespace);
@@ -64,7 +65,11 @@ export class WorkloadJudge {
         },
       );
     }
-    return this.reply(subject, call, found, { judged, decision, waits, deadline });
+    const starts = found.revision && !situation.dryRun && decision.outcome === "admit" && decision.heldBy.length === 0;
+    // If it cannot be stored now, the pod is held until the releaser has stored it.
+    if (starts && !(await this.remember(found, deadline)))
+      decision.heldBy = judged.map(({ requirement }) => requirement.source);
+    return this.reply(subject, call, found, { judged, decision, waits });
   }
 
   private cached({ sources }: Sources): Verdict[] {
@@ -97,14 +102,14 @@ export class WorkloadJudge {
     return live;
   }
 
-  private async reply(
+  private reply(
     subject: Subject,
     { phase }: Call,
     found: Sources,
-    { judged, decision, waits, deadline }: { judged: Verdict[]; decision: Decision; waits: boolean; deadline: number },
-  ): Promise<Reply> {
+    { judged, decision, waits }: { judged: Verdict[]; decision: Decision; waits: boolean },
+  ): Reply {
     const { situation } = subject;
-    const { outcome, mode, message, overlooked } = decision;
+    const { outcome, mode, message, overlooked, heldBy } = decision;
     const { title } = situation;
     const advice = adviceFor(subject, judged, found.policies);
     if (outcome === "refuse") return { outcome: "refused", mode, title, message, warnings: advice };
@@ -119,10 +124,6 @@ export class WorkloadJudge {
       };
 
     const gating = phase === "mutate" && situation.gateable;
-    let { heldBy } = decision;
-    const starts = found.dependent && found.revision && !situation.dryRun && heldBy.length === 0;
-    // If it cannot be stored now, the pod is held until the releaser has stored it.
-    if (starts && !(await this.remember(found, deadline))) heldBy = judged.map(({ requirement }) => requirement.source);
     const patch = gating ? holdPatch(subject.object as Pod, heldBy, found.revision) : undefined;
     const warnings = [...decision.warnings, ...advice];
     const held = gating && heldBy.length > 0;

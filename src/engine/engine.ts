@@ -36,6 +36,11 @@ export class Engine {
   private readonly ruleBook: RuleBook;
   private readonly allowance: Allowance;
   private readonly trackers = new Map<string, Tracker>();
+  /** Parsed needs are shared, and mostly asked about from one place. This saves building and hashing a key. */
+  private readonly lastAsked = new WeakMap<
+    Need,
+    Pick<Context, "namespace" | "trust" | "node"> & { tracker: Tracker }
+  >();
   private readonly idleMs: number;
   private rulesLoaded = false;
   private sweeper?: NodeJS.Timeout;
@@ -112,6 +117,15 @@ export class Engine {
   }
 
   private tracker(need: Need, context: Context): Tracker {
+    const last = this.lastAsked.get(need);
+    const same =
+      last && last.namespace === context.namespace && last.trust === context.trust && last.node === context.node;
+    const tracker = same && !last.tracker.closed ? last.tracker : this.lookUp(need, context);
+    tracker.usedAt = Date.now();
+    return tracker;
+  }
+
+  private lookUp(need: Need, context: Context): Tracker {
     const key = `${context.trust} ${context.namespace} ${isSameNode(need) ? context.node : ""} ${need.text}`;
     let tracker = this.trackers.get(key);
     if (!tracker) {
@@ -122,7 +136,7 @@ export class Engine {
       );
       this.trackers.set(key, tracker);
     }
-    tracker.usedAt = Date.now();
+    this.lastAsked.set(need, { namespace: context.namespace, trust: context.trust, node: context.node, tracker });
     return tracker;
   }
 

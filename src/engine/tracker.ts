@@ -6,6 +6,7 @@ import type { Interest } from "./caches.ts";
 /** The remembered finding for one need. It is worked out again only after something that it read has changed. */
 export class Tracker {
   usedAt = Date.now();
+  closed = false;
   readonly listeners = new Set<() => void>();
   private finding?: Finding;
   /** What the listeners last heard of. */
@@ -63,6 +64,7 @@ export class Tracker {
   };
 
   close(): void {
+    this.closed = true;
     for (const release of this.releases.splice(0)) release();
     this.finding = undefined;
   }

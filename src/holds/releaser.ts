@@ -101,6 +101,8 @@ export class Releaser {
 
   private async lift(group: Group, member: Member, since: number): Promise<void> {
     const { uid } = member.pod;
+    // The other replica may only have been slow to begin.
+    await this.defer(since, () => mayGo(group, member));
     const leaving = this.leaving.get(uid);
     if (leaving?.member !== member) return;
     // A need may have gone away again while this pod was in the queue.

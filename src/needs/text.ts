@@ -2,6 +2,7 @@ import { distance } from "fastest-levenshtein";
 
 // Controls, invisible formatting (bidi overrides, zero widths), line separators and lone surrogates.
 const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/u;
+const PLAIN = /^[!-~]*$/;
 const GAPS = /[\s\p{Cc}\p{Cf}\p{Cs}]+/gu;
 
 export function isPrintable(text: string): boolean {
@@ -10,7 +11,7 @@ export function isPrintable(text: string): boolean {
 
 /** One line that is safe in a log, a terminal or an HTTP warning, at most `max` long. */
 export function printable(text: string, max = 256): string {
-  const line = text.replace(GAPS, " ").trim();
+  const line = PLAIN.test(text) ? text : text.replace(GAPS, " ").trim();
   if (line.length <= max) return line;
   return line.slice(0, Math.max(0, max - 1)).replace(/\p{Cs}$/u, "") + "…";
 }

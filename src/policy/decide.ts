@@ -93,6 +93,7 @@ export function decide(judged: readonly Judged[], situation: Situation): Decisio
   const stop = refusal ?? blocked.find(({ action }) => action === "delay");
   const decisive = stop ?? blocked.find(({ action }) => action === "hold") ?? blocked[0] ?? judged[0];
   const mode = decisive && modeFor(decisive.requirement, situation);
+  if (blocked.length === 0) return { outcome: "admit", mode, heldBy: [], warnings: [], overlooked: [] };
   if (stop) {
     const lines = blocked.flatMap(problemsOf).map((line) => `  - ${line}`);
     const message = [headline(stop, situation), ...lines, ...notesOf(blocked)].join("\n");

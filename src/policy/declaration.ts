@@ -37,7 +37,12 @@ const declarations = new LRUCache<string, { declaration?: Declaration }>({
 export function declare(kind: string, layers: readonly (Labels | undefined)[]): Declaration | undefined {
   const present = layers.filter((layer) => layer !== undefined);
   if (present.length === 0) return undefined;
-  const key = kind + JSON.stringify(present);
+  let key = kind;
+  // Lengths keep the parts apart, whatever they hold.
+  for (const layer of present) {
+    key += "|";
+    for (const name in layer) key += `${name.length},${layer[name]?.length},${name}${layer[name]}`;
+  }
   let known = declarations.get(key);
   if (!known) declarations.set(key, (known = { declaration: read(kind, present) }));
   return known.declaration;

@@ -16,9 +16,11 @@ export interface Finding {
   obstacle?: "cold" | "capped" | "forbidden" | "unreachable";
 }
 
+const isUnmet = ({ state }: Finding): boolean => state !== "ready";
+
 /** The findings that are not ready, with NeedSets opened up. */
 export function unmetOf(findings: readonly Finding[]): Finding[] {
-  return leavesOf(findings).filter(({ state }) => state !== "ready");
+  return findings.some(isUnmet) ? leavesOf(findings).filter(isUnmet) : [];
 }
 
 export function leavesOf(findings: readonly Finding[]): Finding[] {

@@ -71,26 +71,33 @@ function parse(text: string): unknown {
   }
 }
 
-function read(request: IncomingMessage): Promise<Buffer> {
+interface Reading {
+  dueAt: number;
+  fail(error: BadBody): void;
+}
+
+function read(request: IncomingMessage, readings: Set<Reading>, admit: (bytes: Buffer) => Body): Promise<Body> {
   return new Promise((resolve, reject) => {
     if (request.destroyed) return reject(new BadBody(400, "the review was cut short"));
     const chunks: Buffer[] = [];
     let size = 0;
     const fail = (error: BadBody): void => {
-      clearTimeout(timer);
+      readings.delete(reading);
       chunks.length = 0;
       request.removeAllListeners("data").removeAllListeners("end").pause();
       reject(error);
     };
-    const timer = setTimeout(
-      () => fail(new BadBody(408, `the review did not arrive within ${READ_MS / 1000} s`)),
-      READ_MS,
-    );
+    const reading = { dueAt: Date.now() + READ_MS, fail };
+    readings.add(reading);
     request.on("data", (chunk: Buffer) => ((size += chunk.length) > MAX_BYTES ? fail(tooLarge()) : chunks.push(chunk)));
     request.on("error", () => fail(new BadBody(400, "the review was cut short")));
     request.on("end", () => {
-      clearTimeout(timer);
-      resolve(chunks.length === 1 ? (chunks.pop() as Buffer) : Buffer.concat(chunks.splice(0), size));
+      readings.delete(reading);
+      try {
+        resolve(admit(chunks.length === 1 ? (chunks.pop() as Buffer) : Buffer.concat(chunks.splice(0), size)));
+      } catch (error) {
+        reject(error);
+      }
     });
   });
 }
@@ -104,22 +111,34 @@ export interface Body {
 /** Reads JSON bodies within a bound on memory that holds however many come at once. */
 export class Bodies {
   private readonly large = new PQueue({ concurrency: 2 });
+  private readonly readings = new Set<Reading>();
   private spent = 0;
 
-  async take(request: IncomingMessage): Promise<Body> {
+  /** Call a few times a second. One timer for all bodies costs less than one for each. */
+  expire(): void {
+    for (const { dueAt, fail } of this.readings) {
+      if (dueAt <= Date.now()) fail(new BadBody(408, `the review did not arrive within ${READ_MS / 1000} s`));
+    }
+  }
+
+  take(request: IncomingMessage): Promise<Body> {
     const length = Number(request.headers["content-length"]);
-    if (length <= SMALL_BYTES) return this.admit(await read(request));
+    if (length <= SMALL_BYTES) return read(request, this.readings, this.admit);
+    return this.takeLarge(request, length);
+  }
+
+  private async takeLarge(request: IncomingMessage, length: number): Promise<Body> {
     if (length > MAX_BYTES) throw tooLarge();
     if (this.large.size >= MAX_QUEUED) throw busy();
     const giveUpAt = Date.now() + READ_MS;
     const turn = async (): Promise<Body> => {
       if (Date.now() > giveUpAt) throw busy();
-      return this.admit(await read(request));
+      return read(request, this.readings, this.admit);
     };
     return this.large.add(turn, { throwOnTimeout: true });
   }
 
-  private admit(bytes: Buffer): Body {
+  private readonly admit = (bytes: Buffer): Body => {
     const tiny = bytes.length <= TINY_BYTES ? bytes.toString() : undefined;
     const values = tiny !== undefined && isShallow(tiny) ? bytes.length / 2 : checkShape(bytes);
     // One character beyond Latin-1 makes a whole string take two bytes for each.
@@ -128,5 +147,5 @@ export class Bodies {
     const json = parse(tiny ?? bytes.toString());
     this.spent += cost;
     return { json, release: () => void (this.spent -= cost) };
-  }
+  };
 }

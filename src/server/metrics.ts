@@ -75,7 +75,17 @@ export function createMetrics(
     buckets: [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30, 120],
   });
   holds.onRelease = (seconds) => releases.observe(seconds);
-  const decisions = new Counter(about("decisions_total", "Admission decisions.", "mode", "outcome"));
+  // Counted here and handed over at each scrape: the library checks and hashes the labels on every call.
+  const uncollected: Record<string, Record<string, number>> = {};
+  const decisions: Counter = new Counter({
+    ...about("decisions_total", "Admission decisions.", "mode", "outcome"),
+    collect() {
+      for (const [mode, counts] of Object.entries(uncollected)) {
+        for (const [outcome, count] of Object.entries(counts)) decisions.inc({ mode, outcome }, count);
+        uncollected[mode] = {};
+      }
+    },
+  });
   const durations = new Histogram({
     ...about("decision_duration_seconds", "Time to answer a review, including any delay.", "mode"),
     buckets: [0.00025, 0.0005, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 5, 30],
@@ -83,7 +93,8 @@ export function createMetrics(
   return {
     registry,
     decided(mode, outcome, seconds) {
-      decisions.inc({ mode, outcome });
+      const counts = (uncollected[mode] ??= {});
+      counts[outcome] = (counts[outcome] ?? 0) + 1;
       durations.observe({ mode }, seconds);
     },
   };

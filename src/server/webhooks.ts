@@ -56,6 +56,10 @@ export class WebhookServer {
       router(request as express.Request, response as express.Response, unrouted);
     });
     this.server.maxConnections = MAX_CONNECTIONS;
+    this.server.once("listening", () => {
+      const expiry = setInterval(() => this.bodies.expire(), 250).unref();
+      this.server.once("close", () => clearInterval(expiry));
+    });
     if (options.callers) screenCallers(this.server, options.callers, options.log);
   }
 

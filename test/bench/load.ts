@@ -52,9 +52,14 @@ export async function load({ address, ca, servername, body, expected, connection
       });
       next();
     });
+  // A client that sleeps between answers has to be woken, at the server's expense, and the slower server would pay more.
+  let spinning = !rate;
+  const spin = () => spinning && setImmediate(spin);
+  spin();
   try {
     await Promise.all(sockets.map(drive));
   } finally {
+    spinning = false;
     for (const socket of sockets) socket.destroy();
   }
   return { latencies, perSecond: latencies.length / ((performance.now() - began) / 1000) };

@@ -5,6 +5,7 @@ import { Mirror } from "../../src/kube/mirror.ts";
 import { PODS } from "../../src/kube/resource.ts";
 import type { Json } from "../sandbox/api.ts";
 import { eventually } from "../sandbox/eventually.ts";
+import { RELEASE } from "../sandbox/names.ts";
 import { AVAILABLE, type Bench, startBaseline } from "./fixture.ts";
 
 /** What a baseline's pods carry in place of the gate's own marks. */
@@ -16,12 +17,15 @@ export const BASELINE_HOLD = {
 
 /** A bare client that releases pods in `namespace`, by watching or, with `pollMs`, by polling. */
 export async function bareReleaser({ sandbox }: Bench, namespace: string, pollMs?: number) {
-  const { clusters, users } = JSON.parse(readFileSync(sandbox.kubeconfig, "utf8"));
+  // A service account, as any real client has. An administrator's token would skip authorization and flow control.
+  const account = `/api/v1/namespaces/${RELEASE}/serviceaccounts/${RELEASE}/token`;
+  const { token } = (await sandbox.api.post(account, { spec: {} })).status;
+  const { clusters } = JSON.parse(readFileSync(sandbox.kubeconfig, "utf8"));
   const { server, "certificate-authority-data": ca } = clusters[0].cluster;
   const { child } = await startBaseline("releaser.js", {
     server,
     ca: atob(ca),
-    token: users[0].user.token,
+    token,
     namespace,
     pollMs,
   });

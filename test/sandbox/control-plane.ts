@@ -66,7 +66,8 @@ export class ControlPlane {
     if (this.daemons.get(program)?.running) return;
     const args = Object.entries(this.flags(program)).map(([name, value]) => `--${name}=${value}`);
     // None of the user's environment: a proxy setting would divert the calls to webhooks.
-    const env = program === "etcd" && process.arch === "arm64" ? { ETCD_UNSUPPORTED_ARCH: "arm64" } : {};
+    // Collecting garbage less often trades some memory for CPU, which a laptop has less of.
+    const env = { GOGC: "300", ...(process.arch === "arm64" && { ETCD_UNSUPPORTED_ARCH: "arm64" }) };
     this.daemons.set(program, startDaemon(binaries[program], args, workspace.path("logs", `${program}.log`), { env }));
     if (program === "etcd") await this.until(() => this.callEtcd("kv/range", { key: btoa("/") }));
     if (program.match(/etcd|apiserver/) && this.daemons.has("kube-apiserver") && this.daemons.has("etcd")) {
@@ -165,6 +166,7 @@ export class ControlPlane {
           // Nodes send no heartbeats.
           controllers: "*,-node-lifecycle-controller",
           "use-service-account-credentials": true,
+          "pvclaimbinder-sync-period": "2s",
           "service-account-private-key-file": key,
           "root-ca-file": workspace.path("tls", "apiserver.crt"),
           "flex-volume-plugin-dir": workspace.path("volume-plugins"),

@@ -64,7 +64,7 @@ await foreground({}, async (dir, signal) => {
   await type("kubectl apply -f worker.yaml");
   await cluster.untilPods(worker, isHeld);
   await type("kubectl get pods -l app=worker");
-  await type("kubeneeds check -f worker.yaml", 1);
+  await type("kubeneeds why deployment/worker", 1);
   await type("kubectl apply -f postgres.yaml");
   await cluster.untilPods(worker, isReady);
   await type("kubectl get pods -l app=worker");

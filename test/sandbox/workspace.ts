@@ -54,7 +54,12 @@ export class Workspace {
   /** An environment in which kubectl, helm and kubeneeds know this sandbox, and nothing of the user's. */
   environment(): NodeJS.ProcessEnv {
     const kept = Object.entries(process.env).filter(([name]) => !/^(HELM_|KUBERNETES_|KUBECTL_)/.test(name));
-    return { ...Object.fromEntries(kept), ...this.variables(), PATH: `${this.path("bin")}:${process.env.PATH}` };
+    return {
+      ...Object.fromEntries(kept),
+      ...this.variables(),
+      GOGC: "400",
+      PATH: `${this.path("bin")}:${process.env.PATH}`,
+    };
   }
 
   writeEnvFile(): void {

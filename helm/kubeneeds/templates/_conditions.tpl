@@ -24,7 +24,9 @@ A "shape" says where a kind keeps things: `layers` are the paths that can carry 
 {{/* (list LAYERS "mode") gives the innermost value that is set, as the gate reads it. */}}
 {{- define "kubeneeds.cel.setting" -}}
 {{- $key := last . -}}
-([{{ range first . }}{{ include "kubeneeds.cel.annotation" (list "object" . $key) }}.trim(), {{ end }}].filter(value, value != "") + [""])[0].lowerAscii()
+{{- $values := list -}}
+{{- range first . }}{{ $values = append $values (printf "%s.trim()" (include "kubeneeds.cel.annotation" (list "object" . $key))) }}{{ end -}}
+({{ range initial $values }}{{ . }} != "" ? {{ . }} : {{ end }}{{ last $values }}).lowerAscii()
 {{- end -}}
 
 {{/* Takes a path. */}}

@@ -113,7 +113,9 @@ spec:
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
             - name: POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
-            {{- with dig "limits" "memory" "" (.Values.resources | default dict) }}
+            {{- $ownOptions := false }}
+            {{- range .Values.extraEnv }}{{ $ownOptions = or $ownOptions (eq .name "NODE_OPTIONS") }}{{ end }}
+            {{- with and (not $ownOptions) (dig "limits" "memory" "" (.Values.resources | default dict)) }}
             # The other third is for code, the young generation and request buffers.
             - name: NODE_OPTIONS
               value: --max-old-space-size={{ div (mul 2 (include "kubeneeds.mebibytes" .)) 3 }}

@@ -14,6 +14,10 @@ spec:
     resourceRules:
       # Labels and annotations can be written through the status too.
       - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/status]}
+  # Nearly every update of a held pod is the gate's own, and it has the verb.
+  matchConditions:
+    - name: not-the-gate
+      expression: request.userInfo.?username.orValue("") != "system:serviceaccount:{{ .Release.Namespace }}:{{ include "kubeneeds.fullname" . }}"
   variables:
     - name: wasGated
       expression: oldObject.spec.?schedulingGates.orValue([]).exists(gate, gate.name == "kubeneeds.io/needs")

@@ -72,9 +72,10 @@ webhooks:
   # Marks the pod template.
   {{- $when := printf "%s\n&& %s\n&& !%s" $wants $changed $warns }}
   {{- include "kubeneeds.entry" (merge (dict "name" (printf "mark.%s" .name) "when" $when) $entry) | nindent 2 }}
-  # The same under `warn`, and for a workload that has stopped needing its marker.
-  {{- $when = printf "(%s\n? %s\n: %s)\n&& %s" $wants $warns (include "kubeneeds.cel.remarked" .) $changed }}
-  {{- include "kubeneeds.entry" (merge (dict "name" (printf "lenient.mark.%s" .name) "when" $when "lenient" true) $entry) | nindent 2 }}
+  # All that must never block: `warn`, and the marker of a workload that has stopped needing it. They share an entry,
+  # since the API server converts each object once for every entry that has a condition.
+  {{- $when = printf "(%s\n&& %s\n&& !%s)\n|| (%s\n&& %s\n&& %s)" (include "kubeneeds.cel.remarked" .) $changed $wants (include "kubeneeds.cel.declared" .layers) $warns (include "kubeneeds.cel.judged" .) }}
+  {{- include "kubeneeds.entry" (merge (dict "name" (printf "warn.%s" .name) "when" $when "lenient" true) $entry) | nindent 2 }}
   {{- end }}
   # Holds or refuses a new pod. Under `delay` that includes an operator's, since no controller is kept waiting.
   {{- $touched := printf "(%s != \"\" || %s)" (include "kubeneeds.cel.annotation" (list "object" "" "inherited")) (include "kubeneeds.cel.declared" $pod.layers) }}
@@ -90,7 +91,9 @@ webhooks:
   {{- $warns := include "kubeneeds.cel.warns" . }}
   {{- $entry := dict "root" $ "path" "/validate" "rules" .rules }}
   {{- include "kubeneeds.entry" (merge (dict "name" .name "when" (printf "%s\n&& !%s" $judged $warns)) $entry) | nindent 2 }}
-  {{- include "kubeneeds.entry" (merge (dict "name" (printf "warn.%s" .name) "when" (printf "%s\n&& %s" $warns $judged) "lenient" true) $entry) | nindent 2 }}
+  {{- if not (has . $shapes) }}
+  {{- include "kubeneeds.entry" (merge (dict "name" (printf "warn.%s" .name) "when" (printf "%s\n&& %s\n&& %s" (include "kubeneeds.cel.declared" .layers) $warns $judged) "lenient" true) $entry) | nindent 2 }}
+  {{- end }}
   {{- end }}
   # Refuses a policy, set or rule that could never work. Deleting one never needs the gate.
   {{- $own := dict "operations" $both "apiGroups" (list "kubeneeds.io") "apiVersions" (list "*") "resources" (list "needspolicies" "needsets" "readinessrules") "scope" "Cluster" }}

@@ -1,13 +1,28 @@
 import assert from "node:assert/strict";
+import { issueCa, issueServing } from "../../../src/tls/issue.ts";
 import { ref } from "../../cluster/support/objects.ts";
 import type { Json } from "../../sandbox/api.ts";
 import { eventually } from "../../sandbox/eventually.ts";
-import { app, AVAILABLE, type Bench, DEPENDENCIES, median, ms, NEEDS, type Result, times } from "../fixture.ts";
+import {
+  app,
+  AVAILABLE,
+  type Bench,
+  DEPENDENCIES,
+  median,
+  ms,
+  NEEDS,
+  type Result,
+  startBaseline,
+  times,
+} from "../fixture.ts";
 
-const WARM_UP = 1000;
-const SAMPLES = 400;
+const WARM_UP = 600;
+const SAMPLES = 240;
 const REJECT = { needs: NEEDS, mode: "reject" };
 const ADMISSION = "admissionregistration.k8s.io/v1";
+const HOUR_MS = 3_600_000;
+const CREATES = { apiGroups: ["apps"], apiVersions: ["v1"], operations: ["CREATE"], resources: ["deployments"] };
+const only = (namespace: string) => ({ matchLabels: { "kubernetes.io/metadata.name": namespace } });
 
 type Arm = (name: string) => Json;
 
@@ -18,7 +33,8 @@ async function timeCreates(bench: Bench, arms: Arm[]): Promise<number[]> {
   const made: Json[] = [];
   for (let index = 0; index < SAMPLES; index++) {
     for (const turn of arms.keys()) {
-      const which = (turn + index) % arms.length;
+      // Forwards and backwards, from each start, so that no arm always inherits the same arm's aftermath.
+      const which = ((index % 2 ? turn : arms.length - 1 - turn) + (index >> 1)) % arms.length;
       const object = arms[which](`timed-${which}-${index}`);
       const began = performance.now();
       await bench.create(object);
@@ -45,14 +61,13 @@ async function assertRefusing(bench: Bench, arms: Arm[]): Promise<void> {
 }
 
 async function installPolicyEngine({ create }: Bench): Promise<void> {
-  const rule = { apiGroups: ["apps"], apiVersions: ["v1"], operations: ["CREATE"], resources: ["deployments"] };
   await create({
     ...ref(ADMISSION, "ValidatingAdmissionPolicy", undefined, "available"),
     spec: {
       paramKind: { apiVersion: "apps/v1", kind: "Deployment" },
       matchConstraints: {
-        resourceRules: [rule],
-        namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": "baseline-policy" } },
+        resourceRules: [CREATES],
+        namespaceSelector: only("baseline-policy"),
       },
       validations: [{ expression: "params.status.?availableReplicas.orValue(0) > 0", reason: "Forbidden" }],
     },
@@ -64,21 +79,46 @@ async function installPolicyEngine({ create }: Bench): Promise<void> {
   }
 }
 
+/** The floor: a webhook with no conditions that parses the review and admits it. */
+async function installBareWebhook({ create }: Bench) {
+  const ca = await issueCa(HOUR_MS);
+  const { "tls.crt": cert, "tls.key": key } = await issueServing(ca, ["127.0.0.1"], HOUR_MS);
+  const { child, hello } = await startBaseline("floor.js", { cert, key });
+  const entry = {
+    name: "floor.bench.test",
+    clientConfig: { url: `https://${hello}/`, caBundle: btoa(ca.cert) },
+    rules: [CREATES],
+    namespaceSelector: only("baseline-webhook"),
+    sideEffects: "None",
+    admissionReviewVersions: ["v1"],
+  };
+  return {
+    child,
+    configuration: await create({
+      ...ref(ADMISSION, "ValidatingWebhookConfiguration", undefined, "floor"),
+      webhooks: [entry],
+    }),
+  };
+}
+
 const plain: Arm = (name) => app("baseline", name);
 
 export async function createLatency(bench: Bench): Promise<Result[]> {
   await bench.growTo(500);
   await installPolicyEngine(bench);
+  const { child, configuration } = await installBareWebhook(bench);
+  const byFloor: Arm = (name) => app("baseline-webhook", name);
   const gated: Arm = (name) => app("tenant", name, REJECT);
   const byPolicy: Arm = (name) => app("baseline-policy", name);
   await assertRefusing(bench, [gated, byPolicy]);
-  const [base, ...others] = await timeCreates(bench, [plain, gated, byPolicy, (name) => app("tenant", name)]);
-  const [ours, theirs, untouched] = others.map((time) => time - base);
-  await bench.remove(ref(ADMISSION, "ValidatingAdmissionPolicy", undefined, "available"));
+  const [base, ...others] = await timeCreates(bench, [plain, gated, byPolicy, byFloor, (name) => app("tenant", name)]);
+  const [ours, theirs, floor, untouched] = others.map((time) => time - base);
+  await bench.remove(ref(ADMISSION, "ValidatingAdmissionPolicy", undefined, "available"), configuration);
+  child.kill();
   return [
     {
       measure: "Latency added to a create in reject mode, median",
-      seen: `${ms(ours)}; ValidatingAdmissionPolicy ${ms(theirs)} (${times(ours / theirs)}); a plain create takes ${ms(base)}`,
+      seen: `${ms(ours)}; ValidatingAdmissionPolicy ${ms(theirs)} (${times(ours / theirs)}); bare webhook ${ms(floor)}; a plain create takes ${ms(base)}`,
       target: "below the ValidatingAdmissionPolicy",
       met: ours < theirs,
     },

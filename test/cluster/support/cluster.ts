@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { CONTROLLERS, CRON_JOBS, pathOf, PODS } from "../../../src/kube/resource.ts";
 import type { Json } from "../../sandbox/api.ts";
 import { eventually } from "../../sandbox/eventually.ts";
 import type { Sandbox } from "../../sandbox/handle.ts";
@@ -7,6 +8,8 @@ import { run, type RunOptions } from "../../sandbox/processes.ts";
 import { scrape } from "./metrics.ts";
 import { objectsThrough, type Ref, ref } from "./objects.ts";
 import { userKubeconfig } from "./users.ts";
+
+const REPLICATION_CONTROLLERS = { ...PODS, plural: "replicationcontrollers" };
 
 export function unique(prefix: string): string {
   return `${prefix}-${randomBytes(4).toString("hex")}`;
@@ -97,9 +100,20 @@ export function clusterOf(sandbox: Sandbox) {
     const namespaces = objects.filter(({ kind }) => kind === "Namespace").map(({ metadata }) => metadata?.name);
     // A test may have removed an object's type, or the gate, on purpose.
     const outside = objects.filter(({ metadata }) => !namespaces.includes(metadata?.namespace));
-    await Promise.allSettled(outside.map((object) => admin.remove(object)));
-    // The namespace controller would take five seconds to begin.
-    await Promise.all(namespaces.map((name) => sandbox.api.request("DELETE", `/api/v1/namespaces/${name}/pods`)));
+    // Deleting a namespace takes the controller manager some 150 requests, so one whose name is unique is only emptied.
+    const kept = ({ kind, metadata }: Ref) => kind === "Namespace" && /^test-[0-9a-f]{8}$/.test(metadata?.name ?? "");
+    await Promise.allSettled(outside.filter((object) => !kept(object)).map((object) => admin.remove(object)));
+    const empty = async (name?: string) => {
+      for (const type of [
+        CRON_JOBS,
+        ...CONTROLLERS.filter((each) => each !== CRON_JOBS),
+        REPLICATION_CONTROLLERS,
+        PODS,
+      ]) {
+        await sandbox.api.request("DELETE", `${pathOf(type, name)}?propagationPolicy=Background`);
+      }
+    };
+    await Promise.all(namespaces.map(empty));
     sandbox.api.close();
   }
 

@@ -14,6 +14,6 @@ export default async function setup() {
   }
   const dir = mkdtempSync(join(tmpdir(), "kubeneeds-test-"));
   console.error(`\nThe sandbox logs to ${dir}/cluster/logs`);
-  globalThis.sandbox = await launchSandbox({ dir, audit: true, faultProxy: true });
+  globalThis.sandbox = await launchSandbox({ dir, audit: true, faultProxy: true, set: ["shutdownSeconds=1"] });
   process.env.KUBENEEDS_SANDBOX = dir;
 }
