@@ -17,6 +17,6 @@ spec:
     # Without -n, these are looked for in each tenant's own namespace.
     - resourcequota/tenant
     - networkpolicy/default-deny
-  mode: hold
-  timeout: 15m
+  # A quota acts when a pod is created, so a pod that was merely held would escape it.
+  mode: reject-pods
   message: This namespace is still being set up. Ask the platform team if it takes long.

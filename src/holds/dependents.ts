@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Summary } from "../engine/summary.ts";
 import { type NeedsStatus, statusName } from "../policy/needs-status.ts";
 import { declarationOf, type Workload } from "../policy/workload.ts";
+import { Backlog } from "./backlog.ts";
 import type { Chores } from "./chores.ts";
 import { Dependent } from "./dependent.ts";
 import { Ledger } from "./ledger.ts";
@@ -9,8 +10,6 @@ import { Reporter } from "./reporter.ts";
 import type { Surroundings } from "./surroundings.ts";
 
 const SWEEP_MS = 60_000;
-/** Refreshing gives way to admissions after this long. */
-const SLICE_MS = 10;
 
 /** Follows every workload that declares needs, has a NeedsStatus or has held pods. */
 export class Dependents {
@@ -18,7 +17,7 @@ export class Dependents {
   readonly reporter: Reporter;
   private readonly byNamespace = new Map<string, Map<string, Dependent>>();
   private readonly byJobNamespace = new Map<string, Set<Dependent>>();
-  private readonly stale = new Set<Dependent>();
+  private readonly stale = new Backlog<Dependent>((dependent) => this.refresh(dependent));
   private sweeper?: NodeJS.Timeout;
 
   constructor(
@@ -36,7 +35,7 @@ export class Dependents {
     const { workloads, policies, lease } = this.around;
     workloads.onChange((now, was) => this.workloadChanged(now, was));
     policies.onChange((namespace) => {
-      for (const dependent of namespace === undefined ? this.all() : this.within(namespace)) this.invalidate(dependent);
+      for (const dependent of namespace === undefined ? this.all() : this.within(namespace)) this.stale.add(dependent);
     });
     this.ledger.mirror.onChange((now, was) => this.statusChanged(now, was));
     lease.onAcquire(() => this.sweep());
@@ -49,7 +48,7 @@ export class Dependents {
     clearInterval(this.sweeper);
     this.reporter.stop();
     this.ledger.mirror.stop();
-    this.stale.clear();
+    this.stale.items.clear();
   }
 
   *all(): Iterable<Dependent> {
@@ -67,7 +66,7 @@ export class Dependents {
   /** The dependent for a topmost workload, up to date. */
   of(namespace: string, top: Workload): Dependent {
     const dependent = this.ensure(namespace, top);
-    if (this.stale.has(dependent)) this.refresh(dependent);
+    if (this.stale.items.has(dependent)) this.refresh(dependent);
     return dependent;
   }
 
@@ -79,15 +78,15 @@ export class Dependents {
   private ensure(namespace: string, top: Workload): Dependent {
     let dependent = this.get(namespace, top.uid);
     if (!dependent) {
-      dependent = new Dependent(namespace, top, this.around, this.ledger, (changed) => this.invalidate(changed));
+      dependent = new Dependent(namespace, top, this.around, this.ledger, (changed) => this.stale.add(changed));
       this.byNamespace.set(
         namespace,
         (this.byNamespace.get(namespace) ?? new Map<string, Dependent>()).set(top.uid, dependent),
       );
-      this.invalidate(dependent);
+      this.stale.add(dependent);
     } else if (top.kind === "Pod" && !isDeepStrictEqual(top, dependent.top)) {
       dependent.top = top;
-      this.invalidate(dependent);
+      this.stale.add(dependent);
     }
     return dependent;
   }
@@ -98,7 +97,7 @@ export class Dependents {
     if (known && workload.owner) return this.forget(known, "gone");
     if (known) {
       known.top = workload;
-      this.invalidate(known);
+      this.stale.add(known);
     } else if (!workload.owner && (declarationOf([workload]) || this.ledger.of({ namespace, ...workload }))) {
       this.ensure(namespace, workload);
     }
@@ -116,7 +115,7 @@ export class Dependents {
     if (now && !isDeepStrictEqual(now.workload, was?.workload)) this.follow(now);
     if (now?.workload?.kind !== "Job") return;
     // At once, and for every event: the next one may be the Job's deletion.
-    for (const dependent of [...this.stale])
+    for (const dependent of [...this.stale.items])
       if (dependent.subject.namespace === now.namespace && now.complete) this.refresh(dependent);
     for (const dependent of this.byJobNamespace.get(now.namespace ?? "") ?? [])
       if (dependent.observe(now)) this.changed(dependent);
@@ -129,7 +128,7 @@ export class Dependents {
     dependent?.memory.settle();
     const memory = (each?: NeedsStatus): unknown[] => [each?.status?.started, each?.status?.jobs];
     if (dependent && !isDeepStrictEqual(memory(now), memory(was))) {
-      this.invalidate(dependent);
+      this.stale.add(dependent);
       this.onChange(dependent);
     } else if (dependent) this.reporter.touch(dependent);
     else if (now && !was) this.checkOwner(now);
@@ -161,21 +160,8 @@ export class Dependents {
     }
   }
 
-  private invalidate(dependent: Dependent): void {
-    if (this.stale.size === 0) setImmediate(() => this.refreshSome());
-    this.stale.add(dependent);
-  }
-
-  private refreshSome(): void {
-    const until = Date.now() + SLICE_MS;
-    for (const dependent of this.stale) {
-      if (Date.now() > until) return void setImmediate(() => this.refreshSome());
-      this.refresh(dependent);
-    }
-  }
-
   private refresh(dependent: Dependent): void {
-    this.stale.delete(dependent);
+    this.stale.items.delete(dependent);
     this.index(dependent, "delete");
     const remembered = dependent.refresh();
     this.index(dependent, "add");
@@ -202,7 +188,7 @@ export class Dependents {
     dependent.close();
     dependent.gone = true;
     this.index(dependent, "delete");
-    this.stale.delete(dependent);
+    this.stale.items.delete(dependent);
     const dependents = this.byNamespace.get(namespace);
     if (dependents?.get(uid) === dependent) dependents.delete(uid);
     if (dependents?.size === 0) this.byNamespace.delete(namespace);

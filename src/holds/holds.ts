@@ -6,6 +6,7 @@ import { PODS } from "../kube/resource.ts";
 import { HELD } from "../policy/keys.ts";
 import { isGated, type Pod } from "../policy/pod.ts";
 import { topOf } from "../policy/workload.ts";
+import { Backlog } from "./backlog.ts";
 import { Chores } from "./chores.ts";
 import { Dependents } from "./dependents.ts";
 import { Group } from "./group.ts";
@@ -14,9 +15,6 @@ import { liftGate } from "./lift.ts";
 import { PodNotes } from "./pod-notes.ts";
 import { Releaser, remember } from "./releaser.ts";
 import type { Surroundings } from "./surroundings.ts";
-
-/** Judging gives way to admissions after this long. */
-const SLICE_MS = 10;
 
 /** Watches the held pods, and judges each group of them again whenever something that it waits on changes. */
 export class Holds {
@@ -28,7 +26,7 @@ export class Holds {
   private readonly chores: Chores;
   private readonly notes: PodNotes;
   private readonly groups = new Map<string, Map<string, Group>>();
-  private readonly stale = new Set<Group>();
+  private readonly stale = new Backlog<Group>((group) => this.running && group.pods.size > 0 && this.judge(group));
   private running = false;
 
   constructor(private readonly around: Surroundings) {
@@ -38,7 +36,7 @@ export class Holds {
     this.chores = new Chores(around.log, () => this.releaser.idle());
     this.notes = new PodNotes(around, this.chores);
     this.dependents = new Dependents(around, this.chores, ({ groups }) =>
-      groups.forEach((group) => this.invalidate(group)),
+      groups.forEach((group) => this.stale.add(group)),
     );
     this.releaser.onRelease = (group, member, seconds) => {
       around.log.info("released", {
@@ -104,10 +102,10 @@ export class Holds {
 
   private join(pod: HeldPod): void {
     const groups = this.groups.get(pod.namespace) ?? new Map<string, Group>();
-    const group = groups.get(pod.key) ?? new Group(pod.likeness, this.around, (changed) => this.invalidate(changed));
+    const group = groups.get(pod.key) ?? new Group(pod.likeness, this.around, (changed) => this.stale.add(changed));
     this.groups.set(pod.namespace, groups.set(pod.key, group));
     group.pods.set(pod.uid, { pod });
-    this.invalidate(group);
+    this.stale.add(group);
   }
 
   private leave(group: Group, pod: HeldPod): void {
@@ -120,7 +118,7 @@ export class Holds {
       const groups = this.groups.get(pod.namespace);
       groups?.delete(pod.key);
       if (groups?.size === 0) this.groups.delete(pod.namespace);
-      this.stale.delete(group);
+      this.stale.items.delete(group);
       group.close();
       dependent?.groups.delete(group);
     }
@@ -153,27 +151,13 @@ export class Holds {
     for (const group of groups.values()) {
       const { chain, lost } = group.lineage;
       if ([...chain, lost].some((link) => link && (link.uid === now?.uid || link.uid === was?.uid)))
-        this.invalidate(group);
+        this.stale.add(group);
     }
   }
 
   private invalidateAll(namespace?: string): void {
     const all = namespace === undefined ? [...this.groups.values()] : [this.groups.get(namespace)];
-    for (const groups of all) groups?.forEach((group) => this.invalidate(group));
-  }
-
-  private invalidate(group: Group): void {
-    if (this.stale.size === 0) setImmediate(() => this.judgeSome());
-    this.stale.add(group);
-  }
-
-  private judgeSome(): void {
-    const until = Date.now() + SLICE_MS;
-    for (const group of this.stale) {
-      if (Date.now() > until) return void setImmediate(() => this.judgeSome());
-      this.stale.delete(group);
-      if (this.running && group.pods.size > 0) this.judge(group);
-    }
+    for (const groups of all) groups?.forEach((group) => this.stale.add(group));
   }
 
   private judge(group: Group): void {

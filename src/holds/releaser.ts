@@ -20,6 +20,8 @@ export class Releaser {
   /** The pods on their way out. `sent` is set once this replica has patched one. */
   private readonly leaving = new Map<string, { member: Member; sent?: boolean }>();
   private othersActedAt = 0;
+  /** A replica without the Lease works from the far end. In step with the other, it would never see it act. */
+  private added = 0;
   private readonly stopped = new AbortController();
 
   constructor(private readonly around: Surroundings) {}
@@ -64,7 +66,7 @@ export class Releaser {
         if (members.some((member) => mayGo(group, member))) await remember(group);
         const attempt = (member: Member): Promise<unknown> =>
           this.queue
-            .add(() => this.lift(group, member, since))
+            .add(() => this.lift(group, member, since), { priority: this.around.lease.held ? 0 : ++this.added })
             .catch((error: unknown) => [errors.push(error), failed.push(member)]);
         await Promise.all(members.map(attempt));
         members = failed;

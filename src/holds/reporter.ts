@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { NeedsStatus, Report } from "../policy/needs-status.ts";
 import { isCold } from "./ask.ts";
+import { Backlog } from "./backlog.ts";
 import type { Chores } from "./chores.ts";
 import type { Dependent } from "./dependent.ts";
 import { type Happening, recordEvent, type Subject } from "./events.ts";
@@ -40,6 +41,8 @@ function explain({ needs }: Report, which: readonly string[]): string {
 /** Keeps each workload's NeedsStatus and Events in step with its needs. It writes only while holding the Lease. */
 export class Reporter {
   private readonly progress = new WeakMap<Dependent, Progress>();
+  /** An outage makes every workload due in the same instant. */
+  private readonly due = new Backlog<Dependent>((dependent) => this.consider(dependent, this.progressOf(dependent)));
   private stopped = false;
 
   constructor(
@@ -63,7 +66,7 @@ export class Reporter {
     progress.dueAt = dueAt;
     const run = (): void => {
       progress.timer = undefined;
-      this.consider(dependent, progress);
+      this.due.add(dependent);
     };
     progress.timer = setTimeout(run, dueAt - Date.now()).unref();
   }

@@ -7,6 +7,7 @@ import {
   deployment,
   eventually,
   find,
+  get,
   isHeld,
   isReady,
   kubectl,
@@ -18,9 +19,10 @@ import {
   ref,
   ROOT,
   service,
+  tryCreate,
   untilPods,
 } from "./support/index.ts";
-import { enforced, eventsIn, heldBy, labelsFor, namespaceUnder, noteOf } from "./support/policies.ts";
+import { enforced, eventsIn, heldBy, labelsFor, namespaceUnder } from "./support/policies.ts";
 
 const EXAMPLES = ["tenant-onboarding", "platform-addons", "sidecar-injector"].map((name) => `examples/${name}.yaml`);
 
@@ -49,14 +51,20 @@ test.concurrent("tenant onboarding", async () => {
   expect(preview.code).toBe(1);
   expect(preview.stdout).toMatch(new RegExp(`${ns} +\\(none yet\\)[^]*resourcequota/tenant: missing`));
 
-  const gate = await applyFile(file);
-  const web = await apply(deployment(ns, "web"));
-  expect(noteOf((await heldBy(gate, web))[0]).message).toContain("Ask the platform team");
+  await applyFile(file);
   const home = await fixedNamespace("cert-manager");
   await apply(crd("cert-manager.io", "Certificate"));
   await apply(service(home, "cert-manager-webhook"), deployment(home, "cert-manager-webhook"));
   await apply({ ...ref("v1", "ResourceQuota", ns, "tenant"), spec: { hard: { pods: "10" } } });
-  await untilPods(web, (each) => isHeld(each) && /^networkpolicy[^;]*; policy/.test(noteOf(each).message));
+  const onlyThePolicy = /needs:\n {2}- networkpolicy.*\npolicy.*Ask the platform team/;
+  await eventually(async () =>
+    expect((await tryCreate(pod(ns, "probe"), { dryRun: true })).message).toMatch(onlyThePolicy),
+  );
+  const web = await apply(deployment(ns, "web"));
+  await eventually(async () =>
+    expect((await get(web)).status.conditions.map(({ message }) => message).join()).toMatch(onlyThePolicy),
+  );
+  expect(await podsOf(web)).toEqual([]);
   await apply({ ...ref("networking.k8s.io/v1", "NetworkPolicy", ns, "default-deny"), spec: { podSelector: {} } });
   await untilPods(web, isReady);
   expect(await kubeneeds("audit tenant-onboarding")).toMatchObject({ code: 0 });

@@ -68,7 +68,10 @@ export async function bulk(bench: Bench): Promise<Result[]> {
     await releaser.hold("database", await bench.list(ref("v1", "Pod", bare.namespace)));
     const many = await idleRequests(bench);
     const floor = await whileAdmitting(bench, () => bare.watch.release(bare.dependency, PODS));
+    const patches = async () => (await bench.metrics()).sum("kubeneeds_api_requests_total", { verb: "PATCH" });
+    const before = await patches();
     const ours = await whileAdmitting(bench, () => gate.watch.release(gate.dependency, PODS));
+    const sent = (await patches()) - before;
     return [
       {
         measure: "API requests a second while idle, both replicas, with 2,000 held pods against 200",
@@ -78,7 +81,7 @@ export async function bulk(bench: Bench): Promise<Result[]> {
       },
       {
         measure: "Releasing 2,000 pods held on one need",
-        seen: `${ms(ours.took)}; bare client ${ms(floor.took)} (${times(ours.took / floor.took)}); slowest create meanwhile ${ms(ours.slowest)}`,
+        seen: `${ms(ours.took)} and ${sent} patches; bare client ${ms(floor.took)} (${times(ours.took / floor.took)}); slowest create meanwhile ${ms(ours.slowest)}`,
         target: "within 1.5x, and admissions within their deadline",
         met: ours.took <= 1.5 * floor.took && ours.slowest < DEADLINE_MS,
       },

@@ -5,7 +5,7 @@ import { app, type Bench, median, ms, NEEDS, quantile, type Result, startBaselin
 import { load } from "../load.ts";
 import { ALL_CORES, cpuSeconds, OTHER_CORES, pin } from "../processes.ts";
 
-const ROUNDS = 5;
+const ROUNDS = 9;
 
 /** What the API server would send for a Deployment with these needs, and where to send it. */
 async function target(bench: Bench, needs: string) {
@@ -57,7 +57,13 @@ export async function throughput(bench: Bench): Promise<Result[]> {
       for (const [index, { address, pid }] of servers.entries()) {
         const cpu = cpuSeconds(pid);
         const expected = `{"uid":"${uid}","allowed":true}`;
-        const { latencies, perSecond } = await load({ ...common, address, expected, connections: 16, seconds: 2 });
+        const { latencies, perSecond } = await load({
+          ...common,
+          address,
+          expected,
+          connections: 16,
+          seconds: round === 0 ? 3 : 1,
+        });
         const micros = ((cpuSeconds(pid) - cpu) * 1e6) / latencies.length;
         if (round > 0) rounds[index].push({ perSecond, p99: quantile(latencies, 0.99), micros });
       }
