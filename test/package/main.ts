@@ -41,7 +41,7 @@ async function install(name: string, source: string, global: boolean): Promise<s
   const files = readdirSync(join(modules, "kubeneeds"), { recursive: true, encoding: "utf8" }).filter((path) =>
     /\.\w+$/.test(path),
   );
-  const needed = /^(dist\/.*\.js|helm\/kubeneeds\/crds\/.*|package\.json|README\.md|node_modules\/.*)$/;
+  const needed = /^(dist\/.*\.(js|licences\.txt)|helm\/kubeneeds\/crds\/.*|package\.json|README\.md|node_modules\/.*)$/;
   assert.deepEqual(
     files.filter((path) => !needed.test(path)),
     [],
