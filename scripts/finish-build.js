@@ -17,7 +17,13 @@ const { metafile } = await build({
   plugins: [
     {
       name: "small-index",
-      setup: ({ onLoad }) => onLoad({ filter: /client-node.dist.gen.index\.js$/ }, () => ({ contents })),
+      setup({ onLoad }) {
+        onLoad({ filter: /client-node.dist.gen.index\.js$/ }, () => ({ contents }));
+        // Only the generated clients fetch, and this library makes Node 22 and later print a deprecation warning.
+        onLoad({ filter: /node_modules.node-fetch./ }, () => ({
+          contents: "export let Headers; export default fetch;",
+        }));
+      },
     },
   ],
 });

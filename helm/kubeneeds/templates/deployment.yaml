@@ -116,9 +116,9 @@ spec:
             {{- $ownOptions := false }}
             {{- range .Values.extraEnv }}{{ $ownOptions = or $ownOptions (eq .name "NODE_OPTIONS") }}{{ end }}
             {{- with and (not $ownOptions) (dig "limits" "memory" "" (.Values.resources | default dict)) }}
-            # The other third is for code, the young generation and request buffers.
+            # The other third is for code, request buffers and the young generation, which Node 24 would let grow fourfold.
             - name: NODE_OPTIONS
-              value: --max-old-space-size={{ div (mul 2 (include "kubeneeds.mebibytes" .)) 3 }}
+              value: --max-old-space-size={{ div (mul 2 (include "kubeneeds.mebibytes" .)) 3 }} --max-semi-space-size=16
             {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
