@@ -39,7 +39,7 @@ export class Cache {
     const sink = {
       put: (key: string, object: KubeObject) => this.change(key, options.summarize(object)),
       remove: (key: string) => this.change(key, undefined),
-      keys: () => [...this.all()].map(({ namespace, name }) => keyOf(namespace, name)),
+      keys: () => this.keys(),
       health: () => this.wakeAll(),
     };
     this.watch = new ListWatch(options.client, scope, sink, options.timings);
@@ -96,6 +96,10 @@ export class Cache {
 
   wakeAll(): void {
     for (const watchers of this.watchers.values()) for (const { wake } of watchers) wake();
+  }
+
+  private *keys(): Iterable<string> {
+    for (const { namespace, name } of this.all()) yield keyOf(namespace, name);
   }
 
   private change(key: string, now: Summary | undefined): void {

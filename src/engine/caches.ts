@@ -76,8 +76,9 @@ export class Caches {
   /** Drops caches that nobody has asked for lately. One that overflowed gets another try the same way. */
   sweep(idleMs: number): void {
     const now = Date.now();
+    const split = new Set([...this.entries].flatMap(([key, { family }]) => (key === family ? [] : family)));
     for (const [key, entry] of this.entries) {
-      if (entry.pinned) continue;
+      if (entry.pinned || split.has(key)) continue;
       const wide = this.entries.get(entry.family);
       const replaced = wide !== undefined && wide !== entry && !wide.cache.problem;
       if (entry.cache.watched && !entry.cache.overflow) entry.usedAt = now;
@@ -115,11 +116,13 @@ export class Caches {
     const family = familyOf(query, narrow);
     const key = family + (query.namespace ?? "");
     let wide = query.namespace ? this.entries.get(family) : undefined;
-    if (wide && !wide.pinned && (wide.cache.overflow || wide.cache.problem?.obstacle === "forbidden")) {
+    if (wide?.cache.overflow) {
       this.drop(family);
       this.keepNarrowUntil.set(family, Date.now() + WIDE_RETRY_MS);
-      wide = undefined;
     }
+    // RBAC may allow single namespaces. The wide cache keeps trying meanwhile: a starting API server forbids everything.
+    const barred = wide !== undefined && !wide.pinned && wide.cache.problem?.obstacle === "forbidden";
+    if (barred || wide?.cache.overflow) wide = undefined;
     const entry = wide && !wide.cache.problem ? wide : (this.entries.get(key) ?? wide);
     if (entry) {
       // What two tenants use is neither's, so that one's cap cannot starve the other.
@@ -135,7 +138,7 @@ export class Caches {
     const full = this.allowance.watchRoom(payer, this.open);
     if (full) return full;
     const siblings = [...this.entries.values()].filter((other) => other.family === family).length;
-    if (siblings < NAMESPACED_WATCHES || this.keepNarrowUntil.has(family))
+    if (siblings < NAMESPACED_WATCHES || barred || this.keepNarrowUntil.has(family))
       return this.start(query, narrow, payer).cache;
     return this.start({ ...query, namespace: undefined }, narrow, payer === undefined ? undefined : SHARED).cache;
   }

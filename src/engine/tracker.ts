@@ -1,10 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
+import { Backlog } from "../kube/backlog.ts";
 import type { Finding } from "../policy/finding.ts";
 import type { Payer } from "./allowance.ts";
 import type { Interest } from "./caches.ts";
 
 /** The remembered finding for one need. It is worked out again only after something that it read has changed. */
 export class Tracker {
+  /** An outage wakes every tracker in the same instant. */
+  private static readonly woken = new Backlog<Tracker>((tracker) => tracker.tell());
   usedAt = Date.now();
   closed = false;
   readonly listeners = new Set<() => void>();
@@ -12,7 +15,6 @@ export class Tracker {
   /** What the listeners last heard of. */
   private told?: Finding;
   private wakes = 0;
-  private scheduled = false;
   private releases: (() => void)[] = [];
 
   constructor(
@@ -58,9 +60,7 @@ export class Tracker {
     if (this.finding && this.finding !== this.told) this.told = undefined;
     this.finding = undefined;
     this.wakes++;
-    if (this.scheduled || this.listeners.size === 0) return;
-    this.scheduled = true;
-    setImmediate(() => this.tell());
+    if (this.listeners.size > 0) Tracker.woken.add(this);
   };
 
   close(): void {
@@ -70,7 +70,6 @@ export class Tracker {
   }
 
   private tell(): void {
-    this.scheduled = false;
     if (this.listeners.size === 0) return;
     const [was, now] = [this.told, this.current()];
     this.told = now;

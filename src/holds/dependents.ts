@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Summary } from "../engine/summary.ts";
+import { Backlog } from "../kube/backlog.ts";
 import { type NeedsStatus, statusName } from "../policy/needs-status.ts";
 import { declarationOf, type Workload } from "../policy/workload.ts";
-import { Backlog } from "./backlog.ts";
 import type { Chores } from "./chores.ts";
 import { Dependent } from "./dependent.ts";
 import { Ledger } from "./ledger.ts";

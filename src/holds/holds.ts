@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Summary } from "../engine/summary.ts";
+import { Backlog } from "../kube/backlog.ts";
 import { getOne } from "../kube/list.ts";
 import { Mirror } from "../kube/mirror.ts";
 import { PODS } from "../kube/resource.ts";
 import { HELD } from "../policy/keys.ts";
 import { isGated, type Pod } from "../policy/pod.ts";
 import { topOf } from "../policy/workload.ts";
-import { Backlog } from "./backlog.ts";
 import { Chores } from "./chores.ts";
 import { Dependents } from "./dependents.ts";
 import { Group } from "./group.ts";

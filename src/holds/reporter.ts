@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
+import { Backlog } from "../kube/backlog.ts";
 import type { NeedsStatus, Report } from "../policy/needs-status.ts";
 import { isCold } from "./ask.ts";
-import { Backlog } from "./backlog.ts";
 import type { Chores } from "./chores.ts";
 import type { Dependent } from "./dependent.ts";
 import { type Happening, recordEvent, type Subject } from "./events.ts";

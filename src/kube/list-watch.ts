@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline";
 import type { KubeObject } from "../readiness/object.ts";
+import { eachInSlices } from "./backlog.ts";
 import { ApiError, type Client, hasCode } from "./client.ts";
 import { accept, getOne, listEach, received, type Scope, selectors } from "./list.ts";
 import { pathOf } from "./resource.ts";
@@ -67,19 +68,23 @@ export class ListWatch {
 
   private async run(): Promise<void> {
     let failures = 0;
+    let wasDown = false;
     while (!this.stopped.signal.aborted) {
       const { signal } = (this.round = new AbortController());
       const began = Date.now();
       try {
         const version = await this.list(signal);
         signal.throwIfAborted();
+        wasDown = false;
         this.report(undefined);
         if (!version || !(await this.watchUntilResync(version, signal)))
           await pause(jitter(this.timings.pollMs), signal);
         failures = 0;
       } catch (error) {
         if (signal.aborted) continue;
-        this.report(error);
+        // An API server that is starting forbids everything until it has read its roles.
+        if (!wasDown || !hasCode(error, 403)) this.report(error);
+        wasDown = !(error instanceof ApiError);
         failures = Date.now() - began > 15_000 ? 1 : failures + 1;
         const asked = error instanceof ApiError ? (error.retryAfterSeconds ?? 0) * 1000 : 0;
         await pause(Math.min(asked, 10_000) + backoff(failures, 5000), signal);
@@ -95,10 +100,10 @@ export class ListWatch {
   }
 
   private async list(signal: AbortSignal): Promise<string | undefined> {
-    const gone = new Set(this.sink.keys());
+    const seen = new Set<string>();
     const put = (object: KubeObject): void => {
       const key = keyOf(object.metadata?.namespace, object.metadata?.name);
-      gone.delete(key);
+      seen.add(key);
       this.sink.put(key, object);
     };
     const { resource, namespace, name } = this.scope;
@@ -111,7 +116,7 @@ export class ListWatch {
       const object = await getOne(this.client, { ...this.scope, name }, signal);
       if (object) put(object);
     }
-    for (const key of gone) this.sink.remove(key);
+    await eachInSlices(this.sink.keys(), (key) => seen.has(key) || this.sink.remove(key));
     return version;
   }
 

@@ -1,4 +1,5 @@
 import type { KubeObject } from "../readiness/object.ts";
+import { eachInSlices } from "./backlog.ts";
 import { type Client, hasCode } from "./client.ts";
 import { CRDS, groupVersion, pathOf, type Resource, sameType, SECRETS } from "./resource.ts";
 
@@ -56,7 +57,7 @@ export async function listEach(
     const query = { ...selectors(scope), limit: String(pageSize(scope)), continue: page?.metadata?.continue };
     const options = { query, headers: accept(scope, "List"), signal };
     page = await client.get<Page>(pathOf(scope.resource, scope.namespace), options);
-    for (const object of page.items ?? []) visit(received(scope.resource, object));
+    await eachInSlices(page.items ?? [], (object) => visit(received(scope.resource, object)));
   } while (page.metadata?.continue);
   return page.metadata?.resourceVersion;
 }

@@ -2,9 +2,12 @@ import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from "prom
 import type { Holds } from "../holds/holds.ts";
 import { answersOf, needsOf } from "../holds/report.ts";
 import type { Surroundings } from "../holds/surroundings.ts";
+import { eachInSlices } from "../kube/backlog.ts";
 import type { Certificates } from "../tls/certificates.ts";
 
 const STATES = ["ready", "waiting", "missing", "failed", "unknown"];
+
+type Values = [label: string, value: number][];
 
 export interface Metrics {
   registry: Registry;
@@ -31,10 +34,10 @@ export function createMetrics(
   const gauge = (name: string, help: string, read: () => number): void => {
     const metric: Gauge = new Gauge({ ...about(name, help), collect: () => metric.set(read()) });
   };
-  const gauges = (name: string, help: string, label: string, read: () => [string, number][]): void => {
+  const gauges = (name: string, help: string, label: string, read: () => Values | Promise<Values>): void => {
     const metric: Gauge = new Gauge({
       ...about(name, help, label),
-      collect: () => read().forEach(([key, value]) => metric.set({ [label]: key }, value)),
+      collect: async () => (await read()).forEach(([key, value]) => metric.set({ [label]: key }, value)),
     });
   };
   const ageOf = (times: number[]): number =>
@@ -46,9 +49,12 @@ export function createMetrics(
     ageOf(holds.heldPods().map(({ created }) => created)),
   );
   gauge("met_but_held_pods", "Pods that may go and are still held.", () => holds.releaser.pending);
-  gauges("needs", "Needs of followed workloads, by state.", "state", () => {
-    const needs = [...holds.dependents.all()].flatMap((dependent) => needsOf(answersOf(dependent)));
-    return STATES.map((state) => [state, needs.filter((need) => need.state === state).length]);
+  gauges("needs", "Needs of followed workloads, by state.", "state", async () => {
+    const counts = new Map(STATES.map((state) => [state, 0]));
+    await eachInSlices(holds.dependents.all(), (dependent) => {
+      for (const { state } of needsOf(answersOf(dependent))) counts.set(state, (counts.get(state) ?? 0) + 1);
+    });
+    return [...counts];
   });
   gauge("cache_objects", "Records in all caches.", () => engine.caches.all.reduce((sum, { size }) => sum + size, 0));
   gauge("cache_age_seconds", "Time since the API server last confirmed the most out-of-date cache.", () =>
@@ -61,7 +67,7 @@ export function createMetrics(
   gauge("watches", "Caches and probes that count against the cap on watches.", () => engine.caches.open);
   gauge("leader", "1 if this replica holds the Lease.", () => Number(lease.held));
   gauges("certificate_expiry_timestamp_seconds", "When each certificate expires.", "certificate", () =>
-    Object.entries(certificates.expiry() ?? {}).flatMap(([name, date]): [string, number][] =>
+    Object.entries(certificates.expiry() ?? {}).flatMap(([name, date]): Values =>
       date ? [[name, date.getTime() / 1000]] : [],
     ),
   );

@@ -35,7 +35,7 @@ async function customNeed(scene: Scene) {
   const need = await witness(scene, `widgets.${group}/one --for create`);
   await need.becomes("ready");
   const cleanUp = () => need.dismiss().then(() => cluster.remove(type, binding, role));
-  return { need, type, binding, create, cleanUp };
+  return { group, need, type, binding, create, cleanUp };
 }
 
 export async function recreateCrd(scene: Scene): Promise<void> {
@@ -47,11 +47,28 @@ export async function recreateCrd(scene: Scene): Promise<void> {
   await cleanUp();
 }
 
+/** By the API server's count, the group is watched, and in no single namespace. */
+async function untilWatchedWhole({ cluster }: Scene, group: string): Promise<void> {
+  const scopes = async () =>
+    (await cluster.api.get("/metrics"))
+      .split("\n")
+      .filter((line: string) => line.startsWith("apiserver_longrunning_requests{") && line.includes(`"${group}"`))
+      .flatMap((line: string) => /scope="(cluster|namespace)".*verb="WATCH".* [1-9]\d*$/.exec(line)?.[1] ?? []);
+  await eventually(async () => assert.deepEqual(await scopes(), ["cluster"]), { timeoutMs: 60_000 });
+}
+
+/** The type is needed in many namespaces. The gate tries them one by one while it is forbidden, and must not stay so. */
 export async function revokeRbac(scene: Scene): Promise<void> {
-  const { need, binding, cleanUp } = await customNeed(scene);
-  await scene.cluster.remove(binding);
+  const { cluster, load } = scene;
+  const { group, need, binding, cleanUp } = await customNeed(scene);
+  const needs = Array.from({ length: 9 }, (_, index) => `widgets.${group} -n far-${index} --for create`).join("\n");
+  const spread = await cluster.apply(deployment(load.namespace, unique("spread"), { needs, replicas: 0 }));
+  await untilWatchedWhole(scene, group);
+  await cluster.remove(binding);
   await need.becomes("unknown", /forbidden.*widgets/);
-  await need.holdsUntil(() => scene.cluster.apply(binding));
+  await need.holdsUntil(() => cluster.apply(binding));
+  await untilWatchedWhole(scene, group);
+  await cluster.remove(spread);
   await cleanUp();
 }
 

@@ -1,4 +1,5 @@
 import type { ServerResponse } from "node:http";
+import { hasCode } from "../../../src/kube/client.ts";
 import { TIMINGS } from "../../../src/kube/list-watch.ts";
 import { Mirror } from "../../../src/kube/mirror.ts";
 import { PODS } from "../../../src/kube/resource.ts";
@@ -26,10 +27,12 @@ async function mirrored() {
   const mirror = new Mirror(client, { resource: PODS }, { timings: { ...TIMINGS, watchSeconds: 1 } });
   const health: boolean[] = [];
   mirror.onHealth(() => health.push(mirror.watch.error === undefined));
+  const errors: unknown[] = [];
+  mirror.onHealth(() => errors.push(mirror.watch.error));
   stop = () => [mirror.stop(), close()];
   mirror.start();
   await eventually(() => wire.watch !== undefined);
-  return { wire, health, names: () => [...mirror.values()].map(({ metadata }) => metadata.name) };
+  return { wire, health, errors, names: () => [...mirror.values()].map(({ metadata }) => metadata.name) };
 }
 
 test.each([
@@ -66,3 +69,12 @@ test.each([
   },
   30_000,
 );
+
+test("a 403 straight after a lost connection is believed only when it comes again", async () => {
+  const { wire, errors } = await mirrored();
+  wire.status = 403;
+  wire.watch!.destroy();
+  await eventually(() => errors.some((error) => hasCode(error, 403)));
+  // The first list, the doubted one and the believed one.
+  expect(wire.listedAt).toHaveLength(3);
+});

@@ -1,5 +1,18 @@
-/** Work gives way to admissions after this long. */
-const SLICE_MS = 10;
+import { setImmediate as nextTurn } from "node:timers/promises";
+
+/** Work gives way to admissions after this long. Several kinds of it can share one turn of the event loop. */
+const SLICE_MS = 5;
+
+/** A loop that lets other work in between slices of time. */
+export async function eachInSlices<T>(items: Iterable<T>, handle: (item: T) => void): Promise<void> {
+  let until = Date.now() + SLICE_MS;
+  for (const item of items) {
+    handle(item);
+    if (Date.now() <= until) continue;
+    await nextTurn();
+    until = Date.now() + SLICE_MS;
+  }
+}
 
 /** Items that wait to be dealt with, each once, a slice of time after another. */
 export class Backlog<T> {
