@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
+import { CONDITION } from "../../../src/policy/keys.ts";
 import { ref } from "../../cluster/support/objects.ts";
 import type { Json } from "../../sandbox/api.ts";
+import { RELEASE } from "../../sandbox/names.ts";
 import { APP, app, type Bench, each, ms, NEEDS, type Result, times } from "../fixture.ts";
 import { bareReleaser, BASELINE_HOLD, stopwatch } from "../releases.ts";
 
@@ -51,26 +53,50 @@ async function whileAdmitting(bench: Bench, release: () => Promise<number>) {
   return { took, slowest };
 }
 
+/** Every patch of a held pod passes the chart's ValidatingAdmissionPolicy. This copy stands before a baseline's pods. */
+async function copyGuard({ get, create }: Bench, namespace: string): Promise<void> {
+  const named = (kind: string, name: string) => ref("admissionregistration.k8s.io/v1", kind, undefined, name);
+  const { spec } = await get(named("ValidatingAdmissionPolicy", `${RELEASE}-holds`));
+  spec.matchConstraints.objectSelector = { matchLabels: BASELINE_HOLD.labels };
+  spec.matchConstraints.namespaceSelector = { matchLabels: { "kubernetes.io/metadata.name": namespace } };
+  await create({ ...named("ValidatingAdmissionPolicy", namespace), spec });
+  const binding = { policyName: namespace, validationActions: ["Deny"] };
+  await create({ ...named("ValidatingAdmissionPolicyBinding", namespace), spec: binding });
+}
+
 export async function bulk(bench: Bench): Promise<Result[]> {
   const arm = async (name: string) => {
     const namespace = await bench.namespace(`bulk-${name}`);
     const dependency: Json = await bench.create(app(namespace, "database"));
     return { namespace, dependency, watch: await stopwatch(bench, namespace) };
   };
-  const [gate, bare] = [await arm("gate"), await arm("bare")];
-  const releaser = await bareReleaser(bench, bare.namespace);
+  const bareArm = async (name: string) => {
+    const made = await arm(name);
+    return { ...made, releaser: await bareReleaser(bench, made.namespace) };
+  };
+  const [gate, bare, light] = [await arm("gate"), await bareArm("bare"), await bareArm("light")];
+  await copyGuard(bench, bare.namespace);
+  const time = ({ watch, dependency }: typeof gate) => whileAdmitting(bench, () => watch.release(dependency, PODS));
   try {
     const held = { needs: "deployment/database" };
     await addPods(bench, gate.namespace, 0, 200, held);
     const few = await idleRequests(bench);
     await addPods(bench, gate.namespace, 200, PODS, held);
-    await addPods(bench, bare.namespace, 0, PODS, { ...BASELINE_HOLD, podSpec: { ...APP, ...BASELINE_HOLD.podSpec } });
-    await releaser.hold("database", await bench.list(ref("v1", "Pod", bare.namespace)));
+    const { conditions } = (await bench.get(ref("v1", "Pod", gate.namespace, "web-0-0"))).status;
+    const status = { conditions: conditions.filter(({ type }: Json) => type === CONDITION) };
+    assert.equal(status.conditions.length, 1);
+    for (const { namespace, releaser } of [bare, light]) {
+      await addPods(bench, namespace, 0, PODS, { ...BASELINE_HOLD, podSpec: { ...APP, ...BASELINE_HOLD.podSpec } });
+      const pods = await bench.list(ref("v1", "Pod", namespace));
+      if (namespace === bare.namespace)
+        await each(PODS, (index) => bench.patchStatus(pods[index], status, "strategic"));
+      await releaser.hold("database", pods);
+    }
     const many = await idleRequests(bench);
-    const floor = await whileAdmitting(bench, () => bare.watch.release(bare.dependency, PODS));
+    const [least, floor] = [await time(light), await time(bare)];
     const patches = async () => (await bench.metrics()).sum("kubeneeds_api_requests_total", { verb: "PATCH" });
     const before = await patches();
-    const ours = await whileAdmitting(bench, () => gate.watch.release(gate.dependency, PODS));
+    const ours = await time(gate);
     const sent = (await patches()) - before;
     return [
       {
@@ -85,8 +111,13 @@ export async function bulk(bench: Bench): Promise<Result[]> {
         target: "within 1.5x, and admissions within their deadline",
         met: ours.took <= 1.5 * floor.took && ours.slowest < DEADLINE_MS,
       },
+      {
+        measure: "The same against a bare client whose pods have neither a condition nor a guard",
+        seen: `${ms(least.took)} (${times(ours.took / least.took)})`,
+      },
     ];
   } finally {
-    for (const part of [releaser, gate.watch, bare.watch]) part.stop();
+    for (const { watch } of [gate, bare, light]) watch.stop();
+    for (const { releaser } of [bare, light]) releaser.stop();
   }
 }

@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
+import { constants, setPriority } from "node:os";
 import { pod } from "../../cluster/support/builders.ts";
 import { ref } from "../../cluster/support/objects.ts";
 import { eventually } from "../../sandbox/eventually.ts";
 import { statusFor } from "../../sandbox/kubelet/status.ts";
 import { NODES } from "../../sandbox/names.ts";
 import { APP, app, type Bench, each, ms, type Result } from "../fixture.ts";
-import { peakMegabytes } from "../processes.ts";
+import { parentOf, peakMegabytes } from "../processes.ts";
 
 const NAMESPACES = 1000;
 const PODS_EACH = 50;
@@ -62,6 +63,8 @@ export async function large(bench: Bench): Promise<Result[]> {
   await bench.quiet();
   await eventually(allReady, PATIENCE);
 
+  // The new API server inherits this from the sandbox. It would otherwise take the gate's cores, as it cannot in a cluster.
+  setPriority(parentOf((await sandbox.gates())[0].pid), constants.priority.PRIORITY_LOW);
   // Each scrape starts the measure of event-loop delay afresh. The restart makes every cache list again.
   await metrics();
   let stall = 0;
