@@ -42,9 +42,10 @@ export class WebhookServer {
     // A bare Router, since a whole express() application would more than double the cost of a request.
     const router = express.Router();
     for (const phase of ["validate", "mutate"] as const) {
-      router.post(`/${phase}{/:matched}`, (request, response) =>
-        this.handle(phase, request.params.matched, request, response),
-      );
+      // `handle` answers its own errors, and a returned promise would make the router watch for them too.
+      router.post(`/${phase}{/:matched}`, (request, response) => {
+        void this.handle(phase, request.params.matched, request, response);
+      });
     }
     const limits = {
       keepAliveTimeout: KEEP_ALIVE_MS,
