@@ -111,8 +111,9 @@ ports:
   # Plain HTTP: /healthz, /readyz and /metrics.
   ops: 8080
 
-# Node's heap is capped at two thirds of the memory limit. There is no CPU limit, since throttling the gate
-# would slow the API requests that wait for it.
+# The request covers 5,000 Deployments and 50,000 pods; the limit adds room for a flood of large reviews. Node's heap
+# is capped at two thirds of it. There is no CPU limit, since throttling the gate would slow the API requests that
+# wait for it.
 resources:
   requests:
     cpu: 100m

@@ -80,18 +80,22 @@ export async function bulk(bench: Bench): Promise<Result[]> {
   try {
     const held = { needs: "deployment/database" };
     await addPods(bench, gate.namespace, 0, 200, held);
-    const few = await idleRequests(bench);
-    await addPods(bench, gate.namespace, 200, PODS, held);
+    await bench.quiet();
     const { conditions } = (await bench.get(ref("v1", "Pod", gate.namespace, "web-0-0"))).status;
     const status = { conditions: conditions.filter(({ type }: Json) => type === CONDITION) };
     assert.equal(status.conditions.length, 1);
-    for (const { namespace, releaser } of [bare, light]) {
-      await addPods(bench, namespace, 0, PODS, { ...BASELINE_HOLD, podSpec: { ...APP, ...BASELINE_HOLD.podSpec } });
-      const pods = await bench.list(ref("v1", "Pod", namespace));
-      if (namespace === bare.namespace)
-        await each(PODS, (index) => bench.patchStatus(pods[index], status, "strategic"));
-      await releaser.hold("database", pods);
-    }
+    const fillBaselines = async () => {
+      for (const { namespace, releaser } of [bare, light]) {
+        await addPods(bench, namespace, 0, PODS, { ...BASELINE_HOLD, podSpec: { ...APP, ...BASELINE_HOLD.podSpec } });
+        const pods = await bench.list(ref("v1", "Pod", namespace));
+        if (namespace === bare.namespace)
+          await each(PODS, (index) => bench.patchStatus(pods[index], status, "strategic"));
+        await releaser.hold("database", pods);
+      }
+    };
+    // The gate never hears of the baselines' pods.
+    const [few] = await Promise.all([idleRequests(bench), fillBaselines()]);
+    await addPods(bench, gate.namespace, 200, PODS, held);
     const many = await idleRequests(bench);
     const [least, floor] = [await time(light), await time(bare)];
     const patches = async () => (await bench.metrics()).sum("kubeneeds_api_requests_total", { verb: "PATCH" });
