@@ -44,12 +44,16 @@ export class OwnKinds {
     };
   }
 
-  private checkRule({ metadata, spec }: KubeObject, { errors }: Remarks): void {
+  private checkRule({ metadata, spec }: KubeObject, { errors, warnings }: Remarks): void {
     try {
       compileRule(metadata?.name ?? "", spec);
     } catch (error) {
-      errors.push(printable(messageOf(error), 2000));
+      return void errors.push(printable(messageOf(error), 2000));
     }
+    const { group, kind } = spec as { group: string; kind: string };
+    const served = this.around.engine.types.discovery.served?.resolve(`${kind}.${group}`.toLowerCase()).resource;
+    if (served && (served.kind !== kind || served.group !== group))
+      warnings.push(printable(`this rule matches no object; write group: ${served.group} and kind: ${served.kind}`));
   }
 
   private checkPolicy(

@@ -122,6 +122,9 @@ function mayGo(group: Group, member: Member): boolean {
 export async function remember(group: Group): Promise<void> {
   const { dependent, likeness } = group;
   if (!dependent || dependent.top.kind === "Pod") return;
-  if (likeness.revision && group.scopedToRevision) dependent.note("started", likeness.revision);
+  const { revision } = likeness;
+  // The policy that held it may be gone for now, as under an exemption, and would hold its replacements on its return.
+  if (revision && (group.scopedToRevision || dependent.memory.get("held", revision)))
+    dependent.note("started", revision);
   await dependent.memory.save();
 }

@@ -2,13 +2,13 @@ import { summarize, type Summary } from "../engine/summary.ts";
 import { type Lineage, lineageOf } from "../engine/workloads.ts";
 import { type Client, hasCode } from "../kube/client.ts";
 import { getOne, listEach, type Scope } from "../kube/list.ts";
-import { CONTROLLERS, PODS, POLICIES, type Resource, STATUSES } from "../kube/resource.ts";
+import { CONTROLLERS, EVENTS, PODS, POLICIES, type Resource, STATUSES } from "../kube/resource.ts";
 import { type Policy, type PolicyObject, readPolicy } from "../policy/needs-policy.ts";
 import type { NeedsStatus } from "../policy/needs-status.ts";
 import { isGated, type Pod } from "../policy/pod.ts";
 import { topOf, type Workload, workloadOf } from "../policy/workload.ts";
 import { conditionOf } from "../readiness/conditions.ts";
-import { at, numberAt } from "../readiness/fields.ts";
+import { at, numberAt, textAt } from "../readiness/fields.ts";
 import type { KubeObject } from "../readiness/object.ts";
 import { type HeldPod, heldPodOf } from "./held-pod.ts";
 
@@ -70,6 +70,7 @@ export class Survey {
   private readonly gated: Lists<HeldPod> = new Map();
   private readonly controllers = CONTROLLERS.map((resource) => ({ resource, lists: new Map() as Lists<Sighting> }));
   private readonly statuses: Lists<NeedsStatus> = new Map();
+  private readonly failedCreates: Lists<KubeObject> = new Map();
   private readonly allPods = new Map<string, Promise<Sighting[] | undefined>>();
   private readonly owned = new Map<string, Promise<Map<string, Sighting[]>>>();
   private readonly objects = new Map<string, Promise<KubeObject | undefined>>();
@@ -124,6 +125,21 @@ export class Survey {
       tops.set(workload.uid, { namespace: home, workload });
     }
     return [...tops.values()];
+  }
+
+  /** Why the controller of this workload, or of one that it owns, last failed to make a pod that it still lacks. */
+  async lastFailedCreate(namespace: string, { uid }: Workload): Promise<string | undefined> {
+    const scope = { resource: EVENTS, namespace, fieldSelector: "reason=FailedCreate" };
+    const [place, events = []] = await Promise.all([
+      this.place(namespace),
+      this.within(this.failedCreates, scope, (event) => event).catch(unlessHidden),
+    ]);
+    const own = events.filter((event) => {
+      const maker = place.workloads.get(textAt(event, "involvedObject", "uid") ?? "");
+      return maker?.lacksPods && place.lineage(maker.workload).chain.some((link) => link.uid === uid);
+    });
+    const timeOf = (event: KubeObject): string => textAt(event, "lastTimestamp") ?? "";
+    return textAt(own.sort((a, b) => timeOf(a).localeCompare(timeOf(b))).at(-1), "message");
   }
 
   policies(): Promise<Policy[] | undefined> {

@@ -8,6 +8,10 @@ const SERVICE = /^(svc|services?)$/;
 const DNS_NAMED =
   /^(po|pods?|(cron)?jobs?|deploy|deployments?|sts|statefulsets?|ds|daemonsets?|cm|configmaps?|secrets?|pvc|ns|namespaces?|no|nodes?|crds?)$/;
 
+function isCommonType(word: string): boolean {
+  return SERVICE.test(word) || DNS_NAMED.test(word);
+}
+
 export function splitTarget(target: string): [type: string, name?: string] {
   const slash = target.indexOf("/");
   if (/^tcp:\/\//i.test(target)) return ["tcp", target.slice("tcp://".length)];
@@ -29,7 +33,8 @@ export function checkTarget(type: string, name: string | undefined): void {
   if (name.includes("*")) throw new SyntaxError("a name has no wildcards; leave it out, and choose objects with -l");
   const [first = "", second = "", ...more] = name.split("/");
   if (more.length === 0 && isDnsLabel(first) && isObjectName(second)) {
-    const fix = /^v\d/.test(first) ? `TYPE.${type}/NAME` : `${type}/${second} -n ${first}`;
+    const [kind, namespace] = isCommonType(first) && !isCommonType(type) ? [first, type] : [type, first];
+    const fix = /^v\d/.test(first) ? `TYPE.${type}/NAME` : `${kind}/${second} -n ${namespace}`;
     throw new SyntaxError(`a name cannot hold "/"; write ${fix}`);
   }
   if (SERVICE.test(type) && !isDnsLabel(name))

@@ -99,7 +99,9 @@ export function decide(judged: readonly Judged[], situation: Situation): Decisio
     const message = [headline(stop, situation), ...lines, ...notesOf(blocked)].join("\n");
     return { outcome: refusal ? "refuse" : "delay", mode, message, heldBy: [], warnings: [], overlooked: [] };
   }
-  const warnings = blocked.flatMap((source) => problemsOf(source).map((line) => `${lead(source, situation)} ${line}`));
+  const warnings = blocked.flatMap((source) =>
+    problemsOf(source).map((line) => `${lead(source, situation, line)} ${line}`),
+  );
   return {
     outcome: "admit",
     mode,
@@ -116,7 +118,8 @@ function headline({ requirement, action }: Judged, { title, kind, update, gateab
   return `${title} has unmet needs${pinned ? ", and a pod with spec.nodeName cannot be held" : ""}:`;
 }
 
-function lead({ requirement, action }: Judged, { title, kind }: Situation): string {
+function lead({ requirement, action }: Judged, { title, kind }: Situation, line: string): string {
+  if (action === "warn" && requirement.errors.includes(line)) return `${title} has a malformed declaration:`;
   if (action === "hold") return `${title} is held for`;
   if (action === "warn") return requirement.mode === "warn" ? `${title} needs` : `${title} would be delayed for`;
   if (kind === "Pod") return `${title} needs`;

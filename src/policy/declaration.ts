@@ -3,7 +3,14 @@ import type { Labels, Need } from "../needs/need.ts";
 import { parseNeeds } from "../needs/parse.ts";
 import { nearest, printable } from "../needs/text.ts";
 import * as keys from "./keys.ts";
-import { misplaced, readSettings, type Requirement, sameNodeProblem, type Written } from "./requirement.ts";
+import {
+  idleTimeout,
+  misplaced,
+  readSettings,
+  type Requirement,
+  sameNodeProblem,
+  type Written,
+} from "./requirement.ts";
 
 /** What a workload asks for in its annotations. */
 export interface Declaration extends Requirement {
@@ -79,6 +86,8 @@ function read(kind: string, layers: readonly Labels[]): Declaration | undefined 
     .map(unknownKey);
   if (settings.onTimeout === "release" && !written.timeout[1])
     warnings.push(`${keys.ON_TIMEOUT} does nothing without ${keys.TIMEOUT}`);
+  const idle = idleTimeout(kind, settings);
+  if (idle) warnings.push(idle);
   return { source: keys.ANNOTATION, needs: all.filter((need) => need.kind !== "tcp"), errors, warnings, ...settings };
 }
 

@@ -29,9 +29,10 @@ export function leavesOf(findings: readonly Finding[]): Finding[] {
   return leaves;
 }
 
-/** What was seen: `no ready endpoint`, `not finished: 1 active`. */
+/** What was seen: `no ready endpoint`, `not finished: 1 active`. It follows the state, so `failed` is not said twice. */
 export function seen({ reason, detail }: Pick<Finding, "reason" | "detail">): string {
-  return detail ? `${reason}: ${detail}` : reason;
+  if (!detail) return reason;
+  return reason === "failed" ? detail : `${reason}: ${detail}`;
 }
 
 /** `job/migrate: waiting (not finished: 1 active)` */

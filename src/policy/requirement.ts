@@ -1,7 +1,7 @@
 import parseDuration from "parse-duration";
 import type { Need } from "../needs/need.ts";
 import { nearest, printable } from "../needs/text.ts";
-import { ANNOTATION } from "./keys.ts";
+import { ANNOTATION, TIMEOUT } from "./keys.ts";
 
 export const MODES = ["hold", "delay", "reject", "reject-pods", "warn"] as const;
 export type Mode = (typeof MODES)[number];
@@ -31,6 +31,12 @@ export function isPolicy({ source }: Requirement): boolean {
 /** Whether each new pod is looked at, rather than only the workload. */
 export function checksPods({ mode }: Settings): boolean {
   return mode === "hold" || mode === "reject-pods";
+}
+
+/** The remark for a timeout that can never pass. Under `delay` an operator's pod is held, so it can there. */
+export function idleTimeout(kind: string, { mode, timeoutMs }: Settings): string | undefined {
+  if (timeoutMs === undefined || mode === "hold" || (mode === "delay" && kind === "Pod")) return undefined;
+  return `${TIMEOUT} limits a hold, and does nothing in mode ${mode}`;
 }
 
 /** Each setting as the user wrote it: its name, for messages, and its value. */

@@ -148,8 +148,28 @@ test.concurrent("why shows policies and NeedSets, as far as each caller may know
     `configmap/mesh -n ${platform}: missing (not found), as the gate last reported [${source}]`,
   );
   expect(own.stdout).toContain(`service/proxy: missing (not found) [${source}]`);
+  expect(own.stdout).toContain(`${source}: Ask the platform team\n`);
   expect(bare).toMatchObject({ code: 1, stdout: expect.stringMatching(/condition says: .*service\/proxy: missing/) });
   expect(everywhere).toMatchObject({ code: 3, stdout: "", stderr: expect.stringContaining("forbidden") });
+});
+
+test.concurrent("why tells a tenant of a policy that refuses its pods, which it may not read", async () => {
+  const ns = await namespace();
+  const policy = await holdingPolicy(ns, { mode: "reject-pods", needs: ["configmap/a", "job/b"], message: "Ask us" });
+  const source = `policy/${policy.metadata.name}`;
+  const [user] = await Promise.all([tenant(ns), apply(deployment(ns, "web"), statefulSet(ns, "db"))]);
+  const lines = [
+    `configmap/a: missing (not found) [${source}]`,
+    `job/b: missing (not found) [${source}]`,
+    `${source}: Ask us`,
+  ];
+  for (const target of ["deployment/web", "statefulset/db", ""]) {
+    await eventually(async () => {
+      const { code, stdout } = await user.kubeneeds(`why -n ${ns} ${target}`.trim());
+      for (const text of [`${target}: refused`, ...lines]) expect(stdout).toContain(text);
+      expect(code).toBe(1);
+    });
+  }
 });
 
 test.concurrent("release frees one workload, from our gate only, and says who did it", async () => {

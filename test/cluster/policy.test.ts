@@ -22,6 +22,7 @@ import {
   statefulSet,
   tenant,
   tryApply,
+  tryCreate,
   tryPatch,
   unique,
   untilPods,
@@ -147,6 +148,18 @@ describe("held pods follow their policy at once", () => {
     const [held] = await heldBy(gate, web);
     await change(gate, ns);
     expect(await untilPods(web, isReady)).toMatchObject([{ metadata: { uid: held.metadata.uid } }]);
+  });
+
+  test.concurrent("a revision that an exemption freed has started, so its pods are replaced afterwards", async () => {
+    const gate = await enforce(policy({ needs }));
+    const ns = await namespaceUnder(gate);
+    const web = await apply(deployment(ns, "web"));
+    await heldBy(gate, web);
+    await edit(gate, { exempt: { namespaces: [{ name: ns }] } });
+    await untilPods(web, isReady);
+    await edit(gate, { exempt: null });
+    await eventually(async () => isHeld((await tryCreate(pod(ns, "probe"), { dryRun: true })).body));
+    await untilPods(await patch(web, { spec: { replicas: 2 } }), isReady, 2);
   });
 
   test.concurrent("when its NeedSet is edited", async () => {

@@ -6,6 +6,7 @@ import {
   apply,
   crd,
   deployment,
+  eventually,
   isHeld,
   isReady,
   namespace,
@@ -50,6 +51,14 @@ test.concurrent("a rule overrides the generic one, until it is deleted", async (
   expect((await tryApply(rule(group, { ready: "self.status.lag <" }))).code).toBe(403);
   await remove(strict);
   await is("ready");
+});
+
+test.concurrent("a rule that misspells a served kind gets a warning", async () => {
+  const { group, is } = await database(READY);
+  await is("ready");
+  const warned = async (kind) => (await tryApply(rule(group, { ready: "true" }, kind), { dryRun: true })).warnings;
+  await eventually(async () => expect(await warned("databases")).toEqual([expect.stringContaining("kind: Database")]));
+  expect(await warned("Database")).toEqual([]);
 });
 
 test.concurrent("a rule overrides the catalog", async () => {

@@ -9,7 +9,7 @@ import { ANNOTATION, NEEDS } from "../../policy/keys.ts";
 import { coversNamespace, coversObject } from "../../policy/needs-policy.ts";
 import type { NeedReport, NeedsStatus } from "../../policy/needs-status.ts";
 import { isSameNode, type Requirement } from "../../policy/requirement.ts";
-import { type Chain, declarationOf, nextPodOf, topOf } from "../../policy/workload.ts";
+import { type Chain, declarationOf, nextPodOf, topOf, type Workload } from "../../policy/workload.ts";
 import { type Answer, answerOf, type Ask, askOf, asksOfHeld } from "../ask.ts";
 import { recallJobs } from "../jobs.ts";
 import { Recollection } from "../memory.ts";
@@ -40,8 +40,10 @@ export class Inspector {
     const recorded = new Set(unlike.flatMap(({ pod }) => pod.likeness.sources));
     recorded.delete(ANNOTATION);
     const readable = recorded.size > 0 ? await this.survey.policies() : [];
+    const conditions = unlike.map(({ pod }) => pod.note?.message).join("\n");
     const policies =
-      readable?.map(({ requirement }) => requirement) ?? [...recorded].map((source) => asReported(source, status));
+      readable?.map(({ requirement }) => requirement) ??
+      [...recorded].map((source) => asReported(source, status, conditions));
     const recall = recallOf(status);
     const asks = unlike.flatMap(({ pod: { likeness }, lineage }) => {
       const own = policies.filter(({ source }) => likeness.sources.includes(source));
@@ -69,6 +71,14 @@ export class Inspector {
         coversObject(policy, nextPodOf(topOf(chain))),
     );
     return [declarationOf(chain), ...covering.map(({ requirement }) => requirement)].filter(refuses);
+  }
+
+  /** For a caller who may not read policies: what they said when they last refused a pod, from its controller's Event. */
+  async lastRefusal(namespace: string, workload: Workload): Promise<string[]> {
+    if (await this.survey.policies()) return [];
+    const message = (await this.survey.lastFailedCreate(namespace, workload)) ?? "";
+    const lines = message.includes('kubeneeds.io" denied the request') ? message.split("\n").slice(1) : [];
+    return lines.map((line) => line.trim()).filter((line) => line.includes("policy/"));
   }
 
   find(need: Need, context: Context): Promise<Finding> {
@@ -108,11 +118,12 @@ function needsIn(reports: readonly NeedReport[]): Need[] {
 }
 
 /** A policy that the caller may not read, put together from what the gate reported of it. */
-function asReported(source: string, status: Status): Requirement {
+function asReported(source: string, status: Status, conditions: string): Requirement {
   const reports = status?.needs?.filter((report) => report.source === source) ?? [];
   const errors = reports.filter(({ need }) => need === NEEDS).map(({ reason }) => reason);
   if (reports.length === 0) errors.push("you may not read this policy, and no NeedsStatus lists its needs");
-  return { source, needs: needsIn(reports), errors, mode: "hold", scope: "pod", onTimeout: "hold" };
+  const message = conditions.split(`; ${source}: `)[1]?.split(/; policy\/|\n/)[0];
+  return { source, needs: needsIn(reports), errors, message, mode: "hold", scope: "pod", onTimeout: "hold" };
 }
 
 function recallOf(status: Status): Context["recall"] {

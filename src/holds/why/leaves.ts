@@ -8,11 +8,6 @@ import type { Node } from "./graph.ts";
 
 const SHOWN_REASONS = 3;
 
-/** What was seen, without repeating the state: `failed (failed: …)`. */
-export function reasonOf(verdict: Pick<Finding, "state" | "reason" | "detail">): string {
-  return seen(verdict).replace(new RegExp(`^${verdict.state}: `), "");
-}
-
 /** What a workload's own line says of its held pods. `blind` if the owner of some could not be read. */
 export function heldDetails(held: readonly Holding[], answers: readonly Answer[], blind: boolean): Partial<Node> {
   const oldest = held.reduce((first, { pod }) => Math.min(first, pod.created), Infinity);
@@ -50,6 +45,6 @@ export function unreadyPods(pods: readonly Sighting[], owner: Workload): Node[] 
     const [{ name, namespace, verdict }] = group as [Sighting];
     const notes = group.length > 1 ? [`${group.length - 1} more of its pods: ${verdict.reason}`] : [];
     const title = `pod/${name}`;
-    return { type: "pod", title, namespace, state: verdict.state, reason: reasonOf(verdict), notes, causes: [] };
+    return { type: "pod", title, namespace, state: verdict.state, reason: seen(verdict), notes, causes: [] };
   });
 }

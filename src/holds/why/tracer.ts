@@ -5,7 +5,7 @@ import { withText } from "../../needs/format.ts";
 import type { Need } from "../../needs/need.ts";
 import { formatSelector } from "../../needs/selector.ts";
 import { isBlocked, notesOf } from "../../policy/decide.ts";
-import { leavesOf } from "../../policy/finding.ts";
+import { leavesOf, seen } from "../../policy/finding.ts";
 import { NEEDS } from "../../policy/keys.ts";
 import { type Provider, provides } from "../../policy/providers.ts";
 import { declarationOf, titleOf, topOf, type Workload } from "../../policy/workload.ts";
@@ -13,7 +13,7 @@ import type { Answer } from "../ask.ts";
 import { type Holding, type Place, remembered, type Survey } from "../survey.ts";
 import { type Edge, isStuck, markCycles, type Node, reach } from "./graph.ts";
 import { Inspector, type Told } from "./inspector.ts";
-import { heldDetails, reasonOf, unreadyPods } from "./leaves.ts";
+import { heldDetails, unreadyPods } from "./leaves.ts";
 
 /** Builds the graph from workloads, through their unmet needs, to whatever would meet those. Use one for one question. */
 export class Tracer {
@@ -98,11 +98,13 @@ export class Tracer {
     const refusals = await Promise.all(
       refusers.map((each) => this.inspector.ofNextPod(namespace, chain, each, status)),
     );
-    if (refusals.some(isBlocked)) {
+    const told = sighting?.lacksPods ? await this.inspector.lastRefusal(namespace, self) : [];
+    if (refusals.some(isBlocked) || told.length > 0) {
       Object.assign(node, { state: "refused", reason: "its new pods are refused" });
+      if (told.length > 0) node.notes.push("its controller was last told:", ...told);
       return this.link(node, namespace, refusals);
     }
-    if (!asked && sighting) Object.assign(node, { state: sighting.verdict.state, reason: reasonOf(sighting.verdict) });
+    if (!asked && sighting) Object.assign(node, { state: sighting.verdict.state, reason: seen(sighting.verdict) });
     if (self.kind !== "Pod") node.causes.push(...unreadyPods(pods, self).map((to) => ({ to })));
     if (!asked) return;
     const declaration = declarationOf(chain);
@@ -110,7 +112,7 @@ export class Tracer {
     if (answer) this.link(node, namespace, [answer]);
     const needs = answer && isBlocked(answer) ? "a need is unmet" : "its needs are met";
     node.reason = answer ? needs : "it declares no needs";
-    if (sighting && sighting.verdict.state !== "ready") node.notes.push(reasonOf(sighting.verdict));
+    if (sighting && sighting.verdict.state !== "ready") node.notes.push(seen(sighting.verdict));
   }
 
   private link(node: Node, namespace: string, answers: readonly Answer[]): void {
@@ -145,7 +147,7 @@ export class Tracer {
       title: (bare ?? need).text,
       namespace,
       state,
-      reason: reasonOf(finding),
+      reason: seen(finding),
       fromGate,
     } as const;
     return this.node(JSON.stringify([identity, namespace, state, start.reason]), start, async (node) => {

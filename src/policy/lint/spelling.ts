@@ -2,6 +2,7 @@ import { nearest, printable } from "../../needs/text.ts";
 import { isBuiltIn } from "../../readiness/built-in.ts";
 import { unknownKey } from "../declaration.ts";
 import * as keys from "../keys.ts";
+import { idleTimeout } from "../requirement.ts";
 import { at } from "../workload.ts";
 import type { Bundle, Item } from "./bundle.ts";
 import { type Problem, warning } from "./problem.ts";
@@ -35,7 +36,7 @@ export function misspeltKeys(item: Item): Problem[] {
   ];
 
   const find = (name: string) => annotations.find(({ key }) => key === name);
-  const [needs, onTimeout] = [find(keys.NEEDS), find(keys.ON_TIMEOUT)];
+  const [needs, timeout, onTimeout] = [find(keys.NEEDS), find(keys.TIMEOUT), find(keys.ON_TIMEOUT)];
   const setting = annotations.find(({ key }) => keys.DECLARATION_KEYS.includes(key));
   if (setting && !needs && problems.length === 0)
     problems.push(warning("key", setting, `${setting.key} does nothing without ${keys.NEEDS}`));
@@ -48,9 +49,11 @@ export function misspeltKeys(item: Item): Problem[] {
       ),
     );
   }
-  if (onTimeout && source.settings?.onTimeout === "release" && !find(keys.TIMEOUT)) {
+  if (onTimeout && source.settings?.onTimeout === "release" && !timeout) {
     problems.push(warning("key", onTimeout, `${keys.ON_TIMEOUT} does nothing without ${keys.TIMEOUT}`));
   }
+  const idle = source.settings && idleTimeout(kind, source.settings);
+  if (timeout && idle) problems.push(warning("key", timeout, idle));
   return problems;
 }
 

@@ -35,6 +35,11 @@ test.each([
   ["key", "did you mean kubeneeds.io/needs?", [annotated({ "kubeneeds.io/need": "service/db" })]],
   ["key", "did you mean kubeneeds.io/needs?", [annotated({ "kubeneed.io/needs": "service/db" })]],
   ["key", "did you mean kubeneeds.io/needs?", [annotated({ "kubeneeds/needs": "service/db" })]],
+  [
+    "key",
+    "does nothing in mode delay",
+    [annotated({ "kubeneeds.io/needs": "cm/a", "kubeneeds.io/mode": "delay", "kubeneeds.io/timeout": "5m" })],
+  ],
   ["key", "does nothing without kubeneeds.io/needs", [annotated({ "kubeneeds.io/mode": "reject" })]],
   ["key", "move it to annotations", [{ ...configMap(NS, "c"), metadata: { labels: { "kubeneeds.io/mode": "warn" } } }]],
   [

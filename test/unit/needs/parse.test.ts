@@ -86,6 +86,7 @@ test.each([
 
 test.each([
   ["service/", "the name after"],
+  ["data/service/db", "write service/db -n data"],
   ["service/data/db", "write service/db -n data"],
   ["service/db.data.svc.cluster.local", "write service/db -n data"],
   ["service/db:5432", "write service/db"],

@@ -96,7 +96,7 @@ test.each([
 test.each(MODES)("a malformed declaration under %s", (mode) => {
   const decision = decided(workload, [requirement(mode, { errors: ["line 2 is wrong"] })]);
   expect(decision.outcome).toBe(mode === "warn" ? "admit" : "refuse");
-  expect(decision.message ?? decision.warnings[0]).toContain("line 2 is wrong");
+  expect(decision.message ?? decision.warnings[0]).toMatch(/has a malformed declaration:[-\s]+line 2 is wrong/);
 });
 
 test("a controller's pod is held for a malformed declaration, so that mending it frees the pod", () => {

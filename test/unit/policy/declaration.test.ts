@@ -77,6 +77,17 @@ test("slips get a warning, and the gate's own marks get none", () => {
   ]);
 });
 
+test.each([
+  ["Deployment", "hold", false],
+  ["Deployment", "delay", true],
+  ["Deployment", "reject-pods", true],
+  ["Pod", "delay", false],
+  ["Pod", "reject", true],
+])("a timeout on a %s in mode %s is remarked on: %s", (kind, mode, remarked) => {
+  const remark = `kubeneeds.io/timeout limits a hold, and does nothing in mode ${mode}`;
+  expect(declare(kind, [layer({ needs: "cm/a", mode, timeout: "5m" })]).warnings).toEqual(remarked ? [remark] : []);
+});
+
 describe("a pod", () => {
   const marker = { "kubeneeds.io/inherited": "true" };
   const stale = workloadOf(replicaSet("ns", "web-1", { needs: "cm/old" }));
