@@ -34,7 +34,11 @@ function evaluateObject(need: ObjectNeed, reader: Reader, context: Context): Out
   const { value: served, problem } = reader.types((known) => known.resolve(need.type).resource !== undefined);
   if (problem) return clusterWide(problem, context);
   const resolution = served.resolve(need.type);
-  if (!resolution.resource) return { state: resolution.state, reason: resolution.reason };
+  if (!resolution.resource) {
+    const bare = resolution.state === "missing" && need.text === need.type && !need.type.includes(".");
+    const hint = bare ? `; for an object of that name, write TYPE/${need.type}` : "";
+    return { state: resolution.state, reason: resolution.reason + hint };
+  }
   const type = resolution.resource;
 
   if ((need.sameNode || need.priorityClasses) && !sameType(type, PODS))

@@ -38,8 +38,12 @@ function counts({ labels, pod, verdict, remembered }: Summary, need: ObjectNeed,
 function judgeNone({ name, selector, tests, optional, sameNode }: ObjectNeed, found: readonly Summary[]): Outcome {
   if (tests.some(({ kind }) => kind === "delete")) return { state: "ready", reason: "gone" };
   if (optional) return { state: "ready", reason: "optional, and nothing matches" };
-  if (name === undefined)
-    return { state: "missing", reason: sameNode ? "nothing matches on this node" : "nothing matches" };
+  if (name === undefined) {
+    // As in `pods -l app=web,job/migrate`. A real label's prefix is a domain.
+    const stray = selector?.find(({ key, operator }) => operator === "Exists" && /^[a-z]+\//.test(key));
+    const hint = stray ? `; ${stray.key} is read as a label, unless a space follows the comma` : "";
+    return { state: "missing", reason: `nothing matches${sameNode ? " on this node" : ""}${hint}` };
+  }
   const [other] = found;
   if (!other) return { state: "missing", reason: "not found" };
   if (!selector || matches(selector, other.labels))

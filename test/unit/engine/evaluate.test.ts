@@ -96,6 +96,15 @@ test("--same-node keeps the pods of the dependent's node", () => {
   expect([on("up"), on("down"), on(undefined)]).toEqual(["ready", "missing", "unknown"]);
 });
 
+test.each([
+  ["postgres", "the type is not served; for an object of that name, write TYPE/postgres"],
+  ["gadgets.d.test", "the type is not served"],
+  ["pods -l app=web,job/migrate", "nothing matches; job/migrate is read as a label, unless a space follows the comma"],
+  ["pods -l app=web,example.com/edge", "nothing matches"],
+])("%s is missing: %s", (text, reason) => {
+  expect(evaluated(text, [])).toMatchObject({ state: "missing", reason });
+});
+
 test("a type that is not served gets a guess, unless a broken API may hold it", () => {
   expect(line(evaluated("deploymnt/x", []))).toBe(
     "deploymnt/x: missing (the type is not served; did you mean deployment?)",
