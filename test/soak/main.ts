@@ -39,6 +39,9 @@ async function runUntil(deadline: number, scene: Scene, faults: Fault[]): Promis
     process.stdout.write(`${new Date().toISOString().slice(11, 19)} ${fault.name}: `);
     const counts = await suffer(scene, fault);
     console.log(summary(counts));
+    // After many such faults, the controllers would back off for a minute, and the next fault would time out on them.
+    for (const name of fault.general ? (["kube-controller-manager", "kube-scheduler"] as const) : [])
+      await scene.cluster.sandbox.restart(name);
     rounds++;
     total.requests += counts.requests;
     total.releases += counts.releases;

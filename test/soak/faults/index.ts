@@ -11,6 +11,8 @@ export interface Fault {
   seamless?: boolean;
   /** It ends a replica's process. */
   fatal?: boolean;
+  /** It cuts off Kubernetes' own controllers too. */
+  general?: boolean;
 }
 
 const DEPENDENCIES = [recreateCrd, revokeRbac, breakAggregatedApi, deleteNamespace];
@@ -29,8 +31,8 @@ export const FAULTS: Fault[] = [
   { name: "gate scaled to zero", cause: scaleToZero, fatal: true },
   { name: "429s", cause: (scene) => refuseWith(scene, 429) },
   { name: "500s", cause: (scene) => refuseWith(scene, 500) },
-  { name: "API server restarted, history compacted", cause: restartApiServer },
-  { name: "etcd restarted, history compacted", cause: restartEtcd },
+  { name: "API server restarted, history compacted", cause: restartApiServer, general: true },
+  { name: "etcd restarted, history compacted", cause: restartEtcd, general: true },
   { name: "connections silently dead", cause: silence },
 ];
 
