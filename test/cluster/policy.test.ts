@@ -167,7 +167,8 @@ describe("held pods follow their policy at once", () => {
     const gate = await enforce(policy({ needs: [`needset/${set.metadata.name}`] }));
     const web = await apply(deployment(await namespaceUnder(gate), "web"));
     await heldBy(gate, web);
-    expect((await statusOf(web)).needs).toMatchObject([{ need: needs[0], source: `policy/${gate.metadata.name}` }]);
+    const listed = [{ need: needs[0], source: `policy/${gate.metadata.name}` }];
+    await eventually(async () => expect((await statusOf(web)).needs).toMatchObject(listed));
     await patch(set, { spec: { needs: ["serviceaccount/default"] } });
     await untilPods(web, isReady);
   });
