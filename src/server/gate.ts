@@ -1,6 +1,5 @@
 import { once } from "node:events";
 import type { Server } from "node:http";
-import { promisify } from "node:util";
 import { Admission, type AdmissionOptions } from "../admission/admission.ts";
 import { Engine, type EngineOptions } from "../engine/engine.ts";
 import { PolicyBook } from "../engine/policy-book.ts";
@@ -136,8 +135,7 @@ export class Gate {
     this.webhooks.draining = true;
     this.admission.room.close();
     await Promise.all([lease.stop(), pause(this.judging ? this.options.shutdownSeconds * 1000 : 0)]);
-    const { server } = this.webhooks;
-    await before(Date.now() + this.options.timeoutSeconds * 1000, promisify(server.close.bind(server))());
+    await before(Date.now() + this.options.timeoutSeconds * 1000, this.webhooks.close());
     this.ops.close();
     for (const part of [this.certificates, this.registrar, this.statuses, policies]) part.stop();
     await this.holds.stop();

@@ -2,12 +2,14 @@ import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:
 import https from "node:https";
 import { finished } from "node:stream";
 import { setImmediate } from "node:timers/promises";
+import { promisify } from "node:util";
 import express from "express";
 import { type AdmissionRequest, BadReview, type Call, type Reply, requestOf, reviewOf } from "../admission/review.ts";
 import { type Log, messageOf } from "../kube/log.ts";
 import { printable } from "../needs/text.ts";
 import { BadBody, Bodies, type Body } from "./body.ts";
 import { type Callers, callerTls, screenCallers } from "./callers.ts";
+import { Connections } from "./connections.ts";
 
 /** The API server keeps an idle connection for 90 s, and does not retry on one that was closed under it. */
 const KEEP_ALIVE_MS = 120_000;
@@ -35,6 +37,7 @@ export class WebhookServer {
   readonly server: https.Server;
   /** While set, each answer closes its connection, which moves the API server to another replica without an error. */
   draining = false;
+  private readonly connections: Connections;
   private readonly bodies = new Bodies();
   private turn?: Promise<void>;
 
@@ -58,6 +61,7 @@ export class WebhookServer {
       const unrouted = (): void => this.fail(response, 404, "POST an AdmissionReview to /validate or /mutate");
       router(request as express.Request, response as express.Response, unrouted);
     });
+    this.connections = new Connections(this.server);
     this.server.maxConnections = MAX_CONNECTIONS;
     this.server.once("listening", () => {
       const expiry = setInterval(() => this.bodies.expire(), 250).unref();
@@ -70,6 +74,12 @@ export class WebhookServer {
     this.server.setSecureContext({ ...serving, ...callerTls(this.options.callers) });
   }
 
+  /** Resolves once the last answer is out. */
+  async close(): Promise<void> {
+    await this.connections.dismissIdle();
+    await promisify(this.server.close.bind(this.server))();
+  }
+
   private async handle(
     phase: Call["phase"],
     matched: string | undefined,
@@ -79,6 +89,8 @@ export class WebhookServer {
     const { judge, observe, timeoutSeconds, log } = this.options;
     const began = performance.now();
     const deadline = Date.now() + budgetMs(request.url ?? "", timeoutSeconds);
+    const { socket } = request;
+    this.connections.busy.add(socket);
     let body: Body | undefined;
     try {
       body = await this.bodies.take(request);
@@ -109,6 +121,7 @@ export class WebhookServer {
       this.fail(response, status, printable(messageOf(error), 500));
     } finally {
       body?.release();
+      this.connections.busy.delete(socket);
     }
   }
 

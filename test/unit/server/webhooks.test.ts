@@ -89,6 +89,21 @@ test("connections are kept until the gate drains", async () => {
   expect(connections).toBe(3);
 });
 
+test("closing tells a caller that is just sending to try again, and finishes the answers under way", async () => {
+  await Promise.all([gate.post(review()), gate.post(review())]);
+  let answer: ((reply) => void) | undefined;
+  judge = () => new Promise((resolve) => (answer = resolve));
+  const slow = gate.post(review());
+  await eventually(() => answer !== undefined);
+  judge = () => ADMITTED;
+  gate.webhooks.draining = true;
+  const [racing, closed] = [gate.post(review()), gate.webhooks.close()];
+  expect((await racing).code).toBe(429);
+  answer!(ADMITTED);
+  expect((await slow).code).toBe(200);
+  await closed;
+});
+
 test.each([
   ["/validate", 23_800],
   ["/validate?timeout=10s", 8800],
