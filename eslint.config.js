@@ -2,19 +2,49 @@ import js from "@eslint/js";
 import globals from "globals";
 import ts from "typescript-eslint";
 
-// Imports point down this list, never up.
-const layers = ["cli", "server", "admission", "holds", "registration", "engine", "tls", "kube", "policy", "readiness", "needs"];
+// Imports point down this list, never up or sideways.
+const layers = [
+  ["cli"],
+  ["server"],
+  ["admission"],
+  ["inspect"],
+  ["controllers"],
+  ["engine"],
+  ["tls"],
+  ["kube"],
+  ["policy"],
+  ["readiness"],
+  ["needs"],
+  ["api"],
+  ["util"],
+];
 
-const importOrder = layers.slice(1).map((layer, index) => ({
-  files: [`src/${layer}/**`],
-  rules: {
-    "no-restricted-imports": [
-      "error",
-      { patterns: [{ regex: `^(\\.\\./)+(${layers.slice(0, index + 1).join("|")})/`, message: "Imports point down the layers." }] },
-    ],
-    "no-restricted-properties": ["error", { object: "process", property: "env", message: "Only src/cli reads the environment." }],
-  },
-}));
+const importOrder = layers.slice(1).flatMap((peers, index) =>
+  peers.map((layer) => ({
+    files: [`src/${layer}/**`],
+    rules: {
+      "no-restricted-imports": [
+        "error",
+        {
+          patterns: [
+            {
+              regex: `^(\\.\\./)+(${layers
+                .slice(0, index + 2)
+                .flat()
+                .filter((other) => other !== layer)
+                .join("|")})/`,
+              message: "Imports point down the layers.",
+            },
+          ],
+        },
+      ],
+      "no-restricted-properties": [
+        "error",
+        { object: "process", property: "env", message: "Only src/cli reads the environment." },
+      ],
+    },
+  })),
+);
 
 export default [
   { ignores: ["dist/", "coverage/"] },

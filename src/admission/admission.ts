@@ -1,6 +1,6 @@
-import type { Dependents } from "../holds/dependents.ts";
-import type { Surroundings } from "../holds/surroundings.ts";
-import { POLICIES } from "../kube/resource.ts";
+import type { Dependents } from "../controllers/dependents.ts";
+import type { Deps } from "../engine/deps.ts";
+import { POLICIES } from "../api/resource.ts";
 import { modeFor } from "../policy/decide.ts";
 import { isMirrorPod } from "../policy/makers.ts";
 import { declarationOf, type ExtraKind } from "../policy/workload.ts";
@@ -26,13 +26,13 @@ export class Admission {
   private readonly ownKinds: OwnKinds;
 
   constructor(
-    around: Surroundings,
+    deps: Deps,
     dependents: Dependents,
     private readonly options: AdmissionOptions,
   ) {
-    this.room = new WaitingRoom(around.engine, options.maxDelayed);
-    this.workloads = new WorkloadJudge(around, dependents, this.room);
-    this.ownKinds = new OwnKinds(around, options.extraKinds);
+    this.room = new WaitingRoom(deps.engine, options.maxDelayed);
+    this.workloads = new WorkloadJudge(deps, dependents, this.room);
+    this.ownKinds = new OwnKinds(deps, options.extraKinds);
   }
 
   review(request: AdmissionRequest, call: Call): Reply | Promise<Reply> {

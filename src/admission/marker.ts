@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { INHERITED, MODE, NEEDS } from "../policy/keys.ts";
+import { INHERITED, MODE, NEEDS } from "../api/keys.ts";
 import { checksPods } from "../policy/requirement.ts";
 import {
   at,
@@ -10,7 +10,7 @@ import {
   type Workload,
   workloadOf,
 } from "../policy/workload.ts";
-import type { KubeObject } from "../readiness/object.ts";
+import type { KubeObject } from "../api/object.ts";
 import { setEntries } from "./patches.ts";
 import type { Patch } from "./review.ts";
 

@@ -1,13 +1,13 @@
-import { ACCESS_REVIEWS, nameOf, pathOf, PODS, type Resource, sameType, SECRETS } from "../kube/resource.ts";
+import { ACCESS_REVIEWS, nameOf, pathOf, PODS, type Resource, sameType, SECRETS } from "../api/resource.ts";
 import { forbidden } from "../engine/reader.ts";
-import type { Surroundings } from "../holds/surroundings.ts";
-import { messageOf } from "../kube/log.ts";
-import { before } from "../kube/timing.ts";
+import type { Deps } from "../engine/deps.ts";
+import { messageOf } from "../util/log.ts";
+import { before } from "../util/timing.ts";
 import type { Need, ObjectNeed } from "../needs/need.ts";
-import { printable } from "../needs/text.ts";
+import { printable } from "../util/text.ts";
 import { isActive, type PolicyObject, readNeedSet, readPolicy } from "../policy/needs-policy.ts";
 import { type ExtraKind, WORKLOAD_KINDS } from "../policy/workload.ts";
-import type { KubeObject } from "../readiness/object.ts";
+import type { KubeObject } from "../api/object.ts";
 import { compileRule } from "../readiness/rules.ts";
 import type { Reply } from "./review.ts";
 
@@ -19,7 +19,7 @@ interface Remarks {
 /** Refuses a NeedsPolicy, NeedSet or ReadinessRule that could never work, while its author is still there to mend it. */
 export class OwnKinds {
   constructor(
-    private readonly around: Surroundings,
+    private readonly deps: Deps,
     private readonly extraKinds: readonly ExtraKind[],
   ) {}
 
@@ -51,7 +51,7 @@ export class OwnKinds {
       return void errors.push(printable(messageOf(error), 2000));
     }
     const { group, kind } = spec as { group: string; kind: string };
-    const served = this.around.engine.types.discovery.served?.resolve(`${kind}.${group}`.toLowerCase()).resource;
+    const served = this.deps.engine.types.discovery.served?.resolve(`${kind}.${group}`.toLowerCase()).resource;
     if (served && (served.kind !== kind || served.group !== group))
       warnings.push(printable(`this rule matches no object; write group: ${served.group} and kind: ${served.kind}`));
   }
@@ -85,7 +85,7 @@ export class OwnKinds {
   }
 
   private async checkNeeds(needs: readonly Need[], { errors, warnings }: Remarks, deadline: number): Promise<true> {
-    const { engine, tenancy } = this.around;
+    const { engine, tenancy } = this.deps;
     await engine.types.discovery.refresh();
     for (const need of needs) {
       const say = (list: string[], text: string): number => list.push(`spec.needs: "${need.text}": ${text}`);
@@ -116,7 +116,7 @@ export class OwnKinds {
   private async mayRead({ group, plural, namespaced }: Resource, { namespace, name }: ObjectNeed): Promise<boolean> {
     const may = async (verb: string): Promise<boolean> => {
       const resourceAttributes = { group, resource: plural, verb, name, namespace: namespaced ? namespace : undefined };
-      const { status } = await this.around.client.post<{ status: { allowed: boolean } }>(pathOf(ACCESS_REVIEWS), {
+      const { status } = await this.deps.client.post<{ status: { allowed: boolean } }>(pathOf(ACCESS_REVIEWS), {
         spec: { resourceAttributes },
       });
       return status.allowed;

@@ -1,4 +1,4 @@
-import { GATE, HELD, HELD_BY, REVISION } from "../policy/keys.ts";
+import { GATE, HELD, HELD_BY, REVISION } from "../api/keys.ts";
 import type { Pod } from "../policy/pod.ts";
 import { at } from "../policy/workload.ts";
 import type { Patch } from "./review.ts";

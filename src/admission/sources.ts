@@ -1,10 +1,10 @@
 import { LRUCache } from "lru-cache";
 import { isDeepStrictEqual } from "node:util";
 import type { Lineage } from "../engine/workloads.ts";
-import { type Ask, askOf, lostOwner } from "../holds/ask.ts";
-import type { Dependent } from "../holds/dependent.ts";
-import type { Dependents } from "../holds/dependents.ts";
-import type { Surroundings } from "../holds/surroundings.ts";
+import { type Ask, askOf, lostOwner } from "../engine/binding-results.ts";
+import type { Dependent } from "../controllers/dependent.ts";
+import type { Dependents } from "../controllers/dependents.ts";
+import type { Deps } from "../engine/deps.ts";
 import { type Action, actionFor, modeFor } from "../policy/decide.ts";
 import { coversObject, exemptsUser, type Policy } from "../policy/needs-policy.ts";
 import { nodeOf, type Pod, revisionOf } from "../policy/pod.ts";
@@ -35,12 +35,12 @@ export class SourceFinder {
   private readonly births = new LRUCache<string, number>({ max: 20_000 });
 
   constructor(
-    private readonly around: Surroundings,
+    private readonly deps: Deps,
     private readonly dependents: Dependents,
   ) {}
 
   async find(subject: Subject, matched: Call["matched"], deadline: number): Promise<Sources> {
-    const { workloads, tenancy } = this.around;
+    const { workloads, tenancy } = this.deps;
     const { namespace, self, situation } = subject;
     const isPod = situation.kind === "Pod";
     const revision = isPod && situation.madeBy === "controller" && !situation.update ? revisionOf(self) : undefined;
@@ -72,7 +72,7 @@ export class SourceFinder {
       !started &&
       !dependent?.memory.get("held", revision) &&
       policies.some(({ requirement }) => requirement.scope === "revision");
-    const since = (policy: Policy): number => this.around.policies.enforcedSince(policy, namespace);
+    const since = (policy: Policy): number => this.deps.policies.enforcedSince(policy, namespace);
     const born = dated ? await this.birthOf(subject, revision, Math.max(...policies.map(since)), deadline) : Infinity;
 
     const sources: Source[] = [];
@@ -102,17 +102,16 @@ export class SourceFinder {
     since: number,
     deadline: number,
   ): Promise<number> {
-    const born = this.births.get(revision) ?? (await this.around.workloads.birthOf(namespace, self, since, deadline));
+    const born = this.births.get(revision) ?? (await this.deps.workloads.birthOf(namespace, self, since, deadline));
     if (born !== undefined) this.births.set(revision, born);
     return born ?? Infinity;
   }
 
   /** Undefined if the API server called for a policy that the caches do not show in this namespace. */
   private cachedPolicies(namespace: string, matched: string | undefined): readonly Policy[] | undefined {
-    const policies = this.around.policies.inNamespace(namespace);
+    const policies = this.deps.policies.inNamespace(namespace);
     const agreed =
-      matched === undefined ||
-      (this.around.policies.knows(namespace) && policies.some(({ place }) => place === matched));
+      matched === undefined || (this.deps.policies.knows(namespace) && policies.some(({ place }) => place === matched));
     return agreed ? policies : undefined;
   }
 
@@ -121,7 +120,7 @@ export class SourceFinder {
     matched: string | undefined,
     deadline: number,
   ): Promise<readonly Policy[]> {
-    const policies = await this.around.policies.liveInNamespace(namespace, deadline);
+    const policies = await this.deps.policies.liveInNamespace(namespace, deadline);
     if (!policies) throw new Error(`cannot tell which policies cover this namespace (entry ${matched})`);
     return policies;
   }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { printable } from "../needs/text.ts";
-import { workloadResource } from "../kube/resource.ts";
+import { printable } from "../util/text.ts";
+import { workloadResource } from "../api/resource.ts";
 import type { Situation } from "../policy/decide.ts";
 import { makerOf, type User } from "../policy/makers.ts";
 import type { Pod } from "../policy/pod.ts";
@@ -13,7 +13,7 @@ import {
   type Workload,
   workloadOf,
 } from "../policy/workload.ts";
-import type { KubeObject } from "../readiness/object.ts";
+import type { KubeObject } from "../api/object.ts";
 import type { AdmissionRequest } from "./review.ts";
 
 /** The workload in a request. */

@@ -1,6 +1,6 @@
 import type { Engine } from "../engine/engine.ts";
 import { Subscriptions } from "../engine/subscriptions.ts";
-import type { Ask } from "../holds/ask.ts";
+import type { Ask } from "../engine/binding-results.ts";
 import type { Call } from "./review.ts";
 
 /**

@@ -1,7 +1,7 @@
-import { before } from "../kube/timing.ts";
-import { type Answer, cachedAnswer, isCold, liveAnswer } from "../holds/ask.ts";
-import type { Dependents } from "../holds/dependents.ts";
-import type { Surroundings } from "../holds/surroundings.ts";
+import { before } from "../util/timing.ts";
+import { type Answer, cachedAnswer, isCold, liveAnswer } from "../engine/binding-results.ts";
+import type { Dependents } from "../controllers/dependents.ts";
+import type { Deps } from "../engine/deps.ts";
 import { type Decision, decide, isBlocked, type Judged } from "../policy/decide.ts";
 import type { Finding } from "../policy/finding.ts";
 import type { Pod } from "../policy/pod.ts";
@@ -28,11 +28,11 @@ export class WorkloadJudge {
   private readonly finder: SourceFinder;
 
   constructor(
-    private readonly around: Surroundings,
+    private readonly deps: Deps,
     dependents: Dependents,
     private readonly room: WaitingRoom,
   ) {
-    this.finder = new SourceFinder(around, dependents);
+    this.finder = new SourceFinder(deps, dependents);
   }
 
   async judge(subject: Subject, call: Call): Promise<Reply> {
@@ -59,7 +59,7 @@ export class WorkloadJudge {
             last = cached.message ?? "";
             return false;
           }
-          judged = await this.settle(found.sources, { doubt: () => true, deadline: call.deadline, hasty: true });
+          judged = await this.settle(found.sources, { doubt: () => true, deadline: call.deadline, allowCached: true });
           decision = decide(judged, situation);
           return decision.outcome !== "delay";
         },
@@ -73,12 +73,12 @@ export class WorkloadJudge {
   }
 
   private cached({ sources }: Sources): Verdict[] {
-    return sources.map(({ ask, action }) => verdictOf(cachedAnswer(this.around.engine, ask), action));
+    return sources.map(({ ask, action }) => verdictOf(cachedAnswer(this.deps.engine, ask), action));
   }
 
   private settle(sources: readonly Source[], options: Parameters<typeof liveAnswer>[2]): Promise<Verdict[]> {
     const one = async ({ ask, action }: Source): Promise<Verdict> =>
-      verdictOf(await liveAnswer(this.around.engine, ask, options), action);
+      verdictOf(await liveAnswer(this.deps.engine, ask, options), action);
     return Promise.all(sources.map(one));
   }
 
@@ -91,12 +91,12 @@ export class WorkloadJudge {
     );
     if (!stops && !cached.some(({ findings }) => findings.some(isCold))) return cached;
     const doubt = (finding: Finding): boolean => (stops ? finding.state !== "ready" : isCold(finding));
-    return this.settle(found.sources, { doubt, deadline, hasty: situation.madeBy !== "user" });
+    return this.settle(found.sources, { doubt, deadline, allowCached: situation.madeBy !== "user" });
   }
 
   /** One apply often replaces a dependency and its dependent together, so a cached `ready` may be last release's. */
   private async lookFirst(found: Sources, deadline: number): Promise<Verdict[]> {
-    const live = await this.settle(found.sources, { doubt: () => true, deadline, hasty: true });
+    const live = await this.settle(found.sources, { doubt: () => true, deadline, allowCached: true });
     const cached = this.cached(found);
     if (live.every((source, index) => isBlocked(source) === isBlocked(cached[index] ?? source))) found.trustCaches?.();
     return live;

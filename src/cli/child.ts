@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { constants } from "node:os";
-import { CliError } from "./errors.ts";
+import { CliError } from "../util/errors.ts";
 
 const ENDING = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM"] as const;
 const PASSED_ON = [...ENDING, "SIGUSR1", "SIGUSR2", "SIGWINCH"] as const;

@@ -3,7 +3,7 @@ import { delimiter, join } from "node:path";
 import { InvalidArgumentError, Option, type Command } from "commander";
 import type { Connection } from "../kube/connect.ts";
 import { isDnsLabel } from "../needs/names.ts";
-import { describeError, UsageError } from "./errors.ts";
+import { describeError, UsageError } from "../util/errors.ts";
 
 export interface ClusterFlags {
   kubeconfig?: string;

@@ -2,20 +2,20 @@
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { Command, CommanderError } from "commander";
-import { register as audit } from "./audit.ts";
-import { register as check } from "./check.ts";
-import { register as ensureCrd } from "./ensure-crd.ts";
-import { register as entrypoint } from "./entrypoint.ts";
-import { CliError, describeError, EXIT } from "./errors.ts";
+import { register as audit } from "./commands/audit.ts";
+import { register as check } from "./commands/check.ts";
+import { register as ensureCrd } from "./commands/ensure-crd.ts";
+import { register as entrypoint } from "./commands/entrypoint.ts";
+import { CliError, describeError, EXIT } from "../util/errors.ts";
 import { examples } from "./flags.ts";
-import { judgeCommand } from "./judge.ts";
-import { register as lint } from "./lint.ts";
-import { register as release } from "./release.ts";
-import { disarmCommand } from "./disarm.ts";
-import { serveCommand } from "./serve.ts";
+import { judgeCommand } from "./commands/judge.ts";
+import { register as lint } from "./commands/lint.ts";
+import { register as release } from "./commands/release.ts";
+import { disarmCommand } from "./commands/disarm.ts";
+import { serveCommand } from "./commands/serve.ts";
 import { printError } from "./terminal.ts";
-import { register as wait } from "./wait.ts";
-import { register as why } from "./why.ts";
+import { register as wait } from "./commands/wait.ts";
+import { register as why } from "./commands/why.ts";
 
 // In the order of the help. A command's file loads what is heavy inside its action, so that starting stays quick.
 // prettier-ignore

@@ -2,10 +2,10 @@ import { hostname } from "node:os";
 import { hasCode } from "../kube/client.ts";
 import type { Connection } from "../kube/connect.ts";
 import { getOne } from "../kube/list.ts";
-import { PODS } from "../kube/resource.ts";
-import { backoff, pause } from "../kube/timing.ts";
+import { PODS } from "../api/resource.ts";
+import { backoff, pause } from "../util/timing.ts";
 import { at } from "../policy/workload.ts";
-import { CliError, describeError, EXIT } from "./errors.ts";
+import { CliError, describeError, EXIT } from "../util/errors.ts";
 
 /** The node of the pod that this process runs in, or undefined outside a pod. Outages are retried until `deadline`. */
 export async function ownNode({ client, namespace: home }: Connection, deadline: number): Promise<string | undefined> {

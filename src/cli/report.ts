@@ -1,9 +1,9 @@
-import { printable } from "../needs/text.ts";
+import { printable } from "../util/text.ts";
 import { leavesOf, seen, type Finding } from "../policy/finding.ts";
 import type { State } from "../readiness/verdict.ts";
-import { EXIT } from "./errors.ts";
+import { EXIT } from "../util/errors.ts";
 import { paint, STATE_STYLE } from "./terminal.ts";
-import type { Wanted } from "./wanted.ts";
+import type { RequestedNeed } from "./requested-need.ts";
 
 /** One line of a report, and one element of its JSON form. */
 export interface Row {
@@ -18,7 +18,7 @@ export interface Row {
 }
 
 /** A NeedSet gives a row for each member. */
-export function rowsOf({ dependent, namespace }: Wanted, finding: Finding): Row[] {
+export function rowsOf({ dependent, namespace }: RequestedNeed, finding: Finding): Row[] {
   const leaves = finding.parts?.length ? leavesOf([finding]) : [finding];
   return leaves.map(({ need, state, reason, detail }) => {
     const via = need === finding.need ? undefined : finding.need.text;

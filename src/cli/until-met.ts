@@ -1,5 +1,5 @@
-import { before } from "../kube/timing.ts";
-import type { Lookout } from "./lookout.ts";
+import { before } from "../util/timing.ts";
+import type { NeedWatcher } from "./need-watcher.ts";
 import { isUnmet, type Row } from "./report.ts";
 
 const LOOK_MS = 10_000;
@@ -16,20 +16,20 @@ function isDecided(rows: readonly Row[]): boolean {
  * so what they show is only a cue: one live look at everything decides.
  */
 export async function untilMet(
-  lookout: Lookout,
+  watcher: NeedWatcher,
   deadline: number,
   show: (rows: readonly Row[]) => void,
 ): Promise<Row[]> {
-  const look = () => lookout.look(Date.now() + Math.min(LOOK_MS, Math.max(FIRST_LOOK_MS, deadline - Date.now())));
+  const look = () => watcher.look(Date.now() + Math.min(LOOK_MS, Math.max(FIRST_LOOK_MS, deadline - Date.now())));
   let rows = await look();
   show(rows);
   if (isDecided(rows) || Date.now() >= deadline) return rows;
 
   let wake = () => {};
-  lookout.watch(() => wake());
+  watcher.watch(() => wake());
   while (Date.now() < deadline) {
     const changed = new Promise<void>((resolve) => (wake = resolve));
-    rows = lookout.latest();
+    rows = watcher.latest();
     const confirming = isDecided(rows);
     if (confirming) rows = await look();
     show(rows);

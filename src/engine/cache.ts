@@ -4,7 +4,7 @@ import type { Scope } from "../kube/list.ts";
 import { keyOf, ListWatch, type Timings } from "../kube/list-watch.ts";
 import type { Selector } from "../needs/need.ts";
 import { matches } from "../needs/selector.ts";
-import type { KubeObject } from "../readiness/object.ts";
+import type { KubeObject } from "../api/object.ts";
 import { COLD, type Outcome, problemOf, type Query, type Reading } from "./reader.ts";
 import type { Summary } from "./summary.ts";
 
@@ -25,7 +25,7 @@ export interface CacheOptions {
 export class Cache {
   readonly watch: ListWatch;
   size = 0;
-  /** Set once the cache has outgrown its allowance. */
+  /** Set once the cache has outgrown its quota. */
   overflow?: Outcome;
   private readonly records = new Map<string, Map<string, Summary>>();
   /** By `namespace/name`, or by `namespace/` for those that select by label. */

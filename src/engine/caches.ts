@@ -1,16 +1,16 @@
 import type { Client } from "../kube/client.ts";
 import type { Timings } from "../kube/list-watch.ts";
-import { nameOf, type Resource } from "../kube/resource.ts";
+import { nameOf, type Resource } from "../api/resource.ts";
 import { formatSelector } from "../needs/selector.ts";
 import type { Rules } from "../readiness/rules.ts";
-import { type Allowance, type Payer, SHARED } from "./allowance.ts";
+import { type WatchQuota, type Tenant, SHARED } from "./watch-quota.ts";
 import { Cache } from "./cache.ts";
 import type { Outcome, Query, Reading } from "./reader.ts";
 import { summarize, type Summary } from "./summary.ts";
 
 /** One evaluation's hold on whatever it reads. */
 export interface Interest {
-  payer: Payer;
+  tenant: Tenant;
   wake: () => void;
   /** Takes the way to let go. */
   keep: (release: () => void) => void;
@@ -19,7 +19,7 @@ export interface Interest {
 interface Entry {
   cache: Cache;
   family: string;
-  payer: Payer;
+  tenant: Tenant;
   pinned?: boolean;
   usedAt: number;
 }
@@ -35,7 +35,7 @@ export class Caches {
 
   constructor(
     private readonly options: { client: Client; timings: Timings; rules: Rules },
-    private readonly allowance: Allowance,
+    private readonly quota: WatchQuota,
     /** Watches and probes open elsewhere, which count against the same cap. */
     private readonly others: () => number,
   ) {}
@@ -68,7 +68,7 @@ export class Caches {
     // RBAC may allow just this name. That takes a watch for each name, so it gets half of a tenant's cap at most.
     const tryName =
       reading.problem?.obstacle === "forbidden" && query.name !== undefined && !jsonpath && !query.background;
-    if (!tryName || this.allowance.usedBy(interest.payer) >= 0.5) return reading;
+    if (!tryName || this.quota.usedBy(interest.tenant) >= 0.5) return reading;
     const named = this.readFamily(query, true, interest);
     return named.problem?.obstacle === "capped" ? reading : named;
   }
@@ -100,19 +100,19 @@ export class Caches {
   }
 
   private readFamily(query: Query, narrow: boolean, interest: Interest): Reading<readonly Summary[]> {
-    const { payer, wake, keep } = interest;
-    if (payer !== undefined && !query.free) {
-      const claim = this.allowance.claim(payer, familyOf(query, narrow) + (query.namespace ?? ""));
+    const { tenant, wake, keep } = interest;
+    if (tenant !== undefined && !query.free) {
+      const claim = this.quota.claim(tenant, familyOf(query, narrow) + (query.namespace ?? ""));
       if (typeof claim !== "function") return { problem: claim };
       keep(claim);
     }
-    const cache = this.choose(query, narrow, payer);
+    const cache = this.choose(query, narrow, tenant);
     if (!(cache instanceof Cache)) return { problem: cache };
     keep(cache.subscribe(query, wake));
     return cache.read(query);
   }
 
-  private choose(query: Query, narrow: boolean, payer: Payer): Cache | Outcome {
+  private choose(query: Query, narrow: boolean, tenant: Tenant): Cache | Outcome {
     const family = familyOf(query, narrow);
     const key = family + (query.namespace ?? "");
     let wide = query.namespace ? this.entries.get(family) : undefined;
@@ -127,23 +127,23 @@ export class Caches {
     if (entry) {
       // What two tenants use is neither's, so that one's cap cannot starve the other.
       const next =
-        entry.payer === payer ? payer : entry.payer === undefined || payer === undefined ? undefined : SHARED;
-      const retry = next !== entry.payer && entry.cache.overflow;
-      entry.payer = next;
+        entry.tenant === tenant ? tenant : entry.tenant === undefined || tenant === undefined ? undefined : SHARED;
+      const retry = next !== entry.tenant && entry.cache.overflow;
+      entry.tenant = next;
       if (!retry) return entry.cache;
       this.drop(key);
       return this.start(query, narrow, next).cache;
     }
-    if (this.allowance.watchRoom(payer, this.open)) this.sweep(0);
-    const full = this.allowance.watchRoom(payer, this.open);
+    if (this.quota.watchRoom(tenant, this.open)) this.sweep(0);
+    const full = this.quota.watchRoom(tenant, this.open);
     if (full) return full;
     const siblings = [...this.entries.values()].filter((other) => other.family === family).length;
     if (siblings < NAMESPACED_WATCHES || barred || this.keepNarrowUntil.has(family))
-      return this.start(query, narrow, payer).cache;
-    return this.start({ ...query, namespace: undefined }, narrow, payer === undefined ? undefined : SHARED).cache;
+      return this.start(query, narrow, tenant).cache;
+    return this.start({ ...query, namespace: undefined }, narrow, tenant === undefined ? undefined : SHARED).cache;
   }
 
-  private start(query: Query, narrow: boolean, payer: Payer): Entry {
+  private start(query: Query, narrow: boolean, tenant: Tenant): Entry {
     const { resource, namespace, tests } = query;
     const { client, timings, rules } = this.options;
     const cache = new Cache(
@@ -155,20 +155,20 @@ export class Caches {
         room: () => this.room(entry),
       },
     );
-    const entry: Entry = { cache, family: familyOf(query, narrow), payer, usedAt: Date.now() };
+    const entry: Entry = { cache, family: familyOf(query, narrow), tenant, usedAt: Date.now() };
     this.entries.set(entry.family + (namespace ?? ""), entry);
     cache.watch.start();
     return entry;
   }
 
-  private room({ payer, pinned }: Entry): Outcome | undefined {
+  private room({ tenant, pinned }: Entry): Outcome | undefined {
     if (pinned) return undefined;
     let [own, all] = [0, 0];
     for (const other of this.entries.values()) {
       all += other.cache.size;
-      if (other.payer === payer) own += other.cache.size;
+      if (other.tenant === tenant) own += other.cache.size;
     }
-    return this.allowance.recordRoom(payer, own, all);
+    return this.quota.recordRoom(tenant, own, all);
   }
 
   private drop(key: string): void {

@@ -1,18 +1,18 @@
 import type { Client } from "../kube/client.ts";
 import { type Timings, TIMINGS } from "../kube/list-watch.ts";
-import { apiPath } from "../kube/resource.ts";
-import { before } from "../kube/timing.ts";
+import { apiPath } from "../api/resource.ts";
+import { before } from "../util/timing.ts";
 import type { Need } from "../needs/need.ts";
 import type { Finding } from "../policy/finding.ts";
 import { isSameNode } from "../policy/requirement.ts";
-import { Allowance, type Limits, LIMITS } from "./allowance.ts";
+import { WatchQuota, type Limits, LIMITS } from "./watch-quota.ts";
 import { Caches, type Interest } from "./caches.ts";
 import type { Context } from "./context.ts";
 import { evaluate } from "./evaluate.ts";
 import { Live } from "./live.ts";
 import { Probes } from "./probes.ts";
 import { type ApiVersion, COLD, type Outcome, type Reader } from "./reader.ts";
-import { RuleBook } from "./rule-book.ts";
+import { RuleCache } from "./rule-cache.ts";
 import { Tracker } from "./tracker.ts";
 import { TypeWatch } from "./type-watch.ts";
 
@@ -33,8 +33,8 @@ export class Engine {
   readonly live: Live;
   readonly types: TypeWatch;
   private readonly probes: Probes;
-  private readonly ruleBook: RuleBook;
-  private readonly allowance: Allowance;
+  private readonly ruleCache: RuleCache;
+  private readonly quota: WatchQuota;
   private readonly trackers = new Map<string, Tracker>();
   /** Parsed needs are shared, and mostly asked about from one place. This saves building and hashing a key. */
   private readonly lastAsked = new WeakMap<
@@ -48,11 +48,11 @@ export class Engine {
   constructor(client: Client, { timings, limits, idleMs = 10 * 60_000 }: EngineOptions = {}) {
     this.timings = { ...TIMINGS, ...timings };
     this.idleMs = idleMs;
-    this.allowance = new Allowance({ ...LIMITS, ...limits });
-    this.ruleBook = new RuleBook(client, this.timings, (group, kind) => this.caches.rejudge(group, kind));
+    this.quota = new WatchQuota({ ...LIMITS, ...limits });
+    this.ruleCache = new RuleCache(client, this.timings, (group, kind) => this.caches.rejudge(group, kind));
     this.probes = new Probes(client, this.timings.pollMs);
-    const { rules } = this.ruleBook;
-    this.caches = new Caches({ client, timings: this.timings, rules }, this.allowance, () => this.probes.size);
+    const { rules } = this.ruleCache;
+    this.caches = new Caches({ client, timings: this.timings, rules }, this.quota, () => this.probes.size);
     this.types = new TypeWatch(client, this.timings, () => {
       this.probes.nudge();
       for (const cache of this.caches.all) if (cache.problem?.state === "missing") cache.watch.relist();
@@ -67,13 +67,13 @@ export class Engine {
   }
 
   get synced(): boolean {
-    return this.ruleBook.synced && this.types.discovery.served !== undefined;
+    return this.ruleCache.synced && this.types.discovery.served !== undefined;
   }
 
   stop(): void {
     clearInterval(this.sweeper);
     this.types.stop();
-    this.ruleBook.stop();
+    this.ruleCache.stop();
     this.caches.stop();
     this.probes.sweep(true);
     for (const tracker of this.trackers.values()) tracker.listeners.clear();
@@ -84,7 +84,7 @@ export class Engine {
     const finding = this.tracker(need, context).current();
     if (finding.state === "ready" || !context.recall) return finding;
     // What one workload remembers is not shared, so it is worked out apart. The shared tracker does the waking.
-    const own = new Tracker(payerOf(context), (interest) => evaluate(need, this.cachedReader(interest), context));
+    const own = new Tracker(tenantOf(context), (interest) => evaluate(need, this.cachedReader(interest), context));
     try {
       return own.current();
     } finally {
@@ -98,19 +98,19 @@ export class Engine {
   }
 
   /** A finding from reads that began after this call. What has not answered by `deadline` (epoch ms) is `unknown`. */
-  settle(need: Need, context: Context, deadline: number, hasty = false): Promise<Finding> {
-    return this.look((reader) => evaluate(need, reader, context), deadline, hasty);
+  settle(need: Need, context: Context, deadline: number, allowCached = false): Promise<Finding> {
+    return this.look((reader) => evaluate(need, reader, context), deadline, allowCached);
   }
 
   /** As `settle`, for many needs at once: whatever they have in common is read once. */
-  async look<T>(look: (reader: Reader) => T, deadline: number, hasty = false): Promise<T> {
+  async look<T>(look: (reader: Reader) => T, deadline: number, allowCached = false): Promise<T> {
     if (!this.rulesLoaded) await before(deadline, this.begin(true));
-    return this.live.settle(look, deadline, hasty);
+    return this.live.settle(look, deadline, allowCached);
   }
 
   private async begin(rulesOptional: boolean): Promise<void> {
     this.sweeper ??= setInterval(() => this.sweep(), SWEEP_MS).unref();
-    await this.ruleBook.load(rulesOptional);
+    await this.ruleCache.load(rulesOptional);
     if (this.rulesLoaded) return;
     this.rulesLoaded = true;
     for (const tracker of this.trackers.values()) tracker.wake();
@@ -131,7 +131,7 @@ export class Engine {
     if (!tracker) {
       if (!this.sweeper) void this.begin(true);
       const shared = { ...context, recall: undefined };
-      tracker = new Tracker(payerOf(context), (interest) =>
+      tracker = new Tracker(tenantOf(context), (interest) =>
         this.rulesLoaded ? evaluate(need, this.cachedReader(interest), shared) : { need, ...COLD },
       );
       this.trackers.set(key, tracker);
@@ -148,13 +148,13 @@ export class Engine {
     };
   }
 
-  private probe(api: ApiVersion, { payer, wake, keep }: Interest): Outcome {
-    if (payer !== undefined) {
-      const claim = this.allowance.claim(payer, apiPath(api));
+  private probe(api: ApiVersion, { tenant, wake, keep }: Interest): Outcome {
+    if (tenant !== undefined) {
+      const claim = this.quota.claim(tenant, apiPath(api));
       if (typeof claim !== "function") return claim;
       keep(claim);
     }
-    const full = this.probes.has(api) ? undefined : this.allowance.watchRoom(payer, this.caches.open);
+    const full = this.probes.has(api) ? undefined : this.quota.watchRoom(tenant, this.caches.open);
     return full ?? this.probes.read(api, wake, keep);
   }
 
@@ -162,11 +162,11 @@ export class Engine {
     const all = [...this.trackers.values()];
     const capped = all.filter((tracker) => tracker.capped);
     // A tenant at its cap should not have to wait for needs that it has given up to grow old.
-    const cramped = new Set(capped.map(({ payer }) => payer));
+    const cramped = new Set(capped.map(({ tenant }) => tenant));
     let surplus = all.filter(({ listeners }) => listeners.size === 0).length - MAX_IDLE_TRACKERS;
     for (const [key, tracker] of this.trackers) {
       if (tracker.listeners.size > 0) continue;
-      const idleMs = cramped.has(tracker.payer) ? SWEEP_MS : this.idleMs;
+      const idleMs = cramped.has(tracker.tenant) ? SWEEP_MS : this.idleMs;
       if (surplus-- <= 0 && Date.now() - tracker.usedAt < idleMs) continue;
       tracker.close();
       this.trackers.delete(key);
@@ -177,6 +177,6 @@ export class Engine {
   }
 }
 
-function payerOf({ trust, namespace }: Context): string | undefined {
+function tenantOf({ trust, namespace }: Context): string | undefined {
   return trust === "annotation" ? namespace : undefined;
 }

@@ -1,4 +1,4 @@
-import { CRDS, ENDPOINT_SLICES, nameOf, NODES, type Resource, SERVICES, STORAGE_CLASSES } from "../kube/resource.ts";
+import { CRDS, ENDPOINT_SLICES, nameOf, NODES, type Resource, SERVICES, STORAGE_CLASSES } from "../api/resource.ts";
 import type { ServedType } from "../kube/served-types.ts";
 import { fromLabels } from "../needs/selector.ts";
 import type { Trust } from "../policy/access.ts";

@@ -3,8 +3,8 @@ import type { Client } from "../kube/client.ts";
 import { Coalescer } from "../kube/coalescer.ts";
 import type { Discovery } from "../kube/discovery.ts";
 import { getOne, listEach } from "../kube/list.ts";
-import { apiPath } from "../kube/resource.ts";
-import { before } from "../kube/timing.ts";
+import { apiPath } from "../api/resource.ts";
+import { before } from "../util/timing.ts";
 import type { Rules } from "../readiness/rules.ts";
 import { type Caches, familyOf, narrowing } from "./caches.ts";
 import type { Probes } from "./probes.ts";
@@ -39,9 +39,9 @@ export class Live {
 
   /**
    * Runs `look` again and again, fetching what it lacked each time, until it lacks nothing or `deadline` has passed.
-   * A `hasty` caller takes a healthy cache's word rather than queue for a read.
+   * A `allowCached` caller takes a healthy cache's word rather than queue for a read.
    */
-  async settle<T>(look: (reader: Reader) => T, deadline: number, hasty = false): Promise<T> {
+  async settle<T>(look: (reader: Reader) => T, deadline: number, allowCached = false): Promise<T> {
     const { discovery, caches, probes } = this.sources;
     const answers = new Map<string, unknown>();
     const pending = new Map<string, Promise<unknown>>();
@@ -65,11 +65,11 @@ export class Live {
       },
       list: (query) => {
         const key = keyOf(query);
-        const crowded = hasty && !answers.has(key) && this.shared.peek(key)?.busy;
+        const crowded = allowCached && !answers.has(key) && this.shared.peek(key)?.busy;
         const cached = query.background || crowded ? caches.peek(query) : undefined;
         return cached?.value ? cached : (once(key, () => this.list(query)) ?? { problem: lacking });
       },
-      probe: (api) => once(apiPath(api), () => probes.live(api, hasty)) ?? lacking,
+      probe: (api) => once(apiPath(api), () => probes.live(api, allowCached)) ?? lacking,
     };
     for (;;) {
       const result = look(reader);

@@ -1,8 +1,8 @@
-import { CONTROLLERS, JOBS, PODS, sameType } from "../kube/resource.ts";
+import { CONTROLLERS, JOBS, PODS, sameType } from "../api/resource.ts";
 import type { ServedType } from "../kube/served-types.ts";
 import type { ObjectNeed } from "../needs/need.ts";
 import { formatSelector, matches } from "../needs/selector.ts";
-import { printable } from "../needs/text.ts";
+import { printable } from "../util/text.ts";
 import { worst } from "../policy/finding.ts";
 import type { Context } from "./context.ts";
 import { outcomeOf, podsBehind } from "./links.ts";

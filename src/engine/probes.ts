@@ -1,8 +1,8 @@
 import { finished } from "node:stream/promises";
 import { ApiError, type Client } from "../kube/client.ts";
 import { Coalescer } from "../kube/coalescer.ts";
-import { apiPath } from "../kube/resource.ts";
-import { jitter, pause } from "../kube/timing.ts";
+import { apiPath } from "../api/resource.ts";
+import { jitter, pause } from "../util/timing.ts";
 import { type ApiVersion, COLD, type Outcome, unreachable } from "./reader.ts";
 
 const TIMEOUT_MS = 3000;
@@ -83,10 +83,10 @@ export class Probes {
     return probe.outcome;
   }
 
-  async live(api: ApiVersion, hasty: boolean): Promise<Outcome> {
+  async live(api: ApiVersion, allowCached: boolean): Promise<Outcome> {
     const probe = this.probes.get(apiPath(api));
     if (!probe) return ask(this.client, apiPath(api));
-    return hasty && probe.reads.busy && probe.outcome !== COLD ? probe.outcome : probe.reads.run();
+    return allowCached && probe.reads.busy && probe.outcome !== COLD ? probe.outcome : probe.reads.run();
   }
 
   /** Asks again now, without waiting for the timer. */

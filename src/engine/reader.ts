@@ -1,9 +1,9 @@
 import { hasCode } from "../kube/client.ts";
-import { messageOf } from "../kube/log.ts";
-import type { Resource } from "../kube/resource.ts";
+import { messageOf } from "../util/log.ts";
+import type { Resource } from "../api/resource.ts";
 import type { ServedTypes } from "../kube/served-types.ts";
 import type { Selector, Test } from "../needs/need.ts";
-import { printable } from "../needs/text.ts";
+import { printable } from "../util/text.ts";
 import type { Finding } from "../policy/finding.ts";
 import type { Summary } from "./summary.ts";
 

@@ -1,12 +1,12 @@
 import { LRUCache } from "lru-cache";
-import { CONTROLLERS, nameOf, type Resource } from "../kube/resource.ts";
+import { CONTROLLERS, nameOf, type Resource } from "../api/resource.ts";
 import type { Labels, Need, Test } from "../needs/need.ts";
 import { sharedWith } from "../policy/access.ts";
-import { SHARED_WITH } from "../policy/keys.ts";
+import { SHARED_WITH } from "../api/keys.ts";
 import { readNeedSet } from "../policy/needs-policy.ts";
 import { at, type Workload, workloadOf } from "../policy/workload.ts";
 import { judge } from "../readiness/judge.ts";
-import type { KubeObject } from "../readiness/object.ts";
+import type { KubeObject } from "../api/object.ts";
 import type { Rules } from "../readiness/rules.ts";
 import { applyTests } from "../readiness/tests.ts";
 import type { Verdict } from "../readiness/verdict.ts";

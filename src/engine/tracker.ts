@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { Backlog } from "../kube/backlog.ts";
+import { Backlog } from "../util/backlog.ts";
 import type { Finding } from "../policy/finding.ts";
-import type { Payer } from "./allowance.ts";
+import type { Tenant } from "./watch-quota.ts";
 import type { Interest } from "./caches.ts";
 
 /** The remembered finding for one need. It is worked out again only after something that it read has changed. */
@@ -18,7 +18,7 @@ export class Tracker {
   private releases: (() => void)[] = [];
 
   constructor(
-    readonly payer: Payer,
+    readonly tenant: Tenant,
     private readonly evaluate: (interest: Interest) => Finding,
   ) {}
 
@@ -33,7 +33,7 @@ export class Tracker {
     this.releases = [];
     const { wakes } = this;
     const finding = this.evaluate({
-      payer: this.payer,
+      tenant: this.tenant,
       wake: this.wake,
       keep: (release) => this.releases.push(release),
     });

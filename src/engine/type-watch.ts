@@ -1,9 +1,9 @@
 import type { Client } from "../kube/client.ts";
 import { Discovery } from "../kube/discovery.ts";
 import { ListWatch, type Timings } from "../kube/list-watch.ts";
-import { API_SERVICES, CRDS } from "../kube/resource.ts";
+import { API_SERVICES, CRDS } from "../api/resource.ts";
 import type { ServedTypes } from "../kube/served-types.ts";
-import { jitter, pause } from "../kube/timing.ts";
+import { jitter, pause } from "../util/timing.ts";
 import { COLD, type Reading, unreachable } from "./reader.ts";
 
 /** Discovery follows a CRD or APIService by a moment, so a change is followed by a few quick looks. */

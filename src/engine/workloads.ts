@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { CONTROLLER_REVISIONS, CONTROLLERS, workloadResource } from "../kube/resource.ts";
+import { CONTROLLER_REVISIONS, CONTROLLERS, workloadResource } from "../api/resource.ts";
 import { controllerRevisionOf } from "../policy/pod.ts";
 import type { Chain, Owner, Workload } from "../policy/workload.ts";
 import type { Cache } from "./cache.ts";

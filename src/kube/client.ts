@@ -3,12 +3,19 @@ import https from "node:https";
 import { text } from "node:stream/consumers";
 import type { KubeConfig } from "@kubernetes/client-node";
 
+/** The parts of a Kubernetes Status that code may act on. Its message is for people only. */
+export interface Status {
+  reason?: string;
+  details?: { name?: string; causes?: { reason?: string; field?: string }[] };
+}
+
 /** The API server answered, and said no. */
 export class ApiError extends Error {
   constructor(
     readonly code: number,
     message: string,
     readonly retryAfterSeconds?: number,
+    readonly status: Status = {},
   ) {
     super(message);
   }
@@ -16,6 +23,12 @@ export class ApiError extends Error {
 
 export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code);
+}
+
+/** Whether the Status blames this field, or gives this reason for one of its causes. */
+export function hasCause(error: unknown, cause: string): boolean {
+  const causes = error instanceof ApiError ? error.status.details?.causes : undefined;
+  return causes?.some(({ field, reason }) => field === cause || reason === cause) ?? false;
 }
 
 export interface RequestOptions {
@@ -139,11 +152,12 @@ export class Client {
 async function refusal(response: http.IncomingMessage): Promise<ApiError> {
   const code = response.statusCode ?? 0;
   const body = await text(response);
-  let message = `HTTP ${code}`;
+  let status: Status & { message?: string } = {};
   try {
-    message = (JSON.parse(body) as { message?: string }).message ?? message;
+    status = { ...(JSON.parse(body) as object) };
   } catch {
     // Proxies and aggregated APIs answer in plain text.
   }
-  return new ApiError(code, message, Number(response.headers["retry-after"]) || undefined);
+  const { message = `HTTP ${code}`, reason, details } = status;
+  return new ApiError(code, message, Number(response.headers["retry-after"]) || undefined, { reason, details });
 }

@@ -1,4 +1,4 @@
-import { pause } from "./timing.ts";
+import { pause } from "../util/timing.ts";
 
 const BURST = 4;
 const SPACING_MS = 200;

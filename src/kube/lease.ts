@@ -1,9 +1,9 @@
 import type { V1LeaseSpec } from "@kubernetes/client-node";
 import { type Client, hasCode } from "./client.ts";
 import { getOne } from "./list.ts";
-import { type Log, messageOf } from "./log.ts";
-import { LEASES, pathOf } from "./resource.ts";
-import { jitter, pause } from "./timing.ts";
+import { type Log, messageOf } from "../util/log.ts";
+import { LEASES, pathOf } from "../api/resource.ts";
+import { jitter, pause } from "../util/timing.ts";
 
 interface Stored {
   metadata: { name: string; resourceVersion?: string };
@@ -30,7 +30,7 @@ export class Lease {
     private readonly log: Log,
   ) {}
 
-  get held(): boolean {
+  get isLeader(): boolean {
     return performance.now() - this.renewedAt < TRUSTED_MS;
   }
 
@@ -46,7 +46,7 @@ export class Lease {
   async stop(): Promise<void> {
     this.stopped.abort();
     await this.running;
-    if (!this.held) return;
+    if (!this.isLeader) return;
     this.renewedAt = -Infinity;
     const patch = { metadata: { resourceVersion: this.seen.version }, spec: { holderIdentity: null } };
     const path = pathOf(LEASES, this.at.namespace, this.at.name);
@@ -56,7 +56,7 @@ export class Lease {
   private async run(): Promise<void> {
     while (!this.stopped.signal.aborted) {
       await this.claim().catch((error: unknown) => this.complain(error));
-      await pause(jitter(this.held ? RENEW_MS : RENEW_MS / 2), this.stopped.signal);
+      await pause(jitter(this.isLeader ? RENEW_MS : RENEW_MS / 2), this.stopped.signal);
     }
   }
 
@@ -80,7 +80,7 @@ export class Lease {
     const written = await (stored
       ? this.client.put<Stored>(pathOf(LEASES, namespace, name), lease, { timeoutMs: 3000 })
       : this.client.post<Stored>(pathOf(LEASES, namespace), lease, { timeoutMs: 3000 }));
-    const acquired = !this.held;
+    const acquired = !this.isLeader;
     this.renewedAt = began;
     this.seen = { version: written.metadata.resourceVersion ?? "", at: performance.now() };
     if (!acquired) return;

@@ -1,7 +1,7 @@
-import type { KubeObject } from "../readiness/object.ts";
-import { eachInSlices } from "./backlog.ts";
+import type { KubeObject } from "../api/object.ts";
+import { eachInSlices } from "../util/timing.ts";
 import { type Client, hasCode } from "./client.ts";
-import { CRDS, groupVersion, pathOf, type Resource, sameType, SECRETS } from "./resource.ts";
+import { CRDS, groupVersion, pathOf, type Resource, sameType, SECRETS } from "../api/resource.ts";
 
 /** Which objects of one type. */
 export interface Scope {
@@ -78,8 +78,8 @@ export async function getOne<T extends KubeObject = KubeObject>(
     const path = pathOf(scope.resource, scope.namespace, scope.name);
     return received(scope.resource, await client.get<T>(path, { headers: accept(scope), signal }));
   } catch (error) {
-    // A 404 with no Status body means that the type is gone, not the object.
-    if (hasCode(error, 404) && error.message.includes(scope.name)) return undefined;
+    // A 404 that names no object means that the type is not served.
+    if (hasCode(error, 404) && error.status.details?.name === scope.name) return undefined;
     throw error;
   }
 }

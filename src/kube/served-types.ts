@@ -1,6 +1,6 @@
-import { nearest } from "../needs/text.ts";
+import { nearest } from "../util/text.ts";
 import { isBuiltIn } from "../readiness/built-in.ts";
-import { groupVersion, nameOf, type Resource } from "./resource.ts";
+import { groupVersion, nameOf, type Resource } from "../api/resource.ts";
 
 export interface ServedType extends Resource {
   /** Kind, singular, plural and short names, in lower case. */

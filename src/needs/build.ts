@@ -5,7 +5,7 @@ import { isDnsLabel, isDnsSubdomain } from "./names.ts";
 import type { Need, ObjectNeed, Selector } from "./need.ts";
 import { matches, parseSelector } from "./selector.ts";
 import { checkTarget, specialNeed, splitTarget } from "./target.ts";
-import { quoted } from "./text.ts";
+import { quoted } from "../util/text.ts";
 
 const POD = /^(po|pods?)(\.v1)?\.?$/;
 

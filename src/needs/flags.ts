@@ -1,4 +1,4 @@
-import { didYouMean, quoted } from "./text.ts";
+import { didYouMean, quoted } from "../util/text.ts";
 
 const WITH_VALUE = ["--namespace", "--selector", "--for", "--min", "--priority-class"] as const;
 const SWITCHES = ["--optional", "--same-node", "--all"] as const;

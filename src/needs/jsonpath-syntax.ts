@@ -1,4 +1,4 @@
-import { quoted } from "./text.ts";
+import { quoted } from "../util/text.ts";
 
 export type Literal = string | number | boolean;
 export type Operator = "==" | "!=" | "<=" | ">=" | "<" | ">";

@@ -1,3 +1,5 @@
+import type { Labels } from "../api/object.ts";
+
 /** A label selector, as a conjunction. `a=b` is `In` with one value, and `a!=b` is `NotIn`. */
 export type Selector = readonly SelectorTerm[];
 
@@ -7,7 +9,7 @@ export interface SelectorTerm {
   values: readonly string[];
 }
 
-export type Labels = Readonly<Record<string, string>>;
+export type { Labels };
 
 /** One `--for`. `text` is its canonical spelling, such as `condition=Ready=False`. */
 export type Test = { text: string } & (

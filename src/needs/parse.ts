@@ -1,6 +1,6 @@
 import type { Need, NeedError, Parsed } from "./need.ts";
 import { readPhrase } from "./phrase.ts";
-import { quoted } from "./text.ts";
+import { quoted } from "../util/text.ts";
 import { splitPhrases, straighten, type Phrase } from "./words.ts";
 
 export const MAX_NEEDS = 64;

@@ -1,7 +1,7 @@
 import { isIPv6 } from "node:net";
 import { isDnsLabel, isDnsSubdomain, isObjectName } from "./names.ts";
 import type { Need } from "./need.ts";
-import { printable, quoted } from "./text.ts";
+import { printable, quoted } from "../util/text.ts";
 
 const SERVICE = /^(svc|services?)$/;
 /** Common types whose names are known to be DNS subdomains, so that a name which can never exist is refused. */

@@ -1,8 +1,8 @@
 import { LRUCache } from "lru-cache";
 import type { Labels, Need } from "../needs/need.ts";
 import { parseNeeds } from "../needs/parse.ts";
-import { nearest, printable } from "../needs/text.ts";
-import * as keys from "./keys.ts";
+import { nearest, printable } from "../util/text.ts";
+import * as keys from "../api/keys.ts";
 import {
   idleTimeout,
   misplaced,

@@ -1,4 +1,4 @@
-import type { KubeObject } from "../readiness/object.ts";
+import type { KubeObject } from "../api/object.ts";
 import type { Situation } from "./decide.ts";
 import { controllerOf, type Workload } from "./workload.ts";
 

@@ -2,8 +2,8 @@ import { createHash } from "node:crypto";
 import type { Labels, Need, Selector } from "../needs/need.ts";
 import { parseNeedList } from "../needs/parse.ts";
 import { formatSelector, fromLabelSelector, matches, parseSelector } from "../needs/selector.ts";
-import { printable } from "../needs/text.ts";
-import type { KubeObject } from "../readiness/object.ts";
+import { printable } from "../util/text.ts";
+import type { KubeObject } from "../api/object.ts";
 import { checksPods, misplaced, readSettings, type Requirement, sameNodeProblem } from "./requirement.ts";
 import { type Chain, nextPodOf, type Workload, WORKLOAD_KINDS } from "./workload.ts";
 

@@ -1,5 +1,5 @@
 import type { Labels } from "../needs/need.ts";
-import type { KubeObject } from "../readiness/object.ts";
+import type { KubeObject } from "../api/object.ts";
 import type { State } from "../readiness/verdict.ts";
 import { digest } from "./needs-policy.ts";
 import type { Owner } from "./workload.ts";

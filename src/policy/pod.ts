@@ -1,5 +1,5 @@
-import type { KubeObject } from "../readiness/object.ts";
-import { ANNOTATION, GATE, HELD_BY } from "./keys.ts";
+import type { KubeObject } from "../api/object.ts";
+import { ANNOTATION, GATE, HELD_BY } from "../api/keys.ts";
 import { at, type Workload } from "./workload.ts";
 
 export interface Pod extends KubeObject {

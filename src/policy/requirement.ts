@@ -1,7 +1,7 @@
 import parseDuration from "parse-duration";
 import type { Need } from "../needs/need.ts";
-import { nearest, printable } from "../needs/text.ts";
-import { ANNOTATION, TIMEOUT } from "./keys.ts";
+import { nearest, printable } from "../util/text.ts";
+import { ANNOTATION, TIMEOUT } from "../api/keys.ts";
 
 export const MODES = ["hold", "delay", "reject", "reject-pods", "warn"] as const;
 export type Mode = (typeof MODES)[number];

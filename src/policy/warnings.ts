@@ -1,5 +1,5 @@
-import type { KubeObject } from "../readiness/object.ts";
-import { UPDATE_MODE } from "./keys.ts";
+import type { KubeObject } from "../api/object.ts";
+import { UPDATE_MODE } from "../api/keys.ts";
 import type { Settings } from "./requirement.ts";
 import { at } from "./workload.ts";
 

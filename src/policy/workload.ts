@@ -1,7 +1,7 @@
 import type { Labels } from "../needs/need.ts";
-import type { KubeObject, Metadata, OwnerReference } from "../readiness/object.ts";
+import type { KubeObject, Metadata, OwnerReference } from "../api/object.ts";
 import { type Declaration, declare, layerOf } from "./declaration.ts";
-import { INHERITED } from "./keys.ts";
+import { INHERITED } from "../api/keys.ts";
 
 export const WORKLOAD_KINDS = ["Pod", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob"];
 

@@ -5,7 +5,7 @@ import { endpoints, endpointSlice, ingress, service } from "./kinds/network.ts";
 import { pod } from "./kinds/pod.ts";
 import { persistentVolume, persistentVolumeClaim, volumeAttachment } from "./kinds/storage.ts";
 import { workload } from "./kinds/workloads.ts";
-import type { KubeObject } from "./object.ts";
+import type { KubeObject } from "../api/object.ts";
 import type { Verdict } from "./verdict.ts";
 
 export type DefaultTest = (object: KubeObject) => Verdict;

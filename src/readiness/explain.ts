@@ -1,7 +1,7 @@
 import { conditionsOf, describe } from "./conditions.ts";
 import { at, quote } from "./fields.ts";
 import { evidence } from "./generic.ts";
-import type { KubeObject } from "./object.ts";
+import type { KubeObject } from "../api/object.ts";
 
 const STATUS_PATH = /\bself\.\??status((?:\.\??\w+\b(?!\())+)/g;
 const MAX_ITEMS = 3;

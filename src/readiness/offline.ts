@@ -1,6 +1,6 @@
 import { at, groupOf, listAt, textAt } from "./fields.ts";
 import { judge } from "./judge.ts";
-import type { KubeObject } from "./object.ts";
+import type { KubeObject } from "../api/object.ts";
 import type { Rules } from "./rules.ts";
 import { ready, unknown, waiting, type Link, type Verdict } from "./verdict.ts";
 

@@ -5,7 +5,7 @@ import { conditionsOf, describe, nestedConditionsOf, staleness } from "./conditi
 import { groupOf, quote, textAt } from "./fields.ts";
 import { isTerminating, judge, TERMINATING } from "./judge.ts";
 import { rollout, workload } from "./kinds/workloads.ts";
-import type { KubeObject } from "./object.ts";
+import type { KubeObject } from "../api/object.ts";
 import { failed, ready, unknown, waiting, type Verdict } from "./verdict.ts";
 
 /** Every `--for` of a need, on an object that exists. The first that is not met gives the verdict. */

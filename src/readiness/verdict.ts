@@ -1,4 +1,4 @@
-import { printable } from "../needs/text.ts";
+import { printable } from "../util/text.ts";
 
 const MAX_DETAIL = 400;
 

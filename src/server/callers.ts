@@ -1,6 +1,6 @@
 import type { Server, TlsOptions, TLSSocket } from "node:tls";
-import type { Log } from "../kube/log.ts";
-import { printable } from "../needs/text.ts";
+import type { Log } from "../util/log.ts";
+import { printable } from "../util/text.ts";
 
 /** Anyone who reaches the port can cause a refusal, so they must not be able to fill the log. */
 const QUIET_MS = 10_000;

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type https from "node:https";
 import type { Socket } from "node:net";
-import { before } from "../kube/timing.ts";
+import { before } from "../util/timing.ts";
 
 /** The API server tries a webhook again after this answer, which it never does after a closed connection. */
 const TRY_AGAIN = "HTTP/1.1 429 Too Many Requests\r\nRetry-After: 0\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";

@@ -2,18 +2,18 @@ import { once } from "node:events";
 import type { Server } from "node:http";
 import { Admission, type AdmissionOptions } from "../admission/admission.ts";
 import { Engine, type EngineOptions } from "../engine/engine.ts";
-import { PolicyBook } from "../engine/policy-book.ts";
+import { PolicyCache } from "../engine/policy-cache.ts";
 import { Workloads } from "../engine/workloads.ts";
-import type { Tenancy } from "../holds/ask.ts";
-import { Holds } from "../holds/holds.ts";
-import type { Surroundings } from "../holds/surroundings.ts";
+import type { Tenancy } from "../engine/binding-results.ts";
+import { Holds } from "../controllers/holds.ts";
+import type { Deps } from "../engine/deps.ts";
 import type { Client } from "../kube/client.ts";
 import { Lease } from "../kube/lease.ts";
-import { type Log, messageOf } from "../kube/log.ts";
-import { backoff, before, pause } from "../kube/timing.ts";
-import { updateCrds } from "../registration/crds.ts";
-import { PolicyStatuses } from "../registration/policy-statuses.ts";
-import { Registrar } from "../registration/registrar.ts";
+import { type Log, messageOf } from "../util/log.ts";
+import { backoff, before, pause } from "../util/timing.ts";
+import { updateCrds } from "../kube/crds.ts";
+import { PolicyStatuses } from "../controllers/policy-statuses.ts";
+import { Registrar } from "../controllers/registrar.ts";
 import type { Certificates } from "../tls/certificates.ts";
 import type { Callers } from "./callers.ts";
 import { createMetrics } from "./metrics.ts";
@@ -39,7 +39,7 @@ export interface GateOptions extends AdmissionOptions {
 
 /** One replica: puts the parts together, starts them in order and stops them gently. */
 export class Gate {
-  private readonly around: Surroundings & { lease: Lease };
+  private readonly deps: Deps & { lease: Lease };
   private readonly holds: Holds;
   private readonly admission: Admission;
   private readonly registrar: Registrar;
@@ -59,25 +59,25 @@ export class Gate {
     const { namespace, name, identity, tenancy, timeoutSeconds } = options;
     const engine = new Engine(client, options.engine);
     const lease = new Lease(client, { namespace, name, identity }, log);
-    this.around = {
+    this.deps = {
       client,
       engine,
       lease,
       log,
       tenancy,
       workloads: new Workloads(engine),
-      policies: new PolicyBook(client, engine),
+      policies: new PolicyCache(client, engine),
     };
-    this.holds = new Holds(this.around);
-    this.admission = new Admission(this.around, this.holds.dependents, options);
-    this.registrar = new Registrar(this.around, {
+    this.holds = new Holds(this.deps);
+    this.admission = new Admission(this.deps, this.holds.dependents, options);
+    this.registrar = new Registrar(this.deps, {
       ...options,
       service: { namespace, name, port: options.servicePort },
     });
-    this.statuses = new PolicyStatuses(this.around, this.registrar, { ...options, ...tenancy });
+    this.statuses = new PolicyStatuses(this.deps, this.registrar, { ...options, ...tenancy });
     this.certificates = options.certificates(() => this.registrar.published());
     this.registrar.caBundle = () => this.certificates.caBundle();
-    const metrics = createMetrics(this.around, this.holds, this.certificates);
+    const metrics = createMetrics(this.deps, this.holds, this.certificates);
     const review = this.admission.review.bind(this.admission);
     this.webhooks = new WebhookServer({
       judge: () => (this.judging ? review : undefined),
@@ -92,7 +92,7 @@ export class Gate {
   /** Resolves once the gate is ready, or has been stopped. */
   async start(): Promise<void> {
     const { host, port, opsPort } = this.options;
-    const { client, engine, workloads, policies, lease, log } = this.around;
+    const { client, engine, workloads, policies, lease, log } = this.deps;
     await Promise.all([
       once(this.ops.listen(opsPort, host), "listening"),
       once(this.webhooks.server.listen(port, host), "listening"),
@@ -101,7 +101,7 @@ export class Gate {
     this.certificates.onChange(() => {
       const serving = this.certificates.serving();
       if (serving) this.webhooks.present(serving);
-      this.registrar.duty.request();
+      this.registrar.enqueue();
     });
     this.certificates.start();
     lease.start();
@@ -129,7 +129,7 @@ export class Gate {
 
   /** Keeps answering while the API server finds out that this replica is going. */
   async stop(): Promise<void> {
-    const { client, engine, policies, lease, log } = this.around;
+    const { client, engine, policies, lease, log } = this.deps;
     log.info("stopping");
     this.stopping.abort();
     this.webhooks.draining = true;
@@ -144,7 +144,7 @@ export class Gate {
   }
 
   private unsynced(): string[] {
-    const { engine, workloads, policies } = this.around;
+    const { engine, workloads, policies } = this.deps;
     const parts = {
       "discovery and ReadinessRules": engine,
       workloads,
@@ -171,7 +171,7 @@ export class Gate {
   private async until(done: () => boolean): Promise<void> {
     const { signal } = this.stopping;
     for (let turn = 1; !done() && !signal.aborted; turn++) {
-      if (turn % 500 === 0) this.around.log.warn("not ready yet", { waitingFor: this.waitingFor() });
+      if (turn % 500 === 0) this.deps.log.warn("not ready yet", { waitingFor: this.waitingFor() });
       await pause(20, signal);
     }
   }

@@ -1,5 +1,5 @@
 import winston from "winston";
-import type { Log } from "../kube/log.ts";
+import type { Log } from "../util/log.ts";
 
 // JSON escapes the C0 controls. These are the others that a terminal would act on.
 const UNESCAPED = /[\u007f-\u009f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;

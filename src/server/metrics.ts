@@ -1,8 +1,8 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from "prom-client";
-import type { Holds } from "../holds/holds.ts";
-import { answersOf, needsOf } from "../holds/report.ts";
-import type { Surroundings } from "../holds/surroundings.ts";
-import { eachInSlices } from "../kube/backlog.ts";
+import type { Holds } from "../controllers/holds.ts";
+import { answersOf, needsOf } from "../controllers/report.ts";
+import type { Deps } from "../engine/deps.ts";
+import { eachInSlices } from "../util/timing.ts";
 import type { Certificates } from "../tls/certificates.ts";
 
 const STATES = ["ready", "waiting", "missing", "failed", "unknown"];
@@ -15,11 +15,7 @@ export interface Metrics {
 }
 
 /** Every label has a fixed set of values, so nothing here grows with the number of workloads. */
-export function createMetrics(
-  { client, engine, lease }: Surroundings,
-  holds: Holds,
-  certificates: Certificates,
-): Metrics {
+export function createMetrics({ client, engine, lease }: Deps, holds: Holds, certificates: Certificates): Metrics {
   const registry = new Registry();
   const about = (
     name: string,
@@ -65,7 +61,7 @@ export function createMetrics(
     ),
   );
   gauge("watches", "Caches and probes that count against the cap on watches.", () => engine.caches.open);
-  gauge("leader", "1 if this replica holds the Lease.", () => Number(lease.held));
+  gauge("leader", "1 if this replica holds the Lease.", () => Number(lease.isLeader));
   gauges("certificate_expiry_timestamp_seconds", "When each certificate expires.", "certificate", () =>
     Object.entries(certificates.expiry() ?? {}).flatMap(([name, date]): Values =>
       date ? [[name, date.getTime() / 1000]] : [],

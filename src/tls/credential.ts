@@ -1,6 +1,6 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { createSecureContext } from "node:tls";
-import { messageOf } from "../kube/log.ts";
+import { messageOf } from "../util/log.ts";
 import type { TlsFiles } from "./certificates.ts";
 
 // node-forge reads RSA only, and others' certificates may be anything, so all reading is done with node:crypto.

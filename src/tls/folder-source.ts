@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { type Log, messageOf } from "../kube/log.ts";
-import { pause } from "../kube/timing.ts";
+import { type Log, messageOf } from "../util/log.ts";
+import { pause } from "../util/timing.ts";
 import type { Source, TlsFiles } from "./certificates.ts";
 
 /** Polls, because file watches miss the symlink swap by which a kubelet updates a volume. */

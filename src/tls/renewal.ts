@@ -1,5 +1,5 @@
 import type { X509Certificate } from "node:crypto";
-import { messageOf } from "../kube/log.ts";
+import { messageOf } from "../util/log.ts";
 import type { TlsFiles } from "./certificates.ts";
 import { endOf, keyMatches, readCredential } from "./credential.ts";
 import { issueCa, issueServing, type KeyPair, lifetimeOf } from "./issue.ts";

@@ -1,6 +1,6 @@
 import type { X509Certificate } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { type Log, messageOf } from "../kube/log.ts";
+import { type Log, messageOf } from "../util/log.ts";
 import type { Certificates, Source, TlsFiles } from "./certificates.ts";
 import { anchorOf, certificatesIn, type Credential, endOf, readCredential } from "./credential.ts";
 

@@ -1,9 +1,9 @@
 import { type Client, hasCode } from "../kube/client.ts";
-import { type Log, messageOf } from "../kube/log.ts";
-import { Mirror } from "../kube/mirror.ts";
-import { pathOf, SECRETS } from "../kube/resource.ts";
-import { backoff, pause } from "../kube/timing.ts";
-import type { KubeObject } from "../readiness/object.ts";
+import { type Log, messageOf } from "../util/log.ts";
+import { Informer } from "../kube/informer.ts";
+import { pathOf, SECRETS } from "../api/resource.ts";
+import { backoff, pause } from "../util/timing.ts";
+import type { KubeObject } from "../api/object.ts";
 import type { Source, TlsFiles } from "./certificates.ts";
 
 export interface Secret extends KubeObject {
@@ -33,7 +33,7 @@ export function filesOf(secret: Secret | undefined): TlsFiles | undefined {
 /** Follows one Secret through the API, which is a minute quicker than a mounted volume. */
 export class SecretSource implements Source {
   readonly name: string;
-  private readonly mirror: Mirror<true>;
+  private readonly mirror: Informer<true>;
   private round = new AbortController();
   private stopped = false;
 
@@ -44,7 +44,7 @@ export class SecretSource implements Source {
     const { client, namespace, secretName } = location;
     this.name = `Secret ${namespace}/${secretName}`;
     // Watches on Secrets carry metadata only, so this one just says when to read.
-    this.mirror = new Mirror(client, { resource: SECRETS, namespace, name: secretName }, { project: () => true });
+    this.mirror = new Informer(client, { resource: SECRETS, namespace, name: secretName }, { project: () => true });
     this.mirror.onChange(() => this.round.abort());
   }
 

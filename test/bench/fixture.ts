@@ -4,7 +4,7 @@ import PQueue from "p-queue";
 import { deployment, type WorkloadOptions } from "../cluster/support/builders.ts";
 import type { clusterOf } from "../cluster/support/cluster.ts";
 import { ref } from "../cluster/support/objects.ts";
-import { eventually } from "../sandbox/eventually.ts";
+import { waitFor } from "../sandbox/eventually.ts";
 
 export interface Result {
   measure: string;
@@ -86,7 +86,7 @@ export async function prepare(cluster: ReturnType<typeof clusterOf>) {
     await each(Math.ceil((total - from) / 100), (index) => namespace(home(index * 100)));
     await each(total - from, async (index) => patchStatus(await create(app(home(index), `app-${index}`)), AVAILABLE));
     deployments = Math.max(from, total);
-    await eventually(async () => Math.min(...(await metrics()).each("kubeneeds_cache_objects")) >= total);
+    await waitFor(async () => Math.min(...(await metrics()).each("kubeneeds_cache_objects")) >= total);
   }
 
   /** Waits until the gate has written all its Events and states. Its Lease is renewed by PUT, which is not counted. */
@@ -101,7 +101,7 @@ export async function prepare(cluster: ReturnType<typeof clusterOf>) {
       if (writes !== last.writes) last = { writes, at: Date.now() };
       return Date.now() - last.at > 1200;
     };
-    await eventually(still, { timeoutMs: 300_000 });
+    await waitFor(still, { timeoutMs: 300_000 });
   }
 
   return { ...cluster, namespace, growTo, quiet };

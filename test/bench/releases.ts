@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { connect } from "../../src/kube/connect.ts";
-import { Mirror } from "../../src/kube/mirror.ts";
-import { PODS } from "../../src/kube/resource.ts";
+import { Informer } from "../../src/kube/informer.ts";
+import { PODS } from "../../src/api/resource.ts";
 import type { Json } from "../sandbox/api.ts";
-import { eventually } from "../sandbox/eventually.ts";
+import { waitFor } from "../sandbox/eventually.ts";
 import { RELEASE } from "../sandbox/names.ts";
 import { AVAILABLE, type Bench, startBaseline } from "./fixture.ts";
 
@@ -42,16 +42,16 @@ export async function bareReleaser({ sandbox }: Bench, namespace: string, pollMs
 export async function stopwatch(bench: Bench, namespace: string) {
   const { client } = connect({ kubeconfig: bench.sandbox.kubeconfig });
   const project = ({ spec }: Json) => spec.schedulingGates !== undefined;
-  const pods = new Mirror(client, { resource: PODS, namespace }, { project });
+  const pods = new Informer(client, { resource: PODS, namespace }, { project });
   let [gated, lastFreedAt] = [0, 0];
   pods.onChange((now, was) => {
     gated += Number(now ?? false) - Number(was ?? false);
     if (was && now === false) lastFreedAt = performance.now();
   });
   pods.start();
-  await eventually(() => pods.synced);
+  await waitFor(() => pods.synced);
   return {
-    untilGated: (count: number) => eventually(() => gated === count, { timeoutMs: 180_000 }),
+    untilGated: (count: number) => waitFor(() => gated === count, { timeoutMs: 180_000 }),
     /** From making `dependency` available until the last of exactly `count` gated pods is seen free, in ms. */
     async release(dependency: Json, count: number): Promise<number> {
       if (gated !== count) throw new Error(`${gated} pods are held, not ${count}`);

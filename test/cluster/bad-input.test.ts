@@ -6,6 +6,7 @@ import {
   CHART,
   deployment,
   eventually,
+  waitFor,
   get,
   isHeld,
   namespace,
@@ -138,7 +139,7 @@ test("no name in an annotation or a review reshapes an API path", async () => {
   }
   const last = unique("last");
   await tryCreate(pod(ns, "a", { needs: `configmap/${last}`, mode: "reject" }), { dryRun: true });
-  await eventually(async () => (await sandbox.gateRequests(skip)).some(({ name }) => name === last));
+  await waitFor(async () => (await sandbox.gateRequests(skip)).some(({ name }) => name === last));
   // The API server logs what it understood each request to mean.
   const requests = (await sandbox.gateRequests(skip)).filter((request) => request.namespace === ns);
   expect(

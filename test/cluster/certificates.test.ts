@@ -8,6 +8,7 @@ import { issueCa, issueServing } from "../../src/tls/issue.ts";
 import {
   apply,
   eventually,
+  waitFor,
   get,
   metrics,
   patch,
@@ -58,7 +59,7 @@ async function admit(): Promise<void> {
 
 /** Waits until both replicas serve what the Secret holds, and it is not `old`. */
 function untilServing(secret = SECRET, old?: X509Certificate): Promise<X509Certificate> {
-  return eventually(async () => {
+  return waitFor(async () => {
     const certificate = await stored(secret);
     expect(certificate.serialNumber).not.toBe(old?.serialNumber);
     const serials = (await served(await published())).map(({ serialNumber }) => serialNumber);
@@ -163,7 +164,7 @@ describe("with lifetimes of seconds", () => {
   test("the certificate and the CA rotate several times, with no failed request", async () => {
     await underTraffic(async (seen) => {
       const issuers = () => new Set([...seen.values()].map(({ issuer }) => issuer));
-      await eventually(() => issuers().size >= 3 && seen.size >= 4, { timeoutMs: 60_000 });
+      await waitFor(() => issuers().size >= 3 && seen.size >= 4, { timeoutMs: 60_000 });
       const trusted = certificatesIn(await published()).map(({ subject }) => subject);
       expect(trusted).not.toContain([...issuers()][0]);
     });

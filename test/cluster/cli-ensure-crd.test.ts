@@ -1,4 +1,4 @@
-import { apply, crd, eventually, find, get, kubeneeds, patch, remove, unique } from "./support/index.ts";
+import { apply, crd, eventually, waitFor, find, get, kubeneeds, patch, remove, unique } from "./support/index.ts";
 
 const ensure = (objects, flags = "") => kubeneeds(`ensure-crd -f - ${flags}`, { input: JSON.stringify(objects) });
 const newGroup = () => `${unique("crds")}.example`;
@@ -43,7 +43,7 @@ test.concurrent(
     const [owner, good] = [crd(group, "Widget"), crd(group, "Good")];
     const [fresh, old] = ["Fresh", "Old"].map((kind) => renamed(crd(group, kind), { kind: "Widget" }));
     await apply(owner);
-    await eventually(async () => (await conditions(owner)).Established === "True");
+    await waitFor(async () => (await conditions(owner)).Established === "True");
     await apply(old);
     try {
       const { code, stdout, stderr } = await ensure([fresh, old, good], "-o json");

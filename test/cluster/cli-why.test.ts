@@ -5,6 +5,7 @@ import {
   create,
   deployment,
   eventually,
+  waitFor,
   get,
   isHeld,
   isReady,
@@ -217,7 +218,7 @@ test.concurrent("release tells a tenant why a policy's hold stays, and lifts it 
     roleRef: { kind: "ClusterRole", name: "kubeneeds-on-call" },
     subjects: [{ kind: "User", name: onCall.user }],
   });
-  const [[held]] = await Promise.all([untilPods(web, isHeld), eventually(() => onCall.list(ref("v1", "Pod", ns)))]);
+  const [[held]] = await Promise.all([untilPods(web, isHeld), waitFor(() => onCall.list(ref("v1", "Pod", ns)))]);
   const refusals = await Promise.all(
     ["", "--dry-run=server"].map((flag) => user.kubeneeds(`release deploy/web -n ${ns} ${flag}`)),
   );

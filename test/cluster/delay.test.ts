@@ -5,7 +5,7 @@ import {
   apply,
   configMap,
   deployment,
-  eventually,
+  waitFor,
   isHeld,
   isReady,
   job,
@@ -29,7 +29,7 @@ const LINE = "is waiting for its needs:\n  - configmap/a: missing (not found)";
 async function readsOf(ns) {
   const skip = (await sandbox.gateRequests()).length;
   const isRead = ({ verb, namespace, name }) => verb === "get" && namespace === ns && name === "a";
-  return () => eventually(async () => (await sandbox.gateRequests(skip)).some(isRead));
+  return () => waitFor(async () => (await sandbox.gateRequests(skip)).some(isRead));
 }
 
 test("all seven kinds are kept waiting, and admitted the moment their need is met", async () => {
@@ -60,7 +60,7 @@ test("past the cap, requests are told to come back later, and another namespace 
     return answer.code;
   });
   // One namespace may take eight of each replica's ten places.
-  await eventually(() => turnedAway.length >= 8);
+  await waitFor(() => turnedAway.length >= 8);
   expect(turnedAway[0]).toMatchObject({ headers: { "retry-after": "10" }, message: expect.stringContaining(LINE) });
 
   const asked = await readsOf(other);

@@ -7,7 +7,7 @@ import {
   apply,
   create,
   crd,
-  eventually,
+  waitFor,
   get,
   isHeld,
   isReady,
@@ -69,7 +69,7 @@ test.concurrent(
       await untilNeed(ns, `apiversion/${group}/v1`, /waiting \(its discovery path answers 50\d\)/);
       await untilUnmet(autoscaler, /waiting \((its discovery path answers 50\d|not available)\)/);
       await patch(autoscaler, { spec: { replicas: 2 } });
-      await eventually(async () => (await podsOf(autoscaler)).some(isHeld));
+      await waitFor(async () => (await podsOf(autoscaler)).some(isHeld));
 
       // A change to the APIService makes the API server look again, and list the version as Stale.
       await patch(apiService, { spec: { versionPriority: 99 } });
@@ -179,7 +179,7 @@ test.concurrent(
     await untilPods(shop, isReady);
 
     await startAgent();
-    await eventually(async () => (await podsOf(shipper)).some(isReady));
+    await waitFor(async () => (await podsOf(shipper)).some(isReady));
     const where = (await podsOf(shipper)).map((each) => (isHeld(each) ? "held" : each.spec.nodeName));
     expect(where.sort()).toEqual(["held", "node-1"]);
     await create(pod("example-shop", "agent-2", { labels: { app: "agent" }, podSpec: { nodeName: "node-2" } }));

@@ -10,6 +10,7 @@ import {
   configMap,
   deployment,
   eventually,
+  waitFor,
   isHeld,
   isReady,
   pod,
@@ -88,7 +89,7 @@ describe("with the gate scaled to zero", () => {
       policyOf(ns, "warn", { needs: ["configmap/absent"], mode: "warn" }),
       policyOf(ns, "ignore", { needs: ["configmap/absent"], mode: "reject", failurePolicy: "Ignore" }),
     );
-    await eventually(async () => (await tryCreate(pod(ns, "probe", covered("ignore")), { dryRun: true })).code === 403);
+    await waitFor(async () => (await tryCreate(pod(ns, "probe", covered("ignore")), { dryRun: true })).code === 403);
     const running = [
       ...WORKLOAD_KINDS.map((kind) => workload(kind, ns, kind.toLowerCase(), { needs, state: "running" })),
       ...["reject", "delay", "warn", "reject-pods"].map((mode) => deployment(ns, mode, { needs, mode })),
@@ -205,17 +206,17 @@ describe("with the gate scaled to zero", () => {
     withoutCalls(async () => {
       const objects = WORKLOAD_KINDS.map((kind) => workload(kind, ns, kind.toLowerCase()));
       await remove(...objects, ...["revision", "pod", "warn", "ignore"].map((name) => policyOf(ns, name, {})));
-      for (const object of objects) await eventually(async () => !(await cluster.find(object)));
+      for (const object of objects) await waitFor(async () => !(await cluster.find(object)));
     }));
 
   test("the chart's failurePolicy Ignore lets annotated workloads through, and the load counts them as wrong", async () => {
     await sandbox.install([...VALUES, "replicas=0", "failurePolicy=Ignore"]);
     const object = deployment(elsewhere, "unchecked", { needs: "configmap/absent" });
-    await untilPods(await eventually(() => apply(object)), isReady);
+    await untilPods(await waitFor(() => apply(object)), isReady);
     await remove(object);
     const seen = (list: string[], pattern: RegExp) => list.some((line) => pattern.test(line));
     const { failed } = await load.during(() =>
-      eventually(() => {
+      waitFor(() => {
         const { wrong, failed } = load.counts;
         return seen(wrong, /never.*admitted/) && seen(wrong, /deployment.*never.*started/) && failed.length > 0;
       }),

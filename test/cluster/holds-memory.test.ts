@@ -7,6 +7,7 @@ import {
   configMap,
   deployment,
   eventually,
+  waitFor,
   find,
   get,
   helm,
@@ -24,7 +25,7 @@ import {
   untilPods,
 } from "./support/index.ts";
 
-const untilGone = (object) => eventually(async () => (await find(object)) === undefined);
+const untilGone = (object) => waitFor(async () => (await find(object)) === undefined);
 const fleeting = (ns, name, options = {}) => job(ns, name, { ...options, spec: { ttlSecondsAfterFinished: 0 } });
 const REMEMBERED = { state: "ready", needs: [{ reason: "completed, and was deleted since" }] };
 
@@ -84,7 +85,7 @@ test.concurrent.each(["before-hook-creation", "before-hook-creation,hook-succeed
         const upgrade = helm(["upgrade", "--install", "shop", chart, "-n", ns, "--timeout", "40s"]);
         const ofRelease = async () =>
           (await podsOf(web)).filter(({ spec }) => spec.containers[0].image === `app:${release}`);
-        const running = await eventually(
+        const running = await waitFor(
           async () => (await podsOf(hook)).find(({ metadata }) => metadata.labels.version === release) ?? false,
         );
         await untilStatus(await get(web), {
@@ -140,11 +141,11 @@ test("holds, memory and timeouts outlive a kill of both replicas, and the comman
     expect(met).toMatchObject({ code: 1, stdout: expect.stringContaining("its needs are met, so the gate") });
     expect(release.code).toBe(0);
     await untilPods(urgent, isReady);
-    await eventually(() => Date.now() > Date.parse(timed.metadata.creationTimestamp) + timeoutMs);
+    await waitFor(() => Date.now() > Date.parse(timed.metadata.creationTimestamp) + timeoutMs);
     expect([await get(held), await get(timed)].map(isHeld)).toEqual([true, true]);
   } finally {
     for (const { pid } of gates) process.kill(pid, "SIGKILL");
-    await eventually(async () =>
+    await waitFor(async () =>
       (await sandbox.gates()).every(({ ready, pid }) => ready && gates.every((old) => old.pid !== pid)),
     );
   }

@@ -4,6 +4,7 @@ import {
   configMap,
   deployment,
   eventually,
+  waitFor,
   find,
   get,
   isHeld,
@@ -59,7 +60,7 @@ test.concurrent("a held pod has a condition, and an Event as its hold starts and
 
   await apply(configMap(ns, "a"));
   await untilCondition(held, { status: "False", message: "configmap/b: missing (not found)" });
-  await eventually(async () =>
+  await waitFor(async () =>
     (await eventsOn(web)).some(({ message }) => message === "Waiting for configmap/b: missing (not found)"),
   );
 
@@ -94,7 +95,7 @@ test.concurrent(
     expect(answers.map(({ code }) => code)).toEqual([403, 403, 403]);
 
     await remove(web);
-    await eventually(async () => (await find(stored)) === undefined);
+    await waitFor(async () => (await find(stored)) === undefined);
   },
 );
 
@@ -103,7 +104,7 @@ test.concurrent("a bare pod has a status only while it is held", async () => {
   const bare = await apply(pod(ns, "bare", { needs: "configmap/go" }));
   await untilStatus(bare, { heldPods: 1 });
   await apply(configMap(ns, "go"));
-  await eventually(async () => (await find(statusRef(bare))) === undefined);
+  await waitFor(async () => (await find(statusRef(bare))) === undefined);
 });
 
 test.concurrent("of two replicas one writes a status, once for each change", async () => {
@@ -151,7 +152,7 @@ test.concurrent("scope revision lets a started revision grow through an outage, 
 test.concurrent("a timeout warns, or releases unless a need has failed", async () => {
   const ns = await namespace();
   await apply(job(ns, "broken", { state: "failed" }));
-  await eventually(async () => (await get(job(ns, "broken"))).status.conditions?.length > 0);
+  await waitFor(async () => (await get(job(ns, "broken"))).status.conditions?.length > 0);
   const [warns, goes, stays] = await Promise.all([
     apply(deployment(ns, "warns", { needs: "configmap/never", annotations: timeout("2s") })),
     apply(pod(ns, "goes", { needs: "configmap/never", annotations: timeout("2s", "release") })),
@@ -204,10 +205,10 @@ test.concurrent("a release that the API server refuses shows as met but held, an
     { ...named("ValidatingAdmissionPolicy"), spec: { matchConstraints, validations: [{ expression: "false" }] } },
     { ...named("ValidatingAdmissionPolicyBinding"), spec: { policyName: ns, validationActions: ["Deny"] } },
   );
-  await eventually(async () => (await tryPatch(held, { metadata: { annotations: { a: "b" } } })).code === 422);
+  await waitFor(async () => (await tryPatch(held, { metadata: { annotations: { a: "b" } } })).code === 422);
   await apply(configMap(ns, "go"));
   await untilStatus(held, { state: "ready", heldPods: 1 });
-  await eventually(async () => (await metrics()).each("kubeneeds_met_but_held_pods").every((pods) => pods > 0));
+  await waitFor(async () => (await metrics()).each("kubeneeds_met_but_held_pods").every((pods) => pods > 0));
   await remove(binding);
   await untilPods(held, isReady);
 });
@@ -218,7 +219,7 @@ test("the metrics follow a hold, and no label names a workload", async () => {
   const migrate = await apply(job(ns, "migrate", { state: "running" }));
   const web = await apply(deployment(ns, "measured", { needs: "job/migrate", replicas: 3 }));
   await untilStatus(web, { state: "waiting", heldPods: 3 });
-  const during = await eventually(async () => {
+  const during = await waitFor(async () => {
     const now = await metrics();
     const gated = (await kubectl("get pods -A -l kubeneeds.io/held=true -o name")).stdout.trim().split("\n").length;
     expect(now.each("kubeneeds_held_pods")).toEqual([gated, gated]);
@@ -239,7 +240,7 @@ test("the metrics follow a hold, and no label names a workload", async () => {
   for (const text of during.texts) expect(text).not.toMatch(new RegExp(`${ns}|measured|migrate`));
 
   await setState(migrate, "succeeded");
-  await eventually(async () => (await podsOf(web)).every(isReady));
+  await waitFor(async () => (await podsOf(web)).every(isReady));
   await eventually(async () => {
     const after = await metrics();
     expect(growth(after, "kubeneeds_release_latency_seconds_count")).toBeGreaterThanOrEqual(3);

@@ -7,7 +7,7 @@ import {
   cronJob,
   daemonSet,
   deployment,
-  eventually,
+  waitFor,
   get,
   isHeld,
   isReady,
@@ -32,7 +32,7 @@ const replicaSetsIn = (ns) => list(ref("apps/v1", "ReplicaSet", ns));
 
 async function succeed(args, object?) {
   // `replace` reads the version first, and so can lose to the controller's status update.
-  const result = await eventually(async () => {
+  const result = await waitFor(async () => {
     const tried = await kubectl(args, { input: JSON.stringify(object) });
     return !tried.stderr.includes("the object has been modified") && tried;
   });
@@ -82,7 +82,7 @@ test.concurrent("replace causes no rollout beside another mutating webhook", asy
   });
   try {
     const probe = () => tryCreate(deployment(ns, "probe"), { dryRun: true });
-    await eventually(async () => "injected" in (await probe()).body.spec.template.metadata.labels);
+    await waitFor(async () => "injected" in (await probe()).body.spec.template.metadata.labels);
     for (const [name, was, now] of [
       ["marked", met, met],
       ["newly-annotated", undefined, met],
@@ -121,7 +121,7 @@ test.concurrent("annotating a running workload warns, and applies from its next 
   await patch(web, { spec: { replicas: 2 } });
   await untilPods(web, isReady, 2);
   await succeed(`rollout restart deployment/web -n ${ns}`);
-  await eventually(async () => (await podsOf(web)).some(isHeld));
+  await waitFor(async () => (await podsOf(web)).some(isHeld));
 });
 
 test.concurrent("a Job that exists can be annotated, since its template is left alone", async () => {
@@ -147,7 +147,7 @@ test.concurrent("rollout undo returns to the old ReplicaSet, and to its declarat
   const web = await apply(deployment(ns, "web", { needs: met }));
   await untilPods(web, isReady);
   await apply(deployment(ns, "web", { needs: unmet, image: "app:2" }));
-  await eventually(async () => (await podsOf(web)).some(isHeld));
+  await waitFor(async () => (await podsOf(web)).some(isHeld));
   await succeed(`rollout undo deployment/web -n ${ns}`);
   await untilPods(web, isReady);
   expect(await get(web)).toMatchObject({ ...declare(met), spec: web.spec });
@@ -159,7 +159,7 @@ test.concurrent("rollout undo to a revision from before the declaration makes no
   const web = await apply(deployment(ns, "web"));
   await untilPods(web, isReady);
   await apply(deployment(ns, "web", { needs: unmet, image: "app:2" }));
-  await eventually(async () => (await podsOf(web)).some(isHeld));
+  await waitFor(async () => (await podsOf(web)).some(isHeld));
   await succeed(`rollout undo deployment/web -n ${ns}`);
   await untilPods(web, isReady);
   expect((await get(web)).spec).toEqual(web.spec);

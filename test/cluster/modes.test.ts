@@ -11,6 +11,7 @@ import {
   daemonSet,
   deployment,
   eventually,
+  waitFor,
   find,
   get,
   isHeld,
@@ -231,7 +232,7 @@ describe("warnings", () => {
     await create(deployment(await namespace({ name: AUDITED }), "web", { needs, mode: "warn" }));
     const [{ log }] = await sandbox.gates();
     const unmet = "configmap/a: missing (not found); configmap/b: missing (not found)";
-    await eventually(() =>
+    await waitFor(() =>
       readFileSync(`${dirname(log)}/audit.log`, "utf8").includes(`"warn.workloads.kubeneeds.io/unmet":"${unmet}"`),
     );
   });

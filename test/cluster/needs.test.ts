@@ -7,7 +7,7 @@ import {
   crd,
   create,
   deployment,
-  eventually,
+  waitFor,
   get,
   isHeld,
   isReady,
@@ -210,7 +210,7 @@ describe("types", () => {
     await remove(type);
     await is(`notes.${group}/a`, "missing (the type is not served");
     await apply(type);
-    await eventually(() => apply(note));
+    await waitFor(() => apply(note));
     await is(`notes.${group}/a`, "ready");
   });
 });

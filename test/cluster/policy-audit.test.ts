@@ -7,6 +7,7 @@ import {
   cronJob,
   deployment,
   eventually,
+  waitFor,
   get,
   isHeld,
   isReady,
@@ -54,7 +55,7 @@ test.concurrent("the report is the same before and after the policy is applied",
   await apply(cronJob(busy, "nightly"), pod(busy, "bare"), deployment(await namespace(), "unselected"));
   await untilPods(await apply(deployment(busy, "web")), isReady);
   await apply(job(busy, "done"));
-  await eventually(async () => (await kubeneeds(`check job/done -n ${busy}`)).code === 0);
+  await waitFor(async () => (await kubeneeds(`check job/done -n ${busy}`)).code === 0);
 
   const preview = await kubeneeds("audit -f -", file(gate, set));
   expect(preview).toMatchObject({ code: 1, stderr: "" });
@@ -132,7 +133,7 @@ test("a policy is previewed and rolled out across 200 namespaces", async () => {
   };
   // These are left behind, empty: deleting them would keep the control plane busy through the next files.
   await inBatches(names, (name) => api.post("/api/v1/namespaces", { metadata: { name, labels: labelsFor(gate) } }));
-  await inBatches(names, (name) => eventually(() => get(ref("v1", "ServiceAccount", name, "default"))));
+  await inBatches(names, (name) => waitFor(() => get(ref("v1", "ServiceAccount", name, "default"))));
   const [late, ...stocked] = names;
   await inBatches(stocked, (name) => apply(configMap(name, "quota")));
   const old = await apply(deployment(late, "old"));

@@ -6,6 +6,7 @@ import {
   daemonSet,
   deployment,
   eventually,
+  waitFor,
   find,
   get,
   isHeld,
@@ -40,7 +41,7 @@ async function applyFile(file) {
 
 /** Another file may have just deleted a namespace of this name. */
 async function fixedNamespace(name, labels = {}) {
-  await eventually(async () => !(await find(ref("v1", "Namespace", undefined, name)))?.metadata.deletionTimestamp);
+  await waitFor(async () => !(await find(ref("v1", "Namespace", undefined, name)))?.metadata.deletionTimestamp);
   return namespace({ name, labels });
 }
 
@@ -96,7 +97,7 @@ test.concurrent("a sidecar injector with reject-pods", async () => {
   expect(await podsOf(web)).toEqual([]);
 
   await apply(pod(home, "injector"));
-  await eventually(() => apply(pod(ns, "bare")));
+  await waitFor(() => apply(pod(ns, "bare")));
   // A change cuts the controller's backoff short.
   await untilPods(await patch(web, { spec: { replicas: 2 } }), isReady, 2);
 });

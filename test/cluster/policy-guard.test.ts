@@ -6,6 +6,7 @@ import {
   create,
   deployment,
   eventually,
+  waitFor,
   get,
   isHeld,
   isReady,
@@ -226,7 +227,7 @@ test.concurrent("whoever is granted the verb release may lift a policy's hold", 
     roleRef: { kind: "ClusterRole", name: "kubeneeds-on-call" },
     subjects: [{ kind: "User", name: user.user }],
   });
-  await eventually(() => user.patch(held, { spec: { schedulingGates: null } }));
+  await waitFor(() => user.patch(held, { spec: { schedulingGates: null } }));
   await untilPods(deployment(ns, "web"), isReady);
 });
 

@@ -7,6 +7,7 @@ import {
   daemonSet,
   deployment,
   eventually,
+  waitFor,
   get,
   isHeld,
   isReady,
@@ -74,7 +75,7 @@ beforeAll(async () => {
   await rewrite(older, "0", "from an older release");
   await rewrite(newer, "999", "from a newer release");
   await sandbox.install(["replicas=0"]);
-  await eventually(async () => (await sandbox.gates()).length === 0);
+  await waitFor(async () => (await sandbox.gates()).length === 0);
 });
 
 afterAll(async () => {

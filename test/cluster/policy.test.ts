@@ -7,6 +7,7 @@ import {
   daemonSet,
   deployment,
   eventually,
+  waitFor,
   get,
   isHeld,
   isReady,
@@ -66,7 +67,7 @@ async function expectNoOutage(ns) {
 }
 
 /** A StatefulSet's or DaemonSet's revision is dated in whole seconds. */
-const secondAfter = (time) => eventually(() => Date.now() > Date.parse(time) + 1000);
+const secondAfter = (time) => waitFor(() => Date.now() > Date.parse(time) + 1000);
 
 describe("no outage", () => {
   test.concurrent("a started revision outlives its dependency", async () => {
@@ -90,7 +91,7 @@ describe("no outage", () => {
     const [gate, ns] = await Promise.all([enforce(policy({ needs })), namespace()]);
     await startAll(trio(ns));
     await patch(ref("v1", "Namespace", undefined, ns), { metadata: { labels: labelsFor(gate) } });
-    await secondAfter(await eventually(async () => (await get(gate)).status.joined[0].since));
+    await secondAfter(await waitFor(async () => (await get(gate)).status.joined[0].since));
     await expectNoOutage(ns);
   });
 
@@ -106,7 +107,7 @@ describe("no outage", () => {
     await patch(gate, { spec: { exempt: { namespaces: [{ ...exemption, until }] } } });
     const expired = { namespaces: 1, exempt: "", exemptions: [{ active: false }] };
     await eventually(async () => expect((await get(gate)).status).toMatchObject(expired));
-    await eventually(async () => isHeld((await tryApply(pod(ns, "new"), { dryRun: true })).body));
+    await waitFor(async () => isHeld((await tryApply(pod(ns, "new"), { dryRun: true })).body));
     await edit(gate, { exempt: null });
     await secondAfter(until);
     await expectNoOutage(ns);
@@ -120,7 +121,7 @@ describe("no outage", () => {
     const other = await tryApply(pod(ns, "web"));
     expect(mode === "hold" ? isHeld(other.body) : other.code === 403).toBe(true);
     await untilPods(await apply(statefulSet(ns, "db")), isReady);
-    await untilPods(await eventually(() => apply(pod(ns, "web"))), isReady);
+    await untilPods(await waitFor(() => apply(pod(ns, "web"))), isReady);
   });
 
   test.concurrent("scope: pod checks replacements too", async () => {
@@ -158,7 +159,7 @@ describe("held pods follow their policy at once", () => {
     await edit(gate, { exempt: { namespaces: [{ name: ns }] } });
     await untilPods(web, isReady);
     await edit(gate, { exempt: null });
-    await eventually(async () => isHeld((await tryCreate(pod(ns, "probe"), { dryRun: true })).body));
+    await waitFor(async () => isHeld((await tryCreate(pod(ns, "probe"), { dryRun: true })).body));
     await untilPods(await patch(web, { spec: { replicas: 2 } }), isReady, 2);
   });
 
@@ -205,7 +206,7 @@ describe("applying", () => {
     const gate = policy({ needs: [`widgets.${group}/one`] });
     await eventually(async () => expect((await tryApply(gate, { dryRun: true })).message).toContain("extraRules"));
     await grant(["get", "list"]);
-    await eventually(() => apply(gate));
+    await waitFor(() => apply(gate));
   });
 
   test.concurrent("what may yet come is a warning", async () => {

@@ -24,6 +24,7 @@ import {
   daemonSet,
   deployment,
   eventually,
+  waitFor,
   find,
   get,
   isReady,
@@ -161,7 +162,7 @@ describe("the chart's pods", () => {
     const [gate] = await sandbox.gates();
     const { spec } = await get(ref("v1", "Service", RELEASE, RELEASE));
     await remove(podOf(gate));
-    await eventually(async () => {
+    await waitFor(async () => {
       const { status } = await fetch(`http://${spec.clusterIP}:8080/readyz`, { headers: { connection: "close" } });
       return status === 200 && !(await find(podOf(gate)));
     });
@@ -187,7 +188,7 @@ describe("npm run sandbox", () => {
     const exited = once(child, "exit");
     let pids;
     try {
-      await eventually(() => existsSync(join(dir, "env")) || child.exitCode !== null, { timeoutMs: 90_000 });
+      await waitFor(() => existsSync(join(dir, "env")) || child.exitCode !== null, { timeoutMs: 90_000 });
       const script = `. "$0" && helm list -qn kubeneeds && kubeneeds --help >/dev/null &&
         kubectl get deployment/kubeneeds -n kubeneeds -o 'jsonpath={.status.readyReplicas}'`;
       expect(await run("sh", ["-c", script, join(dir, "env")], { env })).toMatchObject({ stdout: "kubeneeds\n1" });
@@ -263,7 +264,7 @@ describe("the hooks", () => {
       expect(proxy.set({ type: "silence" })).toBe(1);
 
       const lost = through.get("/readyz").catch((error) => error.code);
-      await eventually(() => proxy.set({ type: "silence" }) === 1);
+      await waitFor(() => proxy.set({ type: "silence" }) === 1);
       proxy.set();
       expect((await through.get("/api/v1/nodes")).kind).toBe("NodeList");
       through.close();

@@ -10,6 +10,7 @@ import {
   crd,
   deployment,
   eventually,
+  waitFor,
   get,
   helm,
   isHeld,
@@ -111,7 +112,7 @@ test.concurrent("a declaration on its template is read, and a malformed one refu
 async function meetAfterRetry(ns) {
   const isRetry = (line) => line.includes(`"namespace":"${ns}"`) && line.includes('"message":"retry"');
   const gates = await sandbox.gates();
-  await eventually(() => gates.some(({ log }) => readFileSync(log, "utf8").split("\n").some(isRetry)));
+  await waitFor(() => gates.some(({ log }) => readFileSync(log, "utf8").split("\n").some(isRetry)));
   await apply(configMap(ns, "a"));
 }
 

@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, describe, test } from "node:test";
 import { provideBinaries } from "../sandbox/binaries/provide.ts";
-import { eventually } from "../sandbox/eventually.ts";
+import { waitFor } from "../sandbox/eventually.ts";
 import { launchSandbox } from "../sandbox/handle.ts";
 import { RELEASE, ROOT } from "../sandbox/names.ts";
 import { listen } from "../sandbox/network.ts";
@@ -104,9 +104,7 @@ describe("against a cluster", async () => {
     const log = join(store, "serve.log");
     const gate = startDaemon("buildah", inImage([...config.Entrypoint, "serve", ...flags], cluster), log, { env });
     try {
-      await eventually(async () => (await fetch(`http://127.0.0.1:${ops}/readyz`)).ok).catch(() =>
-        assert.fail(tail(log)),
-      );
+      await waitFor(async () => (await fetch(`http://127.0.0.1:${ops}/readyz`)).ok).catch(() => assert.fail(tail(log)));
     } finally {
       await gate.stop(30_000);
     }

@@ -92,11 +92,11 @@ export class ControlPlane {
   /** Waits for a condition, but not for a program that has died. */
   until<T>(condition: () => T | Promise<T>) {
     const { workspace, signal } = this.settings;
-    const check = () => {
+    const check = async () => {
       for (const [program, { running }] of this.daemons) {
         if (!running) throw new Hopeless(`${program} has exited. ${tail(workspace.path("logs", `${program}.log`))}`);
       }
-      return condition();
+      await condition();
     };
     return eventually(check, { timeoutMs: 90_000, signal });
   }

@@ -3,21 +3,24 @@ import { setTimeout as sleep } from "node:timers/promises";
 /** Thrown from a condition that can no longer come true. */
 export class Hopeless extends Error {}
 
-/**
- * Calls `condition` until it neither throws nor returns `false` or `null`, and gives its result.
- * So both `() => expect(x).toBe(1)` and `() => x === 1` work. On timeout, the last failure is thrown.
- */
-export async function eventually<T>(
-  condition: () => T | Promise<T>,
-  { timeoutMs = 30_000, signal }: { timeoutMs?: number; signal?: AbortSignal } = {},
-): Promise<Exclude<T, false | null>> {
+interface Patience {
+  timeoutMs?: number;
+  signal?: AbortSignal;
+}
+
+/** Repeats `look` until it gives something other than `undefined`, `null` or `false`. On timeout, throws its last failure. */
+export async function waitFor<T>(
+  look: () => T | Promise<T>,
+  { timeoutMs = 30_000, signal }: Patience = {},
+): Promise<Exclude<T, false | null | undefined>> {
   const deadline = Date.now() + timeoutMs;
-  const untrue = new Error(`still not true after ${timeoutMs / 1000} s: ${condition}`);
+  const untrue = new Error(`still not true after ${timeoutMs / 1000} s: ${look}`);
   for (let pause = 10; ; pause = Math.min(pause * 1.5, 200)) {
     let failure: unknown = untrue;
     try {
-      const result = await condition();
-      if (result !== false && result !== null) return result as Exclude<T, false | null>;
+      const result = await look();
+      if (result !== false && result !== null && result !== undefined)
+        return result as Exclude<T, false | null | undefined>;
     } catch (error) {
       if (error instanceof Hopeless) throw error;
       failure = error;
@@ -25,4 +28,12 @@ export async function eventually<T>(
     if (Date.now() >= deadline) throw failure;
     await sleep(pause, undefined, { signal });
   }
+}
+
+/** Repeats `assertion` until it stops throwing. One that returns a value is a mistake: nothing would check that value. */
+export async function eventually(assertion: () => void | Promise<void>, patience?: Patience): Promise<void> {
+  await waitFor(async () => {
+    if ((await assertion()) !== undefined) throw new Hopeless(`use waitFor for a value: ${assertion}`);
+    return true;
+  }, patience);
 }

@@ -2,7 +2,7 @@ import { setTimeout as pace } from "node:timers/promises";
 import { configMap } from "../cluster/support/builders.ts";
 import { type clusterOf, isHeld } from "../cluster/support/cluster.ts";
 import { ref } from "../cluster/support/objects.ts";
-import { eventually } from "../sandbox/eventually.ts";
+import { eventually, waitFor } from "../sandbox/eventually.ts";
 import { type Counts, judgeAnswer, LAG_MS, mayRun, type Shape, Timeline } from "./model.ts";
 import { dealer, type Random, seeded } from "./random.ts";
 import { FLIPPING, nameOf, NEEDS, objectOf, POLICIES, policyOf, SHAPES } from "./shapes.ts";
@@ -125,7 +125,7 @@ export class Load {
   /** Waits until this many more requests have been answered. */
   async traffic(requests: number): Promise<void> {
     const goal = this.counts.requests + requests;
-    await eventually(() => this.counts.requests >= goal);
+    await waitFor(() => this.counts.requests >= goal);
   }
 
   /** The gate is being removed on purpose: from now on anything may start, and nothing may stay held. */
@@ -150,7 +150,7 @@ export class Load {
     const object = configMap(this.namespace, name);
     if (met) need.creating(Date.now());
     else need.note("doomed", Date.now());
-    await eventually(() => (met ? apply(object) : remove(object)), { timeoutMs: 120_000 });
+    await eventually(async () => void (await (met ? apply(object) : remove(object))), { timeoutMs: 120_000 });
     if (met) need.note("made", Date.now());
     else need.note("gone", Math.max(Date.now() + LAG_MS, this.deafUntil));
   }
@@ -236,7 +236,7 @@ export class Load {
 
   private async settle(patienceMs: number): Promise<void> {
     const overdue = async () =>
-      (await eventually(() => this.look()))
+      (await waitFor(() => this.look()))
         .filter(([, { shape }]) => this.disarmed || this.need(shape.need).met)
         .map(([name]) => name);
     const stragglers = async () => {

@@ -1,9 +1,9 @@
 import type { Outcome } from "../../engine/reader.ts";
-import { before, jitter, pause } from "../../kube/timing.ts";
-import { printable } from "../../needs/text.ts";
+import { before, jitter, pause } from "../../util/timing.ts";
+import { printable } from "../../util/text.ts";
 import { exit, onEndingSignal, runCommand } from "../child.ts";
 import type { Duration } from "../duration.ts";
-import { CliError, EXIT } from "../errors.ts";
+import { CliError, EXIT } from "../../util/errors.ts";
 import { openCluster, type ClusterFlags } from "../flags.ts";
 import { exitCodeOf, isUnmet, lineOf, type Row } from "../report.ts";
 import { print, printWarning } from "../terminal.ts";

@@ -2,8 +2,8 @@ import { z } from "zod";
 import { isDnsLabel, isDnsSubdomain, isLabelKey, isLabelValue, isObjectName } from "../../needs/names.ts";
 import type { Labels } from "../../needs/need.ts";
 import { formatSelector, fromLabels } from "../../needs/selector.ts";
-import { didYouMean, quoted } from "../../needs/text.ts";
-import { describeError, UsageError } from "../errors.ts";
+import { didYouMean, quoted } from "../../util/text.ts";
+import { describeError, UsageError } from "../../util/errors.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 

@@ -1,6 +1,6 @@
 import { conditionOf, describe, staleness } from "../conditions.ts";
 import { at, isFields, textAt } from "../fields.ts";
-import type { KubeObject } from "../object.ts";
+import type { KubeObject } from "../../api/object.ts";
 import { failed, ready, waiting, type Verdict } from "../verdict.ts";
 
 /** Node and ServiceCIDR. A cordoned node is still Ready. */

@@ -1,5 +1,5 @@
 import { numberAt } from "../fields.ts";
-import type { KubeObject } from "../object.ts";
+import type { KubeObject } from "../../api/object.ts";
 import type { Signal } from "./signal.ts";
 
 /** The fields that count what is ready, then those that count what is wanted, each in order of preference. */

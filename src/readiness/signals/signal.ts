@@ -1,5 +1,5 @@
 import { textAt } from "../fields.ts";
-import type { KubeObject } from "../object.ts";
+import type { KubeObject } from "../../api/object.ts";
 
 /** One thing that a status says, for or against. */
 export interface Signal {

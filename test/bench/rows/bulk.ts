@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
-import { CONDITION } from "../../../src/policy/keys.ts";
+import { CONDITION } from "../../../src/api/keys.ts";
 import { ref } from "../../cluster/support/objects.ts";
 import type { Json } from "../../sandbox/api.ts";
 import { RELEASE } from "../../sandbox/names.ts";

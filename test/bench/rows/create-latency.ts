@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { issueCa, issueServing } from "../../../src/tls/issue.ts";
 import { ref } from "../../cluster/support/objects.ts";
 import type { Json } from "../../sandbox/api.ts";
-import { eventually } from "../../sandbox/eventually.ts";
+import { eventually, waitFor } from "../../sandbox/eventually.ts";
 import {
   app,
   AVAILABLE,
@@ -145,7 +145,7 @@ export async function scaling(bench: Bench): Promise<Result[]> {
       );
     }
     for (const policy of policies)
-      await eventually(async () => (await bench.get(policy)).status.conditions[0].status === "True");
+      await waitFor(async () => (await bench.get(policy)).status.conditions[0].status === "True");
     await assertRefusing(bench, [gated, (name) => app(namespace, name)]);
     const [base, ours] = await timeCreates(bench, [plain, gated]);
     return ours - base;

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { constants, setPriority } from "node:os";
 import { pod } from "../../cluster/support/builders.ts";
 import { ref } from "../../cluster/support/objects.ts";
-import { eventually } from "../../sandbox/eventually.ts";
+import { eventually, waitFor } from "../../sandbox/eventually.ts";
 import { statusFor } from "../../sandbox/kubelet/status.ts";
 import { NODES } from "../../sandbox/names.ts";
 import { APP, app, type Bench, each, ms, type Result } from "../fixture.ts";
@@ -78,14 +78,14 @@ export async function large(bench: Bench): Promise<Result[]> {
   };
   await sandbox.restart("kube-apiserver");
   const restartedAt = Date.now();
-  await eventually(relisted, PATIENCE);
+  await waitFor(relisted, PATIENCE);
   const relistMs = Date.now() - restartedAt;
   await bench.quiet();
   await eventually(allReady, PATIENCE);
 
   const [megabytes, withGate, gates] = [await peak(bench), await openWatches(bench), await sandbox.gates()];
   for (const { pid } of gates) process.kill(pid, "SIGKILL");
-  const without = await eventually(async () => openWatches(bench).then((count) => count < withGate && count));
+  const without = await waitFor(async () => openWatches(bench).then((count) => count < withGate && count));
   const watches = (withGate - Math.min(without, await openWatches(bench))) / gates.length;
   return [
     {

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
-import { CONTROLLERS, CRON_JOBS, pathOf, PODS } from "../../../src/kube/resource.ts";
+import { CONTROLLERS, CRON_JOBS, pathOf, PODS } from "../../../src/api/resource.ts";
 import type { Json } from "../../sandbox/api.ts";
-import { eventually } from "../../sandbox/eventually.ts";
+import { waitFor } from "../../sandbox/eventually.ts";
 import type { Sandbox } from "../../sandbox/handle.ts";
 import { ROOT, type State, STATE } from "../../sandbox/names.ts";
 import { run, type RunOptions } from "../../sandbox/processes.ts";
@@ -52,7 +52,7 @@ export function clusterOf(sandbox: Sandbox) {
   async function namespace(metadata: { name?: string; labels?: object; annotations?: object } = {}): Promise<string> {
     const name = metadata.name ?? unique("test");
     await admin.apply({ apiVersion: "v1", kind: "Namespace", metadata: { ...metadata, name } });
-    await eventually(() => admin.get(ref("v1", "ServiceAccount", name, "default")));
+    await waitFor(() => admin.get(ref("v1", "ServiceAccount", name, "default")));
     return name;
   }
 
@@ -64,7 +64,7 @@ export function clusterOf(sandbox: Sandbox) {
       roleRef: { kind: "ClusterRole", name: role },
       subjects: [{ kind: "User", name: tenant.user }],
     });
-    await eventually(() => tenant.list(ref("v1", "Pod", namespace)));
+    await waitFor(() => tenant.list(ref("v1", "Pod", namespace)));
     return tenant;
   }
 
@@ -76,7 +76,7 @@ export function clusterOf(sandbox: Sandbox) {
 
   /** Waits until the workload has exactly `count` pods, all of which pass `check`. */
   function untilPods(workload: Ref, check: (pod: Json) => boolean, count = 1): Promise<Json[]> {
-    return eventually(async () => {
+    return waitFor(async () => {
       const pods = await podsOf(workload);
       if (pods.length === count && pods.every(check)) return pods;
       const seen = pods.map((pod) => `${pod.metadata.name} ${isHeld(pod) ? "held" : pod.status.phase}`);
@@ -89,7 +89,7 @@ export function clusterOf(sandbox: Sandbox) {
   /** Has the stand-in move a pod, or a workload's present pods, to a state. */
   async function setState(workload: Ref, state: State): Promise<void> {
     const some = async () => podsOf(workload).then((pods) => pods.length > 0 && pods);
-    for (const pod of workload.kind === "Pod" ? [workload] : await eventually(some)) {
+    for (const pod of workload.kind === "Pod" ? [workload] : await waitFor(some)) {
       await admin.patch(pod, { metadata: { annotations: { [STATE]: state } } });
     }
   }

@@ -1,5 +1,5 @@
 import type { Json } from "../../sandbox/api.ts";
-import { apply, create, eventually, get, isHeld, list, pod, ref, tryCreate, unique } from "./index.ts";
+import { apply, create, waitFor, get, isHeld, list, pod, ref, tryCreate, unique } from "./index.ts";
 
 export function statusRef({ kind, metadata }: Json) {
   return ref("kubeneeds.io/v1alpha1", "NeedsStatus", metadata.namespace, `${kind.toLowerCase()}-${metadata.name}`);
@@ -7,7 +7,7 @@ export function statusRef({ kind, metadata }: Json) {
 
 /** Waits until the workload's NeedsStatus has these fields, and gives the whole object. */
 export function untilStatus(workload: Json, status: object): Promise<Json> {
-  return eventually(async () => {
+  return waitFor(async () => {
     const stored = await get(statusRef(workload));
     expect(stored).toMatchObject({ spec: { workloadUID: workload.metadata.uid }, status });
     return stored;
@@ -21,7 +21,7 @@ export async function eventsOn({ metadata }: Json): Promise<Json[]> {
 }
 
 export function untilEvent(object: Json, reason: string): Promise<Json> {
-  return eventually(async () => {
+  return waitFor(async () => {
     const events = await eventsOn(object);
     expect(events.map((event) => event.reason)).toContain(reason);
     return events.find((event) => event.reason === reason);
@@ -29,7 +29,7 @@ export function untilEvent(object: Json, reason: string): Promise<Json> {
 }
 
 export function untilCondition(held: Json, fields: object): Promise<Json> {
-  return eventually(async () => {
+  return waitFor(async () => {
     const condition = (await get(held)).status.conditions?.find(({ type }) => type === "kubeneeds.io/NeedsMet");
     expect(condition).toMatchObject(fields);
     return condition;
@@ -43,7 +43,7 @@ export async function holdingPolicy(namespace: string, spec: object): Promise<Js
     ...ref("kubeneeds.io/v1alpha1", "NeedsPolicy", undefined, unique("policy")),
     spec: { namespaceSelector, scope: "pod", ...spec },
   });
-  await eventually(async () => {
+  await waitFor(async () => {
     const { code, body, message } = await tryCreate(pod(namespace, "probe"), { dryRun: true });
     return code === 201 ? isHeld(body) : message.includes(policy.metadata.name);
   });

@@ -2,7 +2,7 @@
 import { attachSandbox } from "../../sandbox/handle.ts";
 import { clusterOf } from "./cluster.ts";
 
-export { eventually } from "../../sandbox/eventually.ts";
+export { eventually, waitFor } from "../../sandbox/eventually.ts";
 export { launchSandbox } from "../../sandbox/handle.ts";
 export { CHART, NODES, RELEASE, ROOT, STATE } from "../../sandbox/names.ts";
 export * from "./builders.ts";

@@ -1,5 +1,5 @@
 import { type Answer, type Api, bodyOf, type Json, PATCHES } from "../../sandbox/api.ts";
-import { eventually } from "../../sandbox/eventually.ts";
+import { waitFor } from "../../sandbox/eventually.ts";
 
 /** Any object will do as a reference to itself. */
 export interface Ref {
@@ -27,7 +27,7 @@ export function objectsThrough(api: Api, onCreate: (object: Ref) => void) {
         if (!found) throw new Error(`${apiVersion} serves no ${kind}`);
         return found;
       };
-      served.set(key, await eventually(discover, { timeoutMs: 10_000 }));
+      served.set(key, await waitFor(discover, { timeoutMs: 10_000 }));
     }
     const { name: plural, namespaced } = served.get(key);
     const scope = namespaced && metadata.namespace ? `/namespaces/${metadata.namespace}` : "";

@@ -1,7 +1,7 @@
 import type { Json } from "../../sandbox/api.ts";
 import {
   apply,
-  eventually,
+  waitFor,
   get,
   isHeld,
   isReady,
@@ -40,7 +40,7 @@ export function namespaceUnder(...policies: Json[]): Promise<string> {
 
 /** Waits until the policy's present generation is enforced, and gives it as stored. */
 export function enforced(object: Json): Promise<Json> {
-  return eventually(async () => {
+  return waitFor(async () => {
     const stored = await get(object);
     const observedGeneration = stored.metadata.generation;
     expect(stored.status?.conditions).toMatchObject([{ type: "Ready", status: "True", observedGeneration }]);
@@ -58,7 +58,7 @@ export async function edit(object: Json, spec: object): Promise<Json> {
 
 export function statusOf({ kind, metadata }: Json): Promise<Json> {
   const name = `${kind.toLowerCase()}-${metadata.name}`;
-  return eventually(async () => (await get(ref(API, "NeedsStatus", metadata.namespace, name))).status);
+  return waitFor(async () => (await get(ref(API, "NeedsStatus", metadata.namespace, name))).status);
 }
 
 export function noteOf(pod: Json): Json {

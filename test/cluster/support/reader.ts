@@ -1,4 +1,4 @@
-import { as, create, eventually, ref, unique } from "./index.ts";
+import { as, create, waitFor, ref, unique } from "./index.ts";
 
 /** A user whose only rights are get and list on some resources of one namespace, like an init container's. */
 export async function readerOf(namespace: string, resources: string[]) {
@@ -10,6 +10,6 @@ export async function readerOf(namespace: string, resources: string[]) {
     roleRef: { kind: "Role", name: reader.user },
     subjects: [{ kind: "User", name: reader.user }],
   });
-  await eventually(() => reader.list(ref("v1", "Pod", namespace)));
+  await waitFor(() => reader.list(ref("v1", "Pod", namespace)));
   return reader;
 }

@@ -1,6 +1,6 @@
 import type { V1Pod } from "@kubernetes/client-node";
 import type { Client } from "../../../src/kube/client.ts";
-import { pathOf, PODS } from "../../../src/kube/resource.ts";
+import { pathOf, PODS } from "../../../src/api/resource.ts";
 import { RELEASE } from "../names.ts";
 
 export function podPath({ metadata }: V1Pod, subresource?: string): string {

@@ -1,6 +1,6 @@
 import type { V1Pod, V1Service } from "@kubernetes/client-node";
-import { Mirror } from "../../../src/kube/mirror.ts";
-import { SERVICES } from "../../../src/kube/resource.ts";
+import { Informer } from "../../../src/kube/informer.ts";
+import { SERVICES } from "../../../src/api/resource.ts";
 import { RELEASE } from "../names.ts";
 import type { Network } from "../network.ts";
 import { type Gate, type Host, LocalPod } from "./local-pod.ts";
@@ -11,8 +11,8 @@ import { selects, ServiceProxy } from "./service-proxy.ts";
 export class Runner {
   /** Something in the chart that the sandbox cannot run. */
   problem?: Error;
-  private readonly pods: Mirror<V1Pod>;
-  private readonly services: Mirror<V1Service>;
+  private readonly pods: Informer<V1Pod>;
+  private readonly services: Informer<V1Service>;
   private readonly locals = new Map<string | undefined, LocalPod>();
   private readonly leaving = new Set<LocalPod>();
   private readonly proxies = new Map<string, ServiceProxy>();
@@ -21,8 +21,8 @@ export class Runner {
     private readonly host: Host,
     private readonly network: Network,
   ) {
-    this.pods = new Mirror(host.client, { ...SCHEDULED, namespace: RELEASE });
-    this.services = new Mirror(host.client, { resource: SERVICES, namespace: RELEASE });
+    this.pods = new Informer(host.client, { ...SCHEDULED, namespace: RELEASE });
+    this.services = new Informer(host.client, { resource: SERVICES, namespace: RELEASE });
   }
 
   start(): void {

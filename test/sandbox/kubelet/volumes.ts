@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, renameSync, rmSync, symlinkSync, writeFileSync,
 import { basename, join } from "node:path";
 import type { V1Container, V1Pod, V1Secret, V1SecretVolumeSource } from "@kubernetes/client-node";
 import { type Client, hasCode } from "../../../src/kube/client.ts";
-import { pathOf, SECRETS } from "../../../src/kube/resource.ts";
+import { pathOf, SECRETS } from "../../../src/api/resource.ts";
 
 /** A container's Secret volumes, as folders under `root`. */
 export class SecretVolumes {

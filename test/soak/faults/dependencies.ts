@@ -4,7 +4,7 @@ import https from "node:https";
 import { configMap, crd, deployment, service } from "../../cluster/support/builders.ts";
 import { isHeld, unique } from "../../cluster/support/cluster.ts";
 import { ref } from "../../cluster/support/objects.ts";
-import { eventually } from "../../sandbox/eventually.ts";
+import { eventually, waitFor } from "../../sandbox/eventually.ts";
 import { RELEASE } from "../../sandbox/names.ts";
 import { listen } from "../../sandbox/network.ts";
 import { Workspace } from "../../sandbox/workspace.ts";
@@ -28,7 +28,7 @@ async function customNeed(scene: Scene) {
   const type = crd(group, "Widget", { status: false });
   const create = async () => {
     await cluster.apply(type);
-    await eventually(() => cluster.apply(ref(`${group}/v1`, "Widget", load.namespace, "one")));
+    await waitFor(() => cluster.apply(ref(`${group}/v1`, "Widget", load.namespace, "one")));
   };
   await cluster.apply(role, binding);
   await create();
@@ -41,7 +41,7 @@ async function customNeed(scene: Scene) {
 export async function recreateCrd(scene: Scene): Promise<void> {
   const { need, type, create, cleanUp } = await customNeed(scene);
   await scene.cluster.remove(type);
-  await eventually(async () => !(await scene.cluster.find(type)));
+  await waitFor(async () => !(await scene.cluster.find(type)));
   await need.becomes("missing", /not served/);
   await need.holdsUntil(create);
   await cleanUp();

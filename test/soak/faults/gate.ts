@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { deployment } from "../../cluster/support/builders.ts";
 import { isReady, unique } from "../../cluster/support/cluster.ts";
 import { ref } from "../../cluster/support/objects.ts";
-import { eventually } from "../../sandbox/eventually.ts";
+import { waitFor } from "../../sandbox/eventually.ts";
 import { CHART, RELEASE } from "../../sandbox/names.ts";
 import { helm, leaseHolder, type Scene } from "./scene.ts";
 
@@ -45,7 +45,7 @@ export async function crash({ cluster: { sandbox } }: Scene, chosen: (pod: strin
   const victims = (await sandbox.gates()).filter(({ pod }) => chosen(pod));
   assert.ok(victims.length > 0);
   for (const { pid } of victims) process.kill(pid, "SIGKILL");
-  await eventually(async () => !(await sandbox.gates()).some((gate) => victims.some(({ pid }) => pid === gate.pid)));
+  await waitFor(async () => !(await sandbox.gates()).some((gate) => victims.some(({ pid }) => pid === gate.pid)));
 }
 
 export async function crashFollower(scene: Scene): Promise<void> {
@@ -66,7 +66,7 @@ export async function loseLeader(scene: Scene): Promise<void> {
     process.kill(pid, "SIGKILL");
   }
   const { releases } = load.counts;
-  await eventually(async () => (await leaseHolder(scene)) !== leader);
+  await waitFor(async () => (await leaseHolder(scene)) !== leader);
   assert.ok(load.counts.releases > releases, "releases did not go on while nobody held the Lease");
 }
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { ref } from "../../cluster/support/objects.ts";
-import { eventually } from "../../sandbox/eventually.ts";
+import { eventually, waitFor } from "../../sandbox/eventually.ts";
 import { RELEASE } from "../../sandbox/names.ts";
 import type { Cluster, Load } from "../load.ts";
 
@@ -19,7 +19,7 @@ export async function leaseHolder({ cluster }: Scene): Promise<string> {
     const { spec } = await cluster.get(ref("coordination.k8s.io/v1", "Lease", RELEASE, RELEASE));
     return (await cluster.sandbox.gates()).find(({ pod }) => pod === spec.holderIdentity)?.pod ?? null;
   };
-  return eventually(holder);
+  return waitFor(holder);
 }
 
 /** Waits until every replica is ready and in contact, one leads, and the API server gets true verdicts. */

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { deployment, pod } from "../../cluster/support/builders.ts";
 import { isHeld, unique } from "../../cluster/support/cluster.ts";
 import { ref } from "../../cluster/support/objects.ts";
-import { eventually } from "../../sandbox/eventually.ts";
+import { eventually, waitFor } from "../../sandbox/eventually.ts";
 import type { Scene } from "./scene.ts";
 
 /** A workload without pods, whose NeedsStatus shows what the gate makes of one need. */
@@ -29,10 +29,10 @@ export async function witness({ cluster, load: { namespace } }: Scene, needs: st
       await cluster.remove(object);
       return false;
     };
-    await eventually(holds, { timeoutMs: 6000 });
+    await waitFor(holds, { timeoutMs: 6000 });
     await mend();
     await becomes("ready");
-    await eventually(async () => !isHeld(await cluster.get(object)));
+    await waitFor(async () => !isHeld(await cluster.get(object)));
     await cluster.remove(object);
   }
 

@@ -1,10 +1,10 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { readDrafts } from "../../../src/cli/audit/drafts.ts";
-import { readerFor } from "../../../src/cli/audit/reader.ts";
+import { readDrafts } from "../../../src/inspect/audit/drafts.ts";
+import { readerFor } from "../../../src/inspect/audit/reader.ts";
 import { forbidden } from "../../../src/engine/reader.ts";
-import { SERVICES } from "../../../src/kube/resource.ts";
+import { SERVICES } from "../../../src/api/resource.ts";
 import { readPolicy, touches } from "../../../src/policy/needs-policy.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "kubeneeds-audit-"));

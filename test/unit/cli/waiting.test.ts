@@ -16,8 +16,8 @@ test.each([
 test("what the watches show counts only once a live look agrees", async () => {
   const looks = [rows("ready", "waiting"), rows("waiting", "ready"), rows("ready", "ready")];
   const shown = [];
-  const lookout = { look: async () => looks.shift(), watch() {}, latest: () => rows("ready", "ready") };
-  await untilMet(lookout, Infinity, (now) => shown.push(now.map(({ state }) => state).join()));
+  const watcher = { look: async () => looks.shift(), watch() {}, latest: () => rows("ready", "ready") };
+  await untilMet(watcher, Infinity, (now) => shown.push(now.map(({ state }) => state).join()));
   expect(shown).toEqual(["ready,waiting", "waiting,ready", "ready,ready"]);
 });
 

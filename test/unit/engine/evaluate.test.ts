@@ -1,6 +1,6 @@
 import { evaluate } from "../../../src/engine/evaluate.ts";
 import { summarize } from "../../../src/engine/summary.ts";
-import * as resources from "../../../src/kube/resource.ts";
+import * as resources from "../../../src/api/resource.ts";
 import { ServedTypes } from "../../../src/kube/served-types.ts";
 import { parseNeeds } from "../../../src/needs/parse.ts";
 import { matches } from "../../../src/needs/selector.ts";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { selectors } from "../../../src/kube/list.ts";
-import { pathOf, PODS } from "../../../src/kube/resource.ts";
+import { pathOf, PODS } from "../../../src/api/resource.ts";
 import { peer } from "./support.ts";
 
 let open: Awaited<ReturnType<typeof peer>> | undefined;

@@ -1,9 +1,9 @@
 import type { ServerResponse } from "node:http";
 import { hasCode } from "../../../src/kube/client.ts";
 import { TIMINGS } from "../../../src/kube/list-watch.ts";
-import { Mirror } from "../../../src/kube/mirror.ts";
-import { PODS } from "../../../src/kube/resource.ts";
-import { eventually } from "../../sandbox/eventually.ts";
+import { Informer } from "../../../src/kube/informer.ts";
+import { PODS } from "../../../src/api/resource.ts";
+import { eventually, waitFor } from "../../sandbox/eventually.ts";
 import { peer } from "./support.ts";
 
 const object = (name: string) => ({ metadata: { namespace: "shop", name } });
@@ -24,14 +24,14 @@ async function mirrored() {
     response.writeHead(wire.status, wire.status === 429 ? { "retry-after": 1 } : {});
     response.end(JSON.stringify({ metadata: { resourceVersion: "1" }, items: wire.names.map(object) }));
   });
-  const mirror = new Mirror(client, { resource: PODS }, { timings: { ...TIMINGS, watchSeconds: 1 } });
+  const mirror = new Informer(client, { resource: PODS }, { timings: { ...TIMINGS, watchSeconds: 1 } });
   const health: boolean[] = [];
   mirror.onHealth(() => health.push(mirror.watch.error === undefined));
   const errors: unknown[] = [];
   mirror.onHealth(() => errors.push(mirror.watch.error));
   stop = () => [mirror.stop(), close()];
   mirror.start();
-  await eventually(() => wire.watch !== undefined);
+  await waitFor(() => wire.watch !== undefined);
   return { wire, health, errors, names: () => [...mirror.values()].map(({ metadata }) => metadata.name) };
 }
 
@@ -64,7 +64,7 @@ test.each([
     const { wire } = await mirrored();
     wire.status = status;
     wire.watch!.destroy();
-    await eventually(() => wire.listedAt.length >= least.length + 2);
+    await waitFor(() => wire.listedAt.length >= least.length + 2);
     least.forEach((ms, at) => expect(wire.listedAt[at + 2]! - wire.listedAt[at + 1]!).toBeGreaterThan(ms - 5));
   },
   30_000,
@@ -74,7 +74,7 @@ test("a 403 straight after a lost connection is believed only when it comes agai
   const { wire, errors } = await mirrored();
   wire.status = 403;
   wire.watch!.destroy();
-  await eventually(() => errors.some((error) => hasCode(error, 403)));
+  await waitFor(() => errors.some((error) => hasCode(error, 403)));
   // The first list, the doubted one and the believed one.
   expect(wire.listedAt).toHaveLength(3);
 });

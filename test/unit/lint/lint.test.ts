@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { lint } from "../../../src/policy/lint/lint.ts";
+import { lint } from "../../../src/inspect/lint/lint.ts";
 import { configMap, crd, cronJob, deployment, job, service } from "../../cluster/support/builders.ts";
 
 const NS = "shop";

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { select } from "../../../src/needs/jsonpath.ts";
 import { parseNeeds } from "../../../src/needs/parse.ts";
 import { formatSelector, parseSelector } from "../../../src/needs/selector.ts";
-import { isPrintable } from "../../../src/needs/text.ts";
+import { isPrintable } from "../../../src/util/text.ts";
 
 const RUNS = { seed: 20, numRuns: 3000 };
 

@@ -1,6 +1,6 @@
 import { select } from "../../../src/needs/jsonpath.ts";
 import { formatSelector, fromLabelSelector, matches, parseSelector } from "../../../src/needs/selector.ts";
-import { nearest, printable } from "../../../src/needs/text.ts";
+import { nearest, printable } from "../../../src/util/text.ts";
 
 test.each([
   ["", true],

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { isPrintable } from "../../../src/needs/text.ts";
+import { isPrintable } from "../../../src/util/text.ts";
 import { DEFAULT_TESTS } from "../../../src/readiness/built-in.ts";
 import { CATALOG } from "../../../src/readiness/catalog/index.ts";
 import { judge } from "../../../src/readiness/judge.ts";

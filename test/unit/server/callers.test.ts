@@ -1,11 +1,11 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { callersFrom } from "../../../src/cli/serve-callers.ts";
+import { callersFrom } from "../../../src/cli/commands/serve-callers.ts";
 import { WebhookServer } from "../../../src/server/webhooks.ts";
 import { issueCa, issueServing } from "../../../src/tls/issue.ts";
 import { pod } from "../../cluster/support/builders.ts";
 import { poster, reviewOf } from "../../cluster/support/reviews.ts";
-import { eventually } from "../../sandbox/eventually.ts";
+import { waitFor } from "../../sandbox/eventually.ts";
 import { listen } from "../../sandbox/network.ts";
 import { issueClient } from "../../sandbox/webhook-client.ts";
 import { DAY, fresh, HOST, recordingLog } from "../tls/support.ts";
@@ -47,7 +47,7 @@ test.each([
       post.close();
     }
     expect(judged).toBe(refusal ? 0 : 4);
-    if (refusal) await eventually(() => reasons.length > 0, { timeoutMs: 3000 });
+    if (refusal) await waitFor(() => reasons.length > 0, { timeoutMs: 3000 });
     expect(reasons.slice(0, 1)).toEqual(refusal ? [expect.stringContaining(refusal)] : []);
   } finally {
     webhooks.server.close().closeAllConnections();

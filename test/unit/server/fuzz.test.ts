@@ -2,10 +2,10 @@ import fc from "fast-check";
 import { Admission } from "../../../src/admission/admission.ts";
 import { BadReview, requestOf, reviewOf } from "../../../src/admission/review.ts";
 import { Engine } from "../../../src/engine/engine.ts";
-import { PolicyBook } from "../../../src/engine/policy-book.ts";
+import { PolicyCache } from "../../../src/engine/policy-cache.ts";
 import { Workloads } from "../../../src/engine/workloads.ts";
-import { Holds } from "../../../src/holds/holds.ts";
-import { SILENT } from "../../../src/kube/log.ts";
+import { Holds } from "../../../src/controllers/holds.ts";
+import { SILENT } from "../../../src/util/log.ts";
 import { garbledReviews } from "../../cluster/support/reviews.ts";
 import { peer } from "../kube/support.ts";
 
@@ -17,10 +17,10 @@ test("a garbled review gets a verdict, or is called malformed", async () => {
     client,
     engine,
     log: SILENT,
-    lease: { held: false, onAcquire() {} },
+    lease: { isLeader: false, onAcquire() {} },
     tenancy: { strictNamespaces: false, secrets: false },
     workloads: new Workloads(engine),
-    policies: new PolicyBook(client, engine),
+    policies: new PolicyCache(client, engine),
   };
   const holds = new Holds(around);
   const admission = new Admission(around, holds.dependents, { extraKinds: [], excludedNamespaces: [], maxDelayed: 1 });

@@ -3,7 +3,7 @@ import { ADMITTED } from "../../../src/admission/review.ts";
 import { budgetMs } from "../../../src/server/webhooks.ts";
 import { pod } from "../../cluster/support/builders.ts";
 import { MIB, reviewOf } from "../../cluster/support/reviews.ts";
-import { eventually } from "../../sandbox/eventually.ts";
+import { eventually, waitFor } from "../../sandbox/eventually.ts";
 import { serve } from "./support.ts";
 
 jest.setTimeout(60_000);
@@ -62,7 +62,7 @@ test("heavy reviews that await their verdict turn other heavy ones away, but not
   const open: Promise<{ code: number }>[] = [];
   while (open.length < 4) {
     open.push(gate.post(heavy));
-    await eventually(() => waiting.length === open.length);
+    await waitFor(() => waiting.length === open.length);
   }
   expect(await gate.post(heavy)).toEqual({ code: 503, text: "too many large reviews at once; try again\n" });
   expect((await gate.post(review())).code).toBe(200);
@@ -94,7 +94,7 @@ test("closing tells a caller that is just sending to try again, and finishes the
   let answer: ((reply) => void) | undefined;
   judge = () => new Promise((resolve) => (answer = resolve));
   const slow = gate.post(review());
-  await eventually(() => answer !== undefined);
+  await waitFor(() => answer !== undefined);
   judge = () => ADMITTED;
   gate.webhooks.draining = true;
   const [racing, closed] = [gate.post(review()), gate.webhooks.close()];

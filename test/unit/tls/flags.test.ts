@@ -5,8 +5,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import tls from "node:tls";
 import { Command } from "commander";
-import { addTlsOptions, certificatesFrom, type TlsFlags } from "../../../src/cli/serve-tls.ts";
-import { eventually } from "../../sandbox/eventually.ts";
+import { addTlsOptions, certificatesFrom, type TlsFlags } from "../../../src/cli/commands/serve-tls.ts";
+import { eventually, waitFor } from "../../sandbox/eventually.ts";
 import { ROOT } from "../../sandbox/names.ts";
 import { listen } from "../../sandbox/network.ts";
 import { DAY, recordingLog } from "./support.ts";
@@ -51,7 +51,7 @@ test("--tls-dir waits for the files of `npm run certs`, and a client accepts the
     await eventually(() => expect(log.lines[0]).toMatch(/^cannot read folder .*ENOENT.*tls\.crt/));
     execFileSync("npm", ["run", "certs", "--", "--dir", folder, "gate.example"], { cwd: ROOT });
     expect(statSync(join(folder, "tls.key")).mode & 0o077).toBe(0);
-    await eventually(() => certificates.serving() !== undefined);
+    await waitFor(() => certificates.serving() !== undefined);
 
     const address = { host: "127.0.0.1", port: await listen(server, "127.0.0.1") };
     const client = tls.connect({ ...address, servername: "gate.example", ca: certificates.caBundle() });

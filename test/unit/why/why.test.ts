@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { readTarget } from "../../../src/cli/target.ts";
-import { causeLines, treeLines } from "../../../src/cli/why-text.ts";
-import { toDot, toMermaid } from "../../../src/holds/why/diagrams.ts";
-import { markCycles, type Node, rootCauses, toJson } from "../../../src/holds/why/graph.ts";
+import { causeLines, treeLines } from "../../../src/cli/commands/why-text.ts";
+import { toDot, toMermaid } from "../../../src/inspect/why/diagrams.ts";
+import { markCycles, type Node, rootCauses, toJson } from "../../../src/inspect/why/graph.ts";
 
 const NOW = Date.parse("2030-01-01T00:10:00Z");
 const node = (fields, causes): Node => ({

@@ -1,0 +1,102 @@
+import { Engine } from "../../engine/engine.ts";
+import type { Client } from "../../kube/client.ts";
+import { getOne, listAll } from "../../kube/list.ts";
+import { NAMESPACES } from "../../api/resource.ts";
+import { before } from "../../util/timing.ts";
+import { nearest } from "../../util/text.ts";
+import type { Policy } from "../../policy/needs-policy.ts";
+import { isSameNode } from "../../policy/requirement.ts";
+import type { KubeObject } from "../../api/object.ts";
+import { exit } from "../child.ts";
+import type { Duration } from "../duration.ts";
+import { CliError, EXIT, UsageError } from "../../util/errors.ts";
+import { type ClusterFlags, openCluster } from "../flags.ts";
+import { exitCodeOf } from "../report.ts";
+import { print, printJson, printWarning } from "../terminal.ts";
+import { readDrafts } from "../../inspect/audit/drafts.ts";
+import { appliedPolicies, excludedNamespaces, jobMemories, liveWorkloads } from "../../inspect/audit/inventory.ts";
+import { readerFor } from "../../inspect/audit/reader.ts";
+import { isEnforced, reportOf } from "./audit-text.ts";
+import { selects, survey } from "../../inspect/audit/entries.ts";
+
+export interface AuditFlags extends ClusterFlags {
+  filename?: string[];
+  excludeNamespace?: string[];
+  allNamespaces?: boolean;
+  output?: string;
+  timeout: Duration;
+}
+
+export async function audit(names: readonly string[], flags: AuditFlags): Promise<void> {
+  const drafts = flags.filename ? await readDrafts(flags.filename) : { policies: [], needSets: [] };
+  const { client } = await openCluster(flags);
+  const engine = new Engine(client);
+  const only = flags.allNamespaces ? undefined : flags.namespace;
+  const deadline = Date.now() + (flags.timeout.ms || Infinity);
+  const inTime = async <T extends object>(work: Promise<T>): Promise<T> => {
+    const result = await before(deadline, work);
+    if (!result) throw new CliError(`the API server did not answer within ${flags.timeout.text}`, EXIT.unknown);
+    return result;
+  };
+
+  const policies = named(names, drafts.policies.length > 0 ? drafts.policies : await inTime(appliedPolicies(client)));
+  if (policies.length === 0) printWarning("the cluster has no NeedsPolicy; -f previews one from a file");
+  for (const need of policies.flatMap(({ requirement }) => requirement.needs.filter(isSameNode)))
+    printWarning(`"${need.text}" is left out, as it depends on each pod's node`);
+  const [namespaces, excluded, workloads, memories] = await inTime(
+    Promise.all([
+      namespacesOf(client, only),
+      excludedNamespaces(client),
+      liveWorkloads(client, engine.types.discovery, policies, only),
+      jobMemories(client, only),
+    ]),
+  );
+  const inventory = {
+    excluded: [...excluded, ...(flags.excludeNamespace ?? [])],
+    workloads,
+    memories,
+    now: Date.now(),
+  };
+  const surveys = policies.map((policy) => {
+    const selected = namespaces.filter((each) => selects(policy, each)).map(({ metadata }) => metadata?.name ?? "");
+    return { policy, selected, readerIn: readerFor(drafts.needSets, selected.length) };
+  });
+  const results = await engine.look(
+    (live) =>
+      surveys.map(({ policy, selected, readerIn }) => ({
+        policy,
+        entries: selected.flatMap((name) => survey(policy, name, readerIn(live, name), inventory)),
+      })),
+    deadline,
+  );
+
+  const all = results.flatMap(({ entries }) => entries);
+  if (flags.output === "json") printJson(all);
+  else
+    for (const [index, { policy, entries }] of results.entries())
+      print([...(index > 0 ? [""] : []), ...reportOf(policy, entries)].join("\n"));
+  await exit(exitCodeOf(all.filter(isEnforced).flatMap(({ lacks }) => lacks)));
+}
+
+/** Takes `NAME`, `policy/NAME` as messages have it, and `needspolicy.kubeneeds.io/NAME` as kubectl prints it. */
+function named(typed: readonly string[], policies: readonly Policy[]): readonly Policy[] {
+  if (typed.length === 0) return policies;
+  const known = new Map(policies.map((policy) => [policy.name, policy]));
+  return [...new Set(typed.map((name) => name.replace(/^(needs)?polic(y|ies)(\.kubeneeds\.io)?\//i, "")))].map(
+    (name) => {
+      const policy = known.get(name);
+      if (policy) return policy;
+      const guess = nearest(name, known.keys());
+      const fix = /\.(ya?ml|json)$/.test(name) ? "; give a file with -f" : guess ? `; did you mean ${guess}?` : "";
+      throw new UsageError(`there is no policy "${name}"${fix}`);
+    },
+  );
+}
+
+async function namespacesOf(client: Client, name: string | undefined): Promise<KubeObject[]> {
+  const scope = { resource: NAMESPACES, metadataOnly: true };
+  if (name === undefined) return listAll(client, scope);
+  const namespace = await getOne(client, { ...scope, name });
+  if (!namespace) throw new UsageError(`there is no namespace "${name}"`);
+  return [namespace];
+}

@@ -1,0 +1,25 @@
+import type { Command } from "commander";
+import { printable } from "../../util/text.ts";
+import { type ClusterFlags, clusterOptions, examples, openCluster } from "../flags.ts";
+import { count, print } from "../terminal.ts";
+
+export function disarmCommand(program: Command): void {
+  const command = program
+    .command("disarm")
+    .summary("remove the webhooks, then free every held pod")
+    .description(
+      "Removes the gate's webhooks, then frees every held pod. It takes about half a minute, and works with the gate down. `helm uninstall` runs it; `helm upgrade` arms the gate again.",
+    )
+    .option("--name <name>", "of the gate's webhook configurations", "kubeneeds");
+  examples(clusterOptions(command), [["Take the gate out of the way in an emergency", "disarm"]]).action(run);
+}
+
+async function run(flags: ClusterFlags & { name: string }): Promise<void> {
+  const [{ client }, { disarm }] = await Promise.all([openCluster(flags), import("../../controllers/disarm.ts")]);
+  try {
+    const freed = await disarm(client, flags.name, (line) => print(printable(line, 1000)));
+    print(`freed ${count(freed, "pod")}; none is held`);
+  } finally {
+    client.close();
+  }
+}

@@ -1,0 +1,101 @@
+import PQueue from "p-queue";
+import { freePod } from "../../controllers/free.ts";
+import type { HeldPod } from "../../policy/held-pod.ts";
+import { liftGate } from "../../controllers/lift.ts";
+import { Snapshot } from "../../inspect/snapshot.ts";
+import { type Client, hasCode } from "../../kube/client.ts";
+import { Discovery } from "../../kube/discovery.ts";
+import type { Need } from "../../needs/need.ts";
+import { printable } from "../../util/text.ts";
+import { ANNOTATION } from "../../api/keys.ts";
+import { exit } from "../child.ts";
+import { describeError, EXIT, UsageError } from "../../util/errors.ts";
+import { openCluster } from "../flags.ts";
+import type { ReleaseFlags } from "./release.ts";
+import { findWorkload, namespaceOf, readTarget } from "../target.ts";
+import { count, print, printError, printJson, printWarning } from "../terminal.ts";
+
+interface Result {
+  namespace: string;
+  pod: string;
+  heldBy: readonly string[];
+  outcome: "released" | "gone" | "refused" | "error";
+  dryRun?: boolean;
+  reason?: string;
+}
+
+export async function release(args: readonly string[], flags: ReleaseFlags): Promise<void> {
+  const { all, allNamespaces, dryRun } = flags;
+  const target = readTarget(args, allNamespaces ? "-A" : all ? "--all" : undefined);
+  if (!target && !all && !allNamespaces)
+    throw new UsageError("name a workload, such as deployment/api, or pass --all for a namespace or -A for all");
+  // kubectl lets -A win, which here would free far more than was meant.
+  if (allNamespaces && flags.namespace) throw new UsageError("-A frees every namespace; for one, use --all with -n");
+  const { client, namespace } = await openCluster(flags);
+  const survey = new Snapshot(client);
+  const pods = await (target
+    ? podsOf(client, survey, namespaceOf(target, namespace), target)
+    : survey.heldPods(allNamespaces ? undefined : namespace));
+
+  const troubles: unknown[] = [];
+  const message = `Released by ${dryRun || pods.length === 0 ? "" : await whoAmI(client)} with "kubeneeds release"`;
+  const free = async (pod: HeldPod): Promise<Result> => {
+    const result = await attempt(pod, () =>
+      dryRun ? liftGate(client, pod, true) : freePod(client, pod, message, (error) => troubles.push(error)),
+    );
+    if (!flags.output) show(result, flags);
+    return { ...result, dryRun };
+  };
+  const queue = new PQueue({ concurrency: 16 });
+  const results = await queue.addAll(
+    pods.map((pod) => () => free(pod)),
+    { throwOnTimeout: true },
+  );
+  client.close();
+
+  const having = (outcome: Result["outcome"]): number => results.filter((each) => each.outcome === outcome).length;
+  if (flags.output) printJson(results);
+  else if (results.length === 0) print("no pod is held");
+  else print(`${dryRun ? "would release" : "released"} ${having("released")} of ${count(results.length, "held pod")}`);
+  if (troubles.length > 0) printWarning(`an Event or a condition was not written: ${describeError(troubles[0])}`);
+  await exit(having("refused") > 0 ? EXIT.unmet : having("error") > 0 ? EXIT.unknown : EXIT.ok);
+}
+
+async function podsOf(client: Client, survey: Snapshot, namespace: string, target: Need): Promise<HeldPod[]> {
+  const workload = await findWorkload(client, new Discovery(client), namespace, target);
+  if (!workload) throw new UsageError(`${target.text} is not one workload or pod; "why" shows what it holds up`);
+  const [{ held, partial }, pods] = await Promise.all([survey.place(namespace), survey.heldPods(namespace)]);
+  const own = held.get(workload.uid) ?? [];
+  if (partial && own.length === 0 && pods.length > 0)
+    printWarning("you may not list every kind of workload here, so pods may have been missed; name them as pod/NAME");
+  return own.map(({ pod }) => pod);
+}
+
+async function attempt({ namespace, name, likeness }: HeldPod, lift: () => Promise<boolean>): Promise<Result> {
+  const about = { namespace, pod: name, heldBy: likeness.sources };
+  try {
+    return { ...about, outcome: (await lift()) ? "released" : "gone" };
+  } catch (error) {
+    const policies = likeness.sources.filter((source) => source !== ANNOTATION).join(" and ");
+    const guarded = hasCode(error, 403) && error.message.includes("holds.kubeneeds.io");
+    const reason = guarded
+      ? `${policies} holds it, and lifting that takes the verb release on holds.kubeneeds.io, which the chart's on-call ClusterRole grants`
+      : describeError(error);
+    return { ...about, outcome: hasCode(error, 400, 403, 422) ? "refused" : "error", reason };
+  }
+}
+
+function show({ namespace, pod, outcome, reason }: Result, { allNamespaces, dryRun }: ReleaseFlags): void {
+  const title = `pod/${pod}${allNamespaces ? ` -n ${namespace}` : ""}`;
+  if (reason) printError(`${title} stays held: ${reason}`);
+  else print(printable(`${title} ${outcome === "gone" ? "is gone" : "released"}${dryRun ? " (dry run)" : ""}`, 1000));
+}
+
+/** For the Event. Every authenticated user may ask this. */
+async function whoAmI(client: Client): Promise<string> {
+  const review = { apiVersion: "authentication.k8s.io/v1", kind: "SelfSubjectReview" };
+  const answer = await client
+    .post<{ status?: { userInfo?: { username?: string } } }>(`/apis/${review.apiVersion}/selfsubjectreviews`, review)
+    .catch(() => undefined);
+  return printable(answer?.status?.userInfo?.username ?? "hand");
+}

@@ -1,0 +1,31 @@
+import { type Command, Option } from "commander";
+import { type ClusterFlags, clusterOptions, examples, namespaceOption, outputOption } from "../flags.ts";
+
+export interface ReleaseFlags extends ClusterFlags {
+  all?: boolean;
+  allNamespaces?: boolean;
+  dryRun?: boolean;
+  output?: string;
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command("release")
+    .summary("free held pods, whatever their needs say")
+    .description(
+      "Removes this gate, and no other, from held pods, and leaves an Event on each. It uses your own credentials, and works with the gate down. A policy's hold takes the verb release on holds.kubeneeds.io.",
+    )
+    .argument("[TYPE/NAME...]", "a workload or a pod")
+    .addOption(namespaceOption())
+    .option("--all", "every held pod in the namespace")
+    .option("-A, --all-namespaces", "every held pod in the cluster")
+    .addOption(new Option("--dry-run", "ask the API server whether it would, and change nothing"))
+    .addOption(outputOption());
+  // kubectl's spellings. An optional value would swallow the name that follows the flag.
+  for (const kind of ["server", "client"])
+    command.addOption(new Option(`--dry-run=${kind}`).hideHelp().implies({ dryRun: true }));
+  examples(clusterOptions(command), [
+    ["Start one workload's pods now", "release deployment/api -n shop"],
+    ["See what freeing everything would do", "release -A --dry-run"],
+  ]).action(async (args: string[], flags: ReleaseFlags) => (await import("./release-run.ts")).release(args, flags));
+}

@@ -1,0 +1,91 @@
+import { type Edge, nameFrom, type Node, type RootCause, rootCauses } from "../../inspect/why/graph.ts";
+import { printable } from "../../util/text.ts";
+import { ANNOTATION } from "../../api/keys.ts";
+import { count, paint, STATE_STYLE, type Style, table } from "../terminal.ts";
+
+const STYLE: Record<Node["state"], Style> = { ...STATE_STYLE, held: "yellow", refused: "red", "not held": "green" };
+const SHOWN_WORKLOADS = 10;
+
+/** As short as kubectl's ages: `45s`, `12m`, `5h`, `3d`. */
+function ageOf(since: string, now: number): string {
+  const seconds = Math.max(0, (now - Date.parse(since)) / 1000);
+  const units = [["d", 86_400], ["h", 3600], ["m", 60]] as const; // prettier-ignore
+  const [unit, size] = units.find(([, each]) => seconds >= 2 * each) ?? ["s", 1];
+  return `${Math.floor(seconds / size)}${unit}`;
+}
+
+function standing({ state, heldPods = 0, heldSince }: Node, now: number): string {
+  return heldSince ? `${count(heldPods, "pod")} held for ${ageOf(heldSince, now)}` : state;
+}
+
+function stateOf(node: Node, now: number): string {
+  const reason = node.reason && ` (${printable(node.reason, 1000)})`;
+  const word = node.fromGate ? paint("dim", ", as the gate last reported") : "";
+  return `${paint(STYLE[node.state], standing(node, now))}${reason}${word}`;
+}
+
+function lineOf(node: Node, home: string | undefined, now: number): string {
+  return `${paint("bold", printable(nameFrom(home, node), 1000))}: ${stateOf(node, now)}`;
+}
+
+function originOf({ source, via }: Edge): string {
+  const origin = [source === ANNOTATION ? undefined : source, via].filter(Boolean).join(", ");
+  return origin && paint("cyan", ` [${printable(origin, 1000)}]`);
+}
+
+function notesOf({ notes }: Node): string[] {
+  return notes.map((note) => paint("dim", printable(note, 2000)));
+}
+
+function headline({ node, cycle }: RootCause, home: string | undefined, now: number): string {
+  if (!cycle) return lineOf(node, home, now);
+  const where = node.namespace === home ? "" : ` in ${node.namespace}`;
+  return `${paint("red", `a cycle${where}:`)} ${printable(cycle, 2000)}`;
+}
+
+/** Each root with all that it waits for. What was shown once is not opened again. */
+export function treeLines(roots: readonly Node[], home: string, now = Date.now()): string[] {
+  const lines: string[] = [];
+  const shown = new Set<Node>();
+  const visit = (edge: Edge, lead: string, indent: string): void => {
+    const node = edge.to;
+    const again = shown.has(node) && node.causes.length > 0;
+    lines.push(`${lead}${lineOf(node, home, now)}${originOf(edge)}${again ? paint("dim", ", see above") : ""}`);
+    if (shown.has(node)) return;
+    shown.add(node);
+    for (const note of notesOf(node)) lines.push(`${indent}${node.causes.length > 0 ? "│  " : "   "}${note}`);
+    node.causes.forEach((cause, index) => {
+      const last = index === node.causes.length - 1;
+      visit(cause, `${indent}${last ? "└─ " : "├─ "}`, `${indent}${last ? "   " : "│  "}`);
+    });
+  };
+  for (const root of roots) visit({ to: root }, "", "");
+  const causes = rootCauses(roots).filter(({ node, cycle }) => cycle || !roots.includes(node));
+  if (causes.length === 0) return lines;
+  return [...lines, "", ...causes.map((cause) => `Root cause: ${headline(cause, home, now)}`)];
+}
+
+/** All holds, by root cause. `home` is undefined for the whole cluster. */
+export function causeLines(roots: readonly Node[], home: string | undefined, now = Date.now()): string[] {
+  if (roots.length === 0) return [`No pod is held${home ? ` in namespace ${home}` : ""}.`];
+  const causes = rootCauses(roots);
+  const sections = causes.flatMap((cause) => {
+    const { node, cycle, heldPods, workloads } = cause;
+    const rows = workloads.slice(0, SHOWN_WORKLOADS).map(({ root, through }) => {
+      const way = through.map((each) => nameFrom(root.namespace, each)).filter((name, at, all) => name !== all[at - 1]);
+      const cells = [nameFrom(home, root), standing(root, now), way.length > 0 ? `through ${way.join(" -> ")}` : ""];
+      return cells.map((cell) => printable(cell, 1000));
+    });
+    const rest = workloads.length - rows.length;
+    const body = [
+      ...(cycle ? [] : notesOf(node)),
+      `stops ${count(workloads.length, "workload")}, with ${count(heldPods, "pod")} held:`,
+      ...table(rows).map((row) => `  ${row}`),
+      ...(rest > 0 ? [`  and ${rest} more; -o json lists all`] : []),
+    ];
+    return [headline(cause, home, now), ...body.map((line) => `  ${line}`), ""];
+  });
+  const pods = roots.reduce((sum, { heldPods = 0 }) => sum + heldPods, 0);
+  const total = `${count(roots.length, "workload")}, ${count(pods, "held pod")}, ${count(causes.length, "root cause")}`;
+  return [...sections, total];
+}

@@ -1,0 +1,54 @@
+import { type Client, hasCode } from "../kube/client.ts";
+import { EVENTS, groupVersion, pathOf, workloadResource } from "../api/resource.ts";
+import { printable } from "../util/text.ts";
+import { digest } from "../policy/needs-policy.ts";
+import type { Owner } from "../policy/workload.ts";
+
+export interface Subject extends Owner {
+  namespace: string;
+}
+
+export interface Happening {
+  type: "Normal" | "Warning";
+  reason: string;
+  message: string;
+  /** Counts a repeat of the same words. Otherwise each reason is recorded once for its subject, by whoever is first. */
+  repeats?: boolean;
+}
+
+export function referenceTo({ kind, name, uid }: Owner): Owner & { apiVersion: string } {
+  const resource = workloadResource(kind);
+  return { apiVersion: resource ? groupVersion(resource) : "", kind, name, uid };
+}
+
+/** The Event's name follows from what it says, so replicas and restarts never write it twice. */
+export async function recordEvent(
+  client: Client,
+  subject: Subject,
+  { type, reason, message, repeats }: Happening,
+): Promise<void> {
+  const { namespace } = subject;
+  const name = `${subject.name.slice(0, 200).replace(/[.-]+$/, "")}.${digest([subject.uid, reason, repeats && message])}`;
+  const now = new Date().toISOString();
+  try {
+    await client.post(pathOf(EVENTS, namespace), {
+      metadata: { name },
+      involvedObject: { ...referenceTo(subject), namespace },
+      type,
+      reason,
+      message: printable(message, 4096),
+      source: { component: "kubeneeds" },
+      reportingComponent: "kubeneeds",
+      firstTimestamp: now,
+      lastTimestamp: now,
+      count: 1,
+    });
+  } catch (error) {
+    if (!hasCode(error, 409)) throw error;
+    if (!repeats) return;
+    // An empty patch reads the count with no more rights than writing takes.
+    const path = pathOf(EVENTS, namespace, name);
+    const { count = 1 } = await client.patch<{ count?: number }>(path, {}, "merge");
+    await client.patch(path, { count: count + 1, lastTimestamp: now }, "merge");
+  }
+}

@@ -1,0 +1,56 @@
+import { type Client, hasCause, hasCode } from "../kube/client.ts";
+import { pathOf, PODS } from "../api/resource.ts";
+import { CONDITION, GATE, HELD, HELD_BY, REVISION } from "../api/keys.ts";
+
+export interface PodName {
+  namespace: string;
+  name: string;
+  uid: string;
+}
+
+export interface Condition {
+  status: "True" | "False";
+  reason: string;
+  message: string;
+}
+
+const METADATA_ONLY = { accept: "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1" };
+
+/** Removes our gate and our marks, and no one else's. Safe to repeat. False if the pod is gone or is another of that name. */
+export async function liftGate(client: Client, { namespace, name, uid }: PodName, dryRun = false): Promise<boolean> {
+  const patch = {
+    metadata: { uid, labels: { [HELD]: null }, annotations: { [HELD_BY]: null, [REVISION]: null } },
+    spec: { schedulingGates: [{ $patch: "delete", name: GATE }] },
+  };
+  try {
+    await client.patch(pathOf(PODS, namespace, name), patch, "strategic", {
+      headers: METADATA_ONLY,
+      query: { dryRun: dryRun ? "All" : undefined },
+    });
+    return true;
+  } catch (error) {
+    if (isGone(error)) return false;
+    throw error;
+  }
+}
+
+/** With `resourceVersion`, it is written only if the pod is unchanged: "held" must never land on a released pod. */
+export async function setCondition(
+  client: Client,
+  { namespace, name, uid }: PodName,
+  condition: Condition,
+  resourceVersion?: string,
+): Promise<void> {
+  const conditions = [{ type: CONDITION, ...condition, lastTransitionTime: new Date().toISOString() }];
+  const patch = { metadata: { uid, resourceVersion }, status: { conditions } };
+  try {
+    await client.patch(pathOf(PODS, namespace, name, "status"), patch, "strategic", { headers: METADATA_ONLY });
+  } catch (error) {
+    if (!isGone(error) && !hasCode(error, 409)) throw error;
+  }
+}
+
+/** A webhook's refusal can be a 422 too. Only a cause on `metadata.uid` shows that another pod has taken the name. */
+function isGone(error: unknown): boolean {
+  return hasCode(error, 404) || hasCause(error, "metadata.uid");
+}

@@ -1,0 +1,39 @@
+import type { Reader } from "../../engine/reader.ts";
+import { summarize, type Summary } from "../../engine/summary.ts";
+import { NEED_SETS, sameType } from "../../api/resource.ts";
+import type { KubeObject } from "../../api/object.ts";
+
+/** Past this many namespaces, one list for the whole cluster is cheaper than a read in each. */
+const FEW = 8;
+
+/**
+ * Gives a reader for one namespace's needs, in which the files' NeedSets stand in for the cluster's. What each of many
+ * namespaces looks for at home is listed once for all, where the caller may.
+ */
+export function readerFor(needSets: readonly KubeObject[], namespaces: number): (live: Reader, home: string) => Reader {
+  const sets = new Map(needSets.map((set) => [set.metadata?.name, summarize(NEED_SETS, set)]));
+  const indexes = new WeakMap<readonly Summary[], Map<string | undefined, Summary[]>>();
+
+  function within(all: readonly Summary[], namespace: string): Summary[] {
+    let index = indexes.get(all);
+    if (!index) {
+      indexes.set(all, (index = new Map()));
+      for (const each of all) if (!index.get(each.namespace)?.push(each)) index.set(each.namespace, [each]);
+    }
+    return index.get(namespace) ?? [];
+  }
+
+  return (live, home) => ({
+    ...live,
+    list(query) {
+      const { resource, namespace, name, selector } = query;
+      const set = sameType(resource, NEED_SETS) && sets.get(name);
+      if (set) return { value: [set] };
+      if (namespace !== home || namespaces <= FEW) return live.list(query);
+      const everywhere = { namespace: undefined, name: undefined, selector: name === undefined ? selector : undefined };
+      const { value, problem } = live.list({ ...query, ...everywhere });
+      if (problem) return problem.obstacle === "forbidden" ? live.list(query) : { problem };
+      return { value: within(value, home).filter((each) => name === undefined || each.name === name) };
+    },
+  });
+}

@@ -1,0 +1,87 @@
+import type { ObjectNeed } from "../../needs/need.ts";
+import { formatSelector } from "../../needs/selector.ts";
+import { deadlineOf } from "../../policy/warnings.ts";
+import { at } from "../../policy/workload.ts";
+import type { Bundle, Item } from "./bundle.ts";
+import { isHook } from "./order.ts";
+import { error, type Problem, warning } from "./problem.ts";
+
+/** `migrate-1-4-0`, `migrate-r7`, `migrate-3f9c2ab`; but not `s3-init`. */
+const VERSIONED_NAME = /[-.]([vr]?\d+|(?=[a-f]*\d)[\da-f]{6,})([-.]|$)/;
+const VERSION_KEY = /version|revision|chart|checksum|hash|sha|commit|build|tag/i;
+
+function pinsVersion({ name = "", selector = [] }: ObjectNeed): boolean {
+  return (
+    VERSIONED_NAME.test(name) ||
+    selector.some(
+      ({ key, operator, values }) => operator === "In" && (VERSION_KEY.test(key) || /\d/.test(values.join())),
+    )
+  );
+}
+
+/** Needs that the wrong object would meet, or that the right one never would. */
+export function wrongObject(item: Item, bundle: Bundle): Problem[] {
+  return bundle.needsOf(item).flatMap((placed) => {
+    const { need } = placed;
+    if (need.kind !== "object" || need.name === undefined || need.tests.some(({ kind }) => kind === "delete"))
+      return [];
+    const [named] = bundle.candidates(need, item.namespace);
+    if (named && need.selector && bundle.targets(need, item.namespace).length === 0) {
+      return error(
+        "labels",
+        placed,
+        `${need.text}: ${named.title} in these files does not carry the labels ${formatSelector(need.selector)}; add them to its metadata.labels`,
+      );
+    }
+    if (named?.kind !== "Job" || !isHook(named) || pinsVersion(need)) return [];
+    const cause =
+      "this hook Job has a fixed name and the need has no version label, so the last release's Job would meet it";
+    return warning(
+      "stale-job",
+      placed,
+      `${need.text}: ${cause}; label the Job, and add -l app.kubernetes.io/version=VERSION`,
+    );
+  });
+}
+
+const ACT_AT_CREATION = [
+  "MutatingWebhookConfiguration",
+  "MutatingAdmissionPolicy",
+  "MutatingAdmissionPolicyBinding",
+  "ResourceQuota",
+  "LimitRange",
+];
+
+/** A held pod exists already, so it has missed whatever acts on new pods. */
+export function heldTooLate(item: Item, bundle: Bundle): Problem[] {
+  if (item.source.settings?.mode !== "hold" || !(item.workload || item.kind === "NeedsPolicy")) return [];
+  return bundle.needsOf(item).flatMap((placed) => {
+    const { need } = placed;
+    const kind = need.kind === "object" ? bundle.types.resolve(need.type)?.kind : undefined;
+    if (!kind || !ACT_AT_CREATION.includes(kind)) return [];
+    const known = bundle.targets(need, item.namespace);
+    if (known.length > 0 && known.every(leavesPodsAlone)) return [];
+    return warning(
+      "hold-too-late",
+      placed,
+      `${need.text}: a ${kind} acts when a pod is created, so pods in mode hold would start without it; use mode reject-pods`,
+    );
+  });
+}
+
+function leavesPodsAlone({ object }: Item): boolean {
+  const list = (value: unknown, key: string): unknown[] => [at(value, [key]) ?? []].flat();
+  const resources = list(object, "webhooks")
+    .flatMap((webhook) => list(webhook, "rules"))
+    .flatMap((rule) => list(rule, "resources"));
+  return resources.length > 0 && !resources.some((resource) => resource === "pods" || String(resource).startsWith("*"));
+}
+
+export function eatenDeadline({ object, kind, source: { settings } }: Item): Problem[] {
+  const seconds = deadlineOf(object);
+  if (seconds === undefined || settings?.mode !== "hold") return [];
+  if (settings.onTimeout === "release" && (settings.timeoutMs ?? Infinity) < seconds * 1000) return [];
+  const path = ["spec", ...(kind === "CronJob" ? ["jobTemplate", "spec"] : []), "activeDeadlineSeconds"];
+  const cause = `activeDeadlineSeconds (${seconds}) keeps running during a hold, so the Job can fail before its pod starts`;
+  return [warning("deadline", { path }, `${cause}; move it to the pod's spec, where it counts from the start`)];
+}

@@ -1,0 +1,81 @@
+import { nearest, printable } from "../../util/text.ts";
+import { isBuiltIn } from "../../readiness/built-in.ts";
+import { unknownKey } from "../../policy/declaration.ts";
+import * as keys from "../../api/keys.ts";
+import { idleTimeout } from "../../policy/requirement.ts";
+import { at } from "../../policy/workload.ts";
+import type { Bundle, Item } from "./bundle.ts";
+import { type Problem, warning } from "./problem.ts";
+import { metadataPaths } from "./source.ts";
+import { groupOf } from "./types.ts";
+
+const OTHER_KEYS = [keys.INHERITED, keys.HELD_BY, keys.REVISION, keys.SHARED_WITH, `${keys.PREFIX}schema-revision`];
+
+/** Keys that the gate would never read. It is not called for such a workload, so nothing else can say so. */
+export function misspeltKeys(item: Item): Problem[] {
+  const { object, kind, workload, source } = item;
+  const keysAt = (field: string) =>
+    metadataPaths(object).flatMap((metadata) => {
+      const map = at(object, [...metadata, field]);
+      return Object.keys(typeof map === "object" && map ? map : {}).map((key) => ({
+        key,
+        path: [...metadata, field, key],
+      }));
+    });
+  const annotations = keysAt("annotations");
+  const problems = [
+    ...annotations.flatMap(({ key, path }) => {
+      const slip = slipIn(key);
+      return slip ? warning("key", { path }, slip) : [];
+    }),
+    ...keysAt("labels")
+      .filter(({ key }) => keys.DECLARATION_KEYS.includes(key))
+      .map(({ key, path }) =>
+        warning("key", { path }, `${key} is a label here, and does nothing; move it to annotations`),
+      ),
+  ];
+
+  const find = (name: string) => annotations.find(({ key }) => key === name);
+  const [needs, timeout, onTimeout] = [find(keys.NEEDS), find(keys.TIMEOUT), find(keys.ON_TIMEOUT)];
+  const setting = annotations.find(({ key }) => keys.DECLARATION_KEYS.includes(key));
+  if (setting && !needs && problems.length === 0)
+    problems.push(warning("key", setting, `${setting.key} does nothing without ${keys.NEEDS}`));
+  if (needs && !workload && isBuiltIn(groupOf(object))) {
+    problems.push(
+      warning(
+        "key",
+        needs,
+        `${keys.NEEDS} does nothing on a ${printable(kind)}, unless the chart's extraKinds lists that kind; put it on a workload`,
+      ),
+    );
+  }
+  if (onTimeout && source.settings?.onTimeout === "release" && !timeout) {
+    problems.push(warning("key", onTimeout, `${keys.ON_TIMEOUT} does nothing without ${keys.TIMEOUT}`));
+  }
+  const idle = source.settings && idleTimeout(kind, source.settings);
+  if (timeout && idle) problems.push(warning("key", timeout, idle));
+  return problems;
+}
+
+function slipIn(key: string): string | undefined {
+  if (keys.DECLARATION_KEYS.includes(key) || OTHER_KEYS.includes(key)) return undefined;
+  if (key.startsWith(keys.PREFIX)) return unknownKey(key);
+  const [, prefix = "", name = key] = /^(.*)[/.]([^/.]*)$/.exec(key.slice(0, 320)) ?? [];
+  if (!nearest(prefix.replace(/\.(io|com|dev|org)$/i, ""), ["kubeneeds"]) && !nearest(prefix, ["kubeneeds.io"]))
+    return undefined;
+  const guess = nearest(keys.PREFIX + name, keys.DECLARATION_KEYS);
+  return `unknown annotation ${printable(key, 80)}; ${guess ? `did you mean ${guess}?` : `the prefix is ${keys.PREFIX}`}`;
+}
+
+export function misspeltTypes({ source }: Item, { types }: Bundle): Problem[] {
+  return source.needs.flatMap((placed) => {
+    const { need } = placed;
+    const guess = need.kind === "object" && !types.resolve(need.type) && types.meant(need.type);
+    if (!guess) return [];
+    return warning(
+      "type",
+      placed,
+      `${need.text}: the type is neither built in nor in these files; did you mean ${guess}? If not, write it as TYPE.GROUP`,
+    );
+  });
+}

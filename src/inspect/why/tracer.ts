@@ -1,0 +1,173 @@
+import PQueue from "p-queue";
+import type { Engine } from "../../engine/engine.ts";
+import { nameOf } from "../../api/resource.ts";
+import { withText } from "../../needs/format.ts";
+import type { Need } from "../../needs/need.ts";
+import { formatSelector } from "../../needs/selector.ts";
+import { isBlocked, notesOf } from "../../policy/decide.ts";
+import { leavesOf, seen } from "../../policy/finding.ts";
+import { NEEDS } from "../../api/keys.ts";
+import { type Provider, provides } from "../../policy/providers.ts";
+import { declarationOf, titleOf, topOf, type Workload } from "../../policy/workload.ts";
+import type { Answer } from "../../engine/binding-results.ts";
+import { type Holding, type Place, remembered, type Snapshot } from "../snapshot.ts";
+import { type Edge, isStuck, markCycles, type Node, reach } from "./graph.ts";
+import { Inspector, type Told } from "./inspector.ts";
+import { heldDetails, unreadyPods } from "./leaves.ts";
+
+/** Builds the graph from workloads, through their unmet needs, to whatever would meet those. Use one for one question. */
+export class Tracer {
+  private readonly inspector: Inspector;
+  private readonly nodes = new Map<string, Node>();
+  /** Nodes are filled in after they are made, so a cycle ends by meeting a node that exists. */
+  private readonly unfilled: (() => Promise<void>)[] = [];
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly survey: Snapshot,
+  ) {
+    this.inspector = new Inspector(engine, survey);
+  }
+
+  ofWorkload(namespace: string, workload: Workload): Promise<Node[]> {
+    return this.complete([this.workload(namespace, workload, true)]);
+  }
+
+  async ofNeed(namespace: string, need: Need): Promise<Node[]> {
+    const finding = await this.inspector.find(need, { namespace, trust: "caller" });
+    return this.complete(leavesOf([finding]).map((leaf) => this.need(namespace, leaf)));
+  }
+
+  /** Every workload whose pods are held or refused, in one namespace or in all. */
+  async ofAll(namespace?: string): Promise<Node[]> {
+    const tops = await this.survey.candidates(namespace);
+    const roots = await this.complete(tops.map((top) => this.workload(top.namespace, top.workload)));
+    return roots.filter(isStuck);
+  }
+
+  private async complete(roots: Node[]): Promise<Node[]> {
+    while (this.unfilled.length > 0) await new PQueue({ concurrency: 128 }).addAll(this.unfilled.splice(0));
+    // A provider that is in order, or that only repeats the need, explains nothing.
+    const tells = (need: Node, { to }: Edge): boolean =>
+      isStuck(to) ||
+      to.causes.length > 0 ||
+      (to.state !== "not held" && to.state !== "ready" && to.title !== need.title);
+    for (const node of [...reach(roots).keys()])
+      if (node.type === "need") node.causes = node.causes.filter((edge) => tells(node, edge));
+    markCycles(roots);
+    return roots;
+  }
+
+  private node(key: string, start: Omit<Node, "notes" | "causes">, fill?: (node: Node) => Promise<void>): Node {
+    return remembered(this.nodes, key, () => {
+      const node = { ...start, notes: [], causes: [] };
+      if (fill) this.unfilled.push(() => fill(node));
+      return node;
+    });
+  }
+
+  private workload(namespace: string, workload: Workload, asked = false): Node {
+    const start = { type: "workload", title: titleOf(workload), namespace, state: "not held", reason: "" } as const;
+    return this.node(workload.uid, start, async (node) => {
+      const place = await this.survey.place(namespace);
+      const held = place.held.get(workload.uid);
+      if (held) await this.fillHeld(node, namespace, place, held);
+      else await this.fillFree(node, namespace, place, workload, asked);
+    });
+  }
+
+  private async fillHeld(node: Node, namespace: string, place: Place, held: readonly Holding[]): Promise<void> {
+    const [first] = held as [Holding];
+    const status = place.statuses.get(topOf(first.lineage.chain).uid)?.status;
+    // An owner that the caller may not read is not lost.
+    const visible = held.filter(({ lineage }) => !(lineage.lost && place.partial));
+    const answers = await this.inspector.ofHeld(visible, status);
+    Object.assign(node, heldDetails(held, answers, visible.length < held.length));
+    this.link(node, namespace, answers);
+    // The rest of the way may lie where the caller cannot look.
+    const hidden = node.causes.some(({ to }) => to.fromGate) || status?.cycle?.includes("(another namespace)");
+    if (status?.cycle && hidden) node.cycle = { path: status.cycle, key: `${namespace} ${status.cycle}` };
+  }
+
+  private async fillFree(node: Node, namespace: string, place: Place, self: Workload, asked: boolean): Promise<void> {
+    const { chain } = place.lineage(self);
+    const status = place.statuses.get(topOf(chain).uid)?.status;
+    const pods = (await this.survey.podsByOwner(namespace)).get(self.uid) ?? [];
+    const sighting = self.kind === "Pod" ? pods[0] : place.workloads.get(self.uid);
+    const refusers = sighting?.lacksPods ? await this.inspector.refusers(namespace, chain) : [];
+    const refusals = await Promise.all(
+      refusers.map((each) => this.inspector.ofNextPod(namespace, chain, each, status)),
+    );
+    const told = sighting?.lacksPods ? await this.inspector.lastRefusal(namespace, self) : [];
+    if (refusals.some(isBlocked) || told.length > 0) {
+      Object.assign(node, { state: "refused", reason: "its new pods are refused" });
+      if (told.length > 0) node.notes.push("its controller was last told:", ...told);
+      return this.link(node, namespace, refusals);
+    }
+    if (!asked && sighting) Object.assign(node, { state: sighting.verdict.state, reason: seen(sighting.verdict) });
+    if (self.kind !== "Pod") node.causes.push(...unreadyPods(pods, self).map((to) => ({ to })));
+    if (!asked) return;
+    const declaration = declarationOf(chain);
+    const answer = declaration && (await this.inspector.ofNextPod(namespace, chain, declaration, status));
+    if (answer) this.link(node, namespace, [answer]);
+    const needs = answer && isBlocked(answer) ? "a need is unmet" : "its needs are met";
+    node.reason = answer ? needs : "it declares no needs";
+    if (sighting && sighting.verdict.state !== "ready") node.notes.push(seen(sighting.verdict));
+  }
+
+  private link(node: Node, namespace: string, answers: readonly Answer[]): void {
+    const edges = new Map<Node, Edge>();
+    for (const { requirement, findings, unmet } of answers) {
+      const { source, errors } = requirement;
+      for (const reason of errors) {
+        const about = source.startsWith("policy/") ? { title: source } : { title: NEEDS, namespace };
+        const to = this.node(JSON.stringify([about, reason]), { type: "need", ...about, state: "unknown", reason });
+        edges.set(to, { to, source });
+      }
+      for (const finding of findings) {
+        for (const leaf of leavesOf([finding]).filter((each) => unmet.includes(each))) {
+          const to = this.need(namespace, leaf);
+          if (!edges.has(to)) edges.set(to, { to, source, via: leaf === finding ? undefined : finding.need.text });
+        }
+      }
+    }
+    node.causes.unshift(...edges.values());
+    node.notes.push(...new Set(notesOf(answers.filter(isBlocked))));
+  }
+
+  /** One node for one object, however its type is spelt and from wherever it is needed. */
+  private need(home: string, finding: Told): Node {
+    const { need, state, fromGate, providers = [] } = finding;
+    const type = need.kind === "object" ? this.engine.types.discovery.served?.resolve(need.type).resource : undefined;
+    const namespace = need.kind === "object" && type?.namespaced ? (need.namespace ?? home) : undefined;
+    const bare = need.kind === "object" && type ? withText({ ...need, namespace: undefined }) : undefined;
+    const identity = bare && type ? withText({ ...bare, type: nameOf(type) }).text : need.text;
+    const start = {
+      type: "need",
+      title: (bare ?? need).text,
+      namespace,
+      state,
+      reason: seen(finding),
+      fromGate,
+    } as const;
+    return this.node(JSON.stringify([identity, namespace, state, start.reason]), start, async (node) => {
+      if (state === "failed" || state === "unknown") return;
+      for (const provider of providers) await this.follow(node, provider);
+    });
+  }
+
+  private async follow(node: Node, provider: Provider): Promise<void> {
+    const { namespace, kind, selector } = provider;
+    const place = await this.survey.place(namespace);
+    const pods = kind === "Pod" ? await this.survey.pods(namespace) : [];
+    const found = new Map<string, Workload>();
+    for (const { workload } of [...place.workloads.values(), ...(pods ?? [])]) {
+      if (!provides(provider, namespace, [workload])) continue;
+      const shown = kind === "Pod" ? topOf(place.lineage(workload).chain) : workload;
+      found.set(shown.uid, shown);
+    }
+    for (const workload of found.values()) node.causes.push({ to: this.workload(namespace, workload) });
+    if (found.size === 0 && kind === "Pod" && selector && node.state === "waiting" && !place.partial)
+      node.notes.push(`no workload makes pods with the labels ${formatSelector(selector)}`);
+  }
+}

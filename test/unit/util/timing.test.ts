@@ -1,0 +1,40 @@
+import { setImmediate as turn } from "node:timers/promises";
+import { Coalescer } from "../../../src/kube/coalescer.ts";
+import { backoff, before, pause } from "../../../src/util/timing.ts";
+
+test.each([
+  [1, 200],
+  [2, 400],
+  [5, 3200],
+  [6, 5000],
+  [5000, 5000],
+])("the wait after %d failures is spread over the last quarter of %d ms", (failures, most) => {
+  const waits = Array.from({ length: 200 }, () => backoff(failures, 5000));
+  expect(waits.filter((ms) => !(ms >= 0.75 * most && ms <= most))).toEqual([]);
+  expect(new Set(waits).size).toBeGreaterThan(100);
+});
+
+test("before gives the result, the error, or nothing at the deadline", async () => {
+  await expect(before(Infinity, Promise.resolve(1))).resolves.toBe(1);
+  await expect(before(Infinity, Promise.reject(new Error("no")))).rejects.toThrow("no");
+  await expect(before(0, new Promise(() => {}))).resolves.toBeUndefined();
+});
+
+test("an aborted pause ends without an error", () =>
+  expect(pause(3_600_000, AbortSignal.abort())).resolves.toBeUndefined());
+
+test("callers share a read, but never one that began before they asked, even if it fails", async () => {
+  const reads: { resolve(value: string): void; reject(error: Error): void }[] = [];
+  const coalescer = new Coalescer(() => new Promise<string>((resolve, reject) => reads.push({ resolve, reject })));
+  const early = Promise.allSettled([coalescer.run(), coalescer.run()]);
+  await turn();
+  const late = Promise.all([coalescer.run(), coalescer.run()]);
+  await turn();
+  expect(reads).toHaveLength(1);
+  reads[0]!.reject(new Error("first"));
+  await turn();
+  reads[1]!.resolve("second");
+  expect((await early).map(({ status }) => status)).toEqual(["rejected", "rejected"]);
+  expect(await late).toEqual(["second", "second"]);
+  expect(reads).toHaveLength(2);
+});
