@@ -117,7 +117,7 @@ async function assemble(options: Options, say: (line: string) => void, signal: A
   await plane.until(() => api.get("/api/v1/namespaces/default/serviceaccounts/default"));
   await plane.until(async () => {
     const { rules } = await api.get("/apis/rbac.authorization.k8s.io/v1/clusterroles/admin");
-    return JSON.stringify(rules).includes("pods/log");
+    if (!JSON.stringify(rules).includes("pods/log")) throw new Error("the admin role is not aggregated yet");
   });
   for (const component of options.without ?? []) await hooks.stop(component);
 
