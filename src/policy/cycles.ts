@@ -1,8 +1,6 @@
-/** A workload waits, through the need `via`, for the workload `to`. */
-export interface Step<T> {
-  via: string;
-  to: T;
-}
+import type { Step } from "./deadlock.ts";
+
+export { describeCycle, type Step } from "./deadlock.ts";
 
 /** The shortest way from `start` back to itself, if there is one. Nodes are compared by identity. */
 export function findCycle<T>(start: T, stepsFrom: (node: T) => Iterable<Step<T>>): Step<T>[] | undefined {
@@ -21,17 +19,4 @@ export function findCycle<T>(start: T, stepsFrom: (node: T) => Iterable<Step<T>>
     }
   }
   return undefined;
-}
-
-/** `deployment/a -> service/b -> deployment/b -> service/a -> deployment/a`. A workload with no title stays private. */
-export function describeCycle<T>(start: T, steps: readonly Step<T>[], title: (node: T) => string | undefined): string {
-  const hidden = "(another namespace)";
-  const words = [title(start) ?? hidden];
-  for (const { via, to } of steps) {
-    const inSight = words.at(-1) !== hidden;
-    const name = title(to) ?? hidden;
-    if (inSight && via !== name) words.push(via);
-    if (inSight || name !== hidden) words.push(name);
-  }
-  return words.join(" -> ");
 }

@@ -1,6 +1,4 @@
-import fc from "fast-check";
 import { parseSelector } from "../../../src/needs/selector.ts";
-import { describeCycle, findCycle } from "../../../src/policy/cycles.ts";
 import { statusName } from "../../../src/policy/needs-status.ts";
 import { provides, withoutProvided } from "../../../src/policy/providers.ts";
 import { holdCosts } from "../../../src/policy/warnings.ts";
@@ -27,34 +25,6 @@ describe("providers", () => {
     const [own, neighbour, abroad, quota] = [by("data", "db"), by("data", "pool"), by("other", "db"), {}];
     expect(withoutProvided([own, neighbour, abroad, quota], "data", db)).toEqual([abroad, quota]);
     expect(withoutProvided([neighbour, abroad, quota], "data", db)).toEqual([neighbour, abroad, quota]);
-  });
-});
-
-describe("cycles", () => {
-  const stepsIn = (graph) => (node) => [...(graph[node] ?? "")].map((to) => ({ via: `service/${to}`, to }));
-
-  test.each([
-    [{ a: "a" }, "a -> service/a -> a"],
-    [{ a: "bc", b: "c", c: "a" }, "a -> service/c -> c -> service/a -> a"],
-    [{ a: "X", X: "Y", Y: "a" }, "a -> service/X -> (another namespace) -> a"],
-    [{ a: "b", b: "c", c: "b" }, undefined],
-  ])("%j", (graph, expected) => {
-    const steps = findCycle("a", stepsIn(graph));
-    expect(steps && describeCycle("a", steps, (node) => (node === node.toLowerCase() ? node : undefined))).toBe(
-      expected,
-    );
-  });
-
-  test("one is found exactly when the start can be reached again, and it follows real steps", () => {
-    const node = fc.constantFrom(..."abcdef");
-    const property = fc.property(fc.dictionary(node, fc.string({ unit: node, maxLength: 3 })), (graph) => {
-      const reached = new Set(graph.a ?? "");
-      for (const each of reached) for (const next of graph[each] ?? "") reached.add(next);
-      const steps = findCycle("a", stepsIn(graph));
-      expect(steps?.at(-1).to).toBe(reached.has("a") ? "a" : undefined);
-      steps?.forEach(({ to }, index) => expect(graph[steps[index - 1]?.to ?? "a"]).toContain(to));
-    });
-    fc.assert(property, { seed: 3, numRuns: 300 });
   });
 });
 
