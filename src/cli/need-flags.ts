@@ -20,6 +20,7 @@ export interface NeedFlags extends ClusterFlags {
   priorityClass?: string[];
   optional?: boolean;
   sameNode?: boolean;
+  sameImage?: boolean;
   all?: boolean;
 }
 
@@ -33,12 +34,13 @@ export function needOptions(command: Command): Command {
     )
     .option(
       "--for <test>",
-      "create, delete, rollout, condition=TYPE[=VALUE] or jsonpath={.path}[=VALUE]; repeats",
+      "create, delete, rollout, finished, condition=TYPE[=VALUE] or jsonpath={.path}[=VALUE]; repeats",
       collect,
     )
     .option("--min <count>", "this many must be ready, instead of all", collect)
     .option("--optional", "also met when nothing matches")
     .option("--same-node", "only pods on this pod's node")
+    .option("--same-image", "only a Job that runs an image of this pod")
     .option("--priority-class <names>", "only pods of these priority classes", collect)
     .addOption(new Option("--all", "as in kubectl; a need with no name means all already").hideHelp())
     .option("--node <name>", "the node for --same-node (default: $NODE_NAME, or that of the pod $POD_NAME)")
@@ -51,7 +53,12 @@ export function needOptions(command: Command): Command {
 /** The flags that belong to the grammar, as its words. */
 export function needWords(flags: NeedFlags): string[] {
   const values = { selector: flags.selector, for: flags.for, min: flags.min, "priority-class": flags.priorityClass };
-  const switches = { optional: flags.optional, "same-node": flags.sameNode, all: flags.all };
+  const switches = {
+    optional: flags.optional,
+    "same-node": flags.sameNode,
+    "same-image": flags.sameImage,
+    all: flags.all,
+  };
   return [
     ...Object.entries(values).flatMap(([name, all = []]) => all.map((value) => `--${name}=${value}`)),
     ...Object.entries(switches).flatMap(([name, on]) => (on ? `--${name}` : [])),

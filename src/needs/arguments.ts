@@ -3,7 +3,7 @@ import { parsePhrases, phrasesOfList } from "./parse.ts";
 import { kubectlTargets } from "./phrase.ts";
 import type { Phrase } from "./words.ts";
 
-const NOT_AN_OBJECT = /^(tcp|apiversions?|needsets?)[/:]/i;
+const NOT_AN_OBJECT = /^(tcp|https?|apiversions?|needsets?)[/:]/i;
 
 /**
  * Reads a command line: bare words as kubectl does, and an argument with spaces or commas as whole needs.

@@ -1,3 +1,4 @@
+import { addressNeed, isAddress } from "./address.ts";
 import { only, type Arguments } from "./flags.ts";
 import { parseTests } from "./for.ts";
 import { withText } from "./format.ts";
@@ -8,15 +9,17 @@ import { checkTarget, specialNeed, splitTarget } from "./target.ts";
 import { quoted } from "../util/text.ts";
 
 const POD = /^(po|pods?)(\.v1)?\.?$/;
+const JOB = /^jobs?((\.v1)?\.batch)?\.?$/;
 
 /** One `TYPE[/NAME]` and its flags. Throws a SyntaxError that gives the cause and the fix. */
 export function buildNeed(target: string, flags: Arguments["flags"]): Need {
   const [type, name] = splitTarget(target);
   const optional = only(flags, "--optional") === "true";
-  const special = specialNeed(type, name, optional);
+  const special = addressNeed(target) ?? specialNeed(type, name, optional);
   if (special) {
-    const extra = [...flags.keys()].find((flag) => flag !== "--optional" || special.kind === "tcp");
-    if (extra) throw new SyntaxError(`${extra} does not apply to ${special.kind}/; remove it`);
+    const extra = [...flags.keys()].find((flag) => flag !== "--optional" || isAddress(special));
+    const what = special.kind === "http" ? "a URL" : `${special.kind}/`;
+    if (extra) throw new SyntaxError(`${extra} does not apply to ${what}; remove it`);
     return special;
   }
 
@@ -40,13 +43,14 @@ export function buildNeed(target: string, flags: Arguments["flags"]): Need {
     ...(min !== undefined && { min: count(min) }),
     optional,
     sameNode: only(flags, "--same-node") === "true",
+    ...(only(flags, "--same-image") === "true" && { sameImage: true }),
     ...(classes && { priorityClasses: priorityClasses(classes) }),
   });
   checkCombination(need);
   return need;
 }
 
-function checkCombination({ type, name, tests, min, sameNode, priorityClasses }: ObjectNeed): void {
+function checkCombination({ type, name, tests, min, sameNode, sameImage, priorityClasses }: ObjectNeed): void {
   if (min !== undefined && name !== undefined) {
     throw new SyntaxError(
       "--min counts objects, and a name picks one; write pods -l SELECTOR --min N to count a workload's pods",
@@ -55,6 +59,10 @@ function checkCombination({ type, name, tests, min, sameNode, priorityClasses }:
   if (min !== undefined && tests.some((test) => test.kind === "delete")) {
     throw new SyntaxError("--min contradicts --for delete, which asks that none is left; keep one");
   }
+  if (sameImage && tests.some((test) => test.kind === "delete"))
+    throw new SyntaxError("--same-image contradicts --for delete, which asks that no Job is left; keep one");
+  const jobFlag = sameImage ? "--same-image" : tests.some((test) => test.kind === "finished") && "--for finished";
+  if (jobFlag && !JOB.test(type)) throw new SyntaxError(`${jobFlag} works on Jobs only; write job/NAME, or remove it`);
   const podFlag = sameNode ? "--same-node" : priorityClasses && "--priority-class";
   if (podFlag && !POD.test(type))
     throw new SyntaxError(`${podFlag} chooses among pods; write pods -l SELECTOR in place of ${type}`);

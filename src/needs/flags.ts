@@ -1,7 +1,7 @@
 import { didYouMean, quoted } from "../util/text.ts";
 
 const WITH_VALUE = ["--namespace", "--selector", "--for", "--min", "--priority-class"] as const;
-const SWITCHES = ["--optional", "--same-node", "--all"] as const;
+const SWITCHES = ["--optional", "--same-node", "--same-image", "--all"] as const;
 const SHORT = new Map([
   ["-n", "--namespace"],
   ["-l", "--selector"],
@@ -69,7 +69,7 @@ function lookUp(typed: string): Flag {
   const flag = known.find((name) => name === (SHORT.get(typed) ?? typed));
   if (flag) return flag;
   const habit = KUBECTL_ONLY.find(([pattern]) => pattern.test(typed));
-  const all = "; a need takes -n, -l, --for, --min, --optional, --same-node and --priority-class";
+  const all = "; a need takes -n, -l, --for, --min, --optional, --same-node, --same-image and --priority-class";
   throw new SyntaxError(habit?.[1] ?? `unknown flag ${quoted(typed)}${didYouMean(typed, known) || all}`);
 }
 

@@ -2,7 +2,7 @@ import { normalisePath, parsePath } from "./jsonpath-syntax.ts";
 import type { Test } from "./need.ts";
 import { didYouMean, quoted } from "../util/text.ts";
 
-const KINDS = ["create", "delete", "rollout", "condition", "jsonpath"];
+const KINDS = ["create", "delete", "rollout", "finished", "condition", "jsonpath"];
 const CONDITION_WORD = /^[A-Za-z0-9][-\w./:]{0,315}$/;
 
 /** The values of all of a need's `--for` flags, without repeats. Throws if they can never hold together. */
@@ -46,11 +46,11 @@ function parseTest(text: string): Test {
   if (kind === "condition") throw new SyntaxError("the condition has no type; write --for condition=Ready");
   if (kind === "jsonpath")
     throw new SyntaxError("the JSONPath is missing; write --for jsonpath={.status.phase}=Running");
-  if (kind === "create" || kind === "delete" || kind === "rollout") {
+  if (kind === "create" || kind === "delete" || kind === "rollout" || kind === "finished") {
     if (rest !== undefined) throw new SyntaxError(`--for ${kind} takes no value`);
     return { kind, text: kind };
   }
-  const all = "; use create, delete, rollout, condition=TYPE[=VALUE] or jsonpath={.path}[=VALUE]";
+  const all = "; use create, delete, rollout, finished, condition=TYPE[=VALUE] or jsonpath={.path}[=VALUE]";
   const condition = /^(ready|available|complete|established)$/.test(kind) ? `; did you mean condition=${head}?` : "";
   throw new SyntaxError(`${quoted(text)} is not a test${condition || didYouMean(kind, KINDS) || all}`);
 }

@@ -11,6 +11,7 @@ export function withText(need: Omit<ObjectNeed, "text">): ObjectNeed {
   if (need.min !== undefined) words.push("--min", String(need.min));
   if (need.optional) words.push("--optional");
   if (need.sameNode) words.push("--same-node");
+  if (need.sameImage) words.push("--same-image");
   if (need.priorityClasses) words.push("--priority-class", need.priorityClasses.join(","));
   return { ...need, text: words.join(" ") };
 }

@@ -13,7 +13,7 @@ export type { Labels };
 
 /** One `--for`. `text` is its canonical spelling, such as `condition=Ready=False`. */
 export type Test = { text: string } & (
-  | { kind: "create" | "delete" | "rollout" }
+  | { kind: "create" | "delete" | "rollout" | "finished" }
   | { kind: "condition"; type: string; value: string }
   | { kind: "jsonpath"; path: string; value?: string }
 );
@@ -32,14 +32,21 @@ export interface ObjectNeed {
   min?: number;
   optional: boolean;
   sameNode: boolean;
+  /** Only a Job that runs an image of the dependent's pod counts. */
+  sameImage?: boolean;
   priorityClasses?: readonly string[];
 }
+
+/** What a probe dials. An IPv6 `host` has no brackets, and `path` includes the query. */
+export type Address = { host: string; port: number } & ({ kind: "tcp" } | { kind: "http"; tls: boolean; path: string });
+
+export type AddressNeed = Address & { text: string };
 
 export type Need =
   | ObjectNeed
   | { kind: "apiversion"; text: string; group: string; version: string; optional: boolean }
   | { kind: "needset"; text: string; name: string; optional: boolean }
-  | { kind: "tcp"; text: string; host: string; port: number };
+  | AddressNeed;
 
 export interface NeedError {
   /** Counted from 1, within the declaration. */

@@ -1,3 +1,4 @@
+import { maskCredentials } from "./credentials.ts";
 import type { Need, NeedError, Parsed } from "./need.ts";
 import { readPhrase } from "./phrase.ts";
 import { quoted } from "../util/text.ts";
@@ -36,7 +37,7 @@ export function parsePhrases(phrases: readonly Phrase[], flags?: (phrase: Phrase
       }
     } catch (error) {
       if (!(error instanceof SyntaxError)) throw error;
-      errors.push({ line: phrase.line, message: `${quoted(phrase.source)}: ${error.message}` });
+      errors.push({ line: phrase.line, message: `${quoted(maskCredentials(phrase.source))}: ${error.message}` });
     }
     if (needs.size > MAX_NEEDS)
       return refused(

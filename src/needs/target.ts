@@ -1,7 +1,6 @@
-import { isIPv6 } from "node:net";
 import { isDnsLabel, isDnsSubdomain, isObjectName } from "./names.ts";
 import type { Need } from "./need.ts";
-import { printable, quoted } from "../util/text.ts";
+import { quoted } from "../util/text.ts";
 
 const SERVICE = /^(svc|services?)$/;
 /** Common types whose names are known to be DNS subdomains, so that a name which can never exist is refused. */
@@ -14,13 +13,10 @@ function isCommonType(word: string): boolean {
 
 export function splitTarget(target: string): [type: string, name?: string] {
   const slash = target.indexOf("/");
-  if (/^tcp:\/\//i.test(target)) return ["tcp", target.slice("tcp://".length)];
   return slash < 0 ? [target.toLowerCase()] : [target.slice(0, slash).toLowerCase(), target.slice(slash + 1)];
 }
 
 export function checkTarget(type: string, name: string | undefined): void {
-  if (/^https?:$/.test(type))
-    throw new SyntaxError("a need is not a URL; write service/NAME, or tcp/HOST:PORT in check and wait");
   if (type.includes("="))
     throw new SyntaxError("this is a label, not a need; put it after -l, with no space after a comma in the selector");
   // kubectl spells a core type in full as `pods.v1.`.
@@ -53,10 +49,9 @@ function serviceFix(name: string): string {
   return 'use at most 63 lower-case letters, digits and "-"';
 }
 
-/** The needs that are not about an object. */
+/** The needs that are about neither an object nor an address. */
 export function specialNeed(type: string, name: string | undefined, optional: boolean): Need | undefined {
   const suffix = optional ? " --optional" : "";
-  if (type === "tcp") return tcpNeed(name ?? "");
   if (type === "apiversion" || type === "apiversions") {
     const parts = (name ?? "")
       .toLowerCase()
@@ -81,15 +76,4 @@ export function specialNeed(type: string, name: string | undefined, optional: bo
     return { kind: "needset", name, optional, text: `needset/${name}${suffix}` };
   }
   return undefined;
-}
-
-function tcpNeed(address: string): Need {
-  const [, typed = "", digits] = /^(.*):(\d{1,5})$/.exec(address.toLowerCase()) ?? [];
-  const host = typed.replace(/^\[(.*)\]$/, "$1");
-  const port = Number(digits);
-  if (!(typed === host ? /^[a-z0-9][-\w.]{0,253}$/.test(host) : isIPv6(host))) {
-    throw new SyntaxError("write tcp/HOST:PORT, as in tcp/db.data:5432 or tcp/[::1]:5432");
-  }
-  if (port < 1 || port > 65535) throw new SyntaxError(`the port ${printable(digits ?? "")} is not between 1 and 65535`);
-  return { kind: "tcp", host, port, text: `tcp/${typed}:${port}` };
 }

@@ -1,3 +1,5 @@
+import { credentialsAt, HAS_CREDENTIALS } from "./credentials.ts";
+
 /** The words of one need, before any is understood. */
 export interface Phrase {
   line: number;
@@ -29,6 +31,7 @@ export function splitPhrases(text: string): Phrase[] {
   const phrases: Phrase[] = [];
   let at = 0;
   let line = 1;
+  const mayHoldCredentials = text.includes("@");
 
   const endsWord = (index: number) => index >= text.length || SPACE.test(text.charAt(index));
   const endOfLine = () => (text.includes("\n", at) ? text.indexOf("\n", at) : text.length);
@@ -41,7 +44,7 @@ export function splitPhrases(text: string): Phrase[] {
       value += text[at];
     }
     if (text[at] === quote) at++;
-    else phrase.problem = `a ${quote} quote is not closed on its line; add the closing ${quote}`;
+    else phrase.problem ??= `a ${quote} quote is not closed on its line; add the closing ${quote}`;
     return value;
   }
 
@@ -56,6 +59,9 @@ export function splitPhrases(text: string): Phrase[] {
   function readWord(phrase: Phrase, followsListFlag: boolean): string {
     const isList = followsListFlag || LIST_FLAG_WITH_VALUE.test(text.slice(at, at + 20));
     let word = "";
+    // Skipped whole, or a comma in a password would start a new need, whose error would repeat the rest.
+    const credentials = isList || !mayHoldCredentials ? 0 : credentialsAt(text, at);
+    at += credentials;
     while (!endsWord(at) && !text.startsWith("\\\n", at)) {
       const char = text.charAt(at);
       if (char === "," && (!isList || endsWord(at + 1))) break;
@@ -67,6 +73,7 @@ export function splitPhrases(text: string): Phrase[] {
       const set = isList && endsWord(at) ? /^ (in|notin) ?(?=\()/.exec(text.slice(at, at + 8)) : null;
       if (set) word += text.slice(at, (at += set[0].length));
     }
+    if (credentials > 0) phrase.problem = HAS_CREDENTIALS;
     return word;
   }
 

@@ -88,7 +88,7 @@ function read(kind: string, layers: readonly Labels[]): Declaration | undefined 
     warnings.push(`${keys.ON_TIMEOUT} does nothing without ${keys.TIMEOUT}`);
   const idle = idleTimeout(kind, settings);
   if (idle) warnings.push(idle);
-  return { source: keys.ANNOTATION, needs: all.filter((need) => need.kind !== "tcp"), errors, warnings, ...settings };
+  return { source: keys.ANNOTATION, needs: all, errors, warnings, ...settings };
 }
 
 export function unknownKey(key: string): string {

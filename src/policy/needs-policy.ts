@@ -150,7 +150,7 @@ function readNeedList(lines: readonly string[] | undefined, sameNode: string | u
       (text) => `spec.needs: ${text}`,
     ),
   );
-  return parsed.needs.filter((need) => need.kind !== "tcp");
+  return parsed.needs;
 }
 
 export function readNeedSet({ spec }: KubeObject): { needs: Need[]; errors: string[] } {

@@ -81,8 +81,6 @@ function duration([name, text]: Written["timeout"], errors: string[]): number | 
 /** Needs that parse, but that the gate cannot check where they were written. */
 export function misplaced(needs: readonly Need[], sameNodeProblem: string | undefined): string[] {
   return needs.flatMap((need) => {
-    if (need.kind === "tcp")
-      return `"${need.text}": the gate dials no address; name the Service, or use "kubeneeds wait"`;
     if (need.kind === "object" && need.sameNode && sameNodeProblem) return `"${need.text}": ${sameNodeProblem}`;
     return [];
   });
@@ -94,6 +92,10 @@ export function sameNodeProblem(onDaemonSet: boolean, { mode }: Settings): strin
   if (mode === "reject" || mode === "delay")
     return `--same-node is checked for each pod, which mode ${mode} does not do; use hold or reject-pods`;
   return undefined;
+}
+
+export function isSameImage(need: Need): boolean {
+  return need.kind === "object" && need.sameImage === true;
 }
 
 export function isSameNode(need: Need): boolean {

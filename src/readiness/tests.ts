@@ -4,6 +4,7 @@ import { DEFAULT_TESTS, isBuiltIn } from "./built-in.ts";
 import { conditionsOf, describe, nestedConditionsOf, staleness } from "./conditions.ts";
 import { groupOf, quote, textAt } from "./fields.ts";
 import { isTerminating, judge, TERMINATING } from "./judge.ts";
+import { finished } from "./kinds/job.ts";
 import { rollout, workload } from "./kinds/workloads.ts";
 import type { KubeObject } from "../api/object.ts";
 import { failed, ready, unknown, waiting, type Verdict } from "./verdict.ts";
@@ -15,6 +16,7 @@ export function applyTests(object: KubeObject, tests: readonly Test[]): Verdict 
   const unmet = verdicts.find(({ state }) => state !== "ready");
   if (!unmet) return (verdicts.length === 1 && verdicts[0]) || ready("meets every --for");
   if (unmet.state !== "waiting" || tests.some(({ kind }) => kind === "delete")) return unmet;
+  if (tests.every(({ kind }) => kind === "finished" || kind === "create")) return unmet;
   // A failed Job will never be Complete. For custom kinds, --for is often there because our own reading is wrong.
   const own = isBuiltIn(groupOf(object)) ? judge(object) : undefined;
   if (own?.state !== "failed") return unmet;
@@ -27,6 +29,8 @@ function applyTest(object: KubeObject, test: Test): Verdict {
       return ready("exists");
     case "delete":
       return waiting("still exists");
+    case "finished":
+      return finished(object);
     case "rollout":
       return DEFAULT_TESTS.get(`${groupOf(object)}/${textAt(object, "kind")}`) === workload
         ? rollout(object)

@@ -1,3 +1,4 @@
+import { isAddress } from "../../needs/address.ts";
 import { at } from "../../policy/workload.ts";
 import type { Bundle, Item } from "./bundle.ts";
 import { isBlocked } from "./deadlocks.ts";
@@ -43,7 +44,7 @@ export function appliedTooLate(item: Item, bundle: Bundle): Problem[] {
   if (!isBlocked(item)) return [];
   return bundle.needsOf(item).flatMap((placed) => {
     const { need } = placed;
-    if (need.kind === "tcp" || need.optional) return [];
+    if (isAddress(need) || need.optional) return [];
     const lists = [bundle.targets(need, item.namespace), ...bundle.runners(need, item.namespace)];
     const late = (operation: Operation) =>
       lists.find((list) => list.length > 0 && list.every((other) => isLater(other, item, operation)))?.[0];

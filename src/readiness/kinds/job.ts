@@ -14,3 +14,13 @@ export function job({ spec, status }: KubeObject): Verdict {
   const counts = ["active", "succeeded", "failed"].map((key) => `${numberAt(status, key) ?? 0} ${key}`);
   return waiting("not finished", counts.join(", "));
 }
+
+/** `--for finished`. FailureTarget is not enough here: the Job's pods still run until it is Failed. */
+export function finished(object: KubeObject): Verdict {
+  const end = conditionsOf(object.status).find(
+    ({ type, status }) => status === "True" && (type === "Complete" || type === "Failed"),
+  );
+  if (end) return ready("finished", describe(end));
+  const verdict = job(object);
+  return verdict.state === "failed" ? waiting("not finished", "it is failing, and its pods are stopping") : verdict;
+}

@@ -25,7 +25,7 @@ const RELEASES = { "kubeneeds.io/timeout": "1m", "kubeneeds.io/on-timeout": "rel
 test.each([
   ["syntax", "the name after", [web("service/")]],
   ["syntax", "did you mean reject?", [web("service/db", { mode: "rejct" })]],
-  ["syntax", "dials no address", [web("tcp/db:5432")]],
+  ["syntax", "write tcp/HOST:PORT", [web("tcp/db")]],
   ["syntax", "only for DaemonSets", [web("pods -l a=b --same-node")]],
   ["syntax", "put | after the colon", [web(["service/db"])]],
   ["syntax", "spec.needs must be a list of strings", [ours("NeedsPolicy", "p", { needs: "service/db" })]],

@@ -93,7 +93,6 @@ test.each([
   ["job/Migrate", "lower-case"],
   ["pod/web-*", "choose objects with -l"],
   ["data:db", "is not a type"],
-  ["http://db/health", "not a URL"],
   ["-n data", "no type is named"],
   ["service/db -n", "-n has no value"],
   ["service/db -n --optional", "-n has no value"],

@@ -33,7 +33,6 @@ describe("settings", () => {
     [{ timeout: "10m 5x" }, /not a duration/],
     [{ timeout: "0s" }, /above zero/],
     [{ timeout: "-5m" }, /not a duration/],
-    [{ needs: "tcp/db:5432" }, /the gate dials no address/],
     [{ needs: "pod -l a=b --same-node" }, /works only for DaemonSets/],
   ])("%j is malformed", (settings, message) => {
     expect(declare("Deployment", [layer({ needs: "cm/a", ...settings })]).errors).toEqual([
