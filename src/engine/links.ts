@@ -4,7 +4,7 @@ import { fromLabels } from "../needs/selector.ts";
 import type { Trust } from "../policy/access.ts";
 import { worst } from "../policy/finding.ts";
 import type { Provider } from "../policy/providers.ts";
-import type { Link } from "../readiness/verdict.ts";
+import { type Link, waiting } from "../readiness/verdict.ts";
 import type { Outcome, Reader, Reading } from "./reader.ts";
 import type { Summary } from "./summary.ts";
 
@@ -20,19 +20,42 @@ export function background(
   return problem ? { problem } : { value: value[0] };
 }
 
-/** One object's state, once everything that its verdict leans on has been looked at. */
-export function outcomeOf({ verdict }: Summary, type: ServedType, reader: Reader, trust?: Trust): Outcome {
+type StatusType = Pick<ServedType, "group" | "plural" | "statusSubresource">;
+
+/** One object's state, once the objects that its verdict depends on have been read. */
+export function outcomeOf(
+  { verdict }: Pick<Summary, "verdict">,
+  type: StatusType,
+  reader: Reader,
+  trust?: Trust,
+): Outcome {
   const { state, reason, detail, links = [], blank } = verdict;
   if (blank && !hasStatus(type, reader)) return { state: "ready", reason: "exists, and its type has no status" };
-  const broken = state === "ready" ? worst(links.map((link) => follow(link, reader))) : undefined;
-  // No namespaced Role can grant Nodes, and an init container has no other. There the pod's own word has to do.
+  if (state !== "ready") return { state, reason, detail };
+  const outcomes = links.map((link) => follow(link, reader));
+  // `judge` shows an unmet link before an unread one, since reading more could not make the object ready.
+  const broken = worst(outcomes.filter(({ obstacle }) => obstacle !== "absent"));
+  // No namespaced Role can grant Nodes, and an init container has no other Role, so the pod's own status decides.
   if (trust === "caller" && broken?.obstacle === "forbidden" && links.every(({ to }) => to === "node"))
     return { state, reason, detail: "its node was not checked, since reading Nodes is forbidden" };
-  return broken && broken.state !== "ready" ? broken : { state, reason, detail };
+  if (broken && broken.state !== "ready") return broken;
+  const index = outcomes.findIndex(({ obstacle }) => obstacle === "absent");
+  if (index < 0) return { state, reason, detail };
+  const unproven = UNPROVEN.get(links[index]?.to);
+  return { state: unproven ? "unknown" : state, reason: unproven ?? reason, detail: outcomes[index]?.detail };
 }
 
-/** Where the CRD cannot be read, the type is taken to have a status: that waits, rather than guesses. */
-function hasStatus(type: ServedType, reader: Reader): boolean {
+/**
+ * A Service or a claim says nothing for itself, so it is `unknown` where the input lacks the object that it links to.
+ * A Pod, a CRD or an APIService has a status of its own, and stays ready with a note.
+ */
+const UNPROVEN = new Map<Link["to"] | undefined, string>([
+  ["endpoints", "endpoints not checked"],
+  ["storageClass", "not bound"],
+]);
+
+/** Where the CRD cannot be read, the type is taken to have a status, so the need waits rather than guesses. */
+function hasStatus(type: StatusType, reader: Reader): boolean {
   return type.statusSubresource || (background(reader, CRDS, nameOf(type)).value?.hasStatus ?? true);
 }
 
@@ -41,9 +64,7 @@ function follow(link: Link, reader: Reader): Outcome {
     case "node": {
       const { value: node, problem } = background(reader, NODES, link.name);
       if (problem) return problem;
-      return node?.verdict.state === "ready"
-        ? READY
-        : { state: "waiting", reason: "its node is not Ready", detail: link.name };
+      return node?.verdict.state === "ready" ? READY : waiting("its node is not Ready", link.name);
     }
     case "endpoints": {
       const selector = fromLabels({ "kubernetes.io/service-name": link.name });
@@ -54,7 +75,7 @@ function follow(link: Link, reader: Reader): Outcome {
         free: true,
       });
       if (problem) return problem;
-      return slices.some(({ serving }) => serving) ? READY : { state: "waiting", reason: "no ready endpoint" };
+      return slices.some(({ verdict }) => verdict.state === "ready") ? READY : waiting("no ready endpoint");
     }
     case "api": {
       const answer = reader.probe(link);
@@ -74,7 +95,7 @@ function follow(link: Link, reader: Reader): Outcome {
   }
 }
 
-/** The pods behind the Services that these objects lean on. */
+/** The pods behind the Services that these objects link to. */
 export function podsBehind(objects: readonly Summary[], reader: Reader): Provider[] {
   return objects
     .flatMap(({ verdict }) => verdict.links ?? [])

@@ -21,8 +21,6 @@ export interface Facts {
   remembered?: boolean;
   /** A Service's selector. */
   selects?: Labels;
-  /** An EndpointSlice has an endpoint that takes traffic. */
-  serving?: boolean;
   sharedWith?: readonly string[];
   /** A CRD's objects can have a status. */
   hasStatus?: boolean;
@@ -81,15 +79,6 @@ function workloadFacts(object: KubeObject): Facts {
   };
 }
 
-/** `publishNotReadyAddresses` forces `ready`, so `serving` counts too. An absent `ready` or `serving` means true. */
-function sliceFacts(slice: KubeObject): Facts {
-  const serves = (endpoint: unknown): boolean => {
-    const { ready, serving, terminating } = (at(endpoint, ["conditions"]) ?? {}) as Record<string, boolean | undefined>;
-    return ready !== false && serving !== false && !terminating;
-  };
-  return { serving: !slice.metadata?.deletionTimestamp && list(slice, "endpoints").some(serves) };
-}
-
 function crdFacts({ spec }: KubeObject): Facts {
   const places = [
     ["subresources", "status"],
@@ -103,7 +92,6 @@ function crdFacts({ spec }: KubeObject): Facts {
 const FACTS = new Map<string, (object: KubeObject) => Facts>([
   ["pods", podFacts],
   ["services", ({ spec }) => ({ selects: at(spec, ["selector"]) as Labels | undefined })],
-  ["endpointslices.discovery.k8s.io", sliceFacts],
   ["namespaces", ({ metadata }) => ({ sharedWith: sharedWith(metadata?.annotations?.[SHARED_WITH]) })],
   ["customresourcedefinitions.apiextensions.k8s.io", crdFacts],
   [

@@ -39,7 +39,7 @@ async function run(flags: Flags): Promise<void> {
   }
   const [{ readManifests }, { judgeAll }] = await Promise.all([
     import("../../inspect/files.ts"),
-    import("../../readiness/offline.ts"),
+    import("../../inspect/judge.ts"),
   ]);
   const rules = flags.rules ? await compileRules(await readManifests(flags.rules)) : new Map<string, Rule>();
   const objects = (await readManifests(flags.filename)).map(({ object }) => ({

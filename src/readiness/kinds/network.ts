@@ -13,11 +13,12 @@ export function service(object: KubeObject): Verdict {
 
 export function endpointSlice(object: KubeObject): Verdict {
   const all = listAt(object, "endpoints");
-  // An absent `ready` means ready. With publishNotReadyAddresses it is true even for a terminating pod.
+  // publishNotReadyAddresses forces `ready` to true, so `serving` and `terminating` count too. An absent field passes.
   const usable = all.filter(
     (endpoint) =>
       listAt(endpoint, "addresses").length > 0 &&
       at(endpoint, "conditions", "ready") !== false &&
+      at(endpoint, "conditions", "serving") !== false &&
       at(endpoint, "conditions", "terminating") !== true,
   );
   return endpointCount(usable.length, all.length);

@@ -47,7 +47,12 @@ const NODES = [global("Node", "up", { status: ready("True") }), global("Node", "
 const [up, unready, done] = [pod("a", ready("True")), pod("b", ready("False")), pod("c", { phase: "Succeeded" })];
 const service = object("Service", "db", { spec: { selector: { app: "db" } } });
 const slice = (conditions) =>
-  object("EndpointSlice", "db-1", { endpoints: [{ conditions }] }, { labels: { "kubernetes.io/service-name": "db" } });
+  object(
+    "EndpointSlice",
+    "db-1",
+    { endpoints: [{ addresses: ["192.0.2.1"], conditions }] },
+    { labels: { "kubernetes.io/service-name": "db" } },
+  );
 const widgets = (version) => global("CustomResourceDefinition", "widgets.a.test", { spec: { versions: [version] } });
 
 test.each([

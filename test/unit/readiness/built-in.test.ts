@@ -58,6 +58,7 @@ const FIXTURES = {
     ["ready: has a ready endpoint", slice({ ready: true })],
     ["ready: has a ready endpoint", slice({})],
     ["waiting: no ready endpoint", slice({ ready: false })],
+    ["waiting: no ready endpoint", slice({ ready: true, serving: false })],
     ["waiting: no ready endpoint", slice({ ready: true, terminating: true })],
     ["waiting: no ready endpoint", { endpoints: null }],
   ],

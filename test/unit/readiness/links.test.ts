@@ -1,11 +1,13 @@
-import { judgeAll } from "../../../src/readiness/offline.ts";
+import { SERVICES } from "../../../src/api/resource.ts";
+import { MemoryReader } from "../../../src/engine/memory-reader.ts";
+import { judgeAll } from "../../../src/inspect/judge.ts";
 import { conds, make, widget } from "./objects.ts";
 
 const service = make("/Service");
-const slice = (ready, namespace = "ns") =>
+const slice = (ready, namespace = "ns", serving = ready) =>
   make("discovery.k8s.io/EndpointSlice", {
     metadata: { namespace, labels: { "kubernetes.io/service-name": "x" } },
-    endpoints: [{ addresses: ["192.0.2.1"], conditions: { ready } }],
+    endpoints: [{ addresses: ["192.0.2.1"], conditions: { ready, serving } }],
   });
 const pod = make("/Pod", { spec: { nodeName: "x" }, status: { phase: "Running", ...conds("Ready=True") } });
 const node = (text) => make("/Node", { status: conds(text) });
@@ -16,6 +18,10 @@ const crd = (version) =>
     spec: { group: "example.com", names: { kind: "Widget" }, versions: [{ name: "v1", ...version }] },
     status: conds("Established=True"),
   });
+const webhooks = (...names) =>
+  make("admissionregistration.k8s.io/ValidatingWebhookConfiguration", {
+    webhooks: names.map((name) => ({ clientConfig: { caBundle: "Y2E=", service: { namespace: "ns", name } } })),
+  });
 const schema = (openAPIV3Schema) => ({ schema: { openAPIV3Schema } });
 
 test.each([
@@ -23,15 +29,20 @@ test.each([
   ["unknown: endpoints not checked", [service, slice(true, "other")]],
   ["ready: has a ready endpoint", [service, slice(false), slice(true)]],
   ["waiting: no ready endpoint", [service, slice(false)]],
+  ["waiting: no ready endpoint", [service, slice(true, "ns", false)]],
+  ["unknown: endpoints not checked", [webhooks("x", "y"), slice(true)]],
+  ["waiting: no ready endpoint", [webhooks("y", "x"), slice(false)]],
+  ["ready: running and ready", [pod, node("Ready=False"), node("Ready=True")]],
+  ["waiting: no status yet", [widget(), crd({ name: "v2" })]],
   ["ready: running and ready", [pod, node("Ready=True")]],
-  ["waiting: its node is not ready", [pod, node("Ready=False")]],
+  ["waiting: its node is not Ready", [pod, node("Ready=False")]],
   ["unknown: not bound", [claim]],
   ["ready: waiting only for its first consumer", [claim, storageClass("WaitForFirstConsumer")]],
-  ["waiting: not bound", [claim, storageClass("Immediate")]],
+  ["waiting: not Bound", [claim, storageClass("Immediate")]],
   ["waiting: no status yet", [widget()]],
   ["waiting: no status yet", [widget(), crd({ subresources: { status: {} } })]],
   ["waiting: no status yet", [widget(), crd(schema({ properties: { status: {} } }))]],
-  ["ready: exists", [widget(), crd(schema({ properties: { spec: {} } }))]],
+  ["ready: exists, and its type has no status", [widget(), crd(schema({ properties: { spec: {} } }))]],
 ])("%s (%#)", (expected, objects) => {
   const [{ state, reason }] = judgeAll(objects);
   expect(`${state}: ${reason}`).toBe(expected);
@@ -39,4 +50,15 @@ test.each([
 
 test.each([pod, crd({})])("a ready $kind says what was not checked", (object) => {
   expect(judgeAll([object])).toMatchObject([{ state: "ready", detail: expect.stringContaining("not checked") }]);
+});
+
+test("the reader says what is not in the input, and never that it does not exist", () => {
+  const reader = new MemoryReader([service]);
+  expect(reader.list({ resource: SERVICES, namespace: "ns", name: "x" }).value).toMatchObject([{ name: "x" }]);
+  expect(reader.list({ resource: SERVICES }).value).toHaveLength(1);
+  expect(reader.list({ resource: SERVICES, namespace: "other", name: "x" }).problem).toMatchObject({
+    state: "unknown",
+    reason: "not in the input",
+    detail: expect.stringContaining("service/x"),
+  });
 });
