@@ -14,6 +14,8 @@ export interface Context {
   strictNamespaces?: boolean;
   /** False where the gate has not been given Secrets. */
   secrets?: boolean;
+  /** Names the providers of a met need too, for drawing a healthy graph. */
+  allProviders?: boolean;
   /** Amends the Jobs that a need found with those that this workload saw complete before they were deleted. */
   recall?: (need: ObjectNeed, namespace: string, found: readonly Summary[]) => readonly Summary[];
 }

@@ -31,6 +31,8 @@ export class Live {
   constructor(private readonly sources: LiveSources) {}
 
   list(query: Query): Promise<Objects> {
+    // A read from memory is not worth waiting to share.
+    if (this.sources.client.cache) return this.fetch(query);
     const key = keyOf(query);
     let coalescer = this.shared.get(key);
     if (!coalescer) this.shared.set(key, (coalescer = new Coalescer(() => this.fetch(query))));

@@ -18,7 +18,7 @@ export function evaluateObjects(need: ObjectNeed, type: ServedType, reader: Read
   const objects = found.filter((object) => counts(object, need, context));
   const outcome =
     problem ?? (objects.length > 0 ? judgeAll(need, objects, type, reader, context) : judgeNone(need, found));
-  if (outcome.state === "ready" || tests.some(({ kind }) => kind === "delete")) return outcome;
+  if ((outcome.state === "ready" && !context.allProviders) || tests.some(({ kind }) => kind === "delete")) return outcome;
 
   const isWorkload = namespace && [PODS, ...CONTROLLERS].some((resource) => sameType(resource, type));
   const providers = isWorkload ? [{ namespace, kind: type.kind, name, selector }] : podsBehind(objects, reader);

@@ -2,6 +2,7 @@ import http from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
 import type { KubeConfig } from "@kubernetes/client-node";
+import type { ReadCache } from "./read-cache.ts";
 
 /** The parts of a Kubernetes Status that code may act on. Its message is for people only. */
 export interface Status {
@@ -57,6 +58,8 @@ const PATCH_TYPES = {
 export class Client {
   /** Called once for each request, with its method, or `WATCH`. */
   onRequest: (verb: string) => void = () => {};
+  /** With this set, `listEach` and `getOne` answer from watches. */
+  cache?: ReadCache;
   private readonly server: string;
   private readonly transport: typeof http | typeof https;
   private readonly agent?: http.Agent;

@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 import type { KubeObject } from "../api/object.ts";
 import { ApiError, type Client, hasCode } from "./client.ts";
-import { accept, getOne, listEach, received, type Scope, selectors } from "./list.ts";
+import { accept, fetchEach, fetchOne, received, type Scope, selectors } from "./list.ts";
 import { pathOf } from "../api/resource.ts";
 import { backoff, eachInSlices, jitter, pause } from "../util/timing.ts";
 
@@ -108,11 +108,11 @@ export class ListWatch {
     const { resource, namespace, name } = this.scope;
     let version: string | undefined;
     try {
-      version = await listEach(this.client, this.scope, put, signal);
+      version = await fetchEach(this.client, this.scope, put, signal);
     } catch (error) {
       if (!hasCode(error, 403, 405) || name === undefined || (resource.namespaced && !namespace)) throw error;
       // A Role may grant `get` alone.
-      const object = await getOne(this.client, { ...this.scope, name }, signal);
+      const object = await fetchOne(this.client, { ...this.scope, name }, signal);
       if (object) put(object);
     }
     await eachInSlices(this.sink.keys(), (key) => seen.has(key) || this.sink.remove(key));

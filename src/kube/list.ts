@@ -45,8 +45,20 @@ export function received<T extends KubeObject>(resource: Resource, object: T): T
   return object;
 }
 
-/** Hands over each object, page by page, and returns the version to watch from. */
+/** Hands over each object, page by page, and returns the version to watch from. A client's cache gives no version. */
 export async function listEach(
+  client: Client,
+  scope: Scope,
+  visit: (object: KubeObject) => void,
+  signal?: AbortSignal,
+): Promise<string | undefined> {
+  if (!client.cache) return fetchEach(client, scope, visit, signal);
+  for (const object of await client.cache.list(scope)) visit(object);
+  return undefined;
+}
+
+/** As `listEach`, always from the API server. */
+export async function fetchEach(
   client: Client,
   scope: Scope,
   visit: (object: KubeObject) => void,
@@ -70,6 +82,15 @@ export async function listAll<T extends KubeObject = KubeObject>(client: Client,
 
 /** One object, or undefined if there is none of that name. */
 export async function getOne<T extends KubeObject = KubeObject>(
+  client: Client,
+  scope: Scope & { name: string },
+  signal?: AbortSignal,
+): Promise<T | undefined> {
+  return client.cache ? ((await client.cache.list(scope))[0] as T | undefined) : fetchOne(client, scope, signal);
+}
+
+/** As `getOne`, always from the API server. */
+export async function fetchOne<T extends KubeObject = KubeObject>(
   client: Client,
   scope: Scope & { name: string },
   signal?: AbortSignal,

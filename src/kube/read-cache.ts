@@ -1,0 +1,139 @@
+import type { KubeObject } from "../api/object.ts";
+import { nameOf } from "../api/resource.ts";
+import { matches, parseSelector } from "../needs/selector.ts";
+import { ApiError, type Client, hasCode } from "./client.ts";
+import type { Scope } from "./list.ts";
+import { ListWatch } from "./list-watch.ts";
+
+/** Past this many watches on single objects of a type, one watch on the type takes further names. */
+const NAMED_WATCHES = 8;
+const IDLE_MS = 60_000;
+
+/** The objects of one watch, by namespace and name. */
+class Store {
+  readonly watch: ListWatch;
+  /** Resolves after the first try at a list, however it went. */
+  readonly tried: Promise<void>;
+  usedAt = Date.now();
+  private readonly byNamespace = new Map<string, Map<string, KubeObject>>();
+
+  constructor(client: Client, scope: Scope, changed: () => void) {
+    let resolve = (): void => {};
+    let health: unknown;
+    this.tried = new Promise((done) => (resolve = done));
+    this.watch = new ListWatch(client, scope, {
+      put: (key, object) => this.set(key, object) && this.watch.synced && changed(),
+      remove: (key) => this.set(key, undefined) && changed(),
+      keys: () => this.read({}).map(({ metadata }) => `${metadata?.namespace ?? ""}/${metadata?.name}`),
+      health: () => {
+        const { error } = this.watch;
+        const was = health;
+        health = error instanceof ApiError ? error.code : error === undefined;
+        if (was !== undefined && was !== health) changed();
+        resolve();
+      },
+    });
+    this.watch.start();
+  }
+
+  read({ namespace, name, labelSelector }: Partial<Scope>): KubeObject[] {
+    const places = namespace === undefined ? [...this.byNamespace.values()] : [this.byNamespace.get(namespace)];
+    const found = places.flatMap((place) => (name === undefined ? [...(place?.values() ?? [])] : (place?.get(name) ?? [])));
+    const selector = parseSelector(labelSelector ?? "");
+    return found.filter(({ metadata }) => matches(selector, metadata?.labels));
+  }
+
+  /** False if this is the version that is stored already, as after a relist. */
+  private set(key: string, object: KubeObject | undefined): boolean {
+    const [namespace, name] = [key.slice(0, key.indexOf("/")), key.slice(key.indexOf("/") + 1)];
+    const place = this.byNamespace.get(namespace) ?? new Map<string, KubeObject>();
+    this.byNamespace.set(namespace, place);
+    if (!object) return place.delete(name);
+    const version = object.metadata?.resourceVersion;
+    if (version !== undefined && place.get(name)?.metadata?.resourceVersion === version) return false;
+    // Often half of an object's size, and nothing reads it.
+    Reflect.deleteProperty(object.metadata ?? {}, "managedFields");
+    place.set(name, object);
+    return true;
+  }
+}
+
+/**
+ * Answers reads from watches that it starts on first use, as controller-runtime's cache does. Code that reads the
+ * cluster once can then be run again after every change, at no cost to the API server.
+ */
+export class ReadCache {
+  /** An object in this scope has changed, or its watch has failed or recovered. */
+  onChange: (scope: Scope) => void = () => {};
+  private readonly stores = new Map<string, Store>();
+
+  /** `everywhere` watches across namespaces, so that the number of watches does not grow with theirs. */
+  constructor(
+    private readonly client: Client,
+    private readonly everywhere: boolean,
+  ) {}
+
+  /** Why a watch is out of date. Lacking a right or a type does not count: readers are told so, as by the server. */
+  get error(): unknown {
+    return [...this.stores.values()].find(({ watch }) => isOutage(watch.error))?.watch.error;
+  }
+
+  /** Throws what the API server last answered, if that was not a list. */
+  async list(asked: Scope): Promise<KubeObject[]> {
+    const scope = asked.resource.namespaced ? asked : { ...asked, namespace: undefined };
+    let error: unknown;
+    for (const watched of this.choices(scope)) {
+      const store = this.store(watched);
+      await store.tried;
+      ({ error } = store.watch);
+      // While a watch lists again, what it held is the best answer. `error` tells the user.
+      if (error === undefined || (store.watch.synced && isOutage(error))) return store.read(scope);
+      // RBAC may allow a single namespace, or a single name.
+      if (!hasCode(error, 403, 405)) break;
+    }
+    throw error;
+  }
+
+  /** Cuts short every backoff, and every watch on a connection that may have died silently. */
+  relist(): void {
+    for (const { watch } of this.stores.values()) watch.relist();
+  }
+
+  /** Ends the watches that nothing has read for a while, or all of them. */
+  sweep(idleMs = IDLE_MS): void {
+    for (const [key, { watch, usedAt }] of this.stores) {
+      if (Date.now() - usedAt < idleMs) continue;
+      watch.stop();
+      this.stores.delete(key);
+    }
+  }
+
+  /** The watches that could answer, in the order to try them. */
+  private choices(scope: Scope): Scope[] {
+    const named = { ...scope, labelSelector: undefined };
+    const local = { ...named, name: undefined };
+    const wide = [...(this.everywhere ? [{ ...local, namespace: undefined }] : []), local];
+    if (scope.name === undefined) return wide;
+    if (this.stores.has(keyOf(named))) return [named];
+    if (wide.some((each) => this.stores.has(keyOf(each)))) return [...wide, named];
+    const siblings = [...this.stores.values()].filter(
+      ({ watch }) => watch.scope.name !== undefined && nameOf(watch.scope.resource) === nameOf(scope.resource),
+    );
+    return siblings.length < NAMED_WATCHES ? [named] : [...wide, named];
+  }
+
+  private store(scope: Scope): Store {
+    const store = this.stores.get(keyOf(scope)) ?? new Store(this.client, scope, () => this.onChange(scope));
+    this.stores.set(keyOf(scope), store);
+    store.usedAt = Date.now();
+    return store;
+  }
+}
+
+function isOutage(error: unknown): boolean {
+  return error !== undefined && !hasCode(error, 403, 404, 405);
+}
+
+function keyOf({ resource, namespace, name, fieldSelector, metadataOnly }: Scope): string {
+  return [nameOf(resource), resource.version, namespace, name, fieldSelector, metadataOnly || ""].join("\n");
+}
