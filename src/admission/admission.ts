@@ -32,7 +32,7 @@ export class Admission {
   ) {
     this.room = new WaitingRoom(deps.engine, options.maxDelayed);
     this.workloads = new WorkloadJudge(deps, dependents, this.room);
-    this.ownKinds = new OwnKinds(deps, options.extraKinds);
+    this.ownKinds = new OwnKinds(deps, options);
   }
 
   review(request: AdmissionRequest, call: Call): Reply | Promise<Reply> {

@@ -1,40 +1,39 @@
-import { ACCESS_REVIEWS, nameOf, pathOf, PODS, type Resource, sameType, SECRETS } from "../api/resource.ts";
+import { ACCESS_REVIEWS, nameOf, NAMESPACES, pathOf, PODS, type Resource, sameType, SECRETS } from "../api/resource.ts";
 import { forbidden } from "../engine/reader.ts";
 import type { Deps } from "../engine/deps.ts";
 import { messageOf } from "../util/log.ts";
 import { before } from "../util/timing.ts";
-import type { Need, ObjectNeed } from "../needs/need.ts";
+import type { ObjectNeed } from "../needs/need.ts";
 import { printable } from "../util/text.ts";
-import { isActive, type PolicyObject, readNeedSet, readPolicy } from "../policy/needs-policy.ts";
-import { type ExtraKind, WORKLOAD_KINDS } from "../policy/workload.ts";
+import { aboutListed, type FieldError, messagesOf } from "../policy/field-error.ts";
+import { coversNamespace, type Policy, type PolicyObject, readPolicy } from "../policy/needs-policy.ts";
+import { coveredProviders, unknownExemptions } from "../policy/policy-warnings.ts";
+import { validatePolicy, type Validated } from "../policy/validate.ts";
+import type { ExtraKind } from "../policy/workload.ts";
 import type { KubeObject } from "../api/object.ts";
 import { compileRule } from "../readiness/rules.ts";
+import { providedNeeds } from "./provided-needs.ts";
 import type { Reply } from "./review.ts";
 
-interface Remarks {
+interface Messages {
   errors: string[];
   warnings: string[];
 }
+
+/** A warning is not worth keeping the author waiting for longer. */
+const ADVICE_MS = 2000;
 
 /** Refuses a NeedsPolicy, NeedSet or ReadinessRule that could never work, while its author is still there to mend it. */
 export class OwnKinds {
   constructor(
     private readonly deps: Deps,
-    private readonly extraKinds: readonly ExtraKind[],
+    private readonly options: { extraKinds: readonly ExtraKind[]; excludedNamespaces: readonly string[] },
   ) {}
 
   async judge(kind: string, object: KubeObject, deadline: number): Promise<Reply> {
     const title = printable(`${kind.toLowerCase()}/${object.metadata?.name}`, 300);
-    const remarks: Remarks = { errors: [], warnings: [] };
-    if (kind === "ReadinessRule") this.checkRule(object, remarks);
-    else {
-      const { needs, errors } =
-        kind === "NeedSet" ? readNeedSet(object) : this.checkPolicy(object as PolicyObject, remarks);
-      remarks.errors.push(...errors);
-      const checked = await before(deadline, this.checkNeeds(needs, remarks, deadline));
-      if (!checked) remarks.errors.push("the gate could not check its own rights in time; try again");
-    }
-    const { errors, warnings } = remarks;
+    const { errors, warnings } =
+      kind === "ReadinessRule" ? this.checkRule(object) : await this.checkPolicyOrSet({ ...object, kind }, deadline);
     if (errors.length === 0) return { outcome: "admitted", title, warnings };
     return {
       outcome: "refused",
@@ -44,51 +43,52 @@ export class OwnKinds {
     };
   }
 
-  private checkRule({ metadata, spec }: KubeObject, { errors, warnings }: Remarks): void {
+  private checkRule({ metadata, spec }: KubeObject): Messages {
     try {
       compileRule(metadata?.name ?? "", spec);
     } catch (error) {
-      return void errors.push(printable(messageOf(error), 2000));
+      return { errors: [printable(messageOf(error), 2000)], warnings: [] };
     }
     const { group, kind } = spec as { group: string; kind: string };
     const served = this.deps.engine.types.discovery.served?.resolve(`${kind}.${group}`.toLowerCase()).resource;
-    if (served && (served.kind !== kind || served.group !== group))
-      warnings.push(printable(`this rule matches no object; write group: ${served.group} and kind: ${served.kind}`));
+    if (!served || (served.kind === kind && served.group === group)) return { errors: [], warnings: [] };
+    const warning = printable(`this rule matches no object; write group: ${served.group} and kind: ${served.kind}`);
+    return { errors: [], warnings: [warning] };
   }
 
-  private checkPolicy(
-    object: PolicyObject,
-    { errors, warnings }: Remarks,
-  ): { needs: readonly Need[]; errors: readonly string[] } {
-    const { requirement, kinds, spec } = readPolicy(object);
-    const known = [...WORKLOAD_KINDS, ...this.extraKinds.map(({ kind }) => kind)];
-    for (const kind of kinds.filter((each) => !known.includes(each))) {
-      errors.push(
-        `spec.kinds: "${printable(kind, 80)}" is not one of ${known.join(", ")}; the chart value extraKinds adds others`,
-      );
+  private async checkPolicyOrSet(object: KubeObject, deadline: number): Promise<Messages> {
+    const validated = validatePolicy(object, { extraKinds: this.options.extraKinds, now: Date.now() });
+    const { errors, warnings } = validated;
+    if (!(await before(deadline, this.checkNeeds(validated, deadline))))
+      errors.push({ path: [], message: "the gate could not check its own rights in time; try again" });
+    if (object.kind === "NeedsPolicy" && errors.length === 0) {
+      const soon = Math.min(deadline, Date.now() + ADVICE_MS);
+      warnings.push(...(await this.checkNamespaces(readPolicy(object as PolicyObject), validated, soon)));
     }
-    if (requirement.needs.length + requirement.errors.length === 0) errors.push("spec.needs: it names no need");
-    const { users = [], groups = [], namespaces = [] } = spec.exempt ?? {};
-    const judgesUsers = [requirement.mode, requirement.updateMode].some(
-      (mode) => mode === "reject" || mode === "delay",
-    );
-    if (users.length + groups.length > 0 && !judgesUsers)
-      warnings.push(
-        "exempt.users and exempt.groups count only in the modes reject and delay: pods are made by controllers",
-      );
-    for (const exemption of namespaces)
-      if (!isActive(exemption, Date.now()))
-        warnings.push(`the exemption of ${printable(exemption.name, 80)} has expired`);
-    if (requirement.onTimeout === "release" && !requirement.timeoutMs)
-      warnings.push("onTimeout does nothing without timeout");
-    return requirement;
+    return { errors: messagesOf(errors), warnings: messagesOf(warnings) };
   }
 
-  private async checkNeeds(needs: readonly Need[], { errors, warnings }: Remarks, deadline: number): Promise<true> {
+  /** Reads live, since one apply often creates a namespace just before the policy. What cannot be read gives no warning. */
+  private checkNamespaces(policy: Policy, { needs }: Validated, deadline: number): Promise<FieldError[]> {
+    return this.deps.engine.look((reader) => {
+      const provided = providedNeeds(needs, reader);
+      if (provided.length < 2 && !policy.spec.exempt?.namespaces?.length) return [];
+      const namespaces = reader.list({ resource: NAMESPACES, free: true }).value;
+      if (!namespaces) return [];
+      const labels = new Map(namespaces.map((namespace) => [namespace.name, namespace.labels]));
+      const covers = (name: string): boolean =>
+        !this.options.excludedNamespaces.includes(name) &&
+        coversNamespace(policy, name, labels.get(name) ?? { "kubernetes.io/metadata.name": name }, Date.now());
+      return [...coveredProviders(policy, provided, covers), ...unknownExemptions(policy, new Set(labels.keys()))];
+    }, deadline);
+  }
+
+  private async checkNeeds({ needs, errors, warnings }: Validated, deadline: number): Promise<true> {
     const { engine, tenancy } = this.deps;
     await engine.types.discovery.refresh();
-    for (const need of needs) {
-      const say = (list: string[], text: string): number => list.push(`spec.needs: "${need.text}": ${text}`);
+    for (const placed of needs) {
+      const { need } = placed;
+      const say = (list: FieldError[], text: string): number => list.push(aboutListed(placed, text));
       if (need.kind === "needset") {
         const { state, parts } = await engine.settle(
           need,
@@ -100,7 +100,7 @@ export class OwnKinds {
       const resolution = need.kind === "object" ? engine.types.discovery.served?.resolve(need.type) : undefined;
       if (need.kind !== "object" || !resolution) continue;
       const { resource } = resolution;
-      if (!resource) say(resolution.reason.includes("ambiguous") ? errors : warnings, resolution.reason);
+      if (!resource) say(resolution.code === "ambiguous" ? errors : warnings, resolution.reason);
       else if ((need.sameNode || need.priorityClasses) && !sameType(resource, PODS))
         say(errors, `--same-node and --priority-class select pods, not ${nameOf(resource)}`);
       else if (sameType(resource, SECRETS) && !tenancy.secrets)

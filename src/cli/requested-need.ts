@@ -39,7 +39,11 @@ async function declaredIn(paths: readonly string[]): Promise<RequestedNeed[]> {
   );
   const wanted = bundle.items.flatMap((item) => {
     const manifest = manifests[item.index];
-    for (const { severity, path, inner, message } of [...item.source.errors, ...misspeltKeys(item)]) {
+    for (const { severity, path, inner, message } of [
+      ...item.source.errors,
+      ...item.source.warnings,
+      ...misspeltKeys(item),
+    ]) {
       const text = `${manifest?.file}:${manifest?.lineOf(path, inner)}: ${item.title}: ${message}`;
       if (severity === "error") throw new UsageError(text);
       printWarning(text);

@@ -10,9 +10,10 @@ import {
   type Document,
   type ScalarTag,
 } from "yaml";
+import type { FieldPath } from "../policy/field-error.ts";
 import { describeError, UsageError } from "../util/errors.ts";
 
-export type FieldPath = readonly (string | number)[];
+export type { FieldPath };
 
 export interface SourceDocument {
   value: unknown;

@@ -1,12 +1,10 @@
-import { readdir, readFile } from "node:fs/promises";
-import { parse } from "yaml";
 import { type Client, hasCode } from "./client.ts";
 import { getOne } from "./list.ts";
+import { shippedCrds } from "./shipped-crds.ts";
 import { type Log, messageOf } from "../util/log.ts";
 import { CRDS, pathOf } from "../api/resource.ts";
 import type { KubeObject } from "../api/object.ts";
 
-const FOLDER = new URL("../../helm/kubeneeds/crds/", import.meta.url);
 /** Raised with every change to a schema. */
 const REVISION = "kubeneeds.io/schema-revision";
 
@@ -14,15 +12,9 @@ function revisionOf({ metadata }: KubeObject): number {
   return Number(metadata?.annotations?.[REVISION]) || 0;
 }
 
-/** The CRDs in the chart that this build came with. */
-export async function shippedCrds(): Promise<KubeObject[]> {
-  const read = async (file: string): Promise<KubeObject> => parse(await readFile(new URL(file, FOLDER), "utf8"));
-  return Promise.all((await readdir(FOLDER)).map(read));
-}
-
 /** Helm installs CRDs and never upgrades them, so the gate does. A replica that is older than a CRD leaves it alone. */
 export async function updateCrds(client: Client, log: Log): Promise<void> {
-  for (const shipped of await shippedCrds()) {
+  for (const shipped of shippedCrds()) {
     const name = shipped.metadata?.name ?? "";
     try {
       if (await update(client, name, shipped)) log.info("updated a CRD", { name, revision: revisionOf(shipped) });

@@ -16,7 +16,13 @@ export interface StaleVersion {
 }
 
 export type Resolution =
-  { resource: ServedType } | { resource?: undefined; state: "missing" | "unknown"; reason: string };
+  | { resource: ServedType }
+  | {
+      resource?: undefined;
+      state: "missing" | "unknown";
+      code: "ambiguous" | "not-served" | "api-down";
+      reason: string;
+    };
 
 /** What discovery said at one moment. `types` come in the server's order of preference. */
 export class ServedTypes {
@@ -52,7 +58,8 @@ export class ServedTypes {
     const builtIn = found.find((type) => isBuiltIn(type.group));
     if (builtIn) return { resource: builtIn };
     const names = [...new Set(found.map(nameOf))];
-    if (names.length > 1) return { state: "unknown", reason: `the type is ambiguous; write ${names.join(" or ")}` };
+    if (names.length > 1)
+      return { state: "unknown", code: "ambiguous", reason: `the type is ambiguous; write ${names.join(" or ")}` };
     if (found[0]) return { resource: found[0] };
 
     const known = qualifier
@@ -62,9 +69,10 @@ export class ServedTypes {
     const hint = guess ? `; did you mean ${guess}?` : "";
     const mayServe = ({ types }: StaleVersion): boolean => types?.some((type) => type.spellings.includes(word)) ?? true;
     const broken = this.stale.find((version) => fits(version) && mayServe(version));
-    if (!broken) return { state: "missing", reason: `the type is not served${hint}` };
+    if (!broken) return { state: "missing", code: "not-served", reason: `the type is not served${hint}` };
     return {
       state: "unknown",
+      code: "api-down",
       reason: `the type is not served, and the API ${groupVersion(broken)} is not answering${hint}`,
     };
   }

@@ -1,15 +1,17 @@
 import { LRUCache } from "lru-cache";
-import type { Labels, Need } from "../needs/need.ts";
+import type { Labels } from "../needs/need.ts";
 import { parseNeeds } from "../needs/parse.ts";
 import { nearest, printable } from "../util/text.ts";
 import * as keys from "../api/keys.ts";
+import { type FieldError, type FieldPath, messagesOf, type PlacedNeed, type Remarks } from "./field-error.ts";
 import {
-  idleTimeout,
-  misplaced,
+  idleSettings,
+  isSameNode,
   readSettings,
   type Requirement,
   sameNodeProblem,
-  type Written,
+  type Settings,
+  type WrittenSetting,
 } from "./requirement.ts";
 
 /** What a workload asks for in its annotations. */
@@ -56,20 +58,46 @@ export function declare(kind: string, layers: readonly (Labels | undefined)[]): 
 }
 
 function read(kind: string, layers: readonly Labels[]): Declaration | undefined {
-  const needs = new Map<string, Need>();
-  const errors: string[] = [];
+  const validated = validateDeclaration(
+    kind,
+    layers.map((annotations) => ({ annotations, path: [] })),
+  );
+  if (!validated) return undefined;
+  const unknown = [...new Set(layers.flatMap(Object.keys))].filter((key) => !keys.DECLARATION_KEYS.includes(key));
+  return {
+    source: keys.ANNOTATION,
+    needs: validated.needs.map(({ need }) => need),
+    errors: messagesOf(validated.errors),
+    warnings: [...unknown.map(unknownKey), ...messagesOf(validated.warnings)],
+    ...validated.settings,
+  };
+}
+
+/** What `declare` reads, with the place of each part. `path` leads to a layer's annotations. */
+export function validateDeclaration(
+  kind: string,
+  layers: readonly { annotations?: Labels; path: FieldPath }[],
+): (Remarks & { needs: PlacedNeed[]; settings: Settings }) | undefined {
+  const needs = new Map<string, PlacedNeed>();
+  const errors: FieldError[] = [];
   for (const layer of layers) {
-    const parsed = parseNeeds(layer[keys.NEEDS] ?? "");
-    for (const need of parsed.needs) needs.set(need.text, need);
-    for (const { message } of parsed.errors) errors.push(`${keys.NEEDS}: ${message}`);
+    const path = [...layer.path, keys.NEEDS];
+    const parsed = parseNeeds(layer.annotations?.[keys.NEEDS] ?? "");
+    for (const [index, need] of parsed.needs.entries())
+      if (!needs.has(need.text)) needs.set(need.text, { need, path, line: parsed.lines[index] });
+    for (const { line, message } of parsed.errors) errors.push({ path, line, message: `${keys.NEEDS}: ${message}` });
   }
   if (needs.size === 0 && errors.length === 0) return undefined;
+
+  const setting = (name: string): WrittenSetting => {
+    const layer = layers.findLast(({ annotations }) => annotations?.[name]?.trim());
+    return { name, path: [...(layer?.path ?? []), name], text: layer?.annotations?.[name] };
+  };
   if (needs.size > MAX_NEEDS) {
-    errors.push(`the workload and its template declare ${needs.size} needs together, and the limit is ${MAX_NEEDS}`);
+    const message = `the workload and its template declare ${needs.size} needs together, and the limit is ${MAX_NEEDS}`;
+    errors.push({ path: setting(keys.NEEDS).path, message });
     needs.clear();
   }
-
-  const setting = (key: string): Written["mode"] => [key, layers.findLast((layer) => layer[key]?.trim())?.[key]];
   const written = {
     mode: setting(keys.MODE),
     updateMode: setting(keys.UPDATE_MODE),
@@ -78,17 +106,13 @@ function read(kind: string, layers: readonly Labels[]): Declaration | undefined 
     onTimeout: setting(keys.ON_TIMEOUT),
   };
   const settings = readSettings(written, "pod", errors);
-  const all = [...needs.values()];
-  errors.push(...misplaced(all, sameNodeProblem(kind === "DaemonSet", settings)));
+  const sameNode = sameNodeProblem(kind === "DaemonSet", settings);
+  for (const { need, path, line } of needs.values())
+    if (sameNode && isSameNode(need)) errors.push({ path, line, message: `"${need.text}": ${sameNode}` });
 
-  const warnings = [...new Set(layers.flatMap(Object.keys))]
-    .filter((key) => !keys.DECLARATION_KEYS.includes(key))
-    .map(unknownKey);
-  if (settings.onTimeout === "release" && !written.timeout[1])
-    warnings.push(`${keys.ON_TIMEOUT} does nothing without ${keys.TIMEOUT}`);
-  const idle = idleTimeout(kind, settings);
-  if (idle) warnings.push(idle);
-  return { source: keys.ANNOTATION, needs: all, errors, warnings, ...settings };
+  // Under delay, the gate holds a pod that an operator makes.
+  const holds = settings.mode === "hold" || (settings.mode === "delay" && kind === "Pod");
+  return { needs: [...needs.values()], settings, errors, warnings: idleSettings(written, settings, { holds }) };
 }
 
 export function unknownKey(key: string): string {

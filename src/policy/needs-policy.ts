@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
 import type { Labels, Need, Selector } from "../needs/need.ts";
-import { parseNeedList } from "../needs/parse.ts";
-import { formatSelector, fromLabelSelector, matches, parseSelector } from "../needs/selector.ts";
+import { fromLabelSelector, matches } from "../needs/selector.ts";
 import { printable } from "../util/text.ts";
 import type { KubeObject } from "../api/object.ts";
-import { checksPods, misplaced, readSettings, type Requirement, sameNodeProblem } from "./requirement.ts";
+import { messagesOf } from "./field-error.ts";
+import { readPolicySpec, readSetSpec } from "./policy-spec.ts";
+import { checksPods, type Requirement } from "./requirement.ts";
 import { type Chain, nextPodOf, type Workload, WORKLOAD_KINDS } from "./workload.ts";
 
 export type LabelSelector = NonNullable<Parameters<typeof fromLabelSelector>[0]>;
@@ -80,36 +81,11 @@ export function digest(value: unknown): string {
 export function readPolicy(object: PolicyObject): Policy {
   const name = object.metadata?.name ?? "";
   const spec = object.spec ?? {};
-  const errors: string[] = [];
-  const field = (key: "mode" | "updateMode" | "scope" | "timeout" | "onTimeout"): [string, string | undefined] => [
-    `spec.${key}`,
-    spec[key],
-  ];
-  const written = {
-    mode: field("mode"),
-    updateMode: field("updateMode"),
-    scope: field("scope"),
-    timeout: field("timeout"),
-    onTimeout: field("onTimeout"),
-  };
-  const settings = readSettings(written, "revision", errors);
-  const kinds = spec.kinds?.length ? spec.kinds : WORKLOAD_KINDS;
-  const needs = readNeedList(
-    spec.needs,
-    sameNodeProblem(
-      kinds.every((kind) => kind === "DaemonSet"),
-      settings,
-    ),
-    errors,
-  );
+  const { needs: placed, settings, kinds, errors: found, selectable } = readPolicySpec(spec);
+  const [needs, errors] = [placed.map(({ need }) => need), messagesOf(found)];
   const message = spec.message && printable(spec.message, 1024);
   const namespaceSelector = fromLabelSelector(spec.namespaceSelector);
   const objectSelector = fromLabelSelector(spec.objectSelector);
-  const unselectable = [
-    ...selectorErrors("namespaceSelector", namespaceSelector),
-    ...selectorErrors("objectSelector", objectSelector),
-  ];
-  errors.push(...unselectable);
   return {
     name,
     object,
@@ -117,52 +93,16 @@ export function readPolicy(object: PolicyObject): Policy {
     requirement: { source: `policy/${name}`, needs, errors, message, ...settings },
     namespaceSelector,
     objectSelector,
-    selectable: unselectable.length === 0,
+    selectable,
     kinds,
     place: digest(namespaceSelector),
     reach: digest([namespaceSelector, objectSelector, kinds, settings.mode, settings.scope]),
   };
 }
 
-function selectorErrors(field: string, selector: Selector): string[] {
-  return selector.flatMap((term) => {
-    const takesValues = term.operator === "In" || term.operator === "NotIn";
-    const where = `spec.${field}: "${printable(term.key, 80)}"`;
-    if (takesValues !== term.values.length > 0)
-      return `${where}: ${term.operator} takes ${takesValues ? "at least one value" : "no values"}`;
-    const text = formatSelector([term]);
-    try {
-      // Text such as `a,b` in a key or value reads back as something else.
-      const [back, ...more] = parseSelector(text);
-      const same =
-        more.length === 0 && back?.key === term.key && term.values.every((value) => back.values.includes(value));
-      return same ? [] : `${where}: not a valid label key and value`;
-    } catch (error) {
-      return `${where}: ${(error as Error).message}`;
-    }
-  });
-}
-
-function readNeedList(lines: readonly string[] | undefined, sameNode: string | undefined, errors: string[]): Need[] {
-  const parsed = parseNeedList(lines ?? []);
-  errors.push(
-    ...[...parsed.errors.map(({ message }) => message), ...misplaced(parsed.needs, sameNode)].map(
-      (text) => `spec.needs: ${text}`,
-    ),
-  );
-  return parsed.needs;
-}
-
 export function readNeedSet({ spec }: KubeObject): { needs: Need[]; errors: string[] } {
-  const errors: string[] = [];
-  const needs = readNeedList(
-    (spec as PolicySpec | undefined)?.needs,
-    "--same-node belongs on the DaemonSet, not in a NeedSet",
-    errors,
-  );
-  for (const need of needs)
-    if (need.kind === "needset") errors.push(`spec.needs: "${need.text}": NeedSets do not nest; list its needs here`);
-  return { needs, errors };
+  const { needs, errors } = readSetSpec(spec ?? {});
+  return { needs: needs.map(({ need }) => need), errors: messagesOf(errors) };
 }
 
 export function isActive({ until }: Exemption, now: number): boolean {

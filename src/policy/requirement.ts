@@ -1,7 +1,8 @@
 import parseDuration from "parse-duration";
 import type { Need } from "../needs/need.ts";
-import { nearest, printable } from "../util/text.ts";
-import { ANNOTATION, TIMEOUT } from "../api/keys.ts";
+import { didYouMean, printable } from "../util/text.ts";
+import { ANNOTATION } from "../api/keys.ts";
+import type { FieldError, FieldPath } from "./field-error.ts";
 
 export const MODES = ["hold", "delay", "reject", "reject-pods", "warn"] as const;
 export type Mode = (typeof MODES)[number];
@@ -33,25 +34,36 @@ export function checksPods({ mode }: Settings): boolean {
   return mode === "hold" || mode === "reject-pods";
 }
 
-/** The remark for a timeout that can never pass. Under `delay` an operator's pod is held, so it can there. */
-export function idleTimeout(kind: string, { mode, timeoutMs }: Settings): string | undefined {
-  if (timeoutMs === undefined || mode === "hold" || (mode === "delay" && kind === "Pod")) return undefined;
-  return `${TIMEOUT} limits a hold, and does nothing in mode ${mode}`;
+/** One setting as the user wrote it: its name for messages, its place, and its value if it has one. */
+export interface WrittenSetting {
+  name: string;
+  path: FieldPath;
+  text?: string;
 }
 
-/** Each setting as the user wrote it: its name, for messages, and its value. */
-export type Written = Record<"mode" | "updateMode" | "scope" | "timeout" | "onTimeout", [string, string | undefined]>;
+export type Written = Record<"mode" | "updateMode" | "scope" | "timeout" | "onTimeout", WrittenSetting>;
+
+/** Settings that change nothing. `exception` follows the remark on a mode that holds some pods after all. */
+export function idleSettings(
+  { timeout, onTimeout }: Written,
+  settings: Settings,
+  { holds, exception = "" }: { holds: boolean; exception?: string },
+): FieldError[] {
+  if (settings.onTimeout === "release" && !timeout.text?.trim())
+    return [{ path: onTimeout.path, message: `${onTimeout.name} does nothing without ${timeout.name}` }];
+  if (settings.timeoutMs === undefined || holds) return [];
+  const message = `${timeout.name} limits a hold, and does nothing in mode ${settings.mode}${exception}`;
+  return [{ path: timeout.path, message }];
+}
 
 /** Case and surrounding space do not matter, and an empty value is no value. Appends to `errors`. */
-export function readSettings(written: Written, defaultScope: Settings["scope"], errors: string[]): Settings {
-  function choice<T extends string>([name, text]: Written["mode"], allowed: readonly T[]): T | undefined {
+export function readSettings(written: Written, defaultScope: Settings["scope"], errors: FieldError[]): Settings {
+  function choice<T extends string>({ name, path, text }: WrittenSetting, allowed: readonly T[]): T | undefined {
     const value = text?.trim().toLowerCase();
     const chosen = allowed.find((option) => option === value);
     if (value && !chosen) {
-      const guess = nearest(value, allowed);
-      errors.push(
-        `${name}: "${printable(value, 40)}" is not one of ${allowed.join(", ")}${guess ? `; did you mean ${guess}?` : ""}`,
-      );
+      const message = `${name}: "${printable(value, 40)}" is not one of ${allowed.join(", ")}`;
+      errors.push({ path, message: message + didYouMean(value, allowed) });
     }
     return chosen;
   }
@@ -67,23 +79,14 @@ export function readSettings(written: Written, defaultScope: Settings["scope"], 
 // The library skips what it does not understand and reads a bare number as milliseconds, so the shape is checked first.
 const DURATION = /^(\d+(\.\d+)? ?(ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?) ?)+$/;
 
-function duration([name, text]: Written["timeout"], errors: string[]): number | undefined {
+function duration({ name, path, text }: WrittenSetting, errors: FieldError[]): number | undefined {
   const value = text?.trim().toLowerCase();
   if (!value) return undefined;
   const ms = value.length <= 40 && DURATION.test(value) ? parseDuration(value) : null;
   if (ms) return ms;
-  errors.push(
-    `${name}: "${printable(value, 40)}" is not a duration above zero; write a number and a unit, such as 90s, 10m or 1h30m`,
-  );
+  const fix = "write a number and a unit, such as 90s, 10m or 1h30m";
+  errors.push({ path, message: `${name}: "${printable(value, 40)}" is not a duration above zero; ${fix}` });
   return undefined;
-}
-
-/** Needs that parse, but that the gate cannot check where they were written. */
-export function misplaced(needs: readonly Need[], sameNodeProblem: string | undefined): string[] {
-  return needs.flatMap((need) => {
-    if (need.kind === "object" && need.sameNode && sameNodeProblem) return `"${need.text}": ${sameNodeProblem}`;
-    return [];
-  });
 }
 
 export function sameNodeProblem(onDaemonSet: boolean, { mode }: Settings): string | undefined {

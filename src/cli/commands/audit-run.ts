@@ -28,7 +28,8 @@ export interface AuditFlags extends ClusterFlags {
 }
 
 export async function audit(names: readonly string[], flags: AuditFlags): Promise<void> {
-  const drafts = flags.filename ? await readDrafts(flags.filename) : { policies: [], needSets: [] };
+  const drafts = flags.filename ? await readDrafts(flags.filename) : { policies: [], needSets: [], warnings: [] };
+  for (const warning of drafts.warnings) printWarning(warning);
   const { client } = await openCluster(flags);
   const engine = new Engine(client);
   const only = flags.allNamespaces ? undefined : flags.namespace;

@@ -2,9 +2,10 @@ import type { Labels, Need, ObjectNeed } from "../../needs/need.ts";
 import { fromLabels, matches } from "../../needs/selector.ts";
 import { printable } from "../../util/text.ts";
 import type { KubeObject } from "../../api/object.ts";
+import type { PlacedNeed } from "../../policy/field-error.ts";
 import { provides } from "../../policy/providers.ts";
 import { at, titleOf, type Workload, WORKLOAD_KINDS, workloadOf } from "../../policy/workload.ts";
-import { isOurs, type PlacedNeed, readSource, type Source } from "./source.ts";
+import { isOurs, readSource, type Source } from "./source.ts";
 import { groupOf, KnownTypes } from "./types.ts";
 
 /** One object of a bundle. */

@@ -11,7 +11,7 @@ import { isOurs } from "./source.ts";
 import { misspeltKeys, misspeltTypes } from "./spelling.ts";
 
 const CHECKS: readonly ((item: Item, bundle: Bundle) => Problem[])[] = [
-  ({ source }) => source.errors,
+  ({ source }) => [...source.errors, ...source.warnings],
   brokenRule,
   impossibleName,
   misspeltKeys,

@@ -1,3 +1,5 @@
+import type { Place } from "../../policy/field-error.ts";
+
 export const RULES = [
   "syntax",
   "key",
@@ -9,24 +11,22 @@ export const RULES = [
   "labels",
   "hold-too-late",
   "deadline",
+  "policy",
 ] as const;
 export type RuleName = (typeof RULES)[number];
 
-/** A field of an object, and perhaps a line within its text. */
-export interface Place {
-  path: readonly (string | number)[];
+export interface Problem {
+  path: Place["path"];
+  /** A line within the text of that field. */
   inner?: number;
-}
-
-export interface Problem extends Place {
   rule: RuleName;
   /** An error can never work. A warning may be meant. */
   severity: "error" | "warning";
   message: string;
 }
 
-export function error(rule: RuleName, { path, inner }: Place, message: string): Problem {
-  return { rule, severity: "error", path, inner, message };
+export function error(rule: RuleName, { path, line }: Place, message: string): Problem {
+  return { rule, severity: "error", path, inner: line, message };
 }
 
 export function warning(rule: RuleName, place: Place, message: string): Problem {

@@ -2,7 +2,6 @@ import { nearest, printable } from "../../util/text.ts";
 import { isBuiltIn } from "../../readiness/built-in.ts";
 import { unknownKey } from "../../policy/declaration.ts";
 import * as keys from "../../api/keys.ts";
-import { idleTimeout } from "../../policy/requirement.ts";
 import { at } from "../../policy/workload.ts";
 import type { Bundle, Item } from "./bundle.ts";
 import { type Problem, warning } from "./problem.ts";
@@ -13,7 +12,7 @@ const OTHER_KEYS = [keys.INHERITED, keys.HELD_BY, keys.REVISION, keys.SHARED_WIT
 
 /** Keys that the gate would never read. It is not called for such a workload, so nothing else can say so. */
 export function misspeltKeys(item: Item): Problem[] {
-  const { object, kind, workload, source } = item;
+  const { object, kind, workload } = item;
   const keysAt = (field: string) =>
     metadataPaths(object).flatMap((metadata) => {
       const map = at(object, [...metadata, field]);
@@ -35,8 +34,7 @@ export function misspeltKeys(item: Item): Problem[] {
       ),
   ];
 
-  const find = (name: string) => annotations.find(({ key }) => key === name);
-  const [needs, timeout, onTimeout] = [find(keys.NEEDS), find(keys.TIMEOUT), find(keys.ON_TIMEOUT)];
+  const needs = annotations.find(({ key }) => key === keys.NEEDS);
   const setting = annotations.find(({ key }) => keys.DECLARATION_KEYS.includes(key));
   if (setting && !needs && problems.length === 0)
     problems.push(warning("key", setting, `${setting.key} does nothing without ${keys.NEEDS}`));
@@ -49,11 +47,6 @@ export function misspeltKeys(item: Item): Problem[] {
       ),
     );
   }
-  if (onTimeout && source.settings?.onTimeout === "release" && !timeout) {
-    problems.push(warning("key", onTimeout, `${keys.ON_TIMEOUT} does nothing without ${keys.TIMEOUT}`));
-  }
-  const idle = source.settings && idleTimeout(kind, source.settings);
-  if (timeout && idle) problems.push(warning("key", timeout, idle));
   return problems;
 }
 

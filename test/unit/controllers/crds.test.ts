@@ -1,7 +1,7 @@
 import { digest } from "../../../src/policy/needs-policy.ts";
-import { shippedCrds } from "../../../src/kube/crds.ts";
+import { shippedCrds } from "../../../src/kube/shipped-crds.ts";
 
-const crds = (await shippedCrds()).map(Object);
+const crds = shippedCrds().map(Object);
 
 function undescribed({ properties = {}, items }, path) {
   const fields = Object.entries(properties).flatMap(([key, field]) => [
