@@ -5,6 +5,7 @@ import ts from "typescript-eslint";
 // Imports point down this list, never up or sideways.
 const layers = [
   ["cli"],
+  ["library"],
   ["server"],
   ["admission"],
   ["inspect"],
@@ -40,7 +41,7 @@ const importOrder = layers.slice(1).flatMap((peers, index) =>
       ],
       "no-restricted-properties": [
         "error",
-        { object: "process", property: "env", message: "Only src/cli reads the environment." },
+        { object: "process", property: "env", message: "Only src/cli and src/index.ts read the environment." },
       ],
     },
   })),

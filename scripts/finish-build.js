@@ -2,6 +2,7 @@
 // cost 70 MB and half a second. This bundles KubeConfig with just the two modules that it takes from that index.
 import { chmodSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
+import ts from "typescript";
 
 const contents = `export { createConfiguration } from "./configuration.js"; export { ServerConfiguration } from "./servers.js";`;
 
@@ -39,5 +40,16 @@ const licences = [...packages].map((folder) => {
   );
 });
 writeFileSync("dist/kube/kube-config.licences.txt", licences.join("\n\n"));
+
+// Only the public API gets declarations, so a consumer's compiler never reads the types of our dependencies.
+for (const name of ["index", ...["errors", "judge", "parse", "types"].map((file) => `library/${file}`)]) {
+  const { outputText, diagnostics } = ts.transpileDeclaration(readFileSync(`src/${name}.ts`, "utf8"), {
+    compilerOptions: { stripInternal: true },
+    reportDiagnostics: true,
+  });
+  if (diagnostics.length > 0)
+    throw new Error(`src/${name}.ts: ${ts.flattenDiagnosticMessageText(diagnostics[0].messageText)}`);
+  writeFileSync(`dist/${name}.d.ts`, outputText.replaceAll('.ts";', '.js";'));
+}
 
 chmodSync("dist/cli/main.js", 0o755);

@@ -1,24 +1,38 @@
-import { homedir } from "node:os";
-import { delimiter, join } from "node:path";
 import { InvalidArgumentError, Option, type Command } from "commander";
 import type { Connection } from "../kube/connect.ts";
+import type { WithEnvironment } from "../library/cluster.ts";
+import type { ClusterOptions } from "../library/types.ts";
 import { isDnsLabel } from "../needs/names.ts";
-import { describeError, UsageError } from "../util/errors.ts";
+import { printWarning } from "./terminal.ts";
 
 export interface ClusterFlags {
   kubeconfig?: string;
   context?: string;
   namespace?: string;
+  as?: string;
+  asGroup?: string[];
+  asUid?: string;
 }
 
-/** Adds `--kubeconfig` and `--context`. */
+/** Adds the flags that choose a cluster and a user. */
 export function clusterOptions(command: Command): Command {
   return command
     .option(
       "--kubeconfig <file>",
       "the kubeconfig to use (default: $KUBECONFIG, ~/.kube/config, or the pod's identity)",
     )
-    .option("--context <name>", "the kubeconfig context to use");
+    .option("--context <name>", "the kubeconfig context to use")
+    .option("--as <user>", "the user to impersonate", impersonated)
+    .option("--as-group <group>", "a group to impersonate, with --as; repeats", (name, all?: string[]) =>
+      collect(impersonated(name), all),
+    )
+    .option("--as-uid <uid>", "the uid to impersonate, with --as", impersonated);
+}
+
+/** With an unset variable, `--as "$USER"` would act with the caller's own, wider rights. */
+function impersonated(name: string): string {
+  if (name === "") throw new InvalidArgumentError("It is empty.");
+  return name;
 }
 
 export function namespaceOption(description = "the namespace (default: the context's)"): Option {
@@ -69,27 +83,22 @@ export function examples(command: Command, rows: readonly (readonly [comment: st
   });
 }
 
-/** Loads the Kubernetes client and the kubeconfig. `namespace` is `-n`, or else the context's. Close the client after use. */
-export async function openCluster(flags: ClusterFlags): Promise<Connection> {
-  const { connect } = await import("../kube/connect.ts");
-  try {
-    const { KUBECONFIG, KUBERNETES_SERVICE_HOST } = process.env;
-    const connection = connect({
-      ...flags,
-      candidates: KUBECONFIG ? KUBECONFIG.split(delimiter) : defaultKubeconfig(),
-      inPod: Boolean(KUBERNETES_SERVICE_HOST),
-    });
-    return { ...connection, namespace: flags.namespace ?? connection.namespace };
-  } catch (error) {
-    throw new UsageError(`cannot load the kubeconfig: ${describeError(error)}`);
-  }
+const warned = new Set<string>();
+
+/** The flags and this process's surroundings, as the library takes them. */
+export function connectionOptions(flags: ClusterFlags): WithEnvironment<ClusterOptions> {
+  const { kubeconfig, context, namespace, as, asGroup: asGroups, asUid } = flags;
+  // Every request that is retried warns, so each message is printed once.
+  const onWarning = (message: string) => {
+    if (!warned.has(message)) printWarning(message);
+    warned.add(message);
+  };
+  return { kubeconfig, context, namespace, as, asGroups, asUid, env: process.env, interactive: true, onWarning };
 }
 
-function defaultKubeconfig(): string[] {
-  try {
-    return [join(homedir(), ".kube", "config")];
-  } catch {
-    // A container's user may have neither HOME nor an entry in /etc/passwd.
-    return [];
-  }
+/** Loads the Kubernetes client and the kubeconfig. `namespace` is `-n`, or else the context's. Close the client after use. */
+export async function openCluster(flags: ClusterFlags, { retry = true } = {}): Promise<Connection> {
+  const { openConnection } = await import("../library/cluster.ts");
+  const connection = await openConnection(connectionOptions(flags), retry);
+  return { ...connection, namespace: flags.namespace ?? connection.namespace };
 }

@@ -7,6 +7,7 @@ import { register as check } from "./commands/check.ts";
 import { register as ensureCrd } from "./commands/ensure-crd.ts";
 import { register as entrypoint } from "./commands/entrypoint.ts";
 import { CliError, describeError, EXIT } from "../util/errors.ts";
+import { InputError } from "../library/errors.ts";
 import { examples } from "./flags.ts";
 import { judgeCommand } from "./commands/judge.ts";
 import { register as lint } from "./commands/lint.ts";
@@ -55,7 +56,7 @@ function createProgram(name: string): Command {
 /** kubectl takes its own flags before the verb too: `kubeneeds -n data check ...`. */
 function verbFirst(args: readonly string[]): string[] {
   let at = 0;
-  while (/^(-n|--(namespace|context|kubeconfig)(=|$))/.test(args[at] ?? ""))
+  while (/^(-n|--(namespace|context|kubeconfig|as|as-group|as-uid)(=|$))/.test(args[at] ?? ""))
     at += /^-n.|=/.test(args[at] ?? "") ? 1 : 2;
   return [...args.slice(at, at + 1), ...args.slice(0, at), ...args.slice(at + 1)];
 }
@@ -63,6 +64,7 @@ function verbFirst(args: readonly string[]): string[] {
 function fail(error: unknown): never {
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? EXIT.ok : EXIT.usage);
   printError(describeError(error));
+  if (error instanceof InputError) process.exit(EXIT.usage);
   process.exit(error instanceof CliError ? error.exitCode : EXIT.unknown);
 }
 

@@ -15,6 +15,8 @@ export interface NeedFlags extends ClusterFlags {
   output?: string;
   node?: string;
   selector?: string[];
+  fieldSelector?: string[];
+  allNamespaces?: boolean;
   for?: string[];
   min?: string[];
   priorityClass?: string[];
@@ -32,6 +34,8 @@ export function needOptions(command: Command): Command {
     .option("-l, --selector <labels>", "only objects with these labels", (text, all?: string[]) =>
       collect(shortFlagValue(text), all),
     )
+    .option("--field-selector <fields>", "only objects with these fields, such as status.phase=Running", collect)
+    .option("-A, --all-namespaces", "look in every namespace")
     .option(
       "--for <test>",
       "create, delete, rollout, finished, condition=TYPE[=VALUE] or jsonpath={.path}[=VALUE]; repeats",
@@ -43,6 +47,8 @@ export function needOptions(command: Command): Command {
     .option("--same-image", "only a Job that runs an image of this pod")
     .option("--priority-class <names>", "only pods of these priority classes", collect)
     .addOption(new Option("--all", "as in kubectl; a need with no name means all already").hideHelp())
+    .addOption(new Option("--all=true").hideHelp().implies({ all: true }))
+    .addOption(new Option("--all-namespaces=true").hideHelp().implies({ allNamespaces: true }))
     .option("--node <name>", "the node for --same-node (default: $NODE_NAME, or that of the pod $POD_NAME)")
     .addOption(fileOption("take the needs that these manifests declare: a file, a folder, or -; repeats"))
     .addOption(recursiveOption())
@@ -52,12 +58,19 @@ export function needOptions(command: Command): Command {
 
 /** The flags that belong to the grammar, as its words. */
 export function needWords(flags: NeedFlags): string[] {
-  const values = { selector: flags.selector, for: flags.for, min: flags.min, "priority-class": flags.priorityClass };
+  const values = {
+    selector: flags.selector,
+    "field-selector": flags.fieldSelector,
+    for: flags.for,
+    min: flags.min,
+    "priority-class": flags.priorityClass,
+  };
   const switches = {
     optional: flags.optional,
     "same-node": flags.sameNode,
     "same-image": flags.sameImage,
     all: flags.all,
+    "all-namespaces": flags.allNamespaces,
   };
   return [
     ...Object.entries(values).flatMap(([name, all = []]) => all.map((value) => `--${name}=${value}`)),

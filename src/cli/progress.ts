@@ -1,9 +1,11 @@
 import { clearScreenDown, moveCursor } from "node:readline";
-import { isUnmet, labelOf, lineOf, type Row } from "./report.ts";
+import { isUnmet, labelOf } from "../library/results.ts";
+import type { NeedResult } from "../library/types.ts";
+import { lineOf } from "./report.ts";
 import { isTerminal, paint } from "./terminal.ts";
 
 export interface Progress {
-  show(rows: readonly Row[]): void;
+  show(rows: readonly NeedResult[]): void;
   /** Leaves the last state on the screen. */
   end(): void;
 }
@@ -29,7 +31,7 @@ function changeLog(stream: NodeJS.WriteStream): Progress {
 
 function liveList(stream: NodeJS.WriteStream): Progress {
   const began = Date.now();
-  let latest: readonly Row[] = [];
+  let latest: readonly NeedResult[] = [];
   let drawn = 0;
 
   function erase(): void {
@@ -50,10 +52,12 @@ function liveList(stream: NodeJS.WriteStream): Progress {
     drawn = lines.length;
   }
 
-  const clock = setInterval(draw, 1000).unref();
+  let clock: NodeJS.Timeout | undefined;
   return {
     show(rows) {
       latest = rows;
+      // Not before the first results: a credential plugin may be prompting on this terminal.
+      clock ??= setInterval(draw, 1000).unref();
       draw();
     },
     end() {

@@ -1,18 +1,11 @@
+import type { Need } from "../library/types.ts";
 import { parseArguments } from "../needs/arguments.ts";
-import type { Need } from "../needs/need.ts";
 import { UsageError } from "../util/errors.ts";
 import { needWords, type NeedFlags } from "./need-flags.ts";
 import { printWarning } from "./terminal.ts";
 
-/** A need that `check` or `wait` was asked about. */
-export interface RequestedNeed {
-  need: Need;
-  /** With `-f`: the object that declares it, and that object's namespace if it names one. */
-  dependent?: string;
-  namespace?: string;
-}
-
-export async function readWanted(args: readonly string[], flags: NeedFlags): Promise<RequestedNeed[]> {
+/** The needs that `check` or `wait` was asked about, in arguments and with `-f`. */
+export async function requestedNeeds(args: readonly string[], flags: NeedFlags): Promise<Need[]> {
   const words = needWords(flags);
   const { needs, errors } = parseArguments(args, words);
   if (errors.length > 0) throw new UsageError(errors.map(({ message }) => message).join("; "));
@@ -23,10 +16,10 @@ export async function readWanted(args: readonly string[], flags: NeedFlags): Pro
       `-f reads the needs that manifests declare, and ${words[0]?.split("=")[0]} applies only to needs given as arguments`,
     );
   }
-  return [...needs.map((need) => ({ need })), ...(flags.filename ? await declaredIn(flags.filename) : [])];
+  return [...needs.map(({ text }) => ({ text })), ...(flags.filename ? await declaredIn(flags.filename) : [])];
 }
 
-async function declaredIn(paths: readonly string[]): Promise<RequestedNeed[]> {
+async function declaredIn(paths: readonly string[]): Promise<Need[]> {
   const [{ readManifests }, { Bundle }, { misspeltKeys }] = await Promise.all([
     import("../inspect/files.ts"),
     import("../inspect/lint/bundle.ts"),
@@ -37,7 +30,7 @@ async function declaredIn(paths: readonly string[]): Promise<RequestedNeed[]> {
     manifests.map(({ object }) => object),
     "default",
   );
-  const wanted = bundle.items.flatMap((item) => {
+  const declared = bundle.items.flatMap((item) => {
     const manifest = manifests[item.index];
     for (const { severity, path, inner, message } of [
       ...item.source.errors,
@@ -52,8 +45,12 @@ async function declaredIn(paths: readonly string[]): Promise<RequestedNeed[]> {
     if (!item.source.settings) return [];
     return bundle
       .needsOf(item)
-      .map(({ need }) => ({ need, dependent: item.title, namespace: item.object.metadata?.namespace }));
+      .map(({ need }) => ({
+        text: need.text,
+        dependent: item.title,
+        namespace: item.object.metadata?.namespace || undefined,
+      }));
   });
-  if (wanted.length === 0) printWarning("these manifests declare no needs");
-  return wanted;
+  if (declared.length === 0) printWarning("these manifests declare no needs");
+  return declared;
 }

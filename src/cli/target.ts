@@ -15,6 +15,8 @@ export function readTarget(args: readonly string[], everything: string | undefin
   if (errors.length > 0) throw new UsageError(errors.map(({ message }) => message).join("; "));
   const [need] = needs;
   if (!need || needs.length > 1) throw new UsageError("name one object, such as deployment/api");
+  if (need.kind === "object" && (need.allNamespaces || need.fieldSelector))
+    throw new UsageError("-A and --field-selector belong in a need only for check and wait");
   if (need.kind === "object" && need.name === undefined && !need.selector)
     throw new UsageError(`write TYPE/NAME, such as deployment/${need.type === "deployment" ? "api" : need.type}`);
   return need;

@@ -56,12 +56,14 @@ export class Cache {
     return this.watchers.size > 0;
   }
 
-  read({ namespace = "", name, selector = [] }: Query): Reading<readonly Summary[]> {
+  read({ namespace, name, selector = [] }: Query): Reading<readonly Summary[]> {
     const { problem } = this;
     if (problem) return { problem };
-    if (name === undefined)
-      return { value: [...this.within(namespace)].filter(({ labels }) => matches(selector, labels)) };
-    const record = this.get(namespace, name);
+    if (name === undefined) {
+      const records = namespace === undefined ? this.all() : this.within(namespace);
+      return { value: [...records].filter(({ labels }) => matches(selector, labels)) };
+    }
+    const record = this.get(namespace ?? "", name);
     return { value: record ? [record] : [] };
   }
 
@@ -116,8 +118,11 @@ export class Cache {
 
     for (const listener of this.listeners) listener(now, was);
     for (const { wake } of this.watchers.get(key) ?? []) wake();
-    for (const { selector = [], wake } of this.watchers.get(keyOf(namespace, "")) ?? []) {
-      if ((now && matches(selector, now.labels)) || (was && matches(selector, was.labels))) wake();
+    // A need with -A subscribes with no namespace.
+    for (const scope of namespace ? [namespace, ""] : [""]) {
+      for (const { selector = [], wake } of this.watchers.get(keyOf(scope, "")) ?? []) {
+        if ((now && matches(selector, now.labels)) || (was && matches(selector, was.labels))) wake();
+      }
     }
   }
 

@@ -1,4 +1,5 @@
 import type { Client } from "../kube/client.ts";
+import type { Scope } from "../kube/list.ts";
 import type { Timings } from "../kube/list-watch.ts";
 import { nameOf, type Resource } from "../api/resource.ts";
 import { formatSelector } from "../needs/selector.ts";
@@ -58,13 +59,13 @@ export class Caches {
 
   /** The answer of a cache that is running already, if any. */
   peek(query: Query): Reading<readonly Summary[]> | undefined {
-    const family = familyOf(query, false);
+    const family = familyOf(query, query.fieldSelector !== undefined);
     return (this.entries.get(family) ?? this.entries.get(family + (query.namespace ?? "")))?.cache.read(query);
   }
 
   read(query: Query, interest: Interest): Reading<readonly Summary[]> {
     const jsonpath = query.tests?.some(({ kind }) => kind === "jsonpath") ?? false;
-    const reading = this.readFamily(query, jsonpath, interest);
+    const reading = this.readFamily(query, jsonpath || query.fieldSelector !== undefined, interest);
     // RBAC may allow just this name. That takes a watch for each name, so it gets half of a tenant's cap at most.
     const tryName =
       reading.problem?.obstacle === "forbidden" && query.name !== undefined && !jsonpath && !query.background;
@@ -180,8 +181,12 @@ export class Caches {
 }
 
 /** What the API server is asked to filter by. */
-export function narrowing({ name, selector }: Query): { name?: string; labelSelector?: string } {
-  return name !== undefined ? { name } : { labelSelector: selector && formatSelector(selector) };
+export function narrowing({
+  name,
+  selector,
+  fieldSelector,
+}: Query): Pick<Scope, "name" | "labelSelector" | "fieldSelector"> {
+  return name !== undefined ? { name } : { labelSelector: selector && formatSelector(selector), fieldSelector };
 }
 
 /** Ends in a character that no namespace has, so that a namespace can be appended. */

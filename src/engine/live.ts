@@ -1,11 +1,12 @@
 import { LRUCache } from "lru-cache";
-import type { Client } from "../kube/client.ts";
+import { type Client, hasCode } from "../kube/client.ts";
 import { Coalescer } from "../kube/coalescer.ts";
 import type { Discovery } from "../kube/discovery.ts";
 import { getOne, listEach } from "../kube/list.ts";
 import { apiPath } from "../api/resource.ts";
 import { before } from "../util/timing.ts";
 import type { Rules } from "../readiness/rules.ts";
+import { unknown } from "../readiness/verdict.ts";
 import { type Caches, familyOf, narrowing } from "./caches.ts";
 import type { Probes } from "./probes.ts";
 import { COLD, type Outcome, problemOf, type Query, type Reader, type Reading, unreachable } from "./reader.ts";
@@ -94,7 +95,10 @@ export class Live {
       if (named) keep(named);
       return { value };
     } catch (error) {
-      return { problem: problemOf(error, resource) };
+      if (!query.fieldSelector || !hasCode(error, 400)) return { problem: problemOf(error, resource) };
+      return {
+        problem: { ...unknown("the API server refuses the field selector", error.message), obstacle: "invalid" },
+      };
     }
   }
 }

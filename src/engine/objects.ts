@@ -11,33 +11,42 @@ import type { Summary } from "./summary.ts";
 
 /** The state of a need whose type is known and whose objects may be looked at. */
 export function evaluateObjects(need: ObjectNeed, type: ServedType, reader: Reader, context: Context): Outcome {
-  const namespace = type.namespaced ? (need.namespace ?? context.namespace) : undefined;
-  const { name, selector, tests } = need;
-  const { value, problem } = reader.list({ resource: type, namespace, name, selector, tests });
+  const namespace = type.namespaced && !need.allNamespaces ? (need.namespace ?? context.namespace) : undefined;
+  const { name, selector, fieldSelector, tests } = need;
+  const { value, problem } = reader.list({ resource: type, namespace, name, selector, fieldSelector, tests });
   const found = (value && namespace && sameType(type, JOBS) && context.recall?.(need, namespace, value)) || value || [];
-  const objects = found.filter((object) => counts(object, need, context));
+  const objects = found.filter((object) => isSelected(object, need, context) && counts(object, need));
   const outcome =
-    problem ?? (objects.length > 0 ? judgeAll(need, objects, type, reader, context) : judgeNone(need, found));
-  if ((outcome.state === "ready" && !context.allProviders) || tests.some(({ kind }) => kind === "delete")) return outcome;
+    problem ?? (objects.length > 0 ? judgeAll(need, objects, type, reader, context) : judgeNone(need, found, context));
+  if ((outcome.state === "ready" && !context.allProviders) || tests.some(({ kind }) => kind === "delete"))
+    return outcome;
 
   const isWorkload = namespace && [PODS, ...CONTROLLERS].some((resource) => sameType(resource, type));
   const providers = isWorkload ? [{ namespace, kind: type.kind, name, selector }] : podsBehind(objects, reader);
   return providers.length > 0 ? { ...outcome, providers } : outcome;
 }
 
-function counts({ labels, pod, verdict, remembered }: Summary, need: ObjectNeed, { node }: Context): boolean {
+function isSelected({ labels, pod, remembered }: Summary, need: ObjectNeed, { node }: Context): boolean {
   if (need.selector && !remembered && !matches(need.selector, labels)) return false;
   if (!pod) return true;
   if (need.sameNode && pod.node !== node) return false;
-  if (need.priorityClasses && !need.priorityClasses.includes(pod.priorityClass ?? "")) return false;
-  if (!pod.finished || need.name !== undefined) return true;
-  // A finished pod counts only for a test that it passes, such as one for the phase Succeeded.
-  return verdict.state === "ready" && need.tests.some(({ kind }) => kind === "jsonpath" || kind === "condition");
+  return need.priorityClasses?.includes(pod.priorityClass ?? "") ?? true;
 }
 
-function judgeNone({ name, selector, tests, optional, sameNode }: ObjectNeed, found: readonly Summary[]): Outcome {
+function counts({ pod, verdict }: Summary, { name, tests, optional }: ObjectNeed): boolean {
+  if (optional && verdict.onNoNode) return false;
+  if (!pod?.finished || name !== undefined || tests.some(({ kind }) => kind === "delete")) return true;
+  // An evicted pod stays until it is collected, and must not block its replacement. It counts only for a test that it passes.
+  return verdict.state === "ready";
+}
+
+function judgeNone(need: ObjectNeed, found: readonly Summary[], context: Context): Outcome {
+  const { name, selector, tests, optional, sameNode } = need;
   if (tests.some(({ kind }) => kind === "delete")) return { state: "ready", reason: "gone" };
+  const leftOut = found.find((object) => isSelected(object, need, context));
+  if (leftOut?.verdict.onNoNode) return { state: "ready", reason: "optional, and runs on no node" };
   if (optional) return { state: "ready", reason: "optional, and nothing matches" };
+  if (leftOut) return { state: "missing", reason: "only finished pods match" };
   if (name === undefined) {
     // As in `pods -l app=web,job/migrate`. A real label's prefix is a domain.
     const stray = selector?.find(({ key, operator }) => operator === "Exists" && /^[a-z]+\//.test(key));
@@ -65,7 +74,10 @@ function judgeAll(
   reader: Reader,
   { trust }: Context,
 ): Outcome {
-  const outcomes = objects.map((object) => ({ ...outcomeOf(object, type, reader, trust), name: object.name }));
+  const outcomes = objects.map((object) => ({
+    ...outcomeOf(object, type, reader, trust),
+    name: need.allNamespaces && object.namespace ? `${object.namespace}/${object.name}` : object.name,
+  }));
   const ready = outcomes.filter(({ state }) => state === "ready").length;
   const { name, ...decisive } = worst(outcomes) as (typeof outcomes)[number];
   if (need.name !== undefined) return decisive;

@@ -8,14 +8,16 @@ import { type ApiVersion, COLD, type Outcome, unreachable } from "./reader.ts";
 const TIMEOUT_MS = 3000;
 
 async function ask(client: Client, path: string): Promise<Outcome> {
-  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  let signal: AbortSignal | undefined;
   try {
-    const response = await client.open(path, { signal });
+    const response = await client.retry(() =>
+      client.open(path, { signal: (signal = AbortSignal.timeout(TIMEOUT_MS)) }),
+    );
     await finished(response.resume());
     if (response.statusCode !== 200) throw new ApiError(response.statusCode ?? 0, "not 200");
     return { state: "ready", reason: "its discovery path answers" };
   } catch (error) {
-    if (signal.aborted) return { state: "unknown", reason: "its discovery path does not answer in time" };
+    if (signal?.aborted) return { state: "unknown", reason: "its discovery path does not answer in time" };
     if (!(error instanceof ApiError) || error.code === 401 || error.code === 429) return unreachable(error);
     if (error.code === 404) return { state: "missing", reason: "the API is not served" };
     if (error.code !== 403) return { state: "waiting", reason: `its discovery path answers ${error.code}` };

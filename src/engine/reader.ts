@@ -13,6 +13,8 @@ export interface Query {
   name?: string;
   /** Ignored beside a name. */
   selector?: Selector;
+  /** The API server alone can apply this, so each one takes a watch of its own. */
+  fieldSelector?: string;
   /** Judge each object by these, instead of its default test. */
   tests?: readonly Test[];
   /** Background to a need, such as a pod's node: a cache in good health will do, even for a live look. */

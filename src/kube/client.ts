@@ -1,6 +1,8 @@
 import http from "node:http";
 import https from "node:https";
-import { text } from "node:stream/consumers";
+import { buffer, text } from "node:stream/consumers";
+import { promisify } from "node:util";
+import { gunzip } from "node:zlib";
 import type { KubeConfig } from "@kubernetes/client-node";
 import type { ReadCache } from "./read-cache.ts";
 
@@ -40,7 +42,10 @@ export interface RequestOptions {
   signal?: AbortSignal;
 }
 
-interface Body {
+/** `plugin` is the kubeconfig's credential plugin, if it has one. */
+export type ClientConfig = KubeConfig & { plugin?: { reject(): void; stop(): void } };
+
+export interface Body {
   type: string;
   json: unknown;
 }
@@ -62,15 +67,17 @@ export class Client {
   cache?: ReadCache;
   private readonly server: string;
   private readonly transport: typeof http | typeof https;
-  private readonly agent?: http.Agent;
+  private readonly agent: http.Agent;
 
-  constructor(private readonly config: KubeConfig) {
+  constructor(
+    private readonly config: ClientConfig,
+    agent?: http.Agent,
+  ) {
     const cluster = config.getCurrentCluster();
     if (!cluster) throw new Error("the kubeconfig has no current context; pick one with --context");
     this.server = cluster.server.replace(/\/+$/, "");
     this.transport = this.server.startsWith("http:") ? http : https;
-    // Behind a proxy, KubeConfig's own agent knows the way.
-    if (!cluster.proxyUrl) this.agent = new this.transport.Agent({ keepAlive: true, maxFreeSockets: 32 });
+    this.agent = agent ?? new this.transport.Agent({ keepAlive: true });
   }
 
   get<T>(path: string, options?: RequestOptions): Promise<T> {
@@ -93,20 +100,33 @@ export class Client {
     return this.json("DELETE", path, {}, { type: "application/json", json });
   }
 
-  /** A GET whose body the caller reads. Any status from 400 up is thrown. */
+  /** A GET whose body the caller reads, with `readBody` unless it is a watch. Any status from 400 up is thrown. */
   open(path: string, options: RequestOptions = {}): Promise<http.IncomingMessage> {
     return this.send("GET", path, options);
   }
 
+  /** Runs one exchange. This client never repeats it, since an admission cannot wait; `RetryingClient` does. */
+  retry<T>(attempt: () => Promise<T>, method?: string, signal?: AbortSignal): Promise<T>;
+  retry<T>(attempt: () => Promise<T>): Promise<T> {
+    return attempt();
+  }
+
   close(): void {
-    this.agent?.destroy();
+    this.config.plugin?.stop();
+    this.agent.destroy();
   }
 
   private async json<T>(method: string, path: string, options: RequestOptions = {}, body?: Body): Promise<T> {
-    return JSON.parse(await text(await this.send(method, path, options, body))) as T;
+    const attempt = async () => readBody(await this.send(method, path, options, body));
+    return JSON.parse(await this.retry(attempt, method, options.signal)) as T;
   }
 
-  private async send(
+  /** Runs for every request, so that rotated tokens and exec credentials are picked up. */
+  protected prepare(request: https.RequestOptions): Promise<void> {
+    return this.config.applyToHTTPSOptions(request);
+  }
+
+  protected async send(
     method: string,
     path: string,
     options: RequestOptions,
@@ -118,13 +138,15 @@ export class Client {
     const request: https.RequestOptions = {
       method,
       signal: options.signal,
+      // As in Go, a CA bundle that holds only an intermediate is enough.
+      allowPartialTrustChain: true,
       headers: body ? { ...headers, "content-type": body.type } : headers,
     };
-    // On every request, so that rotated tokens and exec credentials are picked up.
-    await this.config.applyToHTTPSOptions(request);
-    if (this.agent) request.agent = this.agent;
+    await this.prepare(request);
+    request.agent = this.agent;
     this.onRequest(options.query?.watch ? "WATCH" : method);
     const response = await this.exchange(url, request, options.timeoutMs ?? 10_000, body && JSON.stringify(body.json));
+    if (response.statusCode === 401) this.config.plugin?.reject();
     if ((response.statusCode ?? 0) >= 400) throw await refusal(response);
     return response;
   }
@@ -136,9 +158,13 @@ export class Client {
       const timer = setTimeout(() => {
         (response ?? request).destroy(new Error(`no answer from the API server in ${Math.round(timeoutMs / 1000)} s`));
         // If one connection died silently, the idle ones probably did too.
-        for (const sockets of Object.values(this.agent?.freeSockets ?? {})) sockets?.forEach((idle) => idle.destroy());
+        for (const sockets of Object.values(this.agent.freeSockets)) sockets?.forEach((idle) => idle.destroy());
       }, timeoutMs);
       request.on("close", () => clearTimeout(timer));
+      // Only an agent with a `timeout` of its own causes this event.
+      request.on("timeout", () => {
+        if (request.socket?.connecting) request.destroy(new Error(`cannot reach the API server at ${url.host}`));
+      });
       request.on("error", (error: NodeJS.ErrnoException) => {
         // The server may close an idle connection just as it is reused.
         const again = !response && request.reusedSocket && error.code === "ECONNRESET" && options.method !== "POST";
@@ -152,9 +178,14 @@ export class Client {
   }
 }
 
+export async function readBody(response: http.IncomingMessage): Promise<string> {
+  if (response.headers["content-encoding"] !== "gzip") return text(response);
+  return (await promisify(gunzip)(await buffer(response))).toString();
+}
+
 async function refusal(response: http.IncomingMessage): Promise<ApiError> {
   const code = response.statusCode ?? 0;
-  const body = await text(response);
+  const body = await readBody(response);
   let status: Status & { message?: string } = {};
   try {
     status = { ...(JSON.parse(body) as object) };

@@ -1,9 +1,13 @@
 import { existsSync } from "node:fs";
-import type { OutgoingHttpHeaders } from "node:http";
-import type { RequestOptions } from "node:https";
 import { Client } from "./client.ts";
-import { KubeConfig } from "./kube-config.ts";
 import { chooseContext } from "./contexts.ts";
+import { Credentials, type Impersonation } from "./credentials.ts";
+import type { PluginOptions } from "./exec-plugin.ts";
+import { agentFor, proxyFromEnvironment } from "./proxy.ts";
+import { RetryingClient } from "./retrying-client.ts";
+import { trustedRoots } from "./roots.ts";
+
+export type Environment = Readonly<Record<string, string | undefined>>;
 
 export interface Connection {
   client: Client;
@@ -11,41 +15,41 @@ export interface Connection {
   namespace: string;
 }
 
-export interface ConnectOptions {
+export interface ConnectOptions extends Partial<PluginOptions> {
   /** A file that must exist. */
   kubeconfig?: string;
   context?: string;
   /** Without `kubeconfig`: files to merge, of which some may not exist. */
   candidates?: readonly string[];
-  /** With no file at all, use the pod's service account. */
+  /** With no current context, use the pod's service account. */
   inPod?: boolean;
+  impersonate?: Impersonation;
+  /** Gives a `RetryingClient`. */
+  retry?: boolean;
 }
 
-class Credentials extends KubeConfig {
-  groups: string[] = [];
-  private turn: Promise<unknown> = Promise.resolve();
-
-  override async applyToHTTPSOptions(options: RequestOptions): Promise<void> {
-    const apply = () => super.applyToHTTPSOptions(options);
-    // One at a time, or requests that start together would each run the plugin, and each open a login page.
-    await (this.getCurrentUser()?.exec ? (this.turn = this.turn.then(apply, apply)) : apply());
-    const headers = (options.headers ??= {}) as OutgoingHttpHeaders;
-    // A token file usually ends in a newline, which no header may hold.
-    if (typeof headers.Authorization === "string") headers.Authorization = headers.Authorization.trim();
-    if (this.groups.length > 0) headers["Impersonate-Group"] = this.groups;
-  }
-}
+/** A slow API server gets longer to answer, but one that cannot be reached at all is reported after this. */
+const DIAL_MS = 10_000;
 
 /** Loads credentials as kubectl does. Import this lazily, so that offline commands do without the library. */
-export function connect({ kubeconfig, context, candidates = [], inPod }: ConnectOptions): Connection {
-  const config = new Credentials();
+export function connect(options: ConnectOptions): Connection {
+  const { kubeconfig, context, candidates = [], inPod, impersonate = {}, env = {}, retry, onWarning } = options;
   const files = kubeconfig ? [kubeconfig] : candidates.filter((path) => existsSync(path));
-  if (files.length > 0) {
-    const chosen = chooseContext(files, context);
-    config.loadFromString(JSON.stringify(chosen));
-    config.groups = chosen.users?.[0]?.user?.["as-groups"] ?? [];
-  } else if (inPod && !context) config.loadFromCluster();
+  const chosen = files.length > 0 ? chooseContext(files, context) : undefined;
+  const roots = () => trustedRoots(env);
+  const config = new Credentials();
+  if (chosen) config.loadFromContext(chosen, roots, { ...options, env });
+  else if (inPod && !context && !kubeconfig) config.loadFromCluster();
+  else if (files.length > 0) throw new Error("it has no current context; pick one with --context");
   else throw new Error(`there is none at ${candidates.join(" or ")}; name one with --kubeconfig or KUBECONFIG`);
+  config.impersonate(impersonate, chosen?.user);
+
+  const server = new URL(config.getCurrentCluster()?.server ?? "");
+  // A pod's HTTPS_PROXY is for its calls out of the cluster, so its service account never goes through it.
+  const proxy = chosen && (chosen.cluster["proxy-url"] || proxyFromEnvironment(server, env));
+  const agent = agentFor(server, proxy, retry ? DIAL_MS : undefined, roots);
+  const gzip = !chosen?.cluster["disable-compression"];
+  const client = retry ? new RetryingClient(config, agent, { gzip, onWarning }) : new Client(config, agent);
   const namespace = config.getContextObject(config.getCurrentContext())?.namespace?.trim() || "default";
-  return { client: new Client(config), namespace };
+  return { client, namespace };
 }

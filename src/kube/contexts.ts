@@ -3,65 +3,105 @@ import { dirname, resolve } from "node:path";
 import { parse } from "yaml";
 import { z } from "zod";
 
-const user = z.looseObject({
-  "client-certificate": z.string().optional(),
-  "client-key": z.string().optional(),
-  tokenFile: z.string().optional(),
-  "as-groups": z.array(z.string()).nullish(),
-  exec: z.looseObject({ command: z.string(), env: z.array(z.unknown()).nullish() }).nullish(),
-});
-const cluster = z.looseObject({ "certificate-authority": z.string().optional() });
+const text = z.coerce.string().nullish();
+// kubectl reads YAML 1.1, where `yes` and `on` are booleans too.
+const flag = z.union([z.boolean(), z.stringbool()]).nullish();
 
+const EXEC = z.object({
+  command: z.string(),
+  apiVersion: text,
+  args: z.array(z.coerce.string()).nullish(),
+  env: z.array(z.object({ name: z.string(), value: text })).nullish(),
+  installHint: text,
+  provideClusterInfo: flag,
+  interactiveMode: text,
+});
+const USER = z.looseObject({
+  "client-certificate": text,
+  "client-key": text,
+  token: text,
+  tokenFile: text,
+  as: text,
+  "as-uid": text,
+  "as-groups": z.array(z.coerce.string()).nullish(),
+  "as-user-extra": z.record(z.string(), z.array(z.coerce.string())).nullish(),
+  exec: EXEC.nullish(),
+});
+const CLUSTER = z.looseObject({
+  server: text,
+  "certificate-authority": text,
+  "certificate-authority-data": text,
+  "insecure-skip-tls-verify": flag,
+  "proxy-url": text,
+  "disable-compression": flag,
+  extensions: z.array(z.looseObject({ name: text })).nullish(),
+});
+const CONTEXT = z.object({ cluster: text, user: text, namespace: text });
 const FILE = z.object({
-  "current-context": z.coerce.string().nullish(),
-  contexts: z.array(z.object({ name: z.coerce.string(), context: z.looseObject({}).nullish() })).nullish(),
-  clusters: z.array(z.object({ name: z.coerce.string(), cluster: cluster.nullish() })).nullish(),
-  users: z.array(z.object({ name: z.coerce.string(), user: user.nullish() })).nullish(),
+  "current-context": text,
+  contexts: z.array(z.object({ name: text, context: CONTEXT.nullish() })).nullish(),
+  clusters: z.array(z.object({ name: text, cluster: CLUSTER.nullish() })).nullish(),
+  users: z.array(z.object({ name: text, user: USER.nullish() })).nullish(),
 });
 
-export type KubeconfigFile = z.infer<typeof FILE>;
+export type Exec = z.infer<typeof EXEC>;
+export type User = z.infer<typeof USER>;
+export type Cluster = z.infer<typeof CLUSTER> & { server: string };
 
-/**
- * One context out of several files, merged as kubectl merges them: the first to define a name wins. The library
- * refuses a repeated name, and any incomplete entry, even in a context that is not used.
- */
-export function chooseContext(paths: readonly string[], wanted: string | undefined): KubeconfigFile {
-  const files = paths.map(readFile);
-  const name = wanted || files.find((file) => file["current-context"])?.["current-context"];
-  if (!name) throw new Error("it has no current context; pick one with --context");
-  const context = files.flatMap((file) => file.contexts ?? []).find((entry) => entry.name === name);
-  if (!context) throw new Error(`it has no context "${name}"`);
-  const cluster = files.flatMap((file) => file.clusters ?? []).find((entry) => entry.name === context.context?.cluster);
-  if (!cluster) throw new Error(`it lacks the cluster of the context "${name}"`);
-  const user = files.flatMap((file) => file.users ?? []).find((entry) => entry.name === context.context?.user);
-  return { "current-context": name, contexts: [context], clusters: [cluster], users: user ? [user] : [] };
+export interface Chosen {
+  cluster: Cluster;
+  user: User;
+  namespace?: string;
 }
 
-function readFile(path: string): KubeconfigFile {
-  const text = readFileSync(path, "utf8");
-  let file: KubeconfigFile;
+/**
+ * One context out of several files, or undefined if none is current. The files are merged as kubectl merges them: the
+ * first to define a name wins. The library refuses a repeated name, and any incomplete entry, even an unused one.
+ */
+export function chooseContext(paths: readonly string[], wanted: string | undefined): Chosen | undefined {
+  const files = paths.map(readFile);
+  const name = wanted || files.find((file) => file["current-context"])?.["current-context"];
+  if (!name) return undefined;
+  const context = files.flatMap((file) => file.contexts ?? []).find((entry) => entry.name === name)?.context;
+  if (!context) throw new Error(`it has no context "${name}"`);
+  const cluster = files.flatMap((file) => file.clusters ?? []).find((entry) => entry.name === context.cluster)?.cluster;
+  if (!cluster?.server) throw new Error(`it lacks the cluster of the context "${name}"`);
+  const user = files.flatMap((file) => file.users ?? []).find((entry) => entry.name === context.user)?.user ?? {};
+  const server = withScheme(cluster.server, cluster, user);
+  return { cluster: { ...cluster, server }, user, namespace: context.namespace ?? undefined };
+}
+
+/** kubectl takes a bare `HOST:PORT`, and uses TLS if anything about TLS is set. */
+function withScheme(typed: string, cluster: z.infer<typeof CLUSTER>, user: User): string {
+  const usesTls = Object.entries({ ...cluster, ...user }).some(
+    ([key, value]) => value && /certificate|skip-tls/.test(key),
+  );
+  const server = typed.includes("://") ? typed : `${usesTls ? "https" : "http"}://${typed}`;
+  if (!/^https?:/i.test(server) || !URL.canParse(server)) throw new Error("the cluster's server is not an http(s) URL");
+  return server.replace(/^https?/i, (scheme) => scheme.toLowerCase());
+}
+
+function readFile(path: string): z.infer<typeof FILE> {
+  const bytes = readFileSync(path);
+  let file: z.infer<typeof FILE>;
   try {
-    file = FILE.parse(parse(text, { uniqueKeys: false, logLevel: "error" }) ?? {});
+    // Windows PowerShell's `>` writes UTF-16, and kubectl reads it.
+    const source = bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf16le" : "utf8");
+    file = FILE.parse(parse(source, { uniqueKeys: false, merge: true, logLevel: "error" }) ?? {});
   } catch (error) {
     // Only the place: a parser's message quotes the file, which holds credentials.
     const line = (error as { linePos?: { line: number }[] }).linePos?.[0]?.line;
+    const field = error instanceof z.ZodError ? z.core.toDotPath(error.issues[0]?.path ?? []) : "";
     // eslint-disable-next-line preserve-caught-error
-    throw new Error(`${path}${line ? `:${line}` : ""} is not a valid kubeconfig`);
+    throw new Error(`${path}${line ? `:${line}` : ""} is not a valid kubeconfig${field && `; check ${field}`}`);
   }
-  const beside = (relative: string | undefined) => relative && resolve(dirname(path), relative);
+  const beside = (relative: string | null | undefined) => relative && resolve(dirname(path), relative);
   for (const { cluster } of file.clusters ?? [])
     if (cluster) cluster["certificate-authority"] = beside(cluster["certificate-authority"]);
   for (const { user } of file.users ?? []) {
     if (!user) continue;
-    user["client-certificate"] = beside(user["client-certificate"]);
-    user["client-key"] = beside(user["client-key"]);
-    // The library knows a token file only as this provider, which also reads it again as it rotates.
-    if (user.tokenFile) user["auth-provider"] = { name: "tokenFile", config: { tokenFile: beside(user.tokenFile) } };
-    if (!user.exec) continue;
-    if (user.exec.command.includes("/")) user.exec.command = resolve(dirname(path), user.exec.command);
-    // Plugins read from this which version of ExecCredential to answer in.
-    const info = { apiVersion: user.exec.apiVersion, kind: "ExecCredential", spec: { interactive: false } };
-    user.exec.env = [...(user.exec.env ?? []), { name: "KUBERNETES_EXEC_INFO", value: JSON.stringify(info) }];
+    for (const key of ["client-certificate", "client-key", "tokenFile"] as const) user[key] = beside(user[key]);
+    if (user.exec?.command.includes("/")) user.exec.command = resolve(dirname(path), user.exec.command);
   }
   return file;
 }

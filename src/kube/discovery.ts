@@ -1,5 +1,4 @@
-import { json } from "node:stream/consumers";
-import type { Client } from "./client.ts";
+import { type Client, readBody } from "./client.ts";
 import { Coalescer } from "./coalescer.ts";
 import { type ServedType, ServedTypes, type StaleVersion } from "./served-types.ts";
 
@@ -40,7 +39,7 @@ export class Discovery {
   private async read(): Promise<void> {
     const before = this.served;
     try {
-      const roots = await Promise.all(["/api", "/apis"].map((path) => this.readRoot(path)));
+      const roots = await Promise.all(["/api", "/apis"].map((path) => this.client.retry(() => this.readRoot(path))));
       const changed = roots.some(([path, root]) => root !== this.roots.get(path));
       for (const [path, root] of roots) this.roots.set(path, root);
       if (changed)
@@ -63,7 +62,7 @@ export class Discovery {
       response.resume();
       return [path, last];
     }
-    const { items } = (await json(response)) as { items?: Group[] };
+    const { items } = JSON.parse(await readBody(response)) as { items?: Group[] };
     if (!items) throw new Error("the API server offers no aggregated discovery; Kubernetes 1.30 or later is needed");
     return [path, { etag: response.headers.etag, groups: items }];
   }

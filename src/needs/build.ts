@@ -26,6 +26,8 @@ export function buildNeed(target: string, flags: Arguments["flags"]): Need {
   checkTarget(type, name);
   const namespace = only(flags, "--namespace");
   const selector = only(flags, "--selector");
+  const fields = only(flags, "--field-selector");
+  const everywhere = only(flags, "--all-namespaces") === "true";
   const min = only(flags, "--min");
   const classes = flags.get("--priority-class");
   if (namespace !== undefined && !isDnsLabel(namespace)) {
@@ -33,12 +35,19 @@ export function buildNeed(target: string, flags: Arguments["flags"]): Need {
   }
   if (name !== undefined && only(flags, "--all") === "true")
     throw new SyntaxError("--all contradicts a name; keep one");
+  if (name !== undefined && (everywhere || fields !== undefined))
+    throw new SyntaxError(
+      `${everywhere ? "-A" : "--field-selector"} chooses among objects, and a name picks one; keep one`,
+    );
+  if (everywhere && namespace !== undefined) throw new SyntaxError("-A contradicts -n; keep one");
   const need = withText({
     kind: "object",
     type,
     ...(name !== undefined && { name }),
     ...(namespace !== undefined && { namespace }),
     ...(selector !== undefined && { selector: satisfiable(parseSelector(selector)) }),
+    ...(everywhere && { allNamespaces: true }),
+    ...(fields !== undefined && { fieldSelector: fieldSelector(fields) }),
     tests: parseTests(flags.get("--for") ?? []),
     ...(min !== undefined && { min: count(min) }),
     optional,
@@ -74,6 +83,15 @@ function count(text: string): number {
   if (!/^\d{1,6}$/.test(text))
     throw new SyntaxError(`--min takes a whole number from 1 to 999999, not ${quoted(text)}`);
   return Number(text);
+}
+
+/** The API server knows which fields a type offers, so only the form is checked here. */
+function fieldSelector(text: string): string {
+  const terms = text.split(/(?<!\\),/).filter(Boolean);
+  if (terms.length > 0 && terms.every((term) => /^[-\w./]+(==?|!=)/.test(term))) return terms.join(",");
+  throw new SyntaxError(
+    `cannot read the field selector ${quoted(text)}; write FIELD=VALUE or FIELD!=VALUE, joined by commas`,
+  );
 }
 
 function priorityClasses(values: readonly string[]): string[] {

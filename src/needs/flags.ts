@@ -1,10 +1,12 @@
+import type { Origin } from "./need.ts";
 import { didYouMean, quoted } from "../util/text.ts";
 
-const WITH_VALUE = ["--namespace", "--selector", "--for", "--min", "--priority-class"] as const;
-const SWITCHES = ["--optional", "--same-node", "--same-image", "--all"] as const;
+const WITH_VALUE = ["--namespace", "--selector", "--field-selector", "--for", "--min", "--priority-class"] as const;
+const SWITCHES = ["--optional", "--same-node", "--same-image", "--all", "--all-namespaces"] as const;
 const SHORT = new Map([
   ["-n", "--namespace"],
   ["-l", "--selector"],
+  ["-A", "--all-namespaces"],
 ]);
 
 export type Flag = (typeof WITH_VALUE)[number] | (typeof SWITCHES)[number];
@@ -13,6 +15,8 @@ export interface Arguments {
   positional: string[];
   /** Each flag's distinct values. A switch that is on has the value "true". */
   flags: Map<Flag, string[]>;
+  /** For each flag in turn, how many positional words came before it. */
+  flagsAfter: number[];
 }
 
 /** Flags that come along when a `kubectl wait` line is pasted. */
@@ -21,8 +25,6 @@ const KUBECTL_ONLY: readonly [RegExp, string][] = [
     /^--timeout$/,
     "a need has no timeout of its own; remove --timeout, and set kubeneeds.io/timeout (a policy's timeout, or wait's --timeout)",
   ],
-  [/^(-A|--all-namespaces)$/, "a need looks in one namespace; write one need per namespace, each with -n"],
-  [/^--field-selector$/, "--field-selector is not supported; use a name, -l or --for jsonpath={.path}=VALUE"],
   [/^(-f|--filename)$/, "a need cannot read a file; name the object as TYPE/NAME"],
   [
     /^--(context|kubeconfig|cluster)$/,
@@ -30,9 +32,15 @@ const KUBECTL_ONLY: readonly [RegExp, string][] = [
   ],
 ];
 
-export function readFlags(words: readonly string[]): Arguments {
+const CALLER_ONLY: Partial<Record<Flag, string>> = {
+  "--all-namespaces": "the gate looks in one namespace; write one need per namespace, each with -n",
+  "--field-selector": "--field-selector works in check and wait only; use a name, -l or --for jsonpath={.path}=VALUE",
+};
+
+export function readFlags(words: readonly string[], origin: Origin): Arguments {
   const positional: string[] = [];
   const flags = new Map<Flag, string[]>();
+  const flagsAfter: number[] = [];
   for (let at = 0; at < words.length; at++) {
     const word = words[at] ?? "";
     if (!word.startsWith("-")) {
@@ -41,6 +49,7 @@ export function readFlags(words: readonly string[]): Arguments {
     }
     const [typed, attached] = splitFlag(word);
     const flag = lookUp(typed);
+    if (origin !== "caller" && CALLER_ONLY[flag]) throw new SyntaxError(CALLER_ONLY[flag]);
     let value = attached;
     if (SWITCHES.some((name) => name === flag)) {
       value = (value ?? (/^(true|false)$/i.test(words[at + 1] ?? "") ? words[++at] : "true"))?.toLowerCase();
@@ -52,8 +61,9 @@ export function readFlags(words: readonly string[]): Arguments {
     const values = flags.get(flag) ?? [];
     if (!values.includes(value)) values.push(value);
     flags.set(flag, values);
+    flagsAfter.push(positional.length);
   }
-  return { positional, flags };
+  return { positional, flags, flagsAfter };
 }
 
 function splitFlag(word: string): [string, string?] {
@@ -77,6 +87,6 @@ function lookUp(typed: string): Flag {
 export function only(flags: Arguments["flags"], flag: Flag): string | undefined {
   const [first, second] = flags.get(flag) ?? [];
   if (first === undefined || second === undefined) return first;
-  const fix = flag === "--selector" ? "join them with a comma" : "keep one, or write two needs";
+  const fix = flag.endsWith("selector") ? "join them with a comma" : "keep one, or write two needs";
   throw new SyntaxError(`${flag} is given as both ${quoted(first)} and ${quoted(second)}; ${fix}`);
 }

@@ -6,7 +6,9 @@ import { quoteWord } from "./words.ts";
 export function withText(need: Omit<ObjectNeed, "text">): ObjectNeed {
   const words = [need.name === undefined ? need.type : `${need.type}/${need.name}`];
   if (need.namespace !== undefined) words.push("-n", need.namespace);
+  if (need.allNamespaces) words.push("-A");
   if (need.selector?.length) words.push("-l", quoteWord(formatSelector(need.selector)));
+  if (need.fieldSelector) words.push("--field-selector", quoteWord(need.fieldSelector));
   for (const test of need.tests) words.push("--for", quoteWord(test.text));
   if (need.min !== undefined) words.push("--min", String(need.min));
   if (need.optional) words.push("--optional");

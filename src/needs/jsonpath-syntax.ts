@@ -6,6 +6,7 @@ export type Operator = "==" | "!=" | "<=" | ">=" | "<" | ">";
 export type Step =
   | { kind: "field"; name: string }
   | { kind: "all" }
+  | { kind: "descend" }
   | { kind: "index"; index: number }
   | { kind: "slice"; start?: number; end?: number }
   | { kind: "filter"; path: Step[]; comparison?: { operator: Operator; literal: Literal } };
@@ -17,7 +18,9 @@ const MAX_LENGTH = 1024;
 const FIELD = /\.((?:[^\s.,[\]{}()$@*'"=!<>&|\\]|\\.)+)/y;
 const KEY = /\[\s*(?:'([^']*)'|"([^"]*)")\s*\]/y;
 const ALL = /\.\*|\[\*\]/y;
-const INDEX = /\[(-?\d{1,9})\]/y;
+const DESCEND = /\.(?=\.[^.[])/y;
+// kubectl reads `[]` as `[0]`.
+const INDEX = /\[(-?\d{1,9})?\]/y;
 const SLICE = /\[(-?\d{1,9})?:(-?\d{1,9})?\]/y;
 const FILTER_START = /\[\?\(\s*@/y;
 const COMPARISON = /\s*(==|!=|<=|>=|<|>)\s*(?:'([^']*)'|"([^"]*)"|(-?\d+(?:\.\d+)?)|(true|false))/y;
@@ -25,7 +28,7 @@ const FILTER_END = /\s*\)\]/y;
 
 /** kubectl takes `{.a.b}`, `{a.b}`, `.a.b`, `a.b` and `{$.a.b}` alike. This gives the first. */
 export function normalisePath(path: string): string {
-  const inner = (path.startsWith("{") && path.endsWith("}") ? path.slice(1, -1) : path).trim().replace(/^\$/, "");
+  const inner = (path.startsWith("{") && path.endsWith("}") ? path.slice(1, -1) : path).trim().replace(/^[$@]/, "");
   return `{${/^[.[]/.test(inner) ? "" : "."}${inner}}`;
 }
 
@@ -35,6 +38,7 @@ export function parsePath(path: string): Step[] {
   const text = normalisePath(path).slice(1, -1);
   let at = 0;
   let count = 0;
+  let descended = false;
 
   const take = (pattern: RegExp) => {
     pattern.lastIndex = at;
@@ -61,8 +65,13 @@ export function parsePath(path: string): Step[] {
     let match = take(FIELD) ?? take(KEY);
     if (match) return { kind: "field", name: (match[1] ?? match[2] ?? "").replace(/\\(.)/g, "$1") };
     if (take(ALL)) return { kind: "all" };
-    if ((match = take(INDEX))) return { kind: "index", index: Number(match[1]) };
+    if ((match = take(INDEX))) return { kind: "index", index: Number(match[1] ?? 0) };
     if ((match = take(SLICE))) return { kind: "slice", start: bound(match[1]), end: bound(match[2]) };
+    // A second descent, or one in a filter, would visit a value once for each of its ancestors.
+    if (!inFilter && !descended && take(DESCEND)) {
+      descended = true;
+      return { kind: "descend" };
+    }
     return !inFilter && take(FILTER_START) ? filter() : undefined;
   }
 
@@ -76,7 +85,8 @@ export function parsePath(path: string): Step[] {
   }
 
   const parsed = steps(false);
-  if (text.startsWith("..", at)) fail("recursive descent is not supported, so spell out the path");
+  if (text.startsWith("..", at))
+    fail("recursive descent works once, before a field and outside a filter; spell out the path");
   if (at < text.length) fail("use fields, [0], [*] and filters, as in {.status.phase}");
   return parsed;
 }

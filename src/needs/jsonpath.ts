@@ -4,7 +4,7 @@ import { parsePath, type Literal, type Operator, type Step } from "./jsonpath-sy
 const compiled = new LRUCache<string, Step[]>({ max: 1000, memoMethod: (path) => parsePath(path) });
 
 /**
- * Every value at `path`. Each step goes one level down and none repeats a node, so the time is linear in the
+ * Every value at `path`. No step yields a node twice, so the time is linear in the
  * size of `value`. Throws only for a path that the needs parser would have refused.
  */
 export function select(path: string, value: unknown): unknown[] {
@@ -18,6 +18,7 @@ function walk(steps: readonly Step[], root: unknown): unknown[] {
 function children(step: Step, value: unknown): unknown[] {
   if (typeof value !== "object" || value === null) return [];
   if (step.kind === "all") return Object.values(value);
+  if (step.kind === "descend") return withDescendants(value);
   if (!Array.isArray(value)) {
     return step.kind === "field" && Object.hasOwn(value, step.name) ? [Reflect.get(value, step.name)] : [];
   }
@@ -34,6 +35,13 @@ function children(step: Step, value: unknown): unknown[] {
       return value.filter((item) => walk(path, item).some(holds));
     }
   }
+}
+
+function withDescendants(root: object): object[] {
+  const found = [root];
+  for (const value of found)
+    for (const child of Object.values(value)) if (typeof child === "object" && child !== null) found.push(child);
+  return found;
 }
 
 /** As in kubectl, values of different types do not compare, not even as unequal. */

@@ -27,6 +27,9 @@ export interface ObjectNeed {
   name?: string;
   namespace?: string;
   selector?: Selector;
+  /** Only a caller may write these two: the gate looks in one namespace, and shares its watches among needs. */
+  allNamespaces?: true;
+  fieldSelector?: string;
   /** Empty for the type's default test. */
   tests: readonly Test[];
   min?: number;
@@ -47,6 +50,9 @@ export type Need =
   | { kind: "apiversion"; text: string; group: string; version: string; optional: boolean }
   | { kind: "needset"; text: string; name: string; optional: boolean }
   | AddressNeed;
+
+/** Whose text it is: stored in the cluster for the gate, or given to `check` or `wait`. */
+export type Origin = "stored" | "caller";
 
 export interface NeedError {
   /** Counted from 1, within the declaration. */

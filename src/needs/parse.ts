@@ -1,5 +1,5 @@
 import { maskCredentials } from "./credentials.ts";
-import type { Need, NeedError, Parsed } from "./need.ts";
+import type { Need, NeedError, Origin, Parsed } from "./need.ts";
 import { readPhrase } from "./phrase.ts";
 import { quoted } from "../util/text.ts";
 import { splitPhrases, straighten, type Phrase } from "./words.ts";
@@ -10,17 +10,21 @@ export const MAX_BYTES = 8 * 1024;
 const MAX_ERRORS = 10;
 
 /** Reads an annotation. Never throws: what cannot be read is in `errors`. */
-export function parseNeeds(text: string): Parsed {
-  return tooLarge([text]) ?? parsePhrases(phrasesOf(straighten(text)));
+export function parseNeeds(text: string, origin: Origin = "stored"): Parsed {
+  return tooLarge([text]) ?? parsePhrases(phrasesOf(straighten(text)), origin);
 }
 
 /** Reads a policy's or NeedSet's list. An error's `line` is the position of its item. */
 export function parseNeedList(lines: readonly string[]): Parsed {
-  return tooLarge(lines) ?? parsePhrases(phrasesOfList(lines));
+  return tooLarge(lines) ?? parsePhrases(phrasesOfList(lines), "stored");
 }
 
 /** `flags` gives words to add to a need, for flags that were typed once for a whole command line. */
-export function parsePhrases(phrases: readonly Phrase[], flags?: (phrase: Phrase) => readonly string[]): Parsed {
+export function parsePhrases(
+  phrases: readonly Phrase[],
+  origin: Origin,
+  flags?: (phrase: Phrase) => readonly string[],
+): Parsed {
   const needs = new Map<string, Need>();
   const lines: number[] = [];
   const errors: NeedError[] = [];
@@ -31,7 +35,7 @@ export function parsePhrases(phrases: readonly Phrase[], flags?: (phrase: Phrase
     read.add(phrase.source);
     try {
       if (phrase.problem) throw new SyntaxError(phrase.problem);
-      for (const need of readPhrase(phrase.words, flags?.(phrase))) {
+      for (const need of readPhrase(phrase.words, origin, flags?.(phrase))) {
         if (!needs.has(need.text)) lines.push(phrase.line);
         needs.set(need.text, need);
       }

@@ -1,6 +1,6 @@
 import { buildNeed } from "./build.ts";
 import { readFlags, type Arguments } from "./flags.ts";
-import type { Need } from "./need.ts";
+import type { Need, Origin } from "./need.ts";
 import { isPrintable } from "../util/text.ts";
 
 /** Slips that would otherwise surface as a baffling "not a valid name". */
@@ -15,11 +15,11 @@ const SLIPS: readonly [RegExp, string][] = [
 const PASTED = /^(kubectl wait|kubectl rollout status|(kubectl needs|kubeneeds) (wait|check)) /;
 
 /** The needs in the words of one line. Throws a SyntaxError that gives the cause and the fix. */
-export function readPhrase(words: readonly string[], extra: readonly string[] = []): Need[] {
+export function readPhrase(words: readonly string[], origin: Origin, extra: readonly string[] = []): Need[] {
   if (![...words, ...extra].every(isPrintable))
     throw new SyntaxError("this holds a control or invisible character; type it again");
   try {
-    return readNeeds(readFlags([...words, ...extra]));
+    return readNeeds(readFlags([...words, ...extra], origin));
   } catch (error) {
     const line = words.filter((word) => !word.includes("jsonpath=")).join(" ");
     const slip = SLIPS.find(([pattern]) => pattern.test(line));
@@ -27,7 +27,7 @@ export function readPhrase(words: readonly string[], extra: readonly string[] = 
   }
 }
 
-function readNeeds({ positional, flags }: Arguments): Need[] {
+function readNeeds({ positional, flags, flagsAfter }: Arguments): Need[] {
   const command = PASTED.exec(`${positional.join(" ")} `)?.[1];
   const words = positional.slice(command?.split(" ").length ?? 0);
   if (command === "kubectl rollout status") flags.set("--for", ["rollout"]);
@@ -36,15 +36,25 @@ function readNeeds({ positional, flags }: Arguments): Need[] {
 
   const targets = kubectlTargets(words);
   if (targets.length > 1 && command === undefined) {
-    // A folded YAML scalar joins lines with spaces, and then nobody can tell whose flags these are.
-    if (words.some((word) => !word.includes("/")))
+    const typeAndNames = flags.has("--for") && words.every((word) => !word.includes("/"));
+    if (!typeAndNames && words.some((word) => !word.includes("/")))
       throw new SyntaxError("write each need as TYPE/NAME, with a comma or a line break between needs");
-    if (flags.size > 0)
+    if (!areShared(flagsAfter, words, flags.has("--for")))
       throw new SyntaxError(
-        "it is unclear which need the flags belong to; put a comma between needs, or use | instead of > in YAML",
+        "it is unclear which need the flags belong to; put a comma between needs, put flags that they share first, or use | instead of > in YAML",
       );
   }
   return targets.map((target) => buildNeed(target, flags));
+}
+
+/**
+ * kubectl gives all flags to all objects. But a folded YAML scalar joins lines with spaces, so flags that follow an
+ * object may be its own. They are shared only where the line plainly is one `kubectl wait`.
+ */
+function areShared(flagsAfter: readonly number[], words: readonly string[], hasTest: boolean): boolean {
+  if (flagsAfter.some((count) => count > 0 && count < words.length)) return false;
+  const types = new Set(kubectlTargets(words).map((target) => target.split("/")[0]?.toLowerCase()));
+  return flagsAfter.length === 0 || flagsAfter[0] === 0 || (hasTest && types.size === 1);
 }
 
 /** kubectl reads `TYPE A B` as `TYPE/A TYPE/B`. */

@@ -9,8 +9,8 @@ export interface Phrase {
   problem?: string;
 }
 
-const LIST_FLAG = /^(-l|--selector|--for|--priority-class)$/;
-const LIST_FLAG_WITH_VALUE = /^(-l|--selector=|--for=|--priority-class=)/;
+const LIST_FLAG = /^(-l|--selector|--field-selector|--for|--priority-class)$/;
+const LIST_FLAG_WITH_VALUE = /^(-l|--selector=|--field-selector=|--for=|--priority-class=)/;
 const BULLET = /^[-*•]$/;
 const SPACE = /\s/;
 

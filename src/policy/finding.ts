@@ -13,7 +13,7 @@ export interface Finding {
   /** Of an unmet need: what would meet it. For the gate's own use, and never shown. */
   providers?: readonly Provider[];
   /** Why it is `unknown`, where that changes what to do: a cold cache is worth a live read, a cap is not. */
-  obstacle?: "cold" | "capped" | "forbidden" | "unreachable" | "absent";
+  obstacle?: "cold" | "capped" | "forbidden" | "invalid" | "unreachable" | "absent";
 }
 
 const isUnmet = ({ state }: Finding): boolean => state !== "ready";

@@ -1,7 +1,7 @@
 import { select } from "../needs/jsonpath.ts";
 import type { Test } from "../needs/need.ts";
 import { DEFAULT_TESTS, isBuiltIn } from "./built-in.ts";
-import { conditionsOf, describe, nestedConditionsOf, staleness } from "./conditions.ts";
+import { conditionOf, conditionsOf, describe, nestedConditionsOf, staleness } from "./conditions.ts";
 import { groupOf, quote, textAt } from "./fields.ts";
 import { isTerminating, judge, TERMINATING } from "./judge.ts";
 import { finished } from "./kinds/job.ts";
@@ -15,12 +15,33 @@ export function applyTests(object: KubeObject, tests: readonly Test[]): Verdict 
   const verdicts = tests.map((test) => applyTest(object, test));
   const unmet = verdicts.find(({ state }) => state !== "ready");
   if (!unmet) return (verdicts.length === 1 && verdicts[0]) || ready("meets every --for");
-  if (unmet.state !== "waiting" || tests.some(({ kind }) => kind === "delete")) return unmet;
-  if (tests.every(({ kind }) => kind === "finished" || kind === "create")) return unmet;
-  // A failed Job will never be Complete. For custom kinds, --for is often there because our own reading is wrong.
-  const own = isBuiltIn(groupOf(object)) ? judge(object) : undefined;
-  if (own?.state !== "failed") return unmet;
-  return failed(own.reason, own.reason === "finished" ? unmet.detail : own.detail);
+  // For custom kinds, --for is often there because our own reading of their status is wrong.
+  if (unmet.state !== "waiting" || !isBuiltIn(groupOf(object))) return unmet;
+  const stuck = tests.flatMap((test, at) => {
+    const verdict = verdicts[at];
+    return (verdict?.state === "waiting" && neverMet(object, test, verdict)) || [];
+  });
+  return stuck[0] ?? unmet;
+}
+
+/** `failed`, if the object has reached a state in which an unmet test can no longer come true. */
+function neverMet(object: KubeObject, test: Test, unmet: Verdict): Verdict | undefined {
+  // Labels, annotations and finalizers still change after the status is final.
+  const readsStatus = test.kind === "condition" || (test.kind === "jsonpath" && !test.path.startsWith("{.metadata"));
+  if (!readsStatus) return undefined;
+  const own = judge(object);
+  const asks = (pattern: RegExp) => pattern.test(test.text);
+  if (object.kind === "Job") {
+    const ended = finished(object).state === "ready";
+    if (ended && own.state === "ready")
+      return failed("it has completed, and can no longer meet this test", unmet.detail);
+    // While a failing Job's pods stop, only success is ruled out: the condition Failed is still to come.
+    if (!ended && !asks(/^condition=(Complete|SuccessCriteriaMet)$/i)) return undefined;
+  }
+  if (object.kind === "CertificateSigningRequest" && asks(/^condition=Denied$/i) && conditionOf(object, "Approved"))
+    return failed("it is approved, and can no longer be denied");
+  if (own.state !== "failed") return undefined;
+  return failed(own.reason, textAt(object.status, "phase") === "Succeeded" ? unmet.detail : own.detail);
 }
 
 function applyTest(object: KubeObject, test: Test): Verdict {
@@ -54,7 +75,8 @@ function condition(object: KubeObject, type: string, value: string): Verdict {
     const types = [...new Set(all.map((c) => c.type))].join(", ");
     return waiting("condition not reported", `no ${type} condition${types && `; it has ${quote(types)}`}`);
   }
-  const stale = staleness(object) ?? found.map((c) => staleness(object, c)).find(Boolean);
+  // As in kubectl, a condition's own observedGeneration outranks that of the status.
+  const stale = found.map((c) => staleness(object, c.observedGeneration === undefined ? undefined : c)).find(Boolean);
   if (stale) return stale;
   const wrong = found.find((c) => !same(c.status, value));
   return wrong ? waiting("condition not met", describe(wrong)) : ready("condition met", describe(found[0]));
@@ -68,7 +90,7 @@ function jsonpath(object: KubeObject, path: string, wanted: string | undefined):
     return set ? ready("field is set") : waiting("field not set", `${path} is empty`);
   }
   if (values.length === 0) return waiting("field not set", `${path} is empty`);
-  const wrong = values.find((value) => typeof value === "object" || String(value) !== wanted);
+  const wrong = values.find((value) => typeof value === "object" || String(value).trim() !== wanted.trim());
   if (wrong === undefined) return ready("field matches");
   const seen = typeof wrong === "object" ? "a list or map" : `"${quote(String(wrong))}"`;
   return waiting("field does not match", `${path} is ${seen}, not "${wanted}"`);

@@ -24,6 +24,8 @@ export interface Verdict {
   links?: readonly Link[];
   /** A custom object with no status and no rule. It is ready after all if its CRD has no status. */
   blank?: true;
+  /** A DaemonSet that selects no node. `--optional` takes it for absent. */
+  onNoNode?: true;
 }
 
 const inState =

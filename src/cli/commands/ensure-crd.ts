@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { timeoutOption } from "../duration.ts";
 import { clusterOptions, examples, fileOption, outputOption, recursiveOption } from "../flags.ts";
-import type { Flags } from "../crds/run.ts";
+import type { Flags } from "./ensure-crd/run.ts";
 
 export function register(program: Command): void {
   const command = program
@@ -16,7 +16,7 @@ export function register(program: Command): void {
     .addOption(outputOption())
     .option("--dry-run", "have the API server check each CRD, and change nothing");
   clusterOptions(command).action(async (flags: Flags) => {
-    const { ensureCrds } = await import("../crds/run.ts");
+    const { ensureCrds } = await import("./ensure-crd/run.ts");
     await ensureCrds(flags);
   });
   examples(command, [

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { printable } from "../../util/text.ts";
-import { groupOf } from "../../readiness/fields.ts";
-import type { Rule } from "../../readiness/rules.ts";
-import { describeError, EXIT, UsageError } from "../../util/errors.ts";
-import type { Manifest } from "../../inspect/files.ts";
+import { groupOf, textAt } from "../../readiness/fields.ts";
+import { describeError, UsageError } from "../../util/errors.ts";
+import type { Judgement } from "../../library/types.ts";
 import { collect, examples, fileOption, namespaceOption, outputOption } from "../flags.ts";
+import { exitCodeOf } from "../report.ts";
 import { print, printJson, printWarning, table } from "../terminal.ts";
 
 interface Flags {
@@ -37,56 +37,35 @@ async function run(flags: Flags): Promise<void> {
   if (flags.filename.includes("-") && flags.rules?.includes("-")) {
     throw new UsageError("-f and --rules cannot both read standard input");
   }
-  const [{ readManifests }, { judgeAll }] = await Promise.all([
+  const [{ readManifests }, { InputError, judge }] = await Promise.all([
     import("../../inspect/files.ts"),
-    import("../../inspect/judge.ts"),
+    import("../../index.ts"),
   ]);
-  const rules = flags.rules ? await compileRules(await readManifests(flags.rules)) : new Map<string, Rule>();
-  const objects = (await readManifests(flags.filename)).map(({ object }) => ({
-    ...object,
-    metadata: { namespace: flags.namespace ?? "default", ...object.metadata },
-  }));
+  // Other objects may share a file with the rules.
+  const rules = (flags.rules ? await readManifests(flags.rules) : []).filter(
+    ({ object }) => object.kind === "ReadinessRule",
+  );
+  if (flags.rules && rules.length === 0) throw new UsageError("--rules: found no object of kind ReadinessRule");
+  const objects = (await readManifests(flags.filename)).map(({ object }) => object);
 
-  const types = new Set(objects.map((object) => `${groupOf(object)}/${object.kind}`));
-  for (const [type, { name }] of rules) {
-    if (!types.has(type)) printWarning(`ReadinessRule ${name} is for ${type}, and the input has no such object`);
+  let rows: Judgement[];
+  try {
+    rows = judge(objects, { rules: rules.map(({ object }) => object), namespace: flags.namespace });
+  } catch (error) {
+    const rule = error instanceof InputError && rules[(error.problems[0]?.line ?? 0) - 1];
+    throw rule ? new UsageError(`${rule.file}:${rule.line}: ${describeError(error)}`) : error;
   }
 
-  const rows = judgeAll(objects, (group, kind) => rules.get(`${group}/${kind}`)).map(
-    ({ state, reason, detail }, at) => ({
-      kind: objects[at]?.kind ?? "",
-      name: objects[at]?.metadata.name ?? "",
-      state,
-      reason: detail ? `${reason}: ${detail}` : reason,
-    }),
-  );
+  const types = new Set(objects.map((object) => `${groupOf(object)}/${object.kind}`));
+  for (const { object } of rules) {
+    const type = ["group", "kind"].map((key) => textAt(object.spec, key).trim()).join("/");
+    const name = object.metadata?.name ?? "<unnamed>";
+    if (!types.has(type)) printWarning(`ReadinessRule ${name} is for ${type}, and the input has no such object`);
+  }
   if (flags.output === "json") printJson(rows);
   else {
     const cells = rows.map((row) => [printable(row.kind, 63), printable(row.name) || "<none>", row.state, row.reason]);
     print(table([["KIND", "NAME", "STATE", "REASON"], ...cells]).join("\n"));
   }
-
-  const unmet = rows.filter(({ state }) => state !== "ready");
-  if (unmet.length > 0) process.exitCode = unmet.every(({ state }) => state === "unknown") ? EXIT.unknown : EXIT.unmet;
-}
-
-/** By `GROUP/KIND`. Other objects may share the file. */
-async function compileRules(manifests: Manifest[]): Promise<Map<string, Rule>> {
-  const { compileRule } = await import("../../readiness/rules.ts");
-  const rules = new Map<string, Rule>();
-  for (const { object, file, line } of manifests.filter(({ object }) => object.kind === "ReadinessRule")) {
-    const name = object.metadata?.name ?? "<unnamed>";
-    try {
-      if (object.apiVersion !== "kubeneeds.io/v1alpha1") throw new Error("apiVersion must be kubeneeds.io/v1alpha1");
-      const rule = compileRule(name, object.spec);
-      const type = `${rule.group}/${rule.kind}`;
-      const rival = rules.get(type);
-      if (rival) throw new Error(`${type} already has the rule ${rival.name}; keep one`);
-      rules.set(type, rule);
-    } catch (error) {
-      throw new UsageError(`${file}:${line}: ReadinessRule ${name}: ${describeError(error)}`);
-    }
-  }
-  if (rules.size === 0) throw new UsageError("--rules: found no object of kind ReadinessRule");
-  return rules;
+  process.exitCode = exitCodeOf(rows);
 }

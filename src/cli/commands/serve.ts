@@ -88,7 +88,7 @@ export function serveCommand(program: Command): void {
 async function serve(flags: Flags): Promise<void> {
   const callers = callersFrom(flags);
   const makeCertificates = await certificatesFrom(flags);
-  const { client, namespace } = await openCluster(flags);
+  const { client, namespace } = await openCluster(flags, { retry: false });
   const [{ Gate }, { createLog }] = await Promise.all([
     import("../../server/gate.ts"),
     import("../../server/logger.ts"),

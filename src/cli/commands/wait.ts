@@ -1,8 +1,13 @@
 import type { Command } from "commander";
+import { hasFailed, isUnmet } from "../../library/results.ts";
+import { EXIT, UsageError } from "../../util/errors.ts";
+import { exit, onEndingSignal, runCommand } from "../child.ts";
 import { timeoutOption, type Duration } from "../duration.ts";
-import { UsageError } from "../../util/errors.ts";
-import { examples } from "../flags.ts";
+import { connectionOptions, examples } from "../flags.ts";
 import { needOptions, type NeedFlags } from "../need-flags.ts";
+import { progressOn } from "../progress.ts";
+import { exitCodeOf, lineOf } from "../report.ts";
+import { count, printError, printJson } from "../terminal.ts";
 
 export function register(program: Command): void {
   const command = program
@@ -27,6 +32,33 @@ async function run(operands: string[], flags: NeedFlags & { timeout?: Duration }
   const dashes = process.argv.indexOf("--");
   const command = dashes < 0 ? [] : process.argv.slice(dashes + 1);
   if (dashes >= 0 && !command[0]) throw new UsageError("no command follows --");
-  const { wait } = await import("../looking.ts");
-  await wait(operands.slice(0, operands.length - command.length), flags, command);
+  const stopListening = onEndingSignal();
+  const [{ wait, NotMetError }, { requestedNeeds }] = await Promise.all([
+    import("../../index.ts"),
+    import("../requested-need.ts"),
+  ]);
+  const needs = await requestedNeeds(operands.slice(0, operands.length - command.length), flags);
+  // Standard output belongs to the JSON or to the command, where there is one.
+  const progress = progressOn(flags.output || command.length > 0 ? process.stderr : process.stdout);
+  const options = { ...connectionOptions(flags), node: flags.node, timeoutMs: flags.timeout?.ms };
+  const results = await wait(needs, { ...options, onProgress: progress.show })
+    .catch((error: unknown) => {
+      if (error instanceof NotMetError) return error.results;
+      throw error;
+    })
+    .finally(progress.end);
+  if (flags.output === "json") printJson(results);
+
+  const unmet = results.filter(isUnmet);
+  if (unmet.length > 0) {
+    const cause = unmet.some(hasFailed)
+      ? "a need has failed, and will not mend by itself"
+      : `timed out after ${flags.timeout?.text}`;
+    printError(`${cause}; ${count(unmet.length, "need")} still unmet:`);
+    process.stderr.write(unmet.map((result) => `  ${lineOf(result, process.stderr)}\n`).join(""));
+    return exit(exitCodeOf(results));
+  }
+  const running = command.length > 0 ? runCommand(command) : EXIT.ok;
+  stopListening();
+  await exit(await running);
 }

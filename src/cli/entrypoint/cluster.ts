@@ -26,7 +26,7 @@ class Obstacle extends Error {
 }
 
 /**
- * The original's tests, which are looser than the gate's in places. They use only get and list, and only on what
+ * The original's tests, which are looser than the gate's in places. They need only get and list, and only on what
  * the original reads, because a chart's Role grants no more.
  */
 export class ClusterTests {
@@ -49,8 +49,7 @@ export class ClusterTests {
       if (dependency.type === "pod")
         return await this.pods(namespace, selecting(dependency.labels), dependency.sameNode);
       if (dependency.type === "service") return await this.service(namespace, dependency.name);
-      const selector = at(await this.get(DAEMON_SETS, namespace, dependency.name), ["spec", "selector"]);
-      return await this.pods(namespace, formatSelector(fromLabelSelector(selector as LabelSelector)), true);
+      return await this.daemonSet(namespace, dependency.name);
     } catch (error) {
       if (error instanceof Obstacle) return error.outcome;
       throw error;
@@ -67,12 +66,36 @@ export class ClusterTests {
       ?.flatMap((slice) => listAt(slice, "endpoints"))
       .some((endpoint) => at(endpoint, ["conditions", "ready"]) !== false);
     if (!slices?.length) {
-      const endpoints = await this.get(ENDPOINTS, namespace, name).catch((error: Obstacle) => {
-        throw slices && error.outcome.obstacle === "forbidden" ? new Obstacle(NOT_FOUND) : error;
-      });
+      const endpoints = await getOne(this.client, { resource: ENDPOINTS, namespace, name }).catch((error) =>
+        slices && hasCode(error, 403) ? undefined : obstructed(error, ENDPOINTS),
+      );
+      if (!endpoints) return this.withoutEndpoints(namespace, name);
       serving = listAt(endpoints, "subsets").some((subset) => listAt(subset, "addresses").length > 0);
     }
     return serving ? ready("has a ready endpoint") : waiting("no ready endpoint");
+  }
+
+  /** The original waits for ever here. This reads the Service, if the Role allows it, only to say why. */
+  private async withoutEndpoints(namespace: string, name: string): Promise<Outcome> {
+    try {
+      const service = await getOne(this.client, { resource: SERVICES, namespace, name });
+      if (!service) return NOT_FOUND;
+      if (textAt(service.spec, "type") !== "ExternalName") return waiting("no ready endpoint");
+      return {
+        state: "unknown",
+        reason: "an ExternalName Service has no endpoints; remove it from DEPENDENCY_SERVICE",
+      };
+    } catch (error) {
+      if (!hasCode(error, 403)) obstructed(error, SERVICES);
+      return { state: "missing", reason: "no endpoints: the Service is not there yet, or is of type ExternalName" };
+    }
+  }
+
+  /** As in the original, a DaemonSet that has no pod on this node leaves nothing to wait for. */
+  private async daemonSet(namespace: string, name: string): Promise<Outcome> {
+    const selector = at(await this.get(DAEMON_SETS, namespace, name), ["spec", "selector"]);
+    const outcome = await this.pods(namespace, formatSelector(fromLabelSelector(selector as LabelSelector)), true);
+    return outcome.state === "missing" ? ready(`it has no pod on node ${this.node}`) : outcome;
   }
 
   private async jobs(namespace: string, name: string | undefined, labels: Labels | undefined): Promise<Outcome> {

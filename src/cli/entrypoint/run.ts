@@ -1,15 +1,18 @@
 import type { Outcome } from "../../engine/reader.ts";
+import type { Environment } from "../../kube/connect.ts";
 import { before, jitter, pause } from "../../util/timing.ts";
 import { printable } from "../../util/text.ts";
 import { exit, onEndingSignal, runCommand } from "../child.ts";
 import type { Duration } from "../duration.ts";
 import { CliError, EXIT } from "../../util/errors.ts";
 import { openCluster, type ClusterFlags } from "../flags.ts";
-import { exitCodeOf, isUnmet, lineOf, type Row } from "../report.ts";
+import { isUnmet } from "../../library/results.ts";
+import type { NeedResult } from "../../library/types.ts";
+import { exitCodeOf, lineOf } from "../report.ts";
 import { print, printWarning } from "../terminal.ts";
 import { ClusterTests } from "./cluster.ts";
 import { lookAtSocket, renderConfig } from "./local.ts";
-import { describeDependency, readSettings, type Dependency, type Environment } from "./settings.ts";
+import { describeDependency, readSettings, type Dependency } from "./settings.ts";
 
 /** The Roles made for the original never grant watch. */
 const POLL_MS = 1000;
@@ -34,11 +37,11 @@ export async function entrypoint(
       : renderConfig(dependency.path, settings.interfaceName);
   }
 
-  const rows: Row[] = [];
+  const rows: NeedResult[] = [];
   // Each dependency latches: once met, it is not looked at again.
   const latches = dependencies.map(async (dependency, index) => {
     const need = describeDependency(dependency);
-    let row: Row = (rows[index] = { need, state: "unknown", reason: "no answer yet" });
+    let row: NeedResult = (rows[index] = { need, state: "unknown", reason: "no answer yet" });
     for (;;) {
       const last = lineOf(row, process.stdout);
       row = rows[index] = { ...row, detail: undefined, ...(await look(dependency)) };

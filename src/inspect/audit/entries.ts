@@ -11,7 +11,7 @@ import { isSameNode, type Mode } from "../../policy/requirement.ts";
 import { titleOf, type Workload } from "../../policy/workload.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { State } from "../../readiness/verdict.ts";
-import type { Row } from "../../cli/report.ts";
+import type { NeedResult as Row } from "../../library/types.ts";
 
 /** One workload under one policy, and one element of the JSON form. */
 export interface Entry {

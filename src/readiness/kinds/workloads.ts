@@ -35,7 +35,7 @@ function idle(object: KubeObject, { wanted }: Replicas): Verdict | undefined {
   if (unseen && at(object, "metadata", "generation") !== undefined) return waiting("not yet seen by its controller");
   const stale = staleness(object);
   if (stale || wanted > 0) return stale;
-  return waiting(object.kind === "DaemonSet" ? "runs on no node" : "scaled to zero");
+  return object.kind === "DaemonSet" ? { ...waiting("runs on no node"), onNoNode: true } : waiting("scaled to zero");
 }
 
 /** A passed progress deadline is not `failed`: the controller keeps trying, and held pods cause it too. */

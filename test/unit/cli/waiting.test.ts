@@ -1,7 +1,7 @@
 import { PassThrough } from "node:stream";
 import { progressOn } from "../../../src/cli/progress.ts";
 import { exitCodeOf } from "../../../src/cli/report.ts";
-import { untilMet } from "../../../src/cli/until-met.ts";
+import { untilMet } from "../../../src/library/until-met.ts";
 
 const rows = (...states) => states.map((state, index) => ({ need: `job/j${index}`, state, reason: "seen" }));
 
@@ -17,7 +17,12 @@ test("what the watches show counts only once a live look agrees", async () => {
   const looks = [rows("ready", "waiting"), rows("waiting", "ready"), rows("ready", "ready")];
   const shown = [];
   const watcher = { look: async () => looks.shift(), watch() {}, latest: () => rows("ready", "ready") };
-  await untilMet(watcher, Infinity, (now) => shown.push(now.map(({ state }) => state).join()));
+  await untilMet(
+    watcher,
+    Infinity,
+    (now) => shown.push(now.map(({ state }) => state).join()),
+    new AbortController().signal,
+  );
   expect(shown).toEqual(["ready,waiting", "waiting,ready", "ready,ready"]);
 });
 

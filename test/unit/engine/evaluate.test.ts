@@ -53,6 +53,7 @@ const slice = (conditions) =>
     { endpoints: [{ addresses: ["192.0.2.1"], conditions }] },
     { labels: { "kubernetes.io/service-name": "db" } },
   );
+const daemons = (name, desiredNumberScheduled) => object("DaemonSet", name, { status: { desiredNumberScheduled } });
 const widgets = (version) => global("CustomResourceDefinition", "widgets.a.test", { spec: { versions: [version] } });
 
 test.each([
@@ -71,6 +72,18 @@ test.each([
   ["pod/a -l app=y", [up], "waiting"],
   ["pod/a --for delete", [up], "waiting"],
   ["pod/a --for delete", [], "ready"],
+  ["pod -l app=x --for delete", [done], "waiting"],
+  [
+    "pod -l app=x --for delete",
+    [pod("a", { phase: "Failed" }, {}, { deletionTimestamp: "2030-01-01T00:00:00Z" })],
+    "waiting",
+  ],
+  ["pod -l app=x --for create", [done], "ready"],
+  ["daemonset/idle", [daemons("idle", 0)], "waiting"],
+  ["daemonset/idle --optional", [daemons("idle", 0)], "ready"],
+  ["daemonset/idle --for rollout --optional", [daemons("idle", 0)], "ready"],
+  ["daemonset/idle --optional", [object("DaemonSet", "idle", {}, { generation: 1 })], "waiting"],
+  ["daemonsets --optional", [daemons("idle", 0), daemons("starting", 1)], "waiting"],
   ["pod --priority-class critical", [unready, pod("a", ready("True"), { priorityClassName: "critical" })], "ready"],
   ["service/db", [service], "waiting"],
   ["service/db", [slice({ ready: true })], "missing"],

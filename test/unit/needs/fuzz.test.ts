@@ -17,6 +17,8 @@ const flag = fc.oneof(
   fc.constantFrom(
     "-n x",
     "--optional",
+    "-A",
+    "--field-selector a.b=c,d!=e",
     "--min 2",
     "--same-node",
     "--priority-class a,b",
@@ -43,12 +45,12 @@ test("any text gives printable errors, or needs whose text parses back to them",
   let parsed = 0;
   fc.assert(
     fc.property(anything, (text) => {
-      const { needs, errors } = parseNeeds(text);
+      const { needs, errors } = parseNeeds(text, "caller");
       expect(errors.filter(({ message }) => !isPrintable(message))).toEqual([]);
       for (const each of needs) {
         parsed++;
         expect(isPrintable(each.text)).toBe(true);
-        expect(parseNeeds(each.text)).toEqual({ needs: [each], lines: [1], errors: [] });
+        expect(parseNeeds(each.text, "caller")).toEqual({ needs: [each], lines: [1], errors: [] });
         const segments = [each.name, each.namespace, each.version].filter((part) => part !== undefined);
         expect(segments.filter((part) => /^\.|^$|[/%?#\s]/.test(part))).toEqual([]);
       }

@@ -51,6 +51,11 @@ test.each([
   ["ports[0].port", [80]],
   ["{.ports[-1].port}", [443]],
   ["{.ports[2].port}", []],
+  ["{.ports[].port}", [80]],
+  ["{@.ports[1].port}", [443]],
+  ["{..port}", [80, 443]],
+  [`{..ports[?(@.name=="http")].port}`, [80]],
+  ["{.labels..port}", []],
   ["{.ports[1:].name}", ["https"]],
   ["{.ports[*].port}", [80, 443]],
   [`{.ports[?(@.name=="http")].port}`, [80]],
@@ -69,7 +74,10 @@ test.each([
 
 test.each([
   "{}",
-  "{..a}",
+  "{..a..b}",
+  "{.a[?(@..b)]}",
+  "{.a...b}",
+  "{.a..}",
   "{.a[(@.length-1)]}",
   "{.a[?(process.exit())]}",
   "{.a[0,1]}",

@@ -76,6 +76,10 @@ test.each([
   ["pods --all --for=condition=ready=TRUE", ["pods --for condition=ready"]],
   ["service/a service/b", ["service/a", "service/b"]],
   ["kubectl wait pod a b -n x", ["pod/a -n x", "pod/b -n x"]],
+  ["--for create crd/a job/b", ["crd/a --for create", "job/b --for create"]],
+  ["-n x job/a job/b --for create", ["job/a -n x --for create", "job/b -n x --for create"]],
+  ["job/a job/b --for create -n x", ["job/a -n x --for create", "job/b -n x --for create"]],
+  ["--for=delete pod a b", ["pod/a --for delete", "pod/b --for delete"]],
   ["kubectl rollout status deploy/web", ["deploy/web --for rollout"]],
   [`pod/a --for jsonpath={.status.conditions[?(@.type=="Ready")].status}=True`, [READY]],
   [`pod/a --for=jsonpath='{.status.conditions[?(@.type=="Ready")].status}'=True`, [READY]],
@@ -112,7 +116,7 @@ test.each([
   ["pod/a --for condition=Ready --for condition=ready=false", "cannot both hold"],
   ["pod/a --for jsonpath={.a}!=b", "only = compares"],
   ["pod/a --for jsonpath={.a}=", "no value after ="],
-  ["pod/a --for jsonpath={..a}", "recursive descent"],
+  ["pod/a --for jsonpath={..a..b}", "recursive descent"],
   ["pods --min 0", "use --optional"],
   ["pods --min 1.5", "whole number"],
   ["deploy/a --min 2", "--min counts objects"],
@@ -123,6 +127,12 @@ test.each([
   ["tcp/db", "tcp/HOST:PORT"],
   ["tcp/db:70000", "between 1 and 65535"],
   ["service/db -n data job/migrate", "use | instead of >"],
+  ["service/db job/migrate -n data", "put flags that they share first"],
+  ["service/a service/b -n data", "it is unclear"],
+  ["service/db job/migrate --for create", "it is unclear"],
+  ["--for create job/a --for delete job/b", "it is unclear"],
+  ["pods --field-selector status.phase=Running", "in check and wait only"],
+  ["kubectl wait --for=create job/a job/b --timeout=60s", "kubeneeds.io/timeout"],
   ["wait for the database", "write each need as TYPE/NAME"],
   ["service/a; service/b", "commas or line breaks"],
   ["service/a\\nservice/b", "not a line break"],
@@ -179,8 +189,21 @@ test.each([
     ["job/a --for create", "tcp/localhost:80", "nodes --for create"],
   ],
   [["service/a -n x", "nodes --min 3"], [], ["service/a -n x", "nodes --min 3"]],
+  [["deploy,svc", "web"], [], ["deploy/web", "svc/web"]],
+  [["deploy,svc"], ["--all-namespaces"], ["deploy -A", "svc -A"]],
+  [["pods -A --field-selector a.b=c,d!=e, nodes"], [], ["pods -A --field-selector a.b=c,d!=e", "nodes"]],
   [["service/a,", "job/b"], [], ["service/a", "job/b"]],
   [["pod/a"], ["--for=jsonpath='{.status.phase}'=Running"], ["pod/a --for jsonpath={.status.phase}=Running"]],
 ])("the arguments %j with %j", (args, flags, expected) => {
   expect(parseArguments(args, flags).needs.map((need) => need.text)).toEqual(expected);
+});
+
+test.each([
+  ["pod/a -A", "-A chooses among objects"],
+  ["pod/a --field-selector a=b", "--field-selector chooses among objects"],
+  ["pods -A -n x", "-A contradicts -n"],
+  ["pods --field-selector Running", "write FIELD=VALUE"],
+  ["pods --field-selector a=b --field-selector c=d", "join them with a comma"],
+])("check and wait refuse %s", (text, fix) => {
+  expect(parseArguments([text], []).errors).toEqual([{ line: 1, message: expect.stringContaining(fix) }]);
 });

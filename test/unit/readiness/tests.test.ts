@@ -10,6 +10,10 @@ function apply(object, flags) {
 
 const second = { metadata: { generation: 2 } };
 const failedJob = make("batch/Job", { status: conds("Failed=True") });
+const failingJob = make("batch/Job", { status: conds("FailureTarget=True") });
+const completeJob = make("batch/Job", { status: conds("Complete=True") });
+const approved = make("certificates.k8s.io/CertificateSigningRequest", { status: conds("Approved=True") });
+const NEVER = "failed: it has completed, and can no longer meet this test";
 const parents = (...texts) => widget({ parents: texts.map((text) => conds(text)) });
 const phases = (...all) => widget({ members: all.map((phase) => ({ phase })) });
 
@@ -36,6 +40,21 @@ test.each([
   ["--for condition=Accepted", "waiting: condition not met", parents("Accepted=True", "Accepted=False")],
   ["--for condition=Complete", "failed: failed", failedJob],
   ["--for condition=Failed", "ready: condition met", failedJob],
+  ["--for condition=Failed", NEVER, completeJob],
+  ["--for jsonpath={.status.failed}=1", NEVER, completeJob],
+  ["--for jsonpath={.metadata.labels.seen} --for condition=Failed", NEVER, completeJob],
+  ["--for jsonpath={.metadata.labels.seen}", "waiting: field not set", completeJob],
+  ["--for delete", "waiting: still exists", completeJob],
+  ["--for condition=Failed", "waiting: condition not reported", failingJob],
+  ["--for condition=complete", "failed: failed", failingJob],
+  ["--for condition=Ready", "failed: finished", make("/Pod", { status: { phase: "Succeeded" } })],
+  ["--for condition=Denied", "failed: it is approved, and can no longer be denied", approved],
+  [
+    "--for condition=Ready",
+    "ready: condition met",
+    widget({ observedGeneration: 1, conditions: [cond("Ready=True", { observedGeneration: 2 })] }, second),
+  ],
+  ["--for jsonpath={.status.n}=up", "ready: field matches", widget({ n: "up\n" })],
   ["--for condition=Done", "waiting: condition not reported", widget({ phase: "Failed" })],
   [
     "--for jsonpath={.status.phase}=Succeeded",

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import { isDnsSubdomain } from "../../needs/names.ts";
-import { UsageError } from "../../util/errors.ts";
-import type { Manifest } from "../../inspect/files.ts";
-import { count, printWarning } from "../terminal.ts";
+import { isDnsSubdomain } from "../../../needs/names.ts";
+import { UsageError } from "../../../util/errors.ts";
+import type { Manifest } from "../../../inspect/files.ts";
+import { count, printWarning } from "../../terminal.ts";
 
 /** The CRDs among some manifests, by name. Whatever is wrong with the input is found before anything is written. */
 export function crdsIn(manifests: readonly Manifest[]): Map<string, Manifest> {

@@ -1,0 +1,49 @@
+import type { KubeObject } from "../api/object.ts";
+import { JOBS, sameType } from "../api/resource.ts";
+import { narrowing } from "../engine/caches.ts";
+import type { Context } from "../engine/context.ts";
+import type { Engine } from "../engine/engine.ts";
+import { summarize, type Summary } from "../engine/summary.ts";
+import type { Client } from "../kube/client.ts";
+import { ListWatch } from "../kube/list-watch.ts";
+import type { Need } from "../needs/need.ts";
+import { finished } from "../readiness/kinds/job.ts";
+
+/**
+ * Remembers how each Job of a need ended, and gives the `recall` that puts it back once it is deleted. A short
+ * `ttlSecondsAfterFinished` or a Helm hook deletes a Job before the live look that decides, and `wait` would never end.
+ */
+export function watchFinishedJobs(
+  client: Client,
+  engine: Engine,
+  need: Need,
+  home: string,
+  onChange: () => void,
+  closed: AbortSignal,
+): Context["recall"] {
+  if (need.kind !== "object" || need.allNamespaces || need.tests.some(({ kind }) => kind === "delete"))
+    return undefined;
+  const type = engine.types.discovery.served?.resolve(need.type).resource;
+  if (!type || !sameType(type, JOBS)) return undefined;
+
+  const { tests } = need;
+  const ended = new Map<string, Summary>();
+  function put(_key: string, job: KubeObject): void {
+    const name = job.metadata?.name ?? "";
+    const standing = { ...job, metadata: { ...job.metadata, deletionTimestamp: undefined } };
+    if (finished(job).state === "ready") ended.set(name, summarize(JOBS, standing, tests));
+    // A new run under the same name replaces the old one.
+    else if (!ended.delete(name)) return;
+    onChange();
+  }
+  const scope = { resource: JOBS, namespace: need.namespace ?? home, ...narrowing({ resource: JOBS, ...need }) };
+  const watch = new ListWatch(client, scope, { put, remove: () => {}, keys: () => [] }, engine.timings);
+  watch.start();
+  closed.addEventListener("abort", () => watch.stop());
+
+  return (_need, _namespace, found) => {
+    const jobs = new Map(ended);
+    for (const job of found) if (ended.get(job.name)?.uid !== job.uid) jobs.set(job.name, job);
+    return [...jobs.values()];
+  };
+}

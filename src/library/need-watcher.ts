@@ -1,0 +1,115 @@
+import { setMaxListeners } from "node:events";
+import type { Context } from "../engine/context.ts";
+import { Engine } from "../engine/engine.ts";
+import { dial } from "../engine/tcp.ts";
+import { type Finding, seen } from "../policy/finding.ts";
+import { isSameNode } from "../policy/requirement.ts";
+import { pause } from "../util/timing.ts";
+import { openConnection, type WithEnvironment } from "./cluster.ts";
+import { InputError } from "./errors.ts";
+import { watchFinishedJobs } from "./finished-jobs.ts";
+import { ownNode } from "./own-node.ts";
+import type { RequestedNeed } from "./parse.ts";
+import { resultsOf } from "./results.ts";
+import type { CheckOptions, NeedResult } from "./types.ts";
+
+const POLL_MS = 1000;
+const REDIAL_MS = 250;
+
+/** The state of some needs, through the caller's own credentials. */
+export interface NeedWatcher {
+  /** From reads that begin now. What has not answered by `deadline` is unknown. */
+  look(deadline: number): Promise<NeedResult[]>;
+  /** Starts watching. From then on `latest` is kept current, and each change calls `onChange`. */
+  watch(onChange: () => void): void;
+  latest(): NeedResult[];
+}
+
+/** Everything that it opens is closed when `closed` aborts. `tcp/` needs alone take no cluster, and no kubeconfig. */
+export async function openNeedWatcher(
+  requested: readonly RequestedNeed[],
+  options: WithEnvironment<CheckOptions>,
+  deadline: number,
+  closed: AbortSignal,
+): Promise<NeedWatcher> {
+  const connection = requested.some(({ need }) => need.kind !== "tcp") ? await openConnection(options) : undefined;
+  const engine = connection && new Engine(connection.client, { timings: { pollMs: POLL_MS } });
+  let looking: Promise<unknown> = Promise.resolve();
+  closed.throwIfAborted();
+  // Each need's watch and each pause listens to this signal, and Node prints a warning at eleven listeners.
+  setMaxListeners(0, closed);
+  closed.addEventListener("abort", () => {
+    // Closing the client fails an open look at once. Stopping the engine first would leave it waiting for its deadline.
+    connection?.client.close();
+    void Promise.allSettled([looking]).then(() => engine?.stop());
+  });
+
+  const sameNode = requested.filter(({ need }) => isSameNode(need));
+  const node =
+    options.node ??
+    (connection && sameNode.length > 0 ? await ownNode(connection, options.env, deadline, closed) : undefined);
+  if (!node && sameNode.some(({ dependent }) => !dependent))
+    throw new InputError("--same-node needs a node: pass --node, or in a pod set NODE_NAME or POD_NAME");
+
+  const findings = new Map<RequestedNeed, Finding>();
+  const recalls = new Map<RequestedNeed, Context["recall"]>();
+  const contextOf = (each: RequestedNeed): Context => ({
+    namespace: each.namespace ?? options.namespace ?? connection?.namespace ?? "default",
+    node,
+    trust: "caller",
+    recall: recalls.get(each),
+  });
+  const results = (all: ReadonlyMap<RequestedNeed, Finding | undefined>) =>
+    requested.flatMap((each) => {
+      const finding = all.get(each);
+      return finding ? resultsOf(each, finding) : [];
+    });
+
+  async function settle(each: RequestedNeed, until: number): Promise<[RequestedNeed, Finding | undefined]> {
+    const { need } = each;
+    const finding = await (need.kind === "tcp" ? dial(need, until) : engine?.settle(need, contextOf(each), until));
+    if (finding?.obstacle === "invalid") throw new InputError(`${need.text}: ${seen(finding)}`);
+    return [each, finding];
+  }
+
+  function follow(each: RequestedNeed, onChange: () => void): void {
+    const { need } = each;
+    const note = (finding: Finding) => {
+      // A cache that is still filling knows less than the last live look did.
+      if (finding.obstacle === "cold" || closed.aborted) return;
+      findings.set(each, finding);
+      onChange();
+    };
+    if (need.kind === "tcp") {
+      void (async () => {
+        while (!closed.aborted) {
+          note(await dial(need, Infinity));
+          await pause(findings.get(each)?.state === "ready" ? POLL_MS : REDIAL_MS, closed);
+        }
+      })();
+    } else if (connection && engine) {
+      const read = () => note(engine.find(need, contextOf(each)));
+      recalls.set(each, watchFinishedJobs(connection.client, engine, need, contextOf(each).namespace, read, closed));
+      engine.subscribe(need, contextOf(each), read);
+      read();
+    }
+  }
+
+  let watching = false;
+  return {
+    async look(until) {
+      closed.throwIfAborted();
+      const looks = Promise.all(requested.map((each) => settle(each, until)));
+      looking = looks;
+      const live = new Map(await looks);
+      // Once watches run they alone write, or a slow look could overwrite a newer change.
+      if (!watching) for (const [each, finding] of live) if (finding) findings.set(each, finding);
+      return results(live);
+    },
+    watch(onChange) {
+      watching = true;
+      for (const each of requested) follow(each, onChange);
+    },
+    latest: () => results(findings),
+  };
+}

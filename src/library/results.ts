@@ -1,0 +1,30 @@
+import { type Finding, leavesOf } from "../policy/finding.ts";
+import { printable } from "../util/text.ts";
+import type { RequestedNeed } from "./parse.ts";
+import type { NeedResult, State } from "./types.ts";
+
+/** A NeedSet gives a result for each member. */
+export function resultsOf({ need: requested, ...origin }: RequestedNeed, finding: Finding): NeedResult[] {
+  const leaves = finding.parts?.length ? leavesOf([finding]) : [finding];
+  return leaves.map(({ need, state, reason, detail }) => ({
+    need: need.text,
+    state,
+    reason,
+    ...(detail && { detail }),
+    ...(need !== finding.need && { via: requested.text }),
+    ...origin,
+  }));
+}
+
+export function labelOf({ need, via, dependent, namespace }: NeedResult): string {
+  const who = dependent ? `${dependent}${namespace ? ` in ${namespace}` : ""} needs ` : "";
+  return printable(`${who}${need}${via ? ` (from ${via})` : ""}`, 1000);
+}
+
+export function isUnmet({ state }: { state: State }): boolean {
+  return state !== "ready";
+}
+
+export function hasFailed({ state }: { state: State }): boolean {
+  return state === "failed";
+}
