@@ -1,4 +1,5 @@
 import { Environment, EvaluationError, ParseError, TypeError as CelTypeError } from "@marcbachmann/cel-js";
+import { addKubernetesFunctions } from "./cel-library.ts";
 import { isFields } from "./fields.ts";
 import type { KubeObject } from "../api/object.ts";
 
@@ -12,9 +13,8 @@ let environment: Environment | undefined;
 /** Throws an Error that says what is wrong, and where. */
 export function compilePredicate(source: string): Predicate {
   if (source.length > MAX_EXPRESSION_LENGTH) throw new Error(`is longer than ${MAX_EXPRESSION_LENGTH} characters`);
-  environment ??= new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false }).registerVariable(
-    "self",
-    "dyn",
+  environment ??= addKubernetesFunctions(
+    new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false }).registerVariable("self", "dyn"),
   );
   const { error, type } = environment.check(source);
   if (error) {
