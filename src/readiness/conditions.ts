@@ -9,6 +9,7 @@ export interface Condition {
   reason: string;
   message: string;
   observedGeneration: unknown;
+  lastTransitionTime: string;
 }
 
 /** `holder.conditions`. A few operators keep them in a map by type. */
@@ -30,6 +31,7 @@ function toCondition(entry: unknown, key: string): Condition {
     reason: textAt(entry, "reason"),
     message: textAt(entry, "message"),
     observedGeneration: at(entry, "observedGeneration"),
+    lastTransitionTime: textAt(entry, "lastTransitionTime"),
   };
 }
 
@@ -60,10 +62,19 @@ export function describe({ type, status, reason, message }: Condition): string {
   return head + (reason && ` (${quote(reason, 60)})`) + (message && `: ${quote(message)}`);
 }
 
+/** A condition, or that the object lacks it. */
+export function describeOrLack(condition: Condition | undefined, type: string): string {
+  return condition ? describe(condition) : `it has no ${type} condition yet`;
+}
+
 /** Waiting, if a status or condition describes an older spec. Some operators write the number as a string, or a hash. */
-export function staleness(object: KubeObject, holder: unknown = object.status): Verdict | undefined {
+export function staleness(
+  object: KubeObject,
+  holder: unknown = object.status,
+  field = "observedGeneration",
+): Verdict | undefined {
   const generation = numberAt(object, "metadata", "generation");
-  const raw = at(holder, "observedGeneration");
+  const raw = at(holder, field);
   const observed = typeof raw === "string" && /^\d+$/.test(raw) ? Number(raw) : raw;
   if (generation === undefined || typeof observed !== "number" || observed >= generation) return undefined;
   return waiting("latest change not yet observed", `generation ${generation}, observed ${observed}`);

@@ -39,6 +39,14 @@ export function quote(text: string, max = MAX_QUOTE): string {
   return printable(text.slice(0, 4 * max).trim(), max);
 }
 
+/** A field's value in a few words, whatever its size. */
+export function summarized(value: unknown): string {
+  if (value === undefined || value === null) return "not set";
+  if (typeof value !== "object") return quote(String(value), 80) || '""';
+  const size = Array.isArray(value) ? value.length : Object.keys(value).length;
+  return size === 0 ? "empty" : `a ${Array.isArray(value) ? "list" : "map"} of ${size}`;
+}
+
 /** The core group is "". */
 export function groupOf(object: KubeObject): string {
   const apiVersion = textAt(object, "apiVersion");

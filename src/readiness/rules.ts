@@ -31,11 +31,11 @@ const FIELDS = ["group", "kind", "ready", "failed"];
 /** Compiles a user's ReadinessRule, or throws an Error that names the field and the fix. */
 export function compileRule(name: string, spec: unknown): Rule {
   const valid = validate(spec);
-  const judge = compileSpec(`ReadinessRule ${name}`, valid, new TimeLimit());
+  const judge = compileSpec(`ReadinessRule ${name}`, valid, { limit: new TimeLimit() });
   return { name, group: valid.group, kind: valid.kind, judge };
 }
 
-/** Stands in for a stored rule that does not compile. To fall back to the generic rule would be a guess. */
+/** Makes every object `unknown` while its stored rule does not compile. The generic rule could call one ready by mistake. */
 export function brokenRule(name: string, group: string, kind: string, problem: string): Rule {
   const verdict = unknown("its ReadinessRule is invalid", `ReadinessRule ${name}: ${problem}`);
   return { name, group, kind, judge: () => verdict };
@@ -80,11 +80,15 @@ function compileField(field: string, source: string): Predicate {
   }
 }
 
-/** `label` names the rule in each verdict. `failed` wins over `ready`. */
-export function compileSpec(label: string, spec: RuleSpec, limit?: TimeLimit): Rule["judge"] {
+/** `label` names the rule in each verdict. `wants` says in words when an object is ready. `failed` wins over `ready`. */
+export function compileSpec(
+  label: string,
+  spec: RuleSpec,
+  { limit, wants }: { limit?: TimeLimit; wants?: string },
+): Rule["judge"] {
   const isReady = compileField("ready", spec.ready);
   const isFailed = spec.failed ? compileField("failed", spec.failed) : undefined;
-  const seen = explainer(`${spec.ready} ${spec.failed ?? ""}`);
+  const seen = explainer(`${spec.ready} ${spec.failed ?? ""}`.trim());
   return (object) => {
     let field = "ready";
     try {
@@ -96,13 +100,17 @@ export function compileSpec(label: string, spec: RuleSpec, limit?: TimeLimit): R
         return isReady(self) ? "ready" : "waiting";
       };
       const state = limit ? limit.run(decide) : decide();
-      const detail = byRule(label, seen(object, state === "ready"));
+      const text = seen(object, state === "ready");
+      const detail = byRule(
+        label,
+        wants && state === "waiting" ? `${quote(text, 280)}; it is ready when ${wants}` : text,
+      );
       if (state === "ready") return ready("ready", detail);
       return state === "failed" ? failed("failed", detail) : waiting("not ready", detail);
     } catch (error) {
       const detail = byRule(label, `spec.${field}: ${quote(describeCelError(error))}`);
       if (error instanceof OutOfTime) return unknown("its ReadinessRule took too long", detail);
-      // The usual state of a new object, which mends by itself.
+      // A new object lacks its status until its operator writes it.
       if (isAbsentField(error)) return waiting("a field that its rule reads is not set", detail);
       return unknown("its rule could not be evaluated", detail);
     }

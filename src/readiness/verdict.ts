@@ -20,7 +20,7 @@ export interface Verdict {
   reason: string;
   /** What was seen: counts, the deciding field, the operator's message. Trimmed, and safe to print. */
   detail?: string;
-  /** `ready` stands only if these hold too. Present in any state, since they also lead to whoever provides the object. */
+  /** The engine reports `ready` only if these hold too. In other states it uses them to find the pods behind the object. */
   links?: readonly Link[];
   /** A custom object with no status and no rule. It is ready after all if its CRD has no status. */
   blank?: true;

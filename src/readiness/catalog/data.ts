@@ -1,8 +1,7 @@
-import type { RuleSpec } from "../rules.ts";
-import { field, is, list, NO_OBJECTION, oneOf, READY, rules } from "./expressions.ts";
+import { type Entry, field, is, list, NO_OBJECTION, oneOf, READY, rules, wanting } from "./expressions.ts";
 
 /** Databases, queues, storage and data processing. */
-export const DATA: RuleSpec[] = [
+export const DATA: Entry[] = [
   // A hibernated cluster keeps its healthy phase.
   rules(
     "postgresql.cnpg.io",
@@ -11,13 +10,16 @@ export const DATA: RuleSpec[] = [
      !${is("Ready", "False")} && !${is("cnpg.io/hibernation")}`,
     `${field("phase")}.contains('unrecoverable')`,
   ),
-  rules("postgresql.cnpg.io", "ScheduledBackup", "!self.?spec.?suspend.orValue(false)"),
+  wanting("it is not suspended", rules("postgresql.cnpg.io", "ScheduledBackup", "!self.?spec.?suspend.orValue(false)")),
   // Its conditions are about backups and the proxy. Postgres itself is in the instance sets.
-  rules(
-    "postgres-operator.crunchydata.com",
-    "PostgresCluster",
-    `size(${list("instances")}) > 0 && !${is("ProxyAvailable", "False")} &&
+  wanting(
+    "every instance set is ready, and so is the proxy",
+    rules(
+      "postgres-operator.crunchydata.com",
+      "PostgresCluster",
+      `size(${list("instances")}) > 0 && !${is("ProxyAvailable", "False")} &&
      self.status.instances.all(i, i.?readyReplicas.orValue(0) > 0 && i.readyReplicas >= i.?replicas.orValue(0))`,
+    ),
   ),
   rules(
     "acid.zalan.do",
@@ -32,11 +34,14 @@ export const DATA: RuleSpec[] = [
   // ProposalReady comes before the rebalance.
   rules("kafka.strimzi.io", "KafkaRebalance", READY),
 
-  rules(
-    "kafka.banzaicloud.io",
-    "KafkaCluster",
-    `${oneOf("state", "ClusterRunning")} &&
+  wanting(
+    "it is running and every broker's configuration is in sync",
+    rules(
+      "kafka.banzaicloud.io",
+      "KafkaCluster",
+      `${oneOf("state", "ClusterRunning")} &&
      ${field("brokersState", "{}")}.all(id, self.status.brokersState[id].?configurationState.orValue('') == 'ConfigInSync')`,
+    ),
   ),
 
   rules(

@@ -1,11 +1,10 @@
-import type { RuleSpec } from "../rules.ts";
-import { field, is, list, NO_OBJECTION, oneOf, READY, rules } from "./expressions.ts";
+import { type Entry, field, is, list, NO_OBJECTION, oneOf, READY, rules, wanting } from "./expressions.ts";
 
 const promoted = (of: string) =>
   `${of}.?active.?dry.?sha.orValue('') != '' && ${of}.active.dry.sha == ${of}.?proposed.?dry.?sha.orValue('')`;
 
 /** Argo, Flux, Flagger, Karmada, OLM and Crossplane. */
-export const DELIVERY: RuleSpec[] = [
+export const DELIVERY: Entry[] = [
   // Drift leaves an Application usable. One that could not be compared has no resources, and so looks Healthy.
   rules(
     "argoproj.io",
@@ -16,16 +15,25 @@ export const DELIVERY: RuleSpec[] = [
   rules("argoproj.io", "CronWorkflow", `!${is("SubmissionError")}`, is("SpecError")),
 
   // GitOps Promoter's Ready only says that it reconciled. The outcome is in each environment.
-  rules(
-    "promoter.argoproj.io",
-    "GitCommitStatus TimedCommitStatus WebRequestCommitStatus",
-    `${READY} && ${list("environments")}.all(e, e.?phase.orValue('') == 'success')`,
+  wanting(
+    "every environment has succeeded",
+    rules(
+      "promoter.argoproj.io",
+      "GitCommitStatus TimedCommitStatus WebRequestCommitStatus",
+      `${READY} && ${list("environments")}.all(e, e.?phase.orValue('') == 'success')`,
+    ),
   ),
-  rules("promoter.argoproj.io", "ChangeTransferPolicy", `${READY} && ${promoted("self.status")}`),
-  rules(
-    "promoter.argoproj.io",
-    "PromotionStrategy",
-    `${READY} && size(${list("environments")}) > 0 && self.status.environments.all(e, ${promoted("e")})`,
+  wanting(
+    "the proposed commit is the active one",
+    rules("promoter.argoproj.io", "ChangeTransferPolicy", `${READY} && ${promoted("self.status")}`),
+  ),
+  wanting(
+    "it has environments, and each one's proposed commit is the active one",
+    rules(
+      "promoter.argoproj.io",
+      "PromotionStrategy",
+      `${READY} && size(${list("environments")}) > 0 && self.status.environments.all(e, ${promoted("e")})`,
+    ),
   ),
 
   // Flux does not reconcile an OCI HelmRepository, nor, in its newer API versions, an Alert or a Provider.
@@ -45,29 +53,38 @@ export const DELIVERY: RuleSpec[] = [
   rules("flagger.app", "Canary", oneOf("phase", "Initialized", "Succeeded"), oneOf("phase", "Failed")),
 
   // Karmada reports Unknown health for every kind that it has no interpreter for.
-  rules(
-    "work.karmada.io",
-    "ResourceBinding ClusterResourceBinding",
-    `${is("FullyApplied")} &&
+  wanting(
+    "it is applied in every cluster, and unhealthy in none",
+    rules(
+      "work.karmada.io",
+      "ResourceBinding ClusterResourceBinding",
+      `${is("FullyApplied")} &&
      ${list("aggregatedStatus")}.all(m, m.?applied.orValue(false) && m.?health.orValue('') != 'Unhealthy')`,
+    ),
   ),
 
   // An upgrade that waits for approval leaves the installed version running.
-  rules(
-    "operators.coreos.com",
-    "Subscription",
-    `${field("installedCSV")} != '' && !${is("ResolutionFailed")} && !${is("CatalogSourcesUnhealthy")} &&
+  wanting(
+    "a version is installed, and is the latest or its upgrade awaits approval",
+    rules(
+      "operators.coreos.com",
+      "Subscription",
+      `${field("installedCSV")} != '' && !${is("ResolutionFailed")} && !${is("CatalogSourcesUnhealthy")} &&
      (${oneOf("state", "AtLatestKnown")} || ${list("conditions")}.exists(c, c.?reason.orValue('') == 'RequiresApproval'))`,
-    is("InstallPlanFailed"),
+      is("InstallPlanFailed"),
+    ),
   ),
   // InstallReady comes before Installing.
   rules("operators.coreos.com", "ClusterServiceVersion", oneOf("phase", "Succeeded"), oneOf("phase", "Failed")),
   rules("operators.coreos.com", "CatalogSource", oneOf("connectionState.lastObservedState", "READY")),
   // Its conditions all report faults.
-  rules(
-    "operators.coreos.com",
-    "OperatorGroup",
-    `size(${list("namespaces")}) > 0 && !${list("conditions")}.exists(c, c.?status.orValue('') == 'True')`,
+  wanting(
+    "it has namespaces, and no condition is True",
+    rules(
+      "operators.coreos.com",
+      "OperatorGroup",
+      `size(${list("namespaces")}) > 0 && !${list("conditions")}.exists(c, c.?status.orValue('') == 'True')`,
+    ),
   ),
 
   rules("apiextensions.crossplane.io", "Composition CompositionRevision EnvironmentConfig", NO_OBJECTION),

@@ -2,8 +2,17 @@ import type { RuleSpec } from "../rules.ts";
 
 // Shorthand that expands to plain CEL, so each entry is a ReadinessRule's spec that a user could have written.
 
+export interface Entry extends RuleSpec {
+  /** `ready` in words, for a rule whose fields do not show by themselves what is missing. */
+  wants?: string;
+}
+
+export function wanting(wants: string, entries: Entry[]): Entry[] {
+  return entries.map((entry) => ({ ...entry, wants }));
+}
+
 /** One rule for each of some space-separated groups and kinds. */
-export function rules(groups: string, kinds: string, ready: string, failed?: string): RuleSpec[] {
+export function rules(groups: string, kinds: string, ready: string, failed?: string): Entry[] {
   const split = (names: string) => names.trim().split(/\s+/);
   return split(groups).flatMap((group) =>
     split(kinds).map((kind) => ({ group, kind, ready, ...(failed && { failed }) })),
@@ -31,8 +40,12 @@ export function is(type: string, status = "True", conditions = list("conditions"
 /** Whether the condition `c` was written for the present spec. */
 export const CURRENT = "(!has(c.observedGeneration) || c.observedGeneration >= self.?metadata.?generation.orValue(0))";
 
-/** `Ready=True`, for the present spec. */
-export const READY = `${list("conditions")}.exists(c, c.?type.orValue('') == 'Ready' && string(c.?status.orValue('')) in ['True', 'true'] && ${CURRENT})`;
+/** Whether a condition is True for the present spec. */
+export function holds(type: string): string {
+  return `${list("conditions")}.exists(c, c.?type.orValue('') == '${type}' && string(c.?status.orValue('')) in ['True', 'true'] && ${CURRENT})`;
+}
+
+export const READY = holds("Ready");
 
 /** For configuration whose CRD has a status that usually stays empty: ready unless it is objected to. */
 export const NO_OBJECTION = `!${list("conditions")}.exists(c,

@@ -1,8 +1,8 @@
-import type { RuleSpec } from "../rules.ts";
 import { DATA } from "./data.ts";
 import { DELIVERY } from "./delivery.ts";
+import type { Entry } from "./expressions.ts";
 import { NETWORK } from "./network.ts";
 import { PLATFORM } from "./platform.ts";
 
-/** Only kinds that the generic rule gets wrong. */
-export const CATALOG: readonly RuleSpec[] = [...DATA, ...DELIVERY, ...NETWORK, ...PLATFORM];
+/** Only kinds that the generic rule gets wrong. The chart's rbac-catalog.yaml lets the gate read each of them. */
+export const CATALOG: readonly Entry[] = [...DATA, ...DELIVERY, ...NETWORK, ...PLATFORM];

@@ -1,5 +1,4 @@
-import type { RuleSpec } from "../rules.ts";
-import { CURRENT, field, is, list, NO_OBJECTION, rules } from "./expressions.ts";
+import { type Entry, CURRENT, field, holds, is, list, NO_OBJECTION, rules, wanting } from "./expressions.ts";
 
 const OF_PARENT = "p.?conditions.orValue([])";
 
@@ -22,8 +21,11 @@ const GLOO = [
 ] as const;
 
 /** Gateway API, Istio, Gloo, Cilium and load balancers. */
-export const NETWORK: RuleSpec[] = [
-  rules("gateway.networking.k8s.io", "HTTPRoute GRPCRoute TLSRoute TCPRoute UDPRoute", ROUTE),
+export const NETWORK: Entry[] = [
+  wanting(
+    "every parent has accepted the present spec and resolved its references",
+    rules("gateway.networking.k8s.io", "HTTPRoute GRPCRoute TLSRoute TCPRoute UDPRoute", ROUTE),
+  ),
 
   rules(
     "networking.istio.io",
@@ -41,6 +43,11 @@ export const NETWORK: RuleSpec[] = [
   ),
   rules("gloo.solo.io", "Proxy Settings Upstream UpstreamGroup", ...GLOO),
   rules("enterprise.gloo.solo.io", "AuthConfig", ...GLOO),
+
+  // Contour has nothing to start for it, so a valid one is in use.
+  rules("projectcontour.io", "ExtensionService", holds("Valid")),
+  // The operator copies these to 3scale's own API, and reports nothing after Synced.
+  rules("capabilities.3scale.net", "Backend Product", holds("Synced"), `${is("Invalid")} || ${is("Failed")}`),
 
   rules("cilium.io", "CiliumNetworkPolicy CiliumClusterwideNetworkPolicy", NO_OBJECTION),
   rules("metallb.io", "IPAddressPool L2Advertisement BGPAdvertisement BGPPeer", NO_OBJECTION),

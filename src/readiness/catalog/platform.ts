@@ -1,8 +1,7 @@
-import type { RuleSpec } from "../rules.ts";
-import { field, is, list, NO_OBJECTION, oneOf, rules } from "./expressions.ts";
+import { type Entry, field, is, list, NO_OBJECTION, oneOf, rules, wanting } from "./expressions.ts";
 
 /** Certificates, secrets, policy, monitoring and autoscaling. */
-export const PLATFORM: RuleSpec[] = [
+export const PLATFORM: Entry[] = [
   // In ACME, "ready" means ready to be finalized.
   rules(
     "acme.cert-manager.io",
@@ -12,23 +11,32 @@ export const PLATFORM: RuleSpec[] = [
   ),
 
   // Older versions append to the conditions, and leave the earlier ones True.
-  rules(
-    "external-secrets.io",
-    "ClusterExternalSecret",
-    `cel.bind(all, ${list("conditions")}, size(all) > 0 && ${is("Ready", "True", "[all[size(all) - 1]]")})`,
+  wanting(
+    "its last condition is Ready=True",
+    rules(
+      "external-secrets.io",
+      "ClusterExternalSecret",
+      `cel.bind(all, ${list("conditions")}, size(all) > 0 && ${is("Ready", "True", "[all[size(all) - 1]]")})`,
+    ),
   ),
-  rules(
-    "secrets.hashicorp.com",
-    "VaultStaticSecret VaultDynamicSecret VaultPKISecret",
-    `${field("lastGeneration", "0")} >= self.?metadata.?generation.orValue(1) && ${NO_OBJECTION} && ${field("error")} == ''`,
+  wanting(
+    "the present generation is synced with no error",
+    rules(
+      "secrets.hashicorp.com",
+      "VaultStaticSecret VaultDynamicSecret VaultPKISecret",
+      `${field("lastGeneration", "0")} >= self.?metadata.?generation.orValue(1) && ${NO_OBJECTION} && ${field("error")} == ''`,
+    ),
   ),
   rules("secrets-store.csi.x-k8s.io", "SecretProviderClass", NO_OBJECTION),
 
-  rules(
-    "templates.gatekeeper.sh",
-    "ConstraintTemplate",
-    field("created", "false"),
-    `${list("byPod")}.exists(p, size(p.?errors.orValue([])) > 0)`,
+  wanting(
+    "it is created, and no pod reports an error",
+    rules(
+      "templates.gatekeeper.sh",
+      "ConstraintTemplate",
+      field("created", "false"),
+      `${list("byPod")}.exists(p, size(p.?errors.orValue([])) > 0)`,
+    ),
   ),
 
   // The status is written only behind a feature gate.

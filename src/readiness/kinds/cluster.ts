@@ -1,4 +1,4 @@
-import { conditionOf, describe, staleness } from "../conditions.ts";
+import { conditionOf, describe, describeOrLack, staleness } from "../conditions.ts";
 import { at, isFields, textAt } from "../fields.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { failed, ready, waiting, type Verdict } from "../verdict.ts";
@@ -6,7 +6,7 @@ import { failed, ready, waiting, type Verdict } from "../verdict.ts";
 /** Node and ServiceCIDR. A cordoned node is still Ready. */
 export function readyCondition(object: KubeObject): Verdict {
   const condition = conditionOf(object, "Ready");
-  return condition?.status === "True" ? ready("ready") : waiting("not ready", condition && describe(condition));
+  return condition?.status === "True" ? ready("ready") : waiting("not ready", describeOrLack(condition, "Ready"));
 }
 
 export function namespace({ status }: KubeObject): Verdict {
@@ -19,7 +19,7 @@ export function resourceQuota({ spec, status }: KubeObject): Verdict {
   const pending = Object.entries(isFields(hard) ? hard : {}).find(
     ([name, limit]) => at(status, "hard", name) !== limit || at(status, "used", name) === undefined,
   );
-  return pending ? waiting("quota not yet computed", pending[0]) : ready("quota computed");
+  return pending ? waiting("quota not yet computed", `no usage of ${pending[0]} is recorded`) : ready("quota computed");
 }
 
 export function podDisruptionBudget(object: KubeObject): Verdict {

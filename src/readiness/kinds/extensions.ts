@@ -12,7 +12,7 @@ export function apiService(object: KubeObject): Verdict {
   const api: Link = { to: "api", group: textAt(object.spec, "group"), version: textAt(object.spec, "version") };
   const available = conditionOf(object, "Available");
   if (available?.status === "True") return { ...ready("available"), links: [api] };
-  // An Available API may sit behind an ExternalName Service, so endpoints only lead to the provider of a broken one.
+  // A working API may use an ExternalName Service, so the engine reads endpoints only to find the pods of a broken one.
   const service = at(object.spec, "service");
   const links = service ? [api, endpointsOf(service)] : [api];
   return { ...waiting("not available", available && describe(available)), links };

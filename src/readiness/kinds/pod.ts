@@ -1,4 +1,4 @@
-import { conditionOf, describe } from "../conditions.ts";
+import { conditionOf, describe, describeOrLack } from "../conditions.ts";
 import { at, listAt, quote, textAt } from "../fields.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { failed, ready, waiting, type Verdict } from "../verdict.ts";
@@ -15,7 +15,7 @@ function ownState(object: KubeObject, scheduled: boolean): Verdict {
   const phase = textAt(status, "phase");
   if (phase === "Succeeded")
     return failed("finished", "to wait for that, use --for jsonpath={.status.phase}=Succeeded");
-  if (phase === "Failed") return failed("failed", cause(status) || containerTrouble(status));
+  if (phase === "Failed") return failed("failed", cause(status) || containerTrouble(status) || "its phase is Failed");
   if (!scheduled) {
     const gates = listAt(object.spec, "schedulingGates").map((gate) => textAt(gate, "name"));
     if (gates.length > 0) return waiting("held by a scheduling gate", gates.join(", "));
@@ -25,7 +25,7 @@ function ownState(object: KubeObject, scheduled: boolean): Verdict {
   if (phase !== "Running") return waiting("not running", containerTrouble(status));
   const condition = conditionOf(object, "Ready");
   if (condition?.status === "True") return ready("running and ready");
-  return waiting("not ready", containerTrouble(status) || (condition && describe(condition)));
+  return waiting("not ready", containerTrouble(status) || describeOrLack(condition, "Ready"));
 }
 
 function cause(holder: unknown): string {

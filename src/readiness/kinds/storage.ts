@@ -19,7 +19,7 @@ export function persistentVolume({ status }: KubeObject): Verdict {
   const phase = textAt(status, "phase");
   if (phase === "Bound") return ready("bound");
   if (phase === "Available") return ready("available");
-  if (phase === "Failed") return failed("failed", textAt(status, "message"));
+  if (phase === "Failed") return failed("failed", textAt(status, "message") || "its phase is Failed");
   return waiting(phase === "Released" ? "released, and not yet reclaimed" : "not available");
 }
 

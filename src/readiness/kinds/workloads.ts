@@ -29,7 +29,7 @@ function replicasOf({ kind, spec, status }: KubeObject): Replicas {
   };
 }
 
-/** What stands in the way of both tests. */
+/** Why a workload fails both the default test and `rollout`, whatever its pods are doing. */
 function idle(object: KubeObject, { wanted }: Replicas): Verdict | undefined {
   const unseen = at(object.status, "observedGeneration") === undefined;
   if (unseen && at(object, "metadata", "generation") !== undefined) return waiting("not yet seen by its controller");

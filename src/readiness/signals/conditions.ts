@@ -1,24 +1,29 @@
 import { describe, staleness, type Condition } from "../conditions.ts";
 import { quote } from "../fields.ts";
+import { objectionIn, saysDone, saysUnused, UNDER_WAY } from "./reasons.ts";
 import type { Signal, Subject } from "./signal.ts";
+import { strengthOf } from "./strength.ts";
 import { isGood, toneOf, vocabulary, wordsOf } from "./words.ts";
 
-/** The first of these that is present speaks for the whole object. */
+/** The first of these that is present is the operator's overall verdict. */
 const OVERALL = ["ready", "available", "healthy", "succeeded", "successful", "success", "complete", "completed"];
 /** These must hold even beside an overall condition. */
 const VITAL = vocabulary(`ready available healthy synced reconciled accepted programmed resolvedrefs valid installed
   established`);
 /** Early steps: they count against when False, and prove nothing when True. */
 const STEPS = vocabulary("created initialized scheduled");
-/** Types that are named like good news, and are False on a sound object. */
+/** These types end in a good word, but are False on a healthy object. */
 const OPTIONAL = /enabled$|^(update|upgrade|newversion)s?available$/;
 
 const FINAL = vocabulary("failed failure stalled invalid denied rejected terminal fatal aborted");
 const TROUBLE =
   vocabulary(`error errors errored degraded unhealthy unavailable unreachable unschedulable unready failing
-  missing conflict conflicted not no partially paused suspended stopped hibernated pending fallback recoverable`);
-const UNDER_WAY = vocabulary(`progressing progress reconciling creating provisioning initializing installing deploying
-  starting updating upgrading restarting rolling deleting terminating waiting`);
+  missing conflict conflicted not no partially paused suspended stopped hibernated pending fallback recoverable offline
+  disconnected expired insufficient`);
+/** Steps that an object goes through once, before it is first ready. */
+const FIRST_STEPS = vocabulary("creating provisioning initializing installing bootstrapping starting");
+
+type State = Signal["state"] | undefined;
 
 interface Named extends Condition {
   words: string[];
@@ -38,16 +43,19 @@ function named({ aside }: Subject, conditions: Condition[]): Map<string, Named> 
 
 export function conditionSignals(subject: Subject, conditions: Condition[], path = ""): Signal[] {
   const byName = named(subject, conditions);
+  const isHistory = new Set(conditions.map(({ type }) => type)).size < conditions.length;
   const overall = OVERALL.map((name) => byName.get(name)).find(Boolean);
   return [...byName.values()].flatMap((condition): Signal[] => {
-    const state = isWarning(condition) ? warningState(condition) : goalState(subject, condition, overall);
+    if (isSuperseded(condition, overall, isHistory)) return [];
+    const state = isWarning(condition) ? warningState(condition) : goalState(subject, condition, overall, path !== "");
     if (!state) return [];
     const stale = staleness(subject.object, condition);
-    // Many operators restamp only what changes, so an old stamp blocks only where the verdict rests on it.
-    if (stale && state === "ready" && overall && condition !== overall) return [];
+    // Many operators restamp only what changes, so an old generation counts only on a condition that decides.
+    if (stale && (state === "ready" || state === "weak") && overall && condition !== overall) return [];
     const seen = () =>
       (path && `${quote(path, 80)}: `) +
       (stale ? `${quote(condition.type, 60)} is out of date (${stale.detail})` : describe(condition));
+    if (state === "weak" && !stale) return [{ state, seen, test: `condition=${quote(condition.type, 60)}` }];
     return [{ state: stale ? "waiting" : state, overall: condition === overall, grave: state === "failed", seen }];
   });
 }
@@ -57,13 +65,13 @@ function holds({ status }: Named): boolean {
   return status === "True" || status === "";
 }
 
-/** Whether True is the bad news. */
+/** Whether the condition reports a problem when it is True. */
 function isWarning({ words }: Named): boolean {
   if (words.some((word) => FINAL.has(word) || TROUBLE.has(word))) return true;
   return words.some((word) => UNDER_WAY.has(word)) && !isGood(words.at(-1));
 }
 
-function warningState(condition: Named): Signal["state"] | undefined {
+function warningState(condition: Named): State {
   const { words, name, status, reason } = condition;
   if (/^not?(warning|error|failure|failed|conflict|degraded)/.test(name)) return undefined;
   if (words.some((word) => FINAL.has(word) || TROUBLE.has(word))) {
@@ -71,26 +79,52 @@ function warningState(condition: Named): Signal["state"] | undefined {
     const final = FINAL.has(name) || words[0] === "invalid" || words.includes("terminal");
     return holds(condition) ? (final ? "failed" : "waiting") : undefined;
   }
-  // As on a Deployment, Progressing stays True once done, and turns False on giving up. The reason tells.
-  if (status === "True") return isDone(reason) ? undefined : "waiting";
+  if (status === "True") return saysDone(reason) ? undefined : "waiting";
+  // A Deployment's controller sets Progressing to False when it gives up.
   return toneOf(reason) === "fatal" || reason === "ProgressDeadlineExceeded" ? "waiting" : undefined;
 }
 
-function isDone(reason: string): boolean {
-  return /^New\w+Available$/.test(reason) || (toneOf(reason) === "good" && /Complete|Succe|Done|Finished/.test(reason));
+/**
+ * Some operators only append conditions, so `Initializing=True` stays in the list after a later `Ready=True`. Where a
+ * type repeats, the list is surely such a history, and an earlier error is over too.
+ */
+function isSuperseded(condition: Named, overall: Named | undefined, isHistory: boolean): boolean {
+  const { words, lastTransitionTime } = condition;
+  if (!overall || !holds(overall) || !holds(condition)) return false;
+  if (!isHistory && !FIRST_STEPS.has(words.at(-1) ?? "")) return false;
+  return Date.parse(lastTransitionTime) < Date.parse(overall.lastTransitionTime);
 }
 
-function goalState({ isRun }: Subject, condition: Named, overall: Named | undefined): Signal["state"] | undefined {
+function goalState(subject: Subject, condition: Named, overall: Named | undefined, nested: boolean): State {
   const { words, name, status, reason } = condition;
   if (OPTIONAL.test(name)) return undefined;
   const last = words.at(-1) ?? "";
   const positive = isGood(last) || STEPS.has(last) || name.endsWith("uptodate");
-  if (!VITAL.has(name) && (overall ? condition !== overall : !positive)) {
-    return status === "False" && toneOf(reason) === "fatal" ? "waiting" : undefined;
-  }
-  if (isRun && last === "running") return holds(condition) ? "waiting" : undefined;
-  if (holds(condition) || toneOf(status) === "good") return STEPS.has(last) ? undefined : "ready";
+  const required = VITAL.has(name) || condition === overall;
+  if (!required && status !== "True" && saysUnused(reason)) return undefined;
+  if (!required && (overall || !positive)) return objects(condition, positive) ? "waiting" : undefined;
+  if (subject.isRun && last === "running") return holds(condition) ? "waiting" : undefined;
+  if (holds(condition) || toneOf(status) === "good") return heldState(subject, condition, nested);
   return status === "False" && isFinal(condition) ? "failed" : "waiting";
+}
+
+/** A side condition is often False for a part that is not in use, so it counts only if it names a fault or a delay. */
+function objects({ words, status, reason }: Named, positive: boolean): boolean {
+  if (status === "True") return positive && objectionIn(reason) === "failure";
+  if (status !== "False") return false;
+  if (toneOf(reason) === "fatal" || words.at(-1) === "healthy") return true;
+  return words.at(-1) === "ready" && wordsOf(reason).some((word) => UNDER_WAY.has(word) || word === "pending");
+}
+
+/** A good condition that is True counts for no more than its own reason does. */
+function heldState(subject: Subject, { words, name, reason, message }: Named, nested: boolean): State {
+  const objection = objectionIn(reason || (wordsOf(message).length <= 3 ? message : ""));
+  // Complete=True (JobFailed) says that the work has ended, and badly.
+  if (objection) return objection === "failure" && /^(completed?|finished|done)$/.test(name) ? "failed" : "waiting";
+  if (STEPS.has(words.at(-1) ?? "")) return undefined;
+  // Operators built on Ansible set Running=True while they reconcile, and then change only its reason.
+  if (name === "running" && !saysDone(reason) && !/Ready|Available|Healthy/.test(reason)) return "weak";
+  return strengthOf(subject, words, { nested, isCondition: true });
 }
 
 /** A reason such as ReconcileFailed is retried. A refusal is not, and neither is a run that has ended. */

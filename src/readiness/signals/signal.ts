@@ -1,13 +1,18 @@
-import { textAt } from "../fields.ts";
+import { at, textAt } from "../fields.ts";
 import type { KubeObject } from "../../api/object.ts";
 
 /** One thing that a status says, for or against. */
 export interface Signal {
-  /** `unclear` is a state word that we do not know. It is no evidence, but nothing lesser may stand in for it. */
-  state: "ready" | "waiting" | "failed" | "unclear";
+  /**
+   * `weak` is a True condition or a good word that does not show the object to be usable, such as `Accepted=True`. `unclear` is a state word
+   * that is not in the vocabulary: it is no evidence, and keeps counts and parts from making the object ready.
+   */
+  state: "ready" | "weak" | "waiting" | "failed" | "unclear";
+  /** For a weak signal, the `--for` that would accept it. */
+  test?: string;
   /** The operator's own overall verdict, such as `Ready` or `phase`, which outranks what it says of its parts. */
   overall?: boolean;
-  /** Speaks of a failure, so it counts against even beside an overall verdict. */
+  /** Reports a failure, so it counts against even beside an overall verdict. */
   grave?: boolean;
   /** Built only for the signal that decides. */
   seen: () => string;
@@ -18,11 +23,27 @@ export interface Subject {
   object: KubeObject;
   /** It runs to completion, so "running" is not ready. */
   isRun: boolean;
+  /** It only configures something else, so there is nothing to wait for once it is accepted. */
+  isConfiguration: boolean;
+  /** Its spec asks for pods, storage or a cloud resource, which take time to start after the controller has acted. */
+  provisions: boolean;
   /** Matches the names of conditions and fields that are not about the object's own health. */
   aside: RegExp;
 }
 
-const RUN = /(Job|Run|Workflow|Experiment|Backup|Restore|Migration|Build|Task)$/;
+const RUN =
+  /(Job|Run|Workflow|Experiment|Backup|Restore|Migration|Build|Task|Snapshot|Import|Upload|Download|Scan|Test|Execution|Operation|Request|Upgrade)$/;
+const CONFIGURATION =
+  /(Class|Policy|Route|Rules?|Config|Configuration|Settings|Secret|Template|Profile|Filter|Grant|Role|Binding)$/;
+const PROVISIONED = [
+  "replicas",
+  "instances",
+  "image",
+  "containers",
+  "storage",
+  "forProvider",
+  "template.spec.containers",
+];
 const RECURRING = /Cron|Scheduled/;
 const PAST_OR_WISHED = /^(last|previous|prev|desired|expected|requested|target)(?![a-z])|[hH]istory/;
 const PAST_WISHED_OR_BACKUP = new RegExp(`${PAST_OR_WISHED.source}|[bB]ackup`);
@@ -32,6 +53,10 @@ export function subjectOf(object: KubeObject): Subject {
   return {
     object,
     isRun: RUN.test(kind) && !RECURRING.test(kind),
+    isConfiguration: CONFIGURATION.test(kind),
+    provisions:
+      PROVISIONED.some((path) => at(object.spec, ...path.split(".")) !== undefined) ||
+      at(object.status, "atProvider") !== undefined,
     // A database whose backup failed is still usable.
     aside: kind.includes("Backup") ? PAST_OR_WISHED : PAST_WISHED_OR_BACKUP,
   };

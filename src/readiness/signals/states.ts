@@ -1,5 +1,6 @@
 import { quote, textAt, type Fields } from "../fields.ts";
 import type { Signal, Subject } from "./signal.ts";
+import { strengthOf } from "./strength.ts";
 import { toneOf, vocabulary, wordsOf } from "./words.ts";
 
 const MAIN = /^(current|overall)?(phase|state|status)$/i;
@@ -19,16 +20,24 @@ export function stateSignals(subject: Subject, holder: Fields, path: string): Si
       return text ? [{ state: "waiting", overall: true, seen: () => `${field()}: ${quote(text)}` }] : [];
     }
     if ((typeof value !== "string" && typeof value !== "boolean") || value === "" || subject.aside.test(key)) return [];
-    const reading = read(subject, key, String(value));
+    const reading = read(subject, key, value, path !== "status");
     const seen = () => {
       const message = textAt(holder, "message") || textAt(holder, "reason") || textAt(holder, "description");
       return `${field()} is ${quote(String(value), 80)}${message && `: ${quote(message)}`}`;
     };
-    return reading ? [{ ...reading, seen }] : [];
+    if (reading?.state !== "weak") return reading ? [{ ...reading, seen }] : [];
+    return [{ state: "weak", seen, test: `jsonpath={.${field()}}=${quote(String(value), 80)}` }];
   });
 }
 
-function read(subject: Subject, key: string, text: string): Omit<Signal, "seen"> | undefined {
+function read(
+  subject: Subject,
+  key: string,
+  value: string | boolean,
+  nested: boolean,
+): Omit<Signal, "seen"> | undefined {
+  const text = String(value);
+  if (value === false && /[a-z]Ready$/.test(key)) return { state: "waiting" };
   const overall = MAIN.test(key) || OVERALL.has(key);
   const ratio = overall || RATIO_FIELD.test(key) ? /^(\d+) ?\/ ?(\d+)$/.exec(text) : null;
   if (ratio) {
@@ -38,7 +47,11 @@ function read(subject: Subject, key: string, text: string): Omit<Signal, "seen">
   if (!overall && !OF_A_PART.test(key)) return undefined;
   const tone = toneOf(text, subject.isRun);
   if (!tone) return MAIN.test(key) ? { state: "unclear" } : undefined;
-  if (tone !== "fatal") return { state: tone === "good" ? "ready" : "waiting", overall };
+  if (tone === "good") {
+    const words = wordsOf(value === true ? key : text);
+    return { state: strengthOf(subject, words, { nested, isCondition: false }), overall };
+  }
+  if (tone !== "fatal") return { state: "waiting", overall };
   // A sentence that mentions an error is usually about an attempt that will be made again.
   return { state: overall && wordsOf(text).length <= 3 ? "failed" : "waiting", overall, grave: true };
 }

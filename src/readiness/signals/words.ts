@@ -1,4 +1,4 @@
-/** What a word in a status says. `broken` may mend by itself, and `fatal` will not. */
+/** What a word in a status says. The operator may recover from `broken`, but not from `fatal`. */
 export type Tone = "good" | "busy" | "broken" | "fatal";
 
 export function vocabulary(words: string): ReadonlySet<string> {
@@ -12,7 +12,8 @@ const BROKEN =
   vocabulary(`not no non un degraded unhealthy unavailable unready unreachable unknown unschedulable unbound
   unable unsupported unsuccessful inactive incomplete insufficient disconnected offline down red yellow missing stopped
   suspended paused hibernated halted disabled deleted terminated blocked conflict conflicted timeout timed exceeded crash
-  crashed backoff err errors failures failing partial partially warning critical out outdated mismatch false`);
+  crashed backoff err errors failures failing partial partially warning critical out outdated mismatch false
+  warn stale stuck faulted dead noncompliant`);
 
 const BUSY = vocabulary(`pending progress wait queued new init needed required requires requested`);
 
@@ -22,7 +23,7 @@ const GOOD = vocabulary(`ready available healthy running active succeeded succee
   stable issued enabled published serving working passing passed pass compliant resolved registered attached activated
   normal updated exists promoted loaded true`);
 
-/** Good news for a server, but not for something that runs to completion. */
+/** A server in one of these states is ready, but something that runs to completion is not. */
 const UNFINISHED = vocabulary("running active created accepted");
 
 /** Nouns, which say nothing of progress. */
@@ -37,6 +38,15 @@ export function isGood(word: string | undefined): boolean {
   return GOOD.has(word ?? "");
 }
 
+export function isFatal(word: string): boolean {
+  return FATAL.has(word);
+}
+
+/** `Unsynced`, `Unregistered`. */
+function isNegated(word: string): boolean {
+  return word.startsWith("un") && GOOD.has(word.slice(2));
+}
+
 /** The worst word decides. Any other `-ing` word is work under way. */
 export function toneOf(text: string, isRun = false): Tone | undefined {
   const words = wordsOf(text);
@@ -44,11 +54,13 @@ export function toneOf(text: string, isRun = false): Tone | undefined {
   if (words[0] === "no" && /^(error|failure|warning|conflict)s?$/.test(words[1] ?? "")) return undefined;
   if (words.join("") === "uptodate" || words.join("") === "insync") return "good";
   if (words.some((word) => FATAL.has(word))) return "fatal";
-  if (words.some((word) => BROKEN.has(word))) return "broken";
+  if (words.some((word) => BROKEN.has(word) || isNegated(word))) return "broken";
+  // ReadyToUpgrade names the step that comes next.
+  if (/\bready (to|for) (?!use|serve|accept|traffic)/.test(words.join(" "))) return "busy";
   if (words.some((word) => BUSY.has(word) || (word.endsWith("ing") && !GOOD.has(word) && !NOT_BUSY.has(word)))) {
     return "busy";
   }
   if (isRun && words.some((word) => UNFINISHED.has(word))) return "busy";
-  // "Up" is good news alone, but not in "ScaleUp".
+  // "Up" means ready, but "ScaleUp" does not.
   return words.some(isGood) || words.join("") === "up" ? "good" : undefined;
 }

@@ -63,6 +63,8 @@ const FIXTURES = [
   }],
   [/istio/, { ready: [{}, s({ validationMessages: [{ level: "WARNING" }] })], waiting: [s({ validationMessages: [{ level: "ERROR" }] }), s(conds("Reconciled=False"))] }],
   [/solo.io/, { ready: [s({ state: 1 }), s({ statuses: { a: { state: "Accepted" } } })], waiting: [{}, s({ statuses: { a: { state: "Accepted" }, b: {} } })], failed: [s({ state: 2 }), s({ statuses: { a: { state: "Rejected" } } })] }],
+  [/ExtensionService/, { ready: [s(conds("Valid=True"))], waiting: [s(conds("Valid=False")), s(parent(1, "Valid=True")), {}] }],
+  [/3scale/, { ready: [s(conds("Synced=True"))], waiting: [s(conds("Synced=False")), {}], failed: [s(conds("Invalid=True"))] }],
   [/TargetGroupBinding/, { ready: [s({ observedGeneration: 2 })], waiting: [s({ observedGeneration: 1 }), {}] }],
 
   [/^acme/, { ready: [s({ state: "valid" })], waiting: [s({ state: "ready" })], failed: [s({ state: "invalid" })] }],
@@ -80,29 +82,34 @@ const FIXTURES = [
   ],
 ];
 
-describe.each(CATALOG.map((spec) => [`${spec.group}/${spec.kind}`, spec]))("%s", (type, spec) => {
-  const [, fixtures = {}] = FIXTURES.find(([pattern]) => pattern.test(type)) ?? [];
-  const cases = Object.entries(fixtures).flatMap(([state, all]) =>
-    all.map((fields) => ({ state, object: make(type, { metadata: { generation: 2 }, ...fields }) })),
-  );
+describe.each(CATALOG.map((spec) => [`${spec.group}/${spec.kind}`, spec]))(
+  "%s",
+  (type, { group, kind, ready, failed }) => {
+    const [, fixtures = {}] = FIXTURES.find(([pattern]) => pattern.test(type)) ?? [];
+    const cases = Object.entries(fixtures).flatMap(([state, all]) =>
+      all.map((fields) => ({ state, object: make(type, { metadata: { generation: 2 }, ...fields }) })),
+    );
 
-  test("judges its fixtures, both ready and not", () => {
-    expect(Object.keys(fixtures)).toEqual(expect.arrayContaining(["ready", "waiting"]));
-    for (const { state, object } of cases) {
-      expect({ object, ...judge(object) }).toMatchObject({
-        object,
-        state,
-        detail: expect.stringContaining("[catalog rule]"),
-      });
-      expect(judge(object).reason).not.toContain("its rule");
-    }
-  });
+    test("judges its fixtures, both ready and not", () => {
+      expect(Object.keys(fixtures)).toEqual(expect.arrayContaining(["ready", "waiting"]));
+      for (const { state, object } of cases) {
+        expect({ object, ...judge(object) }).toMatchObject({
+          object,
+          state,
+          detail: expect.stringContaining("[catalog rule]"),
+        });
+        expect(judge(object).reason).not.toContain("its rule");
+        // A detail gives a value or a sentence, and not just the rule's name or a field's.
+        expect(judge(object).detail).toMatch(/\S(=| is | has | of |: |, observed )\S.*\[catalog rule]$/);
+      }
+    });
 
-  test("is a valid ReadinessRule, for a kind that the generic rule gets wrong", () => {
-    expect(compileRule("copy", spec)).toMatchObject({ group: spec.group, kind: spec.kind });
-    expect(cases.some(({ state, object }) => genericRule(object).state !== state)).toBe(true);
-  });
-});
+    test("is a valid ReadinessRule, for a kind that the generic rule gets wrong", () => {
+      expect(compileRule("copy", { group, kind, ready, failed })).toMatchObject({ group, kind });
+      expect(cases.some(({ state, object }) => genericRule(object).state !== state)).toBe(true);
+    });
+  },
+);
 
 test("no kind has two entries", () => {
   expect(new Set(CATALOG.map(({ group, kind }) => `${group}/${kind}`)).size).toBe(CATALOG.length);

@@ -146,7 +146,7 @@ test.each([
   [{ replicas: 3, readyReplicas: 1 }, "1 of 3 ready"],
   [{ phase: "Limbo" }, "status.phase is Limbo; try --for jsonpath={.status.phase}=VALUE"],
   [conds("Visible=True"), "it has Visible=True; try --for condition=Visible"],
-  [{ url: "u" }, "status has url; try --for jsonpath={.status.FIELD}, or --for create"],
+  [{ url: "u" }, "status has only url: u; try --for jsonpath={.status.FIELD}, or --for create"],
 ])("the detail names what decided, and the rule (%#)", (status, detail) => {
   expect(judge(widget(status)).detail).toBe(`${detail} [generic rule]`);
 });

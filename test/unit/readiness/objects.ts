@@ -16,3 +16,13 @@ export function make(type, fields = {}) {
 export const widget = (status, fields = {}) => make("example.com/Widget", { status, ...fields });
 
 export const DELETED = { deletionTimestamp: "2025-01-01T00:00:00Z" };
+
+const IRREGULAR = { Settings: "settings", MatchableHttpGateway: "httpgateways" };
+
+/** The resource name of a kind in the catalog. */
+export const pluralOf = (kind) =>
+  IRREGULAR[kind] ??
+  `${kind
+    .toLowerCase()
+    .replace(/y$/, kind.endsWith("ay") ? "y" : "ie")
+    .replace(/s$/, "se")}s`;

@@ -49,7 +49,12 @@ test.each([
     { n: 0, conditions: [cond("Degraded=True", { message: "no disk" })] },
     "Degraded=True: no disk; status.n is 0",
   ],
-  ["has(self.status.url)", {}, "it reads status.url"],
+  ["has(self.status.url)", {}, "status.url is not set"],
+  ["size(self.status.peers) > 2", { peers: [1, 2] }, "status.peers is a list of 2"],
+  ["self.status.conditions.exists(c, c.type == 'Warm')", conds("Cold=True"), "it has only Cold=True"],
+  ["!has(self.status.error)", {}, "nothing in its status is against it"],
+  ["self.metadata.name == 'y'", {}, "metadata.name is x"],
+  ["1 > 2", {}, "1 > 2 gives false"],
 ])("the detail of %s shows what it read", (ready, status, detail) => {
   expect(under({ ready }, widget(status)).detail).toBe(`${detail} [ReadinessRule mine]`);
 });
