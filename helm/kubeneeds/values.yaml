@@ -93,7 +93,8 @@ certificates:
 
 rbac:
   # Binds the gate to the `view` ClusterRole, so it can read ConfigMaps, claims, quotas and every custom kind
-  # whose operator aggregates a role to `view`. Turn off to grant each type yourself, below.
+  # whose operator aggregates a role to `view`, and grants the kinds of the readiness catalog.
+  # Turn off to grant each type yourself, below.
   aggregateView: true
   # Read access to more types. A need that the gate may not read is `unknown`, and names the rule to add.
   #   - {apiGroups: [cert-manager.io], resources: [clusterissuers], verbs: [get, list, watch]}

@@ -37,6 +37,7 @@ test.concurrent.each([
   ["bad syntax", { ready: "self.status.phase ==" }, "spec.ready"],
   ["an unknown variable", { ready: "object.status.ok" }, "spec.ready"],
   ["a bad `failed`", { ready: "true", failed: "self.(" }, "spec.failed"],
+  ["a function that CEL lacks here", { ready: "quantity(self.status.size).isInteger()" }, "spec.ready"],
   ["a built-in kind", { group: "apps", kind: "Deployment", ready: "true" }, "spec.group"],
 ])("a rule with %s is refused when it is applied", async (_name, spec, field) => {
   const { code, message } = await tryApply(rule(uniqueGroup(), spec));
@@ -67,6 +68,14 @@ test.concurrent("a rule overrides the catalog", async () => {
   await is(/catalog/);
   await apply(rule(group, { ready: "self.status.sync.status == 'Synced'" }, "Application"));
   await is("ready");
+});
+
+test.concurrent("a kind in the catalog is read with the chart's own RBAC", async () => {
+  const [ns, group, kind] = [await namespace(), "longhorn.io", "Volume"];
+  const volume = await apply(crd(group, kind), ref(`${group}/v1`, kind, ns, "main"));
+  await untilNeed(ns, `volumes.${group}/main`, /waiting .*status.state is not set.*catalog rule/);
+  await patchStatus(volume, { state: "detached" });
+  await untilNeed(ns, `volumes.${group}/main`, "ready");
 });
 
 test.concurrent("a changed rule judges held pods again, with no change to the object", async () => {

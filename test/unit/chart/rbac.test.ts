@@ -29,7 +29,7 @@ test("this is all that the gate may write across the cluster", () => {
 
 test("no role has a wildcard", () => {
   const roles = defaults.objects.filter(({ rules }) => rules);
-  expect(roles).toHaveLength(5);
+  expect(roles).toHaveLength(6);
   expect(JSON.stringify(roles)).not.toContain("*");
 });
 
@@ -53,7 +53,7 @@ test("the on-call role is bound to nobody, and `view` only on request", () => {
   const bound = ({ objects }) =>
     objects.filter(({ kind }) => kind === "ClusterRoleBinding").map(({ roleRef }) => roleRef.name);
   expect(grants(defaults.find("ClusterRole", "kubeneeds-on-call"))).toContain("release holds");
-  expect(bound(defaults).sort()).toEqual(["kubeneeds", "kubeneeds-disarm", "view"]);
+  expect(bound(defaults).sort()).toEqual(["kubeneeds", "kubeneeds-catalog", "kubeneeds-disarm", "view"]);
   expect(bound(render({ rbac: { aggregateView: false } })).sort()).toEqual(["kubeneeds", "kubeneeds-disarm"]);
 });
 
