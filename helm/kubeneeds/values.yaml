@@ -45,6 +45,9 @@ networkPolicy:
   webhookFrom: []
   # The peers that may reach /metrics and the probes. Empty means anywhere.
   opsFrom: []
+  # The API servers' own addresses, as `kubectl get endpointslice kubernetes` lists them. Setting this limits the gate's
+  # egress to them, DNS and probes.allow. Empty leaves egress open.
+  apiServers: []
 clientCertificate:
   # A Secret in the release's namespace whose ca.crt is the root CA of the API servers' webhook client certificate.
   # They send none unless configured to, and without one the gate is down to them. It is read when a replica starts.
@@ -57,11 +60,20 @@ secrets:
   # service account read access to every Secret.
   enabled: false
 
+probes:
+  # What the gate may dial for tcp/, http://, https:// and ExternalName needs: HOST[:PORT], *.SUFFIX[:PORT] or CIDR[:PORT].
+  # Every tenant can learn whether these answer, and can have a GET sent to any path on them, so name the ports.
+  #   - "*.rds.amazonaws.com:5432"
+  #   - 10.20.0.0/16:6379
+  allow: []
+  # A Secret in the release's namespace whose ca.crt https probes trust, besides the public CAs. Read when a replica starts.
+  caSecretName: ""
+
 # Caps for each replica. Past a watch or record cap a need is `unknown`, and says so.
 limits:
   # Requests that `delay` keeps open. Each takes one of the API server's Priority and Fairness seats.
   delayedRequests: 10
-  # Caches, and the objects in them. Raise the memory limit with `records`.
+  # Caches and probed addresses, and the cached objects. Raise the memory limit with `records`.
   watches: 200
   records: 300000
   # The share of those that one namespace's annotations may use.

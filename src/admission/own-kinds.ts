@@ -2,6 +2,7 @@ import { ACCESS_REVIEWS, nameOf, NAMESPACES, pathOf, PODS, type Resource, sameTy
 import { forbidden } from "../engine/reader.ts";
 import type { Deps } from "../engine/deps.ts";
 import { messageOf } from "../util/log.ts";
+import { isAddress } from "../needs/address.ts";
 import { before } from "../util/timing.ts";
 import type { ObjectNeed } from "../needs/need.ts";
 import { printable } from "../util/text.ts";
@@ -89,6 +90,8 @@ export class OwnKinds {
     for (const placed of needs) {
       const { need } = placed;
       const say = (list: FieldError[], text: string): number => list.push(aboutListed(placed, text));
+      const denied = isAddress(need) && engine.denial(need);
+      if (denied) say(errors, denied.reason);
       if (need.kind === "needset") {
         const { state, parts } = await engine.settle(
           need,

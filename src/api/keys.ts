@@ -15,6 +15,9 @@ export const INHERITED = "kubeneeds.io/inherited";
 /** On a Namespace. */
 export const SHARED_WITH = "kubeneeds.io/shared-with";
 
+/** On the gate's webhook configurations: the chart value `probes.allow`, joined by commas, for `why` and `audit`. */
+export const PROBES_ALLOW = "kubeneeds.io/probes-allow";
+
 /** On a held pod: the scheduling gate, the label, the sources that hold it, and the revision it was made for. */
 export const GATE = "kubeneeds.io/needs";
 export const HELD = "kubeneeds.io/held";

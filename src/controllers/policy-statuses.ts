@@ -32,7 +32,9 @@ export class PolicyStatuses {
     private readonly settings: { namespace: string; excludedNamespaces: readonly string[]; secrets?: boolean },
   ) {
     this.queue = leaderQueue("write a policy's status", dependencies, () => this.reconcile());
-    this.subscriptions = new Subscriptions(dependencies.engine, () => this.queue.addAfter(ALL, SPACING_MS));
+    this.subscriptions = new Subscriptions(dependencies.engine, () => this.queue.addAfter(ALL, SPACING_MS), {
+      passive: true,
+    });
     // Only those who may read policies see this status, so nothing is kept from it.
     this.context = { namespace: settings.namespace, trust: "caller", secrets: settings.secrets };
   }
@@ -82,7 +84,7 @@ export class PolicyStatuses {
   private isShared(need: Need): boolean {
     if (need.kind !== "object") return true;
     const resource = this.dependencies.engine.types.discovery.served?.resolve(need.type).resource;
-    return !need.sameNode && (need.namespace !== undefined || !resource?.namespaced);
+    return !need.sameNode && !need.sameImage && (need.namespace !== undefined || !resource?.namespaced);
   }
 
   /** Undefined until this replica has tried to register the policy. */

@@ -13,6 +13,8 @@ import { summarize, type Summary } from "./summary.ts";
 export interface Interest {
   tenant: Tenant;
   wake: () => void;
+  /** Whether a held pod, a delayed request or a command waits for the result. */
+  isWaiting?: () => boolean;
   /** Takes the way to let go. */
   keep: (release: () => void) => void;
 }

@@ -1,5 +1,6 @@
-import type { ObjectNeed } from "../needs/need.ts";
+import type { Need, ObjectNeed } from "../needs/need.ts";
 import type { Trust } from "../policy/access.ts";
+import type { State } from "../readiness/verdict.ts";
 import type { Summary } from "./summary.ts";
 
 /** Who is asking about a need. */
@@ -16,6 +17,8 @@ export interface Context {
   secrets?: boolean;
   /** Names the providers of a met need too, for drawing a healthy graph. */
   allProviders?: boolean;
+  /** What the gate last reported of a need. It stands in for a probe, since the caller's network is not the gate's. */
+  reported?: (need: Need) => { state: State; reason: string } | undefined;
   /** Amends the Jobs that a need found with those that this workload saw complete before they were deleted. */
   recall?: (need: ObjectNeed, namespace: string, found: readonly Summary[]) => readonly Summary[];
 }

@@ -1,17 +1,21 @@
+import { setMaxListeners } from "node:events";
 import type { Client } from "../kube/client.ts";
 import { type Timings, TIMINGS } from "../kube/list-watch.ts";
 import { apiPath } from "../api/resource.ts";
 import { before } from "../util/timing.ts";
-import type { Need } from "../needs/need.ts";
+import type { Address, Need } from "../needs/need.ts";
 import type { Finding } from "../policy/finding.ts";
 import { isSameNode } from "../policy/requirement.ts";
-import { WatchQuota, type Limits, LIMITS } from "./watch-quota.ts";
+import { WatchQuota, type Limits, LIMITS, SHARED, type Tenant } from "./watch-quota.ts";
+import { addressKey, AddressProbes } from "./address-probes.ts";
 import { Caches, type Interest } from "./caches.ts";
 import type { Context } from "./context.ts";
+import { dial } from "./dial.ts";
 import { evaluate } from "./evaluate.ts";
-import { Live } from "./live.ts";
+import { Live, type LiveSources } from "./live.ts";
 import { Probes } from "./probes.ts";
 import { type ApiVersion, COLD, type Outcome, type Reader } from "./reader.ts";
+import { type Allowed, denial, type Lookup, Resolver } from "./resolver.ts";
 import { RuleCache } from "./rule-cache.ts";
 import { Tracker } from "./tracker.ts";
 import { TypeWatch } from "./type-watch.ts";
@@ -21,6 +25,18 @@ export interface EngineOptions {
   limits?: Partial<Limits>;
   /** A need that nobody has asked about for this long is forgotten, and its caches after it. */
   idleMs?: number;
+  /** Without this the engine dials nothing, and a need on an address is `unknown`. */
+  addresses?: {
+    allow: Allowed;
+    /** For the gate: `settle` takes a timer's recent result, so that a slow address never slows an admission. */
+    timersOnly?: boolean;
+    lookup?: Lookup;
+  };
+}
+
+export interface SubscribeOptions {
+  /** The listener only reports the state, and nothing waits for it. An address is then probed slowly. */
+  passive?: boolean;
 }
 
 const SWEEP_MS = 2000;
@@ -33,6 +49,7 @@ export class Engine {
   readonly live: Live;
   readonly types: TypeWatch;
   private readonly probes: Probes;
+  private readonly addresses?: { allow: Allowed; probes: AddressProbes };
   private readonly ruleCache: RuleCache;
   private readonly quota: WatchQuota;
   private readonly trackers = new Map<string, Tracker>();
@@ -42,22 +59,40 @@ export class Engine {
     Pick<Context, "namespace" | "trust" | "node"> & { tracker: Tracker }
   >();
   private readonly idleMs: number;
+  private readonly stopped = new AbortController();
   private rulesLoaded = false;
   private sweeper?: NodeJS.Timeout;
 
-  constructor(client: Client, { timings, limits, idleMs = 10 * 60_000 }: EngineOptions = {}) {
+  constructor(client: Client, { timings, limits, addresses, idleMs = 10 * 60_000 }: EngineOptions = {}) {
     this.timings = { ...TIMINGS, ...timings };
     this.idleMs = idleMs;
     this.quota = new WatchQuota({ ...LIMITS, ...limits });
     this.ruleCache = new RuleCache(client, this.timings, (group, kind) => this.caches.rejudge(group, kind));
     this.probes = new Probes(client, this.timings.pollMs);
     const { rules } = this.ruleCache;
-    this.caches = new Caches({ client, timings: this.timings, rules }, this.quota, () => this.probes.size);
+    this.caches = new Caches({ client, timings: this.timings, rules }, this.quota, () => this.probeCount);
     this.types = new TypeWatch(client, this.timings, () => {
       this.probes.nudge();
       for (const cache of this.caches.all) if (cache.problem?.state === "missing") cache.watch.relist();
     });
-    this.live = new Live({ client, rules, discovery: this.types.discovery, caches: this.caches, probes: this.probes });
+    const sources: LiveSources = {
+      client,
+      rules,
+      discovery: this.types.discovery,
+      caches: this.caches,
+      probes: this.probes,
+    };
+    if (addresses) {
+      const { signal } = this.stopped;
+      setMaxListeners(0, signal);
+      const resolver = new Resolver(addresses.allow, addresses.lookup);
+      const probes = new AddressProbes((address) => dial(address, resolver, { signal }));
+      this.addresses = { allow: addresses.allow, probes };
+      sources.dial = addresses.timersOnly
+        ? async (address) => this.denial(address) ?? this.roomFor(address, SHARED) ?? probes.recent(address)
+        : (address, deadline) => dial(address, resolver, { deadline, signal });
+    }
+    this.live = new Live(sources);
   }
 
   /** For the gate, which may watch CRDs and must know the ReadinessRules. Others need not call this. */
@@ -70,12 +105,24 @@ export class Engine {
     return this.ruleCache.synced && this.types.discovery.served !== undefined;
   }
 
+  /** The APIs and addresses that are being probed. */
+  get probeCount(): number {
+    return this.probes.size + (this.addresses?.probes.size ?? 0);
+  }
+
+  /** The refusal, if `probes.allow` rules this address out. It takes no lookup. */
+  denial(address: Address): Outcome | undefined {
+    return this.addresses && denial(this.addresses.allow, address);
+  }
+
   stop(): void {
     clearInterval(this.sweeper);
     this.types.stop();
     this.ruleCache.stop();
     this.caches.stop();
     this.probes.sweep(true);
+    this.addresses?.probes.stop();
+    this.stopped.abort();
     for (const tracker of this.trackers.values()) tracker.listeners.clear();
   }
 
@@ -93,8 +140,8 @@ export class Engine {
   }
 
   /** Calls `listener` whenever `find` would answer differently. Returns how to stop. */
-  subscribe(need: Need, context: Context, listener: () => void): () => void {
-    return this.tracker(need, context).listen(listener);
+  subscribe(need: Need, context: Context, listener: () => void, { passive }: SubscribeOptions = {}): () => void {
+    return this.tracker(need, context).listen(listener, passive);
   }
 
   /** A finding from reads that began after this call. What has not answered by `deadline` (epoch ms) is `unknown`. */
@@ -141,21 +188,40 @@ export class Engine {
   }
 
   private cachedReader(interest: Interest): Reader {
+    const probes = this.addresses?.probes;
     return {
       types: () => this.types.read(interest.wake, interest.keep),
       list: (query) => this.caches.read(query, interest),
       probe: (api) => this.probe(api, interest),
+      dial:
+        probes &&
+        ((address) =>
+          this.denial(address) ??
+          this.claim(addressKey(address), interest) ??
+          this.roomFor(address, interest.tenant) ??
+          probes.read(address, interest)),
     };
   }
 
-  private probe(api: ApiVersion, { tenant, wake, keep }: Interest): Outcome {
-    if (tenant !== undefined) {
-      const claim = this.quota.claim(tenant, apiPath(api));
-      if (typeof claim !== "function") return claim;
-      keep(claim);
-    }
+  private probe(api: ApiVersion, interest: Interest): Outcome {
+    const { tenant, wake, keep } = interest;
+    const capped = this.claim(apiPath(api), interest);
+    if (capped) return capped;
     const full = this.probes.has(api) ? undefined : this.quota.watchRoom(tenant, this.caches.open);
     return full ?? this.probes.read(api, wake, keep);
+  }
+
+  /** Counts a probe against the tenant's cap. Returns the refusal, if it is at that cap. */
+  private claim(scope: string, { tenant, keep }: Interest): Outcome | undefined {
+    if (tenant === undefined) return undefined;
+    const claim = this.quota.claim(tenant, scope);
+    if (typeof claim !== "function") return claim;
+    keep(claim);
+    return undefined;
+  }
+
+  private roomFor(address: Address, tenant: Tenant): Outcome | undefined {
+    return this.addresses?.probes.has(address) ? undefined : this.quota.watchRoom(tenant, this.caches.open);
   }
 
   private sweep(): void {

@@ -3,6 +3,7 @@ import type { Need, ObjectNeed } from "../needs/need.ts";
 import { type Access, accessAbroad } from "../policy/access.ts";
 import { type Finding, worst } from "../policy/finding.ts";
 import { SHARED_WITH } from "../api/keys.ts";
+import { addressOutcome } from "./addresses.ts";
 import type { Context } from "./context.ts";
 import { background, podsBehind } from "./links.ts";
 import { evaluateObjects } from "./objects.ts";
@@ -14,6 +15,19 @@ const unknown = (reason: string): Outcome => ({ state: "unknown", reason });
 
 /** The state of a need. What the asker may not see is left out here, so nothing later can let it slip. */
 export function evaluate(need: Need, reader: Reader, context: Context): Finding {
+  const report = need.kind === "needset" ? undefined : context.reported?.(need);
+  if (!report) return evaluateNeed(need, reader, context);
+  const reported: Finding = { need, state: report.state, reason: report.reason, fromGate: true };
+  let probed = false;
+  const dial = (): Outcome => {
+    probed = true;
+    return reported;
+  };
+  const finding = evaluateNeed(need, { ...reader, dial }, context);
+  return probed ? reported : finding;
+}
+
+function evaluateNeed(need: Need, reader: Reader, context: Context): Finding {
   switch (need.kind) {
     case "object":
       return { need, ...evaluateObject(need, reader, context) };
@@ -23,7 +37,7 @@ export function evaluate(need: Need, reader: Reader, context: Context): Finding 
       return { need, ...clusterWide(evaluateSet(need, reader, context), context) };
     case "tcp":
     case "http":
-      return { need, ...unknown("the address was not probed") };
+      return { need, ...addressOutcome(need, reader) };
   }
 }
 

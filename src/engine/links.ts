@@ -5,6 +5,7 @@ import type { Trust } from "../policy/access.ts";
 import { worst } from "../policy/finding.ts";
 import type { Provider } from "../policy/providers.ts";
 import { type Link, waiting } from "../readiness/verdict.ts";
+import { addressOutcome, externalNameOutcome } from "./addresses.ts";
 import type { Outcome, Reader, Reading } from "./reader.ts";
 import type { Summary } from "./summary.ts";
 
@@ -31,7 +32,7 @@ export function outcomeOf(
 ): Outcome {
   const { state, reason, detail, links = [], blank } = verdict;
   if (blank && !hasStatus(type, reader)) return { state: "ready", reason: "exists, and its type has no status" };
-  if (state !== "ready") return { state, reason, detail };
+  if (state !== "ready") return externalNameOutcome(verdict, reader) ?? { state, reason, detail };
   const outcomes = links.map((link) => follow(link, reader));
   // `judge` shows an unmet link before an unread one, since reading more could not make the object ready.
   const broken = worst(outcomes.filter(({ obstacle }) => obstacle !== "absent"));
@@ -81,6 +82,8 @@ function follow(link: Link, reader: Reader): Outcome {
       const answer = reader.probe(link);
       return answer.state === "missing" ? { ...answer, state: "waiting" } : answer;
     }
+    case "address":
+      return addressOutcome({ kind: "tcp", host: link.host, port: link.port }, reader);
     case "discovery": {
       const { value: served, problem } = reader.types((known) => known.serves(link.group, link.plural));
       if (problem) return problem;

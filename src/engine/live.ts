@@ -7,6 +7,8 @@ import { apiPath } from "../api/resource.ts";
 import { before } from "../util/timing.ts";
 import type { Rules } from "../readiness/rules.ts";
 import { unknown } from "../readiness/verdict.ts";
+import type { Address } from "../needs/need.ts";
+import { addressKey, UNANSWERED } from "./address-probes.ts";
 import { type Caches, familyOf, narrowing } from "./caches.ts";
 import type { Probes } from "./probes.ts";
 import { COLD, type Outcome, problemOf, type Query, type Reader, type Reading, unreachable } from "./reader.ts";
@@ -22,6 +24,7 @@ export interface LiveSources {
   discovery: Discovery;
   caches: Caches;
   probes: Probes;
+  dial?: (address: Address, deadline: number) => Promise<Outcome>;
 }
 
 /** Reads straight from the API server, sharing each read among all who ask at about the same time. */
@@ -45,7 +48,7 @@ export class Live {
    * A `allowCached` caller takes a healthy cache's word rather than queue for a read.
    */
   async settle<T>(look: (reader: Reader) => T, deadline: number, allowCached = false): Promise<T> {
-    const { discovery, caches, probes } = this.sources;
+    const { discovery, caches, probes, dial } = this.sources;
     const answers = new Map<string, unknown>();
     const pending = new Map<string, Promise<unknown>>();
     let lacking = COLD;
@@ -73,6 +76,10 @@ export class Live {
         return cached?.value ? cached : (once(key, () => this.list(query)) ?? { problem: lacking });
       },
       probe: (api) => once(apiPath(api), () => probes.live(api, allowCached)) ?? lacking,
+      dial:
+        dial &&
+        ((address) =>
+          once(`dial ${addressKey(address)}`, () => dial(address, deadline)) ?? (lacking === COLD ? COLD : UNANSWERED)),
     };
     for (;;) {
       const result = look(reader);

@@ -2,7 +2,7 @@ import { hasCode } from "../kube/client.ts";
 import { messageOf } from "../util/log.ts";
 import type { Resource } from "../api/resource.ts";
 import type { ServedTypes } from "../kube/served-types.ts";
-import type { Selector, Test } from "../needs/need.ts";
+import type { Address, Selector, Test } from "../needs/need.ts";
 import { printable } from "../util/text.ts";
 import type { Finding } from "../policy/finding.ts";
 import type { Summary } from "./summary.ts";
@@ -41,6 +41,8 @@ export interface Reader {
   list(query: Query): Reading<readonly Summary[]>;
   /** Whether an API's discovery path answers. */
   probe(api: ApiVersion): Outcome;
+  /** Whether an address answers. A reader without this dials nothing, and such needs are `unknown`. */
+  dial?(address: Address): Outcome;
 }
 
 export const COLD: Outcome = { state: "unknown", reason: "not read yet", obstacle: "cold" };

@@ -1,6 +1,6 @@
 import type { Need } from "../needs/need.ts";
 import type { Context } from "./context.ts";
-import type { Engine } from "./engine.ts";
+import type { Engine, SubscribeOptions } from "./engine.ts";
 
 /** One listener's changing set of needs. */
 export class Subscriptions {
@@ -9,12 +9,13 @@ export class Subscriptions {
   constructor(
     private readonly engine: Engine,
     private readonly listener: () => void,
+    private readonly options?: SubscribeOptions,
   ) {}
 
   set(asks: readonly { needs: readonly Need[]; context: Context }[]): void {
     const old = this.current;
     this.current = asks.flatMap(({ needs, context }) =>
-      needs.map((need) => this.engine.subscribe(need, context, this.listener)),
+      needs.map((need) => this.engine.subscribe(need, context, this.listener, this.options)),
     );
     for (const stop of old) stop();
   }

@@ -15,6 +15,8 @@ export class Tracker {
   /** What the listeners last heard of. */
   private told?: Finding;
   private wakes = 0;
+  /** The listeners that only report the finding. */
+  private readonly passive = new Set<() => void>();
   private releases: (() => void)[] = [];
 
   constructor(
@@ -35,6 +37,7 @@ export class Tracker {
     const finding = this.evaluate({
       tenant: this.tenant,
       wake: this.wake,
+      isWaiting: () => this.listeners.size > this.passive.size,
       keep: (release) => this.releases.push(release),
     });
     for (const release of old) release();
@@ -43,14 +46,16 @@ export class Tracker {
     return finding;
   }
 
-  listen(listener: () => void): () => void {
+  listen(listener: () => void, passive = false): () => void {
     const entry = (): void => listener();
     const finding = this.current();
     // If a change is on its way to earlier listeners, this one must not miss a change back.
     this.told = this.listeners.size === 0 || this.told === finding ? finding : undefined;
     this.listeners.add(entry);
+    if (passive) this.passive.add(entry);
     return () => {
       this.listeners.delete(entry);
+      this.passive.delete(entry);
       this.usedAt = Date.now();
     };
   }

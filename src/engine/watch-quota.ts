@@ -34,7 +34,7 @@ export class WatchQuota {
     const { tenantWatches } = this.limits;
     if (!claims.has(scope) && claims.size >= tenantWatches) {
       return capped(
-        `this namespace has reached its cap of ${tenantWatches} watches, one for each type and namespace that it names`,
+        `this namespace has reached its cap of ${tenantWatches} watches, one for each type, namespace and address that it names`,
       );
     }
     this.claims.set(tenant, claims.set(scope, (claims.get(scope) ?? 0) + 1));

@@ -1,7 +1,10 @@
 import { setMaxListeners } from "node:events";
 import type { Context } from "../engine/context.ts";
 import { Engine } from "../engine/engine.ts";
-import { dial } from "../engine/tcp.ts";
+import { dial, DIAL_LIMITS } from "../engine/dial.ts";
+import { Resolver } from "../engine/resolver.ts";
+import { isAddress } from "../needs/address.ts";
+import type { AddressNeed } from "../needs/need.ts";
 import { type Finding, seen } from "../policy/finding.ts";
 import { isSameNode } from "../policy/requirement.ts";
 import { pause } from "../util/timing.ts";
@@ -15,6 +18,8 @@ import type { CheckOptions, NeedResult } from "./types.ts";
 
 const POLL_MS = 1000;
 const REDIAL_MS = 250;
+/** `check` dials once, so it waits longer for a connection than the gate does. */
+const LIMITS = { ...DIAL_LIMITS, connectMs: 3000 };
 
 /** The state of some needs, through the caller's own credentials. */
 export interface NeedWatcher {
@@ -25,15 +30,16 @@ export interface NeedWatcher {
   latest(): NeedResult[];
 }
 
-/** Everything that it opens is closed when `closed` aborts. `tcp/` needs alone take no cluster, and no kubeconfig. */
+/** Everything that it opens is closed when `closed` aborts. Addresses alone take no cluster, and no kubeconfig. */
 export async function openNeedWatcher(
   requested: readonly RequestedNeed[],
   options: WithEnvironment<CheckOptions>,
   deadline: number,
   closed: AbortSignal,
 ): Promise<NeedWatcher> {
-  const connection = requested.some(({ need }) => need.kind !== "tcp") ? await openConnection(options) : undefined;
-  const engine = connection && new Engine(connection.client, { timings: { pollMs: POLL_MS } });
+  const connection = requested.some(({ need }) => !isAddress(need)) ? await openConnection(options) : undefined;
+  const engine =
+    connection && new Engine(connection.client, { timings: { pollMs: POLL_MS }, addresses: { allow: "any" } });
   let looking: Promise<unknown> = Promise.resolve();
   closed.throwIfAborted();
   // Each need's watch and each pause listens to this signal, and Node prints a warning at eleven listeners.
@@ -65,9 +71,14 @@ export async function openNeedWatcher(
       return finding ? resultsOf(each, finding) : [];
     });
 
+  const resolver = new Resolver("any");
+  async function probe(need: AddressNeed, deadline: number): Promise<Finding> {
+    return { need, ...(await dial(need, resolver, { deadline, limits: LIMITS, signal: closed })) };
+  }
+
   async function settle(each: RequestedNeed, until: number): Promise<[RequestedNeed, Finding | undefined]> {
     const { need } = each;
-    const finding = await (need.kind === "tcp" ? dial(need, until) : engine?.settle(need, contextOf(each), until));
+    const finding = await (isAddress(need) ? probe(need, until) : engine?.settle(need, contextOf(each), until));
     if (finding?.obstacle === "invalid") throw new InputError(`${need.text}: ${seen(finding)}`);
     return [each, finding];
   }
@@ -80,11 +91,11 @@ export async function openNeedWatcher(
       findings.set(each, finding);
       onChange();
     };
-    if (need.kind === "tcp") {
+    if (isAddress(need)) {
       void (async () => {
         while (!closed.aborted) {
-          note(await dial(need, Infinity));
-          await pause(findings.get(each)?.state === "ready" ? POLL_MS : REDIAL_MS, closed);
+          note(await probe(need, Infinity));
+          await pause(findings.get(each)?.state === "ready" || need.kind === "http" ? POLL_MS : REDIAL_MS, closed);
         }
       })();
     } else if (connection && engine) {

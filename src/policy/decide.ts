@@ -82,7 +82,11 @@ export function notesOf(blocked: readonly Pick<Judged, "requirement">[]): string
 function refuses({ requirement, action, unmet }: Judged, { madeBy }: Situation): boolean {
   // Waiting cannot mend a failed need. Nor a malformed line, which its author should hear about now.
   if (action === "delay" && unmet.some(({ state }) => state === "failed")) return true;
-  const malformed = requirement.errors.length > 0 && !isPolicy(requirement) && madeBy !== "controller";
+  // Only an administrator can allow an address, so a hold on it would not end by itself.
+  const denied = unmet.some(
+    ({ need, obstacle }) => obstacle === "denied" && requirement.needs.some(({ text }) => text === need.text),
+  );
+  const malformed = (requirement.errors.length > 0 || denied) && !isPolicy(requirement) && madeBy !== "controller";
   return action === "refuse" || (malformed && requirement.mode !== "warn");
 }
 

@@ -12,8 +12,13 @@ export interface Finding {
   parts?: readonly Finding[];
   /** Of an unmet need: what would meet it. For the gate's own use, and never shown. */
   providers?: readonly Provider[];
-  /** Why it is `unknown`, where that changes what to do: a cold cache is worth a live read, a cap is not. */
-  obstacle?: "cold" | "capped" | "forbidden" | "invalid" | "unreachable" | "absent";
+  /** Taken from a status that the gate wrote, by a caller who cannot see what the gate sees. */
+  fromGate?: boolean;
+  /**
+   * Why it is `unknown`, where that changes what to do: a cold cache is worth a live read, a cap is not. `denied` is an
+   * address outside `probes.allow`, and `unlisted` a name that DNS puts outside it.
+   */
+  obstacle?: "cold" | "capped" | "denied" | "unlisted" | "forbidden" | "invalid" | "unreachable" | "absent";
 }
 
 const isUnmet = ({ state }: Finding): boolean => state !== "ready";

@@ -9,6 +9,8 @@ export type Link =
   | { to: "node"; name: string }
   | { to: "endpoints"; namespace: string; name: string }
   | { to: "api"; group: string; version: string }
+  /** A TCP port of an ExternalName Service, which is `unknown` unless all such ports are probed. */
+  | { to: "address"; host: string; port: number }
   | { to: "discovery"; group: string; plural: string }
   /** Holds if that StorageClass has `volumeBindingMode: WaitForFirstConsumer`. */
   | { to: "storageClass"; name: string };

@@ -194,7 +194,6 @@ describe("declarations", () => {
     const ns = await namespace();
     const refusal = async (object) => (await tryCreate(object)).message;
     const local = "pods -l app=agent --same-node";
-    expect(await refusal(deployment(ns, "a", { needs: "tcp/localhost:5432" }))).toContain("the gate dials no address");
     expect(await refusal(deployment(ns, "a", { needs: local }))).toContain("works only for DaemonSets");
     expect(await refusal(daemonSet(ns, "a", { needs: local, mode: "reject" }))).toContain("use hold or reject-pods");
     const many = Array.from({ length: 65 }, (_, index) => `cm/c${index}`).join("\n");

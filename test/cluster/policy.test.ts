@@ -178,7 +178,6 @@ describe("held pods follow their policy at once", () => {
 describe("applying", () => {
   test.concurrent.each([
     [{ needs: ["service/db --fro create"] }, /did you mean --for/],
-    [{ needs: ["tcp/db:5432"] }, /the gate dials no address; name the Service/],
     [{ needs: ["secret/key"] }, /set the chart value secrets.enabled/],
     [{ needs: ["clusterrole/view"] }, /resources: \["clusterroles"\].* to the chart value rbac.extraRules/],
     [{ needs, kinds: ["Deploymnet"] }, /"Deploymnet" is not one of Pod, Deployment/],

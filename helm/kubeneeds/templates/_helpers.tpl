@@ -18,9 +18,10 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 app.kubernetes.io/component: gate
 {{- end -}}
 
-{{/* The entries of a map, or nothing. The gate writes caBundle itself in every certificate mode. */}}
+{{/* The entries of a map. `why` and `audit` read the allow-list here. The gate writes caBundle itself in every certificate mode. */}}
 {{- define "kubeneeds.webhookAnnotations" -}}
-{{- with .Values.webhookAnnotations }}{{ toYaml . }}{{ end -}}
+{{- $own := dict "kubeneeds.io/probes-allow" (include "kubeneeds.probesAllow" . | fromJsonArray | join ",") -}}
+{{- toYaml (merge $own (omit (.Values.webhookAnnotations | default dict) "kubeneeds.io/probes-allow")) -}}
 {{- end -}}
 
 {{/* A JSON list. */}}

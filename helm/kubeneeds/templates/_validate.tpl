@@ -35,6 +35,9 @@
 {{- if and .Values.networkPolicy.enabled (not .Values.networkPolicy.webhookFrom) -}}
   {{- $problems = append $problems "networkPolicy.enabled needs networkPolicy.webhookFrom, since a rule with no peers admits everyone" -}}
 {{- end -}}
+{{- range include "kubeneeds.probesUnreadable" . | fromJsonArray -}}
+  {{- $problems = append $problems (printf "probes.allow: %q is not HOST[:PORT], *.SUFFIX[:PORT] or CIDR[:PORT]" .) -}}
+{{- end -}}
 {{- if and .Values.networkPolicy.enabled .Values.hostNetwork -}}
   {{- $problems = append $problems "networkPolicy.enabled does not protect pods with hostNetwork: use clientCertificate" -}}
 {{- end -}}

@@ -50,12 +50,17 @@ spec:
             matchLabels: {{- include "kubeneeds.selector" $ | nindent 14 }}
         {{- end }}
         {{- end }}
-      {{- with .Values.clientCertificate.caSecretName }}
+      {{- $cas := dict }}
+      {{- with .Values.clientCertificate.caSecretName }}{{ $_ := set $cas "client-ca" . }}{{ end }}
+      {{- with (.Values.probes).caSecretName }}{{ $_ := set $cas "probes-ca" . }}{{ end }}
+      {{- with $cas }}
       volumes:
-        - name: client-ca
+        {{- range $volume, $secret := . }}
+        - name: {{ $volume }}
           secret:
-            secretName: {{ quote . }}
+            secretName: {{ quote $secret }}
             items: [{key: ca.crt, path: ca.crt}]
+        {{- end }}
       {{- end }}
       containers:
         - name: gate
@@ -83,6 +88,9 @@ spec:
             {{- if .Values.secrets.enabled }}
             - --secrets
             {{- end }}
+            {{- range include "kubeneeds.probesAllow" . | fromJsonArray }}
+            - {{ printf "--probe-allow=%s" . | quote }}
+            {{- end }}
             {{- with .Values.limits }}
             - --max-delayed={{ int .delayedRequests }}
             - --max-watches={{ int .watches }}
@@ -105,14 +113,22 @@ spec:
             {{- end }}
             {{- if .Values.clientCertificate.caSecretName }}
             - --client-ca=/etc/kubeneeds/client-ca/ca.crt
-          volumeMounts:
-            - {name: client-ca, mountPath: /etc/kubeneeds/client-ca, readOnly: true}
             {{- end }}
+          {{- with $cas }}
+          volumeMounts:
+            {{- range $volume, $_ := . }}
+            - {name: {{ $volume }}, mountPath: /etc/kubeneeds/{{ $volume }}, readOnly: true}
+            {{- end }}
+          {{- end }}
           env:
             - name: POD_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
             - name: POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            {{- if (.Values.probes).caSecretName }}
+            - name: NODE_EXTRA_CA_CERTS
+              value: /etc/kubeneeds/probes-ca/ca.crt
+            {{- end }}
             {{- $ownOptions := false }}
             {{- range .Values.extraEnv }}{{ $ownOptions = or $ownOptions (eq .name "NODE_OPTIONS") }}{{ end }}
             {{- with and (not $ownOptions) (dig "limits" "memory" "" (.Values.resources | default dict)) }}

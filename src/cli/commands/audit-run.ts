@@ -13,6 +13,7 @@ import { CliError, EXIT, UsageError } from "../../util/errors.ts";
 import { type ClusterFlags, openCluster } from "../flags.ts";
 import { exitCodeOf } from "../report.ts";
 import { print, printJson, printWarning } from "../terminal.ts";
+import { gatesAddresses } from "../../inspect/allow-list.ts";
 import { readDrafts } from "../../inspect/audit/drafts.ts";
 import { appliedPolicies, excludedNamespaces, jobMemories, liveWorkloads } from "../../inspect/audit/inventory.ts";
 import { readerFor } from "../../inspect/audit/reader.ts";
@@ -31,7 +32,6 @@ export async function audit(names: readonly string[], flags: AuditFlags): Promis
   const drafts = flags.filename ? await readDrafts(flags.filename) : { policies: [], needSets: [], warnings: [] };
   for (const warning of drafts.warnings) printWarning(warning);
   const { client } = await openCluster(flags);
-  const engine = new Engine(client);
   const only = flags.allNamespaces ? undefined : flags.namespace;
   const deadline = Date.now() + (flags.timeout.ms || Infinity);
   const inTime = async <T extends object>(work: Promise<T>): Promise<T> => {
@@ -40,6 +40,7 @@ export async function audit(names: readonly string[], flags: AuditFlags): Promis
     return result;
   };
 
+  const engine = new Engine(client, await inTime(gatesAddresses(client).then((addresses) => ({ addresses }))));
   const policies = named(names, drafts.policies.length > 0 ? drafts.policies : await inTime(appliedPolicies(client)));
   if (policies.length === 0) printWarning("the cluster has no NeedsPolicy; -f previews one from a file");
   for (const need of policies.flatMap(({ requirement }) => requirement.needs.filter(isSameNode)))

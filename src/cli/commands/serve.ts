@@ -1,5 +1,7 @@
 import { hostname } from "node:os";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { AllowList } from "../../policy/allow-list.ts";
+import { messageOf } from "../../util/log.ts";
 import type { ExtraKind } from "../../policy/workload.ts";
 import { type ClusterFlags, clusterOptions, collect, examples, namespaceOption, openCluster } from "../flags.ts";
 import { addCallerOptions, type CallerFlags, callersFrom } from "./serve-callers.ts";
@@ -16,6 +18,7 @@ interface Flags extends ClusterFlags, TlsFlags, CallerFlags {
   extraKind?: ExtraKind[];
   strictNamespaces?: boolean;
   secrets?: boolean;
+  probeAllow?: string[];
   failurePolicy: "Fail" | "Ignore";
   webhookTimeout: number;
   maxDelayed: number;
@@ -41,6 +44,15 @@ function extraKind(text: string, earlier: ExtraKind[] = []): ExtraKind[] {
   return [...earlier, { group, kind, templatePath: path?.split(".").filter(Boolean) }];
 }
 
+function allowEntry(text: string, earlier: string[] = []): string[] {
+  try {
+    new AllowList([text]);
+  } catch (error) {
+    throw new InvalidArgumentError(`${messageOf(error)}.`);
+  }
+  return [...earlier, text];
+}
+
 export function serveCommand(program: Command): void {
   const command = program
     .command("serve")
@@ -62,6 +74,11 @@ export function serveCommand(program: Command): void {
     .option("--extra-kind <group/Kind[=template.path]>", "another workload kind; repeats", extraKind)
     .option("--strict-namespaces", "an annotation may name only namespaces that are shared with it")
     .option("--secrets", "needs may name Secrets")
+    .option(
+      "--probe-allow <address>",
+      "HOST, *.SUFFIX or CIDR, with or without :PORT, that it may probe; repeats",
+      allowEntry,
+    )
     .addOption(
       new Option("--failure-policy <policy>", "of policies that set none").choices(["Fail", "Ignore"]).default("Fail"),
     )
@@ -72,7 +89,9 @@ export function serveCommand(program: Command): void {
     )
     .addOption(integer("--max-watches", "caches and probes in all", 200, 1))
     .addOption(integer("--max-records", "cached objects in all", 300_000, 1))
-    .addOption(integer("--tenant-watches", "types and namespaces that one namespace's annotations may name", 40, 1))
+    .addOption(
+      integer("--tenant-watches", "types, namespaces and addresses that one namespace's annotations may name", 40, 1),
+    )
     .addOption(integer("--tenant-records", "cached objects for one namespace's annotations", 50_000, 1))
     .addOption(integer("--shutdown-seconds", "how long to keep answering after SIGTERM", 5, 0, 600))
     .addOption(
@@ -103,7 +122,11 @@ async function serve(flags: Flags): Promise<void> {
     extraKinds: flags.extraKind ?? [],
     excludedNamespaces: [...new Set([namespace, "kube-system", ...(flags.excludeNamespace ?? [])])],
     tenancy: { strictNamespaces: flags.strictNamespaces ?? false, secrets: flags.secrets ?? false },
-    engine: { timings: { watchSeconds }, limits: { watches, records, tenantWatches, tenantRecords } },
+    engine: {
+      timings: { watchSeconds },
+      limits: { watches, records, tenantWatches, tenantRecords },
+      addresses: { allow: new AllowList(flags.probeAllow), timersOnly: true },
+    },
     certificates: (published) => makeCertificates({ client, log, namespace, name, published }),
   });
   process.prependListener("uncaughtException", (error) => log.error("crashed", { error: error.stack }));

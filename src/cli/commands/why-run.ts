@@ -1,10 +1,11 @@
 import { Engine } from "../../engine/engine.ts";
+import { gatesAddresses } from "../../inspect/allow-list.ts";
 import { Snapshot } from "../../inspect/snapshot.ts";
 import { toDot, toMermaid } from "../../inspect/why/diagrams.ts";
 import { isStuck, type Node, toJson } from "../../inspect/why/graph.ts";
 import { Tracer } from "../../inspect/why/tracer.ts";
 import { exit } from "../child.ts";
-import { EXIT, UsageError } from "../../util/errors.ts";
+import { EXIT } from "../../util/errors.ts";
 import { openCluster } from "../flags.ts";
 import { findWorkload, namespaceOf, readTarget } from "../target.ts";
 import { print, printJson } from "../terminal.ts";
@@ -13,9 +14,8 @@ import type { WhyFlags } from "./why.ts";
 
 export async function why(args: readonly string[], flags: WhyFlags): Promise<void> {
   const target = readTarget(args, flags.allNamespaces ? "-A" : undefined);
-  if (target?.kind === "tcp") throw new UsageError(`nothing in the cluster explains ${target.text}; use "check"`);
   const { client, namespace: current } = await openCluster(flags);
-  const engine = new Engine(client);
+  const engine = new Engine(client, { addresses: await gatesAddresses(client) });
   const survey = new Snapshot(client, flags.allNamespaces);
   const tracer = new Tracer(engine, survey);
   const namespace = target ? namespaceOf(target, current) : current;

@@ -1,10 +1,16 @@
-import { at, listAt, textAt } from "../fields.ts";
+import { at, listAt, numberAt, textAt } from "../fields.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { ready, unknown, waiting, type Verdict } from "../verdict.ts";
 
 export function service(object: KubeObject): Verdict {
   if (textAt(object.spec, "type") === "ExternalName") {
-    return unknown("an ExternalName Service has no endpoints to check; use --for create");
+    const verdict = unknown("an ExternalName Service has no endpoints to check; use --for create");
+    const host = textAt(object.spec, "externalName");
+    const links = listAt(object.spec, "ports")
+      .filter((each) => (textAt(each, "protocol") || "TCP") === "TCP")
+      .flatMap((each) => numberAt(each, "port") ?? [])
+      .map((port) => ({ to: "address" as const, host, port }));
+    return host && links.length > 0 ? { ...verdict, links } : verdict;
   }
   const namespace = textAt(object, "metadata", "namespace");
   const name = textAt(object, "metadata", "name");

@@ -14,6 +14,7 @@ export default async function setup() {
   }
   const dir = mkdtempSync(join(tmpdir(), "kubeneeds-test-"));
   console.error(`\nThe sandbox logs to ${dir}/cluster/logs`);
-  globalThis.sandbox = await launchSandbox({ dir, audit: true, faultProxy: true, set: ["shutdownSeconds=1"] });
+  const set = ["shutdownSeconds=1", "probes.allow={127.0.0.1/32}"];
+  globalThis.sandbox = await launchSandbox({ dir, audit: true, faultProxy: true, set });
   process.env.KUBENEEDS_SANDBOX = dir;
 }

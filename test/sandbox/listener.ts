@@ -1,0 +1,32 @@
+import { once } from "node:events";
+import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
+
+/** A server on a loopback port, which a test can close and open again. By default it accepts, and never answers. */
+export async function listener(server: Server = createServer((socket) => socket.resume()), host = "127.0.0.1", at = 0) {
+  const sockets = new Set<Socket>();
+  let connections = 0;
+  server.on("connection", (socket) => {
+    connections++;
+    sockets.add(socket);
+    socket.on("error", () => {}).on("close", () => sockets.delete(socket));
+  });
+  await once(server.unref().listen(at, host), "listening");
+  const { port } = server.address() as AddressInfo;
+  return {
+    port,
+    address: `${host}:${port}`,
+    connections: () => connections,
+    openSockets: () => sockets.size,
+    open: () => once(server.listen(port, host), "listening"),
+    async close() {
+      for (const socket of sockets) socket.destroy();
+      await new Promise((resolve) => server.close(resolve));
+    },
+  };
+}
+
+export async function closedPort(server?: Server) {
+  const port = await listener(server);
+  await port.close();
+  return port;
+}
