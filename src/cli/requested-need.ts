@@ -20,10 +20,11 @@ export async function requestedNeeds(args: readonly string[], flags: NeedFlags):
 }
 
 async function declaredIn(paths: readonly string[]): Promise<Need[]> {
-  const [{ readManifests }, { Bundle }, { misspeltKeys }] = await Promise.all([
+  const [{ readManifests }, { Bundle }, { misspeltKeys }, { unseenKind }] = await Promise.all([
     import("../inspect/files.ts"),
     import("../inspect/lint/bundle.ts"),
     import("../inspect/lint/spelling.ts"),
+    import("../inspect/lint/unseen-kind.ts"),
   ]);
   const manifests = await readManifests(paths);
   const bundle = new Bundle(
@@ -36,6 +37,7 @@ async function declaredIn(paths: readonly string[]): Promise<Need[]> {
       ...item.source.errors,
       ...item.source.warnings,
       ...misspeltKeys(item),
+      ...unseenKind(item),
     ]) {
       const text = `${manifest?.file}:${manifest?.lineOf(path, inner)}: ${item.title}: ${message}`;
       if (severity === "error") throw new UsageError(text);
@@ -43,13 +45,11 @@ async function declaredIn(paths: readonly string[]): Promise<Need[]> {
     }
     // A NeedSet asks for nothing until something refers to it.
     if (!item.source.settings) return [];
-    return bundle
-      .needsOf(item)
-      .map(({ need }) => ({
-        text: need.text,
-        dependent: item.title,
-        namespace: item.object.metadata?.namespace || undefined,
-      }));
+    return bundle.needsOf(item).map(({ need }) => ({
+      text: need.text,
+      dependent: item.title,
+      namespace: item.object.metadata?.namespace || undefined,
+    }));
   });
   if (declared.length === 0) printWarning("these manifests declare no needs");
   return declared;

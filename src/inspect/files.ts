@@ -3,6 +3,7 @@ import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { KubeObject } from "../api/object.ts";
 import { parseDocuments, type FieldPath, type SourceDocument } from "./documents.ts";
+import { InputBudget } from "./limits.ts";
 import { describeError, UsageError } from "../util/errors.ts";
 
 export interface Manifest {
@@ -16,7 +17,6 @@ export interface Manifest {
   lineOf(path: FieldPath, inner?: number): number;
 }
 
-const MAX_FILE_MIB = 256;
 const FILE_PROBLEMS: Readonly<Record<string, string>> = {
   ENOENT: "no such file or folder",
   EACCES: "permission denied",
@@ -27,15 +27,15 @@ const FILE_PROBLEMS: Readonly<Record<string, string>> = {
  * The objects in files, folders and standard input (`-`), in order. Throws a UsageError that names the file and
  * the line, or that there is no object at all. Import this lazily: it loads the YAML parser.
  */
-export async function readManifests(paths: readonly string[]): Promise<Manifest[]> {
+export async function readManifests(paths: readonly string[], budget = new InputBudget()): Promise<Manifest[]> {
   const found: Manifest[][] = [];
   for (const path of new Set(paths)) {
     if (/^https?:\/\//.test(path)) throw new UsageError(`${path}: -f does not download; pipe the file to -f -`);
     const folder = path !== "-" && (await named(path, stat(path))).isDirectory();
     for (const source of folder ? await named(path, filesIn(path)) : [path]) {
       const file = source === "-" ? "<stdin>" : source;
-      const documents = parseDocuments(await named(file, readText(source)), file);
-      found.push(documents.flatMap((document) => objectsIn(document.value, [], { document, file, folder })));
+      const documents = parseDocuments(await named(file, readText(source, budget)), file, budget);
+      found.push(documents.flatMap((document) => objectsIn(document.value, [], { document, file, folder, budget })));
     }
   }
   const manifests = found.flat();
@@ -63,12 +63,10 @@ async function filesIn(folder: string): Promise<string[]> {
   return files;
 }
 
-async function readText(path: string): Promise<string> {
+async function readText(path: string, budget: InputBudget): Promise<string> {
   const chunks: Buffer[] = [];
-  let bytes = 0;
   for await (const chunk of path === "-" ? process.stdin : createReadStream(path)) {
-    if ((bytes += chunk.length) > MAX_FILE_MIB * 2 ** 20)
-      throw new Error(`larger than the limit of ${MAX_FILE_MIB} MiB`);
+    budget.spend("bytes", chunk.length);
     chunks.push(chunk);
   }
   return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
@@ -78,10 +76,11 @@ interface Origin {
   document: SourceDocument;
   file: string;
   folder: boolean;
+  budget: InputBudget;
 }
 
 function objectsIn(value: unknown, at: FieldPath, origin: Origin): Manifest[] {
-  const { document, file, folder } = origin;
+  const { document, file, folder, budget } = origin;
   const lineOf = (path: FieldPath, inner?: number) => document.lineOf([...at, ...path], inner);
   const refuse = (problem: string, ...path: string[]) => new UsageError(`${file}:${lineOf(path)}: ${problem}`);
 
@@ -106,6 +105,11 @@ function objectsIn(value: unknown, at: FieldPath, origin: Origin): Manifest[] {
   for (const field of ["name", "namespace"]) {
     if (typeof (metadata?.[field] ?? "") !== "string")
       throw refuse(`metadata.${field} must be text; put it in quotes`, "metadata", field);
+  }
+  try {
+    budget.spend("objects", 1);
+  } catch (error) {
+    throw new UsageError(`${file}: ${describeError(error)}`);
   }
   // A template that renders `namespace:` with no value gives null, which Kubernetes reads as not set.
   const set = Object.entries(metadata ?? {}).filter(([, field]) => field !== null && field !== "");

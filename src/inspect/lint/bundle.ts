@@ -1,10 +1,13 @@
 import type { Labels, Need, ObjectNeed } from "../../needs/need.ts";
-import { fromLabels, matches } from "../../needs/selector.ts";
+import { fromLabels } from "../../needs/selector.ts";
+import { UsageError } from "../../util/errors.ts";
 import { printable } from "../../util/text.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { PlacedNeed } from "../../policy/field-error.ts";
-import { provides } from "../../policy/providers.ts";
+import { waitsForPods } from "../../policy/policy-warnings.ts";
 import { at, titleOf, type Workload, WORKLOAD_KINDS, workloadOf } from "../../policy/workload.ts";
+import { ItemIndex } from "./item-index.ts";
+import { cached } from "./maps.ts";
 import { isOurs, readSource, type Source } from "./source.ts";
 import { groupOf, KnownTypes } from "./types.ts";
 
@@ -22,13 +25,28 @@ export interface Item {
   workload?: Workload;
 }
 
-/** Manifests that are applied together, and which of them would meet a need. */
+/** These bound time and memory where the input's size does not: one short line can select every object. */
+const LIMITS = { needs: 500_000, matches: 5_000_000 };
+
+/**
+ * Manifests that are applied together, and which of them would meet a need. Equal needs get the same arrays back, so a
+ * caller can do its work on each array once. Throws a UsageError past its limits.
+ */
 export class Bundle {
   readonly items: readonly Item[];
   readonly types: KnownTypes;
-  private readonly byPlace = new Map<string, Item[]>();
+  private readonly objects = new Map<string, ItemIndex>();
+  private readonly podMakers = new Map<string, ItemIndex>();
+  private readonly knownTargets = new Map<string, Item[]>();
+  private readonly knownRunners = new Map<string, Item[][]>();
+  private readonly knownBehind = new Map<Item, Item[][]>();
+  private readonly used = { needs: 0, matches: 0 };
 
-  constructor(objects: readonly KubeObject[], defaultNamespace: string) {
+  constructor(
+    objects: readonly KubeObject[],
+    defaultNamespace: string,
+    private readonly limits = LIMITS,
+  ) {
     this.types = new KnownTypes(objects);
     this.items = objects.map((object, index) => {
       const { kind = "", metadata } = object;
@@ -47,11 +65,13 @@ export class Bundle {
         source: readSource(object),
         workload,
       };
-      for (const key of [`${group}/${kind}/${namespace}`, ...(workload ? [`workloads/${namespace}`] : [])]) {
-        if (!this.byPlace.get(key)?.push(item)) this.byPlace.set(key, [item]);
-      }
+      this.spend("needs", item.source.needs.length);
+      this.indexIn(this.objects, `${group}/${kind}/${namespace}`).add(item, name, metadata?.labels);
+      if (workload) this.indexIn(this.podMakers, namespace).add(item, `${kind}/${name}`, workload.podLabels);
       return item;
     });
+    for (const item of this.items)
+      this.spend("needs", Math.max(0, this.needsOf(item).length - item.source.needs.length));
   }
 
   /** An item's needs, with the NeedSets that the bundle defines opened up. */
@@ -67,13 +87,15 @@ export class Bundle {
 
   /** The objects that must be applied for a need to be met. For pods, these are the workloads that make them. */
   targets(need: Need, home: string): Item[] {
+    return cached(this.knownTargets, keyOf(need, home), () => this.findTargets(need, home));
+  }
+
+  private findTargets(need: Need, home: string): Item[] {
     if (need.kind === "apiversion")
       return this.named("apiregistration.k8s.io", "APIService", "", `${need.version}.${need.group}`);
     if (need.kind !== "object" || need.tests.some(({ kind }) => kind === "delete")) return [];
     const { name, selector } = need;
-    if (this.types.resolve(need.type)?.kind !== "Pod") {
-      return this.candidates(need, home).filter(({ object }) => matches(selector ?? [], object.metadata?.labels));
-    }
+    if (this.types.resolve(need.type)?.kind !== "Pod") return this.indexFor(need, home)?.find(name, selector) ?? [];
     const inClass = ({ object, kind }: Item) =>
       need.priorityClasses?.includes(
         String(at(object.spec, [...(kind === "Pod" ? [] : ["template", "spec"]), "priorityClassName"])),
@@ -83,29 +105,38 @@ export class Bundle {
 
   /** The objects of a need's type, namespace and name, whatever their labels. */
   candidates(need: ObjectNeed, home: string): Item[] {
-    const type = this.types.resolve(need.type);
-    if (!type) return [];
-    return this.named(
-      type.group,
-      type.kind,
-      this.types.isNamespaced(type.group, type.kind) ? (need.namespace ?? home) : "",
-      need.name,
-    );
+    return this.indexFor(need, home)?.find(need.name) ?? [];
   }
 
   /** What must run for a need to be met: one workload out of each list. */
   runners(need: Need, home: string): Item[][] {
-    const tests = need.kind === "object" ? need.tests : [];
-    const running = this.targets(need, home).flatMap((target) => {
-      if (!target.workload) return tests.length === 0 ? this.behind(target) : [];
-      return target.kind === "CronJob" || (tests.length > 0 && tests.every(({ kind }) => kind === "create"))
-        ? []
-        : [[target]];
+    return cached(this.knownRunners, keyOf(need, home), () => {
+      const untested = need.kind !== "object" || need.tests.length === 0;
+      const running = this.targets(need, home).flatMap((target) => {
+        if (target.workload) return target.kind !== "CronJob" && waitsForPods(need) ? [[target]] : [];
+        return untested ? this.behind(target) : [];
+      });
+      const merges = need.kind === "object" && need.min;
+      // A list of its own costs several times what a place in a list does.
+      this.spend(
+        "matches",
+        running.reduce((sum, { length }) => sum + (merges ? length : 4), 0),
+      );
+      return (merges ? [running.flat()] : running).filter((list) => list.length > 0);
     });
-    return (need.kind === "object" && need.min ? [running.flat()] : running).filter((list) => list.length > 0);
   }
 
-  private behind({ kind, object, namespace }: Item): Item[][] {
+  named(group: string, kind: string, namespace: string, name: string | undefined): Item[] {
+    return this.objects.get(`${group}/${kind}/${namespace}`)?.find(name) ?? [];
+  }
+
+  private behind(item: Item): Item[][] {
+    const lists = cached(this.knownBehind, item, () => this.findBehind(item));
+    this.spend("matches", lists.length);
+    return lists;
+  }
+
+  private findBehind({ kind, object, namespace }: Item): Item[][] {
     if (kind === "Service") {
       const selector = fromLabels((at(object.spec, ["selector"]) ?? {}) as Labels);
       return selector.length > 0 ? [this.makersOf({ namespace, selector })] : [];
@@ -124,16 +155,38 @@ export class Bundle {
       .flatMap((service) => this.behind(service));
   }
 
-  private makersOf(pods: Pick<ObjectNeed, "name" | "selector"> & { namespace: string }): Item[] {
-    const workloads = this.byPlace.get(`workloads/${pods.namespace}`) ?? [];
-    return workloads.filter(
-      ({ workload, namespace }) => workload && provides({ kind: "Pod", ...pods }, namespace, [workload]),
-    );
+  private makersOf({
+    namespace,
+    name,
+    selector,
+  }: Pick<ObjectNeed, "name" | "selector"> & { namespace: string }): Item[] {
+    const index = this.podMakers.get(namespace);
+    if (!index || name === undefined) return index?.find(undefined, selector) ?? [];
+    // Only a bare pod's and a StatefulSet's pod names are known beforehand.
+    const makers = [`Pod/${name}`, `StatefulSet/${name.replace(/-\d+$/, "")}`];
+    return makers.flatMap((maker) => index.find(maker, selector));
   }
 
-  private named(group: string, kind: string, namespace: string, name: string | undefined): Item[] {
-    return (this.byPlace.get(`${group}/${kind}/${namespace}`) ?? []).filter(
-      (item) => name === undefined || item.name === name,
-    );
+  private indexFor(need: ObjectNeed, home: string): ItemIndex | undefined {
+    const { group, kind } = this.types.resolve(need.type) ?? {};
+    if (group === undefined || kind === undefined) return undefined;
+    return this.objects.get(`${group}/${kind}/${this.types.isNamespaced(group, kind) ? (need.namespace ?? home) : ""}`);
   }
+
+  private indexIn(indexes: Map<string, ItemIndex>, key: string): ItemIndex {
+    return cached(indexes, key, () => new ItemIndex(this.countMatches));
+  }
+
+  private readonly countMatches = (amount: number): void => this.spend("matches", amount);
+
+  private spend(measure: keyof typeof LIMITS, amount: number): void {
+    if ((this.used[measure] += amount) <= this.limits[measure]) return;
+    const what = measure === "needs" ? "needs" : "comparisons of a selector with an object";
+    const limit = this.limits[measure].toLocaleString("en");
+    throw new UsageError(`the input is larger than the limit of ${limit} ${what}; split it over several runs`);
+  }
+}
+
+function keyOf(need: Need, home: string): string {
+  return `${need.kind === "object" ? (need.namespace ?? home) : ""} ${need.text}`;
 }

@@ -4,6 +4,7 @@ import { error, type Problem } from "./problem.ts";
 
 /** Each cycle costs a walk of its group, so one tangle of many workloads would otherwise take quadratic time. */
 const MAX_CYCLES_PER_GROUP = 10;
+const MAX_STEPS = 30;
 
 /** Whether an unmet need keeps this item from starting for good. */
 export function isBlocked({ source: { settings }, namespace }: Item): boolean {
@@ -13,22 +14,27 @@ export function isBlocked({ source: { settings }, namespace }: Item): boolean {
 
 /** Each cycle once, at its first workload. A Service that also selects a workload outside the cycle breaks it. */
 export function cycles(bundle: Bundle): Map<Item, Problem> {
-  const deadlocks = findDeadlocks(bundle.items, (item) =>
-    (isBlocked(item) ? bundle.needsOf(item) : []).flatMap(({ need }) =>
-      bundle.runners(need, item.namespace).map((runners) => ({ via: need.text, runners })),
-    ),
-  );
+  // A need is a node too. Otherwise every workload with a need on many objects would have an edge to each of them.
+  const deadlocks = findDeadlocks<Item | Item[][]>(bundle.items, (node) => {
+    if (Array.isArray(node)) return node.map((runners) => ({ via: "", runners }));
+    return (isBlocked(node) ? bundle.needsOf(node) : []).flatMap(({ need }) => {
+      const lists = bundle.runners(need, node.namespace);
+      return lists.length > 0 ? { via: need.text, runners: [lists] } : [];
+    });
+  });
   const found = new Map<Item, Problem>();
   for (const group of deadlocks.groups) {
-    const unreported = new Set(group);
+    const unreported = new Set(group.flatMap((node) => (Array.isArray(node) ? [] : node)));
     let count = 0;
     for (const item of unreported) {
-      const steps = deadlocks.cycleOf(item) ?? [];
+      const cycle = deadlocks.cycleOf(item) ?? [];
+      const steps = cycle.flatMap(({ to }, at) => (Array.isArray(to) ? [] : { via: cycle[at - 1]?.via ?? "", to }));
       const first = bundle.needsOf(item).find(({ need }) => need.text === steps[0]?.via);
       if (!first) continue;
       for (const { to } of steps) unreported.delete(to);
-      const path = describeCycle(item, steps, ({ title }) => title);
-      const message = `these needs form a cycle, so nothing in it can start: ${path}; remove one of them`;
+      const path = describeCycle(item, steps.slice(0, MAX_STEPS), ({ title }) => title);
+      const rest = steps.length > MAX_STEPS ? ` -> ... (${steps.length} workloads in all)` : "";
+      const message = `these needs form a cycle, so nothing in it can start: ${path}${rest}; remove one of them`;
       found.set(item, error("cycle", first, message));
       if (++count === MAX_CYCLES_PER_GROUP) break;
     }

@@ -5,21 +5,28 @@ import { compileRule } from "../../readiness/rules.ts";
 import { Bundle, type Item } from "./bundle.ts";
 import { cycles } from "./deadlocks.ts";
 import { appliedTooLate } from "./order.ts";
-import { eatenDeadline, heldTooLate, wrongObject } from "./pitfalls.ts";
+import { eatenDeadline, heldTooLate, missingLabels } from "./pitfalls.ts";
+import { policyNamespaces } from "./policies.ts";
 import { error, type Problem } from "./problem.ts";
 import { isOurs } from "./source.ts";
-import { misspeltKeys, misspeltTypes } from "./spelling.ts";
+import { misspeltKeys, misspeltKind, misspeltTypes } from "./spelling.ts";
+import { staleJobs } from "./stale-job.ts";
+import { unseenKind } from "./unseen-kind.ts";
 
 const CHECKS: readonly ((item: Item, bundle: Bundle) => Problem[])[] = [
   ({ source }) => [...source.errors, ...source.warnings],
   brokenRule,
   impossibleName,
+  misspeltKind,
   misspeltKeys,
+  unseenKind,
   misspeltTypes,
   appliedTooLate,
-  wrongObject,
+  missingLabels,
+  staleJobs,
   heldTooLate,
   eatenDeadline,
+  policyNamespaces,
 ];
 
 export interface Reported extends Problem {

@@ -2,6 +2,7 @@ import { isAddress } from "../../needs/address.ts";
 import { at } from "../../policy/workload.ts";
 import type { Bundle, Item } from "./bundle.ts";
 import { isBlocked } from "./deadlocks.ts";
+import { memoized } from "./maps.ts";
 import { error, type Problem } from "./problem.ts";
 
 function annotation({ object }: Item, key: string): string {
@@ -38,6 +39,25 @@ function isLater(a: Item, b: Item, operation: Operation): boolean {
   return weight(a) === weight(b) ? a.name > b.name : weight(a) > weight(b);
 }
 
+/** The member of a list that is applied first. Undefined if the operation leaves one alone, which is then never late. */
+function earliest(list: readonly Item[], operation: Operation): Item | undefined {
+  if (list.length === 0 || list.some((item) => phase(item, operation) === undefined)) return undefined;
+  return list.reduce((first, item) => (isLater(first, item, operation) ? item : first));
+}
+
+/** A need is met once each of its lists has a member, so this is the object that it waits for longest. */
+function lastToArrive(operation: Operation) {
+  const ofList = memoized((list: readonly Item[]) => earliest(list, operation));
+  const ofLists = memoized((lists: readonly Item[][]) =>
+    lists
+      .flatMap((list) => ofList(list) ?? [])
+      .reduce<Item | undefined>((last, item) => (!last || isLater(item, last, operation) ? item : last), undefined),
+  );
+  return (targets: Item[], runners: Item[][]) => [ofList(targets), ofLists(runners)];
+}
+
+const ARRIVALS = { install: lastToArrive("install"), upgrade: lastToArrive("upgrade") };
+
 /** Needs that the tool applying the bundle would never get to, because it is stuck on the dependent. */
 export function appliedTooLate(item: Item, bundle: Bundle): Problem[] {
   const mode = item.source.settings?.mode;
@@ -45,9 +65,9 @@ export function appliedTooLate(item: Item, bundle: Bundle): Problem[] {
   return bundle.needsOf(item).flatMap((placed) => {
     const { need } = placed;
     if (isAddress(need) || need.optional) return [];
-    const lists = [bundle.targets(need, item.namespace), ...bundle.runners(need, item.namespace)];
+    const [targets, runners] = [bundle.targets(need, item.namespace), bundle.runners(need, item.namespace)];
     const late = (operation: Operation) =>
-      lists.find((list) => list.length > 0 && list.every((other) => isLater(other, item, operation)))?.[0];
+      ARRIVALS[operation](targets, runners).find((other) => other && isLater(other, item, operation));
     const onInstall = late("install");
     // On an upgrade, all but hooks are there from the release before.
     const blocker = onInstall ?? [late("upgrade")].find((other) => other && helmHooks(other).length > 0);

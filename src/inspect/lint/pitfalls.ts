@@ -1,26 +1,12 @@
-import type { ObjectNeed } from "../../needs/need.ts";
 import { formatSelector } from "../../needs/selector.ts";
 import { deadlineOf } from "../../policy/warnings.ts";
 import { at } from "../../policy/workload.ts";
 import type { Bundle, Item } from "./bundle.ts";
-import { isHook } from "./order.ts";
+import { memoized } from "./maps.ts";
 import { error, type Problem, warning } from "./problem.ts";
 
-/** `migrate-1-4-0`, `migrate-r7`, `migrate-3f9c2ab`; but not `s3-init`. */
-const VERSIONED_NAME = /[-.]([vr]?\d+|(?=[a-f]*\d)[\da-f]{6,})([-.]|$)/;
-const VERSION_KEY = /version|revision|chart|checksum|hash|sha|commit|build|tag/i;
-
-function pinsVersion({ name = "", selector = [] }: ObjectNeed): boolean {
-  return (
-    VERSIONED_NAME.test(name) ||
-    selector.some(
-      ({ key, operator, values }) => operator === "In" && (VERSION_KEY.test(key) || /\d/.test(values.join())),
-    )
-  );
-}
-
-/** Needs that the wrong object would meet, or that the right one never would. */
-export function wrongObject(item: Item, bundle: Bundle): Problem[] {
+/** Needs whose labels the object that they name does not carry. */
+export function missingLabels(item: Item, bundle: Bundle): Problem[] {
   return bundle.needsOf(item).flatMap((placed) => {
     const { need } = placed;
     if (need.kind !== "object" || need.name === undefined || need.tests.some(({ kind }) => kind === "delete"))
@@ -33,14 +19,7 @@ export function wrongObject(item: Item, bundle: Bundle): Problem[] {
         `${need.text}: ${named.title} in these files does not carry the labels ${formatSelector(need.selector)}; add them to its metadata.labels`,
       );
     }
-    if (named?.kind !== "Job" || !isHook(named) || pinsVersion(need)) return [];
-    const cause =
-      "this hook Job has a fixed name and the need has no version label, so the last release's Job would meet it";
-    return warning(
-      "stale-job",
-      placed,
-      `${need.text}: ${cause}; label the Job, and add -l app.kubernetes.io/version=VERSION`,
-    );
+    return [];
   });
 }
 
@@ -60,7 +39,7 @@ export function heldTooLate(item: Item, bundle: Bundle): Problem[] {
     const kind = need.kind === "object" ? bundle.types.resolve(need.type)?.kind : undefined;
     if (!kind || !ACT_AT_CREATION.includes(kind)) return [];
     const known = bundle.targets(need, item.namespace);
-    if (known.length > 0 && known.every(leavesPodsAlone)) return [];
+    if (allLeavePodsAlone(known)) return [];
     return warning(
       "hold-too-late",
       placed,
@@ -68,6 +47,8 @@ export function heldTooLate(item: Item, bundle: Bundle): Problem[] {
     );
   });
 }
+
+const allLeavePodsAlone = memoized((items: Item[]) => items.length > 0 && items.every(leavesPodsAlone));
 
 function leavesPodsAlone({ object }: Item): boolean {
   const list = (value: unknown, key: string): unknown[] => [at(value, [key]) ?? []].flat();

@@ -12,6 +12,7 @@ export const RULES = [
   "hold-too-late",
   "deadline",
   "policy",
+  "unseen-kind",
 ] as const;
 export type RuleName = (typeof RULES)[number];
 

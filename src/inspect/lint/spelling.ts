@@ -1,18 +1,18 @@
 import { nearest, printable } from "../../util/text.ts";
-import { isBuiltIn } from "../../readiness/built-in.ts";
 import { unknownKey } from "../../policy/declaration.ts";
 import * as keys from "../../api/keys.ts";
 import { at } from "../../policy/workload.ts";
+import { misspeltBuiltIn } from "../built-in-types.ts";
+import { misspeltOwnType } from "../schema.ts";
 import type { Bundle, Item } from "./bundle.ts";
-import { type Problem, warning } from "./problem.ts";
+import { error, type Problem, warning } from "./problem.ts";
 import { metadataPaths } from "./source.ts";
-import { groupOf } from "./types.ts";
 
 const OTHER_KEYS = [keys.INHERITED, keys.HELD_BY, keys.REVISION, keys.SHARED_WITH, `${keys.PREFIX}schema-revision`];
 
 /** Keys that the gate would never read. It is not called for such a workload, so nothing else can say so. */
 export function misspeltKeys(item: Item): Problem[] {
-  const { object, kind, workload } = item;
+  const { object } = item;
   const keysAt = (field: string) =>
     metadataPaths(object).flatMap((metadata) => {
       const map = at(object, [...metadata, field]);
@@ -38,15 +38,6 @@ export function misspeltKeys(item: Item): Problem[] {
   const setting = annotations.find(({ key }) => keys.DECLARATION_KEYS.includes(key));
   if (setting && !needs && problems.length === 0)
     problems.push(warning("key", setting, `${setting.key} does nothing without ${keys.NEEDS}`));
-  if (needs && !workload && isBuiltIn(groupOf(object))) {
-    problems.push(
-      warning(
-        "key",
-        needs,
-        `${keys.NEEDS} does nothing on a ${printable(kind)}, unless the chart's extraKinds lists that kind; put it on a workload`,
-      ),
-    );
-  }
   return problems;
 }
 
@@ -58,6 +49,14 @@ function slipIn(key: string): string | undefined {
     return undefined;
   const guess = nearest(keys.PREFIX + name, keys.DECLARATION_KEYS);
   return `unknown annotation ${printable(key, 80)}; ${guess ? `did you mean ${guess}?` : `the prefix is ${keys.PREFIX}`}`;
+}
+
+/** The API server would refuse these, and the other rules would pass them by. */
+export function misspeltKind({ object }: Item): Problem[] {
+  const own = misspeltOwnType(object);
+  if (own) return [error("syntax", own, own.message)];
+  const builtIn = misspeltBuiltIn(object);
+  return builtIn ? [warning("type", { path: [builtIn.field] }, builtIn.message)] : [];
 }
 
 export function misspeltTypes({ source }: Item, { types }: Bundle): Problem[] {

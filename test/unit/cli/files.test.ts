@@ -41,8 +41,8 @@ test.each([
 });
 
 test("scalars are read as Kubernetes reads them, and an object may have no name", async () => {
-  const [{ object }] = await read("apiVersion: v1\nkind: Pod\nspec: {served: yes, on: 2024-01-01, quoted: 'no'}");
-  expect(object.spec).toEqual({ served: true, on: "2024-01-01", quoted: "no" });
+  const [{ object }] = await read("apiVersion: v1\nkind: Pod\nspec: {served: yes, day: 2024-01-01, quoted: 'no'}");
+  expect(object.spec).toEqual({ served: true, day: "2024-01-01", quoted: "no" });
 });
 
 test("knows the line of an object, a field and a line within a block", async () => {

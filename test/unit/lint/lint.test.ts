@@ -7,7 +7,7 @@ const web = (needs, options = {}) => deployment(NS, "web", { needs, ...options }
 const db = (needs, options = {}) => deployment(NS, "db", { needs, ...options });
 const hook = (when, options = {}, name = "migrate") =>
   job(NS, name, {
-    labels: { version: "2" },
+    labels: { version: "1" },
     ...options,
     annotations: { "helm.sh/hook": when, ...options.annotations },
   });
@@ -19,7 +19,13 @@ const injector = (resource) => ({
   webhooks: [{ clientConfig: { service: { namespace: NS, name: "db" } }, rules: [{ resources: [resource] }] }],
 });
 const annotated = (annotations) => web(undefined, { annotations });
-const MIGRATE = "job/migrate -l version=2";
+const database = (spec: object) => ({
+  apiVersion: "acme.io/v1",
+  kind: "Database",
+  metadata: { name: "d", annotations: { "kubeneeds.io/needs": "cm/a" } },
+  spec,
+});
+const MIGRATE = "job/migrate -l version=1";
 const RELEASES = { "kubeneeds.io/timeout": "1m", "kubeneeds.io/on-timeout": "release" };
 
 test.each([
@@ -74,6 +80,24 @@ test.each([
   ["hook", "Helm waits for this hook", [service(NS, "db"), hook("pre-install", { needs: "service/db" })]],
   ["stale-job", "no version label", [web("job/migrate"), hook("pre-upgrade")]],
   ["stale-job", "no version label", [web("job/migrate -l app=migrate"), hook("pre-upgrade")]],
+  ["stale-job", "write job/migrate --same-image", [web("job/migrate"), hook("pre-upgrade")]],
+  [
+    "stale-job",
+    "the label version=1 is hard-coded",
+    [web(MIGRATE, { image: "app:2" }), hook("pre-upgrade", { image: "app:2" })],
+  ],
+  [
+    "stale-job",
+    "the Job runs no image of deployment/web",
+    [web("job/migrate"), hook("pre-upgrade", { image: "sql:9" })],
+  ],
+  ["type", 'no kind "NAMESPACE"; did you mean Namespace?', [{ apiVersion: "v1", kind: "NAMESPACE" }]],
+  ["type", "did you mean Deployment in apps/v1?", [{ ...web(), apiVersion: "app/v1" }]],
+  ["syntax", 'kind "NeedPolicy" is not one of', [ours("NeedPolicy", "p", { needs: ["cm/a"] })]],
+  ["unseen-kind", "does not see a Database.acme.io", [database({})]],
+  ["unseen-kind", "or select them with a NeedsPolicy", [database({ size: 3 })]],
+  ["unseen-kind", "move it to spec.server.podMetadata.annotations", [database({ server: { podMetadata: {} } })]],
+  ["unseen-kind", "move it to spec.template.metadata.annotations", [{ ...web("cm/a"), apiVersion: "acme.io/v1" }]],
   ["labels", "does not carry the labels version=3", [web("job/migrate -l version=3"), hook("pre-upgrade")]],
   ["hold-too-late", "use mode reject-pods", [web("mutatingwebhookconfiguration/mesh")]],
   ["hold-too-late", "a ResourceQuota acts", [ours("NeedsPolicy", "p", { needs: ["quota"] })]],
@@ -107,6 +131,19 @@ test.each([
     [hook("post-install", { needs: MIGRATE, annotations: { "helm.sh/hook-weight": "5" } }, "a"), hook("post-install")],
   ],
   ["a CronJob, which helm does not wait for", [cronJob(NS, "c", { needs: MIGRATE }), hook("post-install")]],
+  ["a hook Job tied by its image", [web("job/migrate --same-image"), hook("pre-upgrade")]],
+  [
+    "a version label that is the image's tag",
+    [web(MIGRATE, { image: "hub:5000/app:v1-alpine@sha256:ab" }), hook("pre-upgrade", { image: "sql:9" })],
+  ],
+  [
+    "a hook Job labelled by revision",
+    [web("job/migrate -l revision=7"), hook("pre-upgrade", { labels: { revision: "7" } })],
+  ],
+  [
+    "a declaration on a custom resource's pod template",
+    [{ ...web(undefined, { podAnnotations: { "kubeneeds.io/needs": "cm/a" } }), apiVersion: "acme.io/v1" }],
+  ],
   ["a hook Job named by version", [web("job/migrate-1-4-0"), hook("pre-upgrade", {}, "migrate-1-4-0")]],
   ["the same names in another namespace", [web("deploy/db -n other"), db("deploy/web")]],
   ["a loop that warn breaks", [web("deploy/db", { mode: "warn" }), db("deploy/web")]],
@@ -143,7 +180,7 @@ test("a finding points at the field and the line that it is about", () => {
 
 test("no shape of a field makes it throw", () => {
   const bundle = [
-    web("service/db, job/migrate -l version=2, needset/s, widgets, mutatingwebhookconfiguration/mesh", {
+    web("service/db, job/migrate -l version=1, needset/s, widgets, mutatingwebhookconfiguration/mesh", {
       mode: "reject",
     }),
     ...[service(NS, "db"), db("pods -l app=web"), hook("post-install"), injector("pods"), crd("acme.io", "Widget")],

@@ -46,3 +46,39 @@ test("a misspelt kind is only a warning, since the chart may add kinds", () => {
     { rule: "policy", severity: "warning", path: ["spec", "kinds", 0] },
   ]);
 });
+
+const namespace = (name: string, labels = {}) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name, labels } });
+const inData = ["service/db -n data", "deployment/cache -n data"];
+const tenants = { matchLabels: { tenant: "yes" } };
+
+test.each([
+  ["needs with no -n", [policy({ needs: ["service/db", "job/seed"] })], "will not wait for each other"],
+  ["a policy for all namespaces", [policy({ needs: inData })], "both provided in namespace data"],
+  [
+    "a Namespace that the selector matches",
+    [namespace("data", tenants.matchLabels), policy({ needs: inData, namespaceSelector: tenants })],
+    "both provided in namespace data",
+  ],
+  [
+    "the members of a NeedSet",
+    [ours("NeedSet", "s", { needs: ["svc/a -n one", "svc/b -n two"] }), policy({ needs: ["needset/s"] })],
+    "can block each other",
+  ],
+  [
+    "a misspelt exemption",
+    [namespace("payments"), policy({ exempt: { namespaces: [{ name: "paymnets" }] } })],
+    "did you mean payments?",
+  ],
+])("a warning for %s", (_, objects, words) => {
+  expect(lint(objects, "default")).toMatchObject([{ rule: "policy", message: expect.stringContaining(words) }]);
+});
+
+test.each([
+  ["a namespace whose labels are not in the files", [policy({ needs: inData, namespaceSelector: tenants })]],
+  ["providers in an exempt namespace", [policy({ needs: inData, exempt: { namespaces: [{ name: "data" }] } })]],
+  ["providers in kube-system", [policy({ needs: ["ds/cni -n kube-system", "svc/kube-dns -n kube-system"] })]],
+  ["needs that no workload provides", [policy({ needs: ["cm/a", "secret/b", "service/db --for create", "job/x"] })]],
+  ["an exemption of a sibling", [namespace("team-a"), policy({ exempt: { namespaces: [{ name: "team-b" }] } })]],
+])("no warning for %s", (_, objects) => {
+  expect(lint(objects, "default")).toEqual([]);
+});
