@@ -6,6 +6,7 @@ import { launchSandbox } from "../sandbox/handle.ts";
 import { type Bench, prepare, type Result, UNGATED } from "./fixture.ts";
 import { bulk } from "./rows/bulk.ts";
 import { createLatency, scaling } from "./rows/create-latency.ts";
+import { lintScaling } from "./rows/lint.ts";
 import { large, memory } from "./rows/memory.ts";
 import { releaseLatency } from "./rows/release-latency.ts";
 import { refusals, throughput } from "./rows/reviews.ts";
@@ -23,11 +24,22 @@ const ROWS: Record<string, (bench: Bench) => Promise<Result[]>> = {
 };
 
 const { values } = parseArgs({ options: { full: { type: "boolean" }, only: { type: "string" } } });
-const chosen = values.only?.split(",") ?? Object.keys(ROWS).filter((name) => values.full || name !== "large");
-const unknown = chosen.find((name) => !Object.hasOwn(ROWS, name));
-if (unknown) throw new Error(`no row is named ${unknown}; the rows are ${Object.keys(ROWS).join(", ")}`);
+const names = ["lint", ...Object.keys(ROWS)];
+const chosen = values.only?.split(",") ?? names.filter((name) => values.full || name !== "large");
+const unknown = chosen.find((name) => !names.includes(name));
+if (unknown) throw new Error(`no row is named ${unknown}; the rows are ${names.join(", ")}`);
+
+function print(results: Result[]): void {
+  for (const { measure, seen, target, met } of results) {
+    console.log(`${met === undefined ? "      " : met ? "met   " : "MISSED"}  ${measure}\n        ${seen}`);
+    if (target) console.log(`        target: ${target}`);
+  }
+}
 
 const began = Date.now();
+if (chosen.includes("lint")) print(lintScaling());
+if (chosen.every((name) => name === "lint")) process.exit();
+
 const set = [`excludeNamespaces={${UNGATED.join(",")}}`];
 const sandbox = await launchSandbox({ set, without: ["kube-controller-manager", "kube-scheduler", "kubelet"] });
 try {
@@ -36,11 +48,7 @@ try {
   console.log(`${machine}, Node ${process.version}, Kubernetes ${gitVersion}\n`);
   const bench = await prepare(clusterOf(sandbox));
   for (const [name, row] of Object.entries(ROWS)) {
-    if (!chosen.includes(name)) continue;
-    for (const { measure, seen, target, met } of await row(bench)) {
-      console.log(`${met === undefined ? "      " : met ? "met   " : "MISSED"}  ${measure}\n        ${seen}`);
-      if (target) console.log(`        target: ${target}`);
-    }
+    if (chosen.includes(name)) print(await row(bench));
   }
   console.log(`\n${Math.round((Date.now() - began) / 1000)} s`);
 } finally {

@@ -21,8 +21,8 @@ test("the comparisons for a chain grow with its length, even if all share a labe
 });
 
 test("the index finds what a look at every object finds", () => {
-  const labels = fc.dictionary(fc.constantFrom("a", "b", "c"), fc.constantFrom("1", "2", "3"));
-  const terms = fc.subarray(["a=1", "a in (2,1)", "b", "!c", "b!=2", "b=3"], { minLength: 1 });
+  const labels = fc.dictionary(fc.constantFrom(..."abcde"), fc.constantFrom("1", "2", "3"));
+  const terms = fc.subarray(["a in (2,1)", "b", "c!=2", "d=3", "!e"], { minLength: 1 });
   const property = fc.property(fc.array(labels), terms, (all, chosen) => {
     const objects = all.map((each, at) => ({
       apiVersion: "v1",
