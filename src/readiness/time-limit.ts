@@ -13,7 +13,7 @@ export class OutOfTime extends Error {}
 let sandbox: { context: Context; script: Script } | undefined;
 
 /** A vm timeout is the only thing that interrupts both a nested loop and a backtracking RegExp. */
-function runFor<T>(timeout: number, work: () => T): T {
+export function runFor<T>(timeout: number, work: () => T): T {
   sandbox ??= { context: createContext({}), script: new Script("work()") };
   sandbox.context.work = work;
   try {

@@ -9,7 +9,7 @@ import { at } from "../../policy/workload.ts";
 import { conditionOf } from "../../readiness/conditions.ts";
 import { listAt, textAt } from "../../readiness/fields.ts";
 import type { KubeObject } from "../../api/object.ts";
-import type { CustomResource, Dependency, Settings } from "./settings.ts";
+import type { CustomResource, Dependency, Settings } from "../../inspect/entrypoint-settings.ts";
 
 const ENDPOINTS: Resource = { ...SERVICES, plural: "endpoints", kind: "Endpoints" };
 const NOT_FOUND: Outcome = { state: "missing", reason: "not found" };

@@ -12,7 +12,7 @@ import { exitCodeOf, lineOf } from "../report.ts";
 import { print, printWarning } from "../terminal.ts";
 import { ClusterTests } from "./cluster.ts";
 import { lookAtSocket, renderConfig } from "./local.ts";
-import { describeDependency, readSettings, type Dependency } from "./settings.ts";
+import { describeDependency, readSettings, type Dependency } from "../../inspect/entrypoint-settings.ts";
 
 /** The Roles made for the original never grant watch. */
 const POLL_MS = 1000;

@@ -1,10 +1,10 @@
 import { z } from "zod";
-import type { Environment } from "../../kube/connect.ts";
-import { isDnsLabel, isDnsSubdomain, isLabelKey, isLabelValue, isObjectName } from "../../needs/names.ts";
-import type { Labels } from "../../needs/need.ts";
-import { formatSelector, fromLabels } from "../../needs/selector.ts";
-import { didYouMean, quoted } from "../../util/text.ts";
-import { describeError, UsageError } from "../../util/errors.ts";
+import type { Environment } from "../kube/connect.ts";
+import { isDnsLabel, isDnsSubdomain, isLabelKey, isLabelValue, isObjectName } from "../needs/names.ts";
+import type { Labels } from "../needs/need.ts";
+import { formatSelector, fromLabels } from "../needs/selector.ts";
+import { didYouMean, quoted } from "../util/text.ts";
+import { describeError, UsageError } from "../util/errors.ts";
 
 const namespace = z
   .string()
