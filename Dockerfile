@@ -16,13 +16,15 @@ RUN mkdir /app \
   && mv dist helm node_modules package.json LICENSE /app \
   && chmod -R a+rX /app \
   && chmod a+x /app/dist/cli/main.js
+RUN mkdir /links && for name in kubeneeds kubectl-needs kubernetes-entrypoint; do \
+    ln -s /opt/kubeneeds/dist/cli/main.js "/links/$name"; \
+  done
 
+# This stage runs no command, so it can be built for another architecture without an emulator.
 FROM ${BASE_IMAGE}
 LABEL org.opencontainers.image.title="kubeneeds" org.opencontainers.image.licenses="Apache-2.0"
 COPY --from=build /app /opt/kubeneeds
-RUN for name in kubeneeds kubectl-needs kubernetes-entrypoint; do \
-    ln -s /opt/kubeneeds/dist/cli/main.js "/usr/local/bin/$name"; \
-  done
+COPY --from=build /links/ /usr/local/bin/
 ENV NODE_ENV=production
 # A number, so that the kubelet can verify runAsNonRoot.
 USER 65532:65532

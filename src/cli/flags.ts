@@ -57,8 +57,15 @@ export function recursiveOption(): Option {
   return new Option("-R, --recursive").hideHelp();
 }
 
+/** Keeps its formats for shell completion. */
+export class OutputOption extends Option {
+  constructor(readonly formats: readonly string[]) {
+    super("-o, --output <format>", `print as ${formats.join(" or ")}`);
+  }
+}
+
 export function outputOption(formats: readonly string[] = ["json"]): Option {
-  return new Option("-o, --output <format>", `print as ${formats.join(" or ")}`).argParser((typed: string) => {
+  return new OutputOption(formats).argParser((typed: string) => {
     const format = shortFlagValue(typed);
     if (!formats.includes(format)) throw new InvalidArgumentError(`Use ${formats.join(" or ")}.`);
     return format;

@@ -4,6 +4,7 @@ import { basename } from "node:path";
 import { Command, CommanderError } from "commander";
 import { register as audit } from "./commands/audit.ts";
 import { register as check } from "./commands/check.ts";
+import { register as completion } from "./commands/completion.ts";
 import { register as ensureCrd } from "./commands/ensure-crd.ts";
 import { register as entrypoint } from "./commands/entrypoint.ts";
 import { CliError, describeError, EXIT } from "../util/errors.ts";
@@ -32,6 +33,7 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   ensureCrd,
   serveCommand,
   disarmCommand,
+  completion,
 ];
 
 function createProgram(name: string): Command {

@@ -6,6 +6,8 @@ import net from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, describe, test } from "node:test";
+import { CREDENTIALS, startRegistry } from "../release/registry.ts";
+import { buildRelease, must, PACKAGE, PUBLISH } from "../release/support.ts";
 import { provideBinaries } from "../sandbox/binaries/provide.ts";
 import { waitFor } from "../sandbox/eventually.ts";
 import { launchSandbox } from "../sandbox/handle.ts";
@@ -33,8 +35,13 @@ const versions = `node=${major} ${process.env.KUBENEEDS_VERSIONS ?? ""}`;
 const { node } = await provideBinaries({ ...process.env, KUBENEEDS_VERSIONS: versions }, { say: console.error });
 console.error("Building the image");
 host("bash", "test/image/base.sh", node, "localhost/base");
-host("buildah", "build", "--pull-never", "--build-arg=BASE_IMAGE=localhost/base", "--tag=localhost/kubeneeds", ".");
-const container = host("buildah", "from", "--pull-never", "localhost/kubeneeds");
+// The other architecture's base only carries its label, so that image is built and pushed but never run.
+const other = host("buildah", "from", "scratch");
+host("buildah", "config", `--arch=${process.arch === "arm64" ? "amd64" : "arm64"}`, other);
+host("buildah", "commit", "--quiet", "--rm", other, "localhost/other-base");
+host("buildah", "manifest", "create", "localhost/bases", "localhost/base", "localhost/other-base");
+host("scripts/release/image.sh", "--pull-never", "--build-arg=BASE_IMAGE=localhost/bases");
+const container = host("buildah", "from", "--pull-never", "localhost/kubeneeds-release");
 const root = host("buildah", "mount", container);
 const { config } = JSON.parse(host("buildah", "inspect", container)).OCIv1;
 
@@ -64,6 +71,24 @@ test("it holds the build, the CRDs and production packages only", () => {
     list("node_modules").filter((name) => ["express", "jest", "typescript"].includes(name)),
     ["express"],
   );
+});
+
+test("it holds no native module, which would not run on the other architecture", () => {
+  assert.equal(host("find", join(root, "opt/kubeneeds"), "-name", "*.node"), "");
+});
+
+test("a release pushes it for amd64 and arm64 under one tag", async (context) => {
+  const registry = await startRegistry();
+  context.after(registry.close);
+  const IMAGE = `${registry.host}/Team/kubeneeds`;
+  const settings = { ...env, ...CREDENTIALS, IMAGE, REGISTRY_AUTH_FILE: join(store, "auth.json") };
+  await must(PUBLISH, ["image", await buildRelease("--image", IMAGE)], { env: settings });
+  const manifestOf = (reference: string) => registry.json(`/v2/team/kubeneeds/manifests/${reference}`);
+  const images = manifestOf(PACKAGE.version).manifests.map(({ digest, platform }) => {
+    const { architecture, config } = registry.json(manifestOf(digest).config.digest);
+    return `${platform.architecture} ${architecture} ${config.Entrypoint}`;
+  });
+  assert.deepEqual(images.sort(), ["amd64 amd64 kubeneeds", "arm64 arm64 kubeneeds"]);
 });
 
 describe("against a cluster", async () => {

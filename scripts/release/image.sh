@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Builds the image for amd64 and arm64, as the manifest list localhost/kubeneeds-release in buildah's store.
+# Arguments go to `buildah build`, as in: image.sh --build-arg=BASE_IMAGE=IMAGE
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+list=localhost/kubeneeds-release
+# The build is plain JavaScript, and the last stage runs no command. So one native build serves both, with no emulator.
+buildah build --target=build --tag=localhost/kubeneeds-build "$@" .
+build=$(buildah from --pull-never localhost/kubeneeds-build)
+trap 'buildah rm "$build" >/dev/null' EXIT
+files=$(buildah mount "$build")
+
+# An earlier run's images must not end up in this release.
+buildah manifest rm "$list" &>/dev/null || true
+for arch in amd64 arm64; do
+  buildah build --platform="linux/$arch" --build-context="build=$files" --manifest="$list" "$@" .
+done
