@@ -69,7 +69,7 @@ export function misspeltBuiltIn(object: KubeObject): { field: "kind" | "apiVersi
   const [group, kind] = [groupOf(object), textAt(object, "kind")];
   const inGroup = BUILT_IN_TYPES.filter((type) => type.group === group);
   if (inGroup.some((type) => type.kind === kind)) return undefined;
-  const word = kind.trim().toLowerCase();
+  const word = kind.normalize("NFKC").trim().toLowerCase();
   const spelt = (types: readonly KnownType[], text = "") => types.find(({ spellings }) => spellings.includes(text));
 
   const homes = BUILT_IN_TYPES.filter((type) => isBuiltIn(group) || distance(type.group, group.toLowerCase()) <= 1);

@@ -8,7 +8,7 @@ export type { FieldPath };
 export interface SourceDocument {
   value: unknown;
   /** The line of a field, or of the nearest field above it that exists. `inner` is a line within its text. */
-  lineOf(path: FieldPath, inner?: number): number;
+  lineOf: (path: FieldPath, inner?: number) => number;
 }
 
 /** The documents in a YAML or JSON text. A syntax error names the file and the line. */

@@ -81,7 +81,7 @@ interface Origin {
 
 function objectsIn(value: unknown, at: FieldPath, origin: Origin): Manifest[] {
   const { document, file, folder, budget } = origin;
-  const lineOf = (path: FieldPath, inner?: number) => document.lineOf([...at, ...path], inner);
+  const lineOf: Manifest["lineOf"] = at.length === 0 ? document.lineOf : within(document, at);
   const refuse = (problem: string, ...path: string[]) => new UsageError(`${file}:${lineOf(path)}: ${problem}`);
 
   if (Array.isArray(value) && at.length === 0) return value.flatMap((item, index) => objectsIn(item, [index], origin));
@@ -112,18 +112,27 @@ function objectsIn(value: unknown, at: FieldPath, origin: Origin): Manifest[] {
     throw new UsageError(`${file}: ${describeError(error)}`);
   }
   // A template that renders `namespace:` with no value gives null, which Kubernetes reads as not set.
-  const set = Object.entries(metadata ?? {}).filter(([, field]) => field !== null && field !== "");
-  const object = { ...value, apiVersion, kind, metadata: Object.fromEntries(set) };
-  return [
-    {
-      object,
-      file,
-      lineOf,
-      get line() {
-        return lineOf([]);
-      },
-    },
-  ];
+  const fields = Object.entries(metadata ?? {});
+  const set = fields.filter(([, field]) => field !== null && field !== "");
+  const object = metadata && set.length === fields.length ? value : { ...value, metadata: Object.fromEntries(set) };
+  return [new FileManifest(object as Manifest["object"], file, lineOf)];
+}
+
+function within(document: SourceDocument, at: FieldPath): Manifest["lineOf"] {
+  return (path, inner) => document.lineOf([...at, ...path], inner);
+}
+
+/** A class, since a getter on each of many plain objects would double their memory. */
+class FileManifest implements Manifest {
+  constructor(
+    readonly object: Manifest["object"],
+    readonly file: string,
+    readonly lineOf: Manifest["lineOf"],
+  ) {}
+
+  get line(): number {
+    return this.lineOf([]);
+  }
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {

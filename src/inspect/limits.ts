@@ -1,5 +1,5 @@
 /** For all the input of one command. Within these, `lint` runs in 1.5 GB. */
-export const INPUT_LIMITS = { bytes: 128 * 2 ** 20, values: 8_000_000, objects: 200_000 };
+export const INPUT_LIMITS = { bytes: 128 * 2 ** 20, values: 8_000_000, objects: 150_000 };
 
 type Measure = keyof typeof INPUT_LIMITS;
 

@@ -108,7 +108,8 @@ function satisfiable(selector: Selector): Selector {
   if (selector.length > 32) throw new SyntaxError("the selector has more than 32 terms");
   for (const { key, operator, values } of selector) {
     const same = selector.filter((term) => term.key === key);
-    const candidates = operator === "In" ? values : operator === "Exists" ? ["\0"] : undefined;
+    const listed = same.flatMap((term) => term.values);
+    const candidates = operator === "In" ? values : operator === "Exists" ? ["\0", ...listed] : undefined;
     if (candidates && !candidates.some((value) => matches(same, { [key]: value }))) {
       throw new SyntaxError(
         `no object can match all that the selector asks of ${quoted(key)}; for either of two values, write '${key} in (A,B)'`,

@@ -22,7 +22,7 @@ test("the comparisons for a chain grow with its length, even if all share a labe
 
 test("the index finds what a look at every object finds", () => {
   const labels = fc.dictionary(fc.constantFrom(..."abcde"), fc.constantFrom("1", "2", "3"));
-  const terms = fc.subarray(["a in (2,1)", "b", "c!=2", "d=3", "!e"], { minLength: 1 });
+  const terms = fc.subarray(["a in (2,1)", "b", "b=1", "c!=2", "d=3", "!e"], { minLength: 1 });
   const property = fc.property(fc.array(labels), terms, (all, chosen) => {
     const objects = all.map((each, at) => ({
       apiVersion: "v1",
