@@ -10,7 +10,7 @@ export const ON_TIMEOUT = "kubeneeds.io/on-timeout";
 /** What a user writes on a workload or its template. */
 export const DECLARATION_KEYS = [NEEDS, MODE, UPDATE_MODE, SCOPE, TIMEOUT, ON_TIMEOUT];
 
-/** On a pod template: its pods follow their topmost owner's declaration. Constant, so that it never rolls anything. */
+/** An annotation or label on a pod template: its pods follow their topmost owner's declaration. Constant, so it rolls nothing. */
 export const INHERITED = "kubeneeds.io/inherited";
 /** On a Namespace. */
 export const SHARED_WITH = "kubeneeds.io/shared-with";

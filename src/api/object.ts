@@ -20,6 +20,7 @@ export interface Metadata {
   labels?: Labels;
   annotations?: Labels;
   ownerReferences?: OwnerReference[];
+  managedFields?: { manager?: string; operation?: string; time?: string }[];
 }
 
 /** Any Kubernetes object, as JSON. Nothing outside `metadata` has a shape that can be trusted. */

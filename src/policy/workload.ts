@@ -93,7 +93,7 @@ export function workloadOf(
     owner: made ? { kind: controller.kind, name: controller.name, uid: controller.uid } : undefined,
     outer: outer.length > 0 ? outer : undefined,
     inner: layerOf(template?.metadata?.annotations),
-    marked: template?.metadata?.annotations?.[INHERITED] !== undefined,
+    marked: (template?.metadata?.annotations?.[INHERITED] ?? template?.metadata?.labels?.[INHERITED]) !== undefined,
   };
 }
 

@@ -8,6 +8,22 @@ const ADD = [{ op: "add", path: "/spec/template/metadata/annotations", value: MA
 const REMOVE = [{ op: "remove", path: "/spec/template/metadata/annotations/kubeneeds.io~1inherited" }];
 const web = (options) => deployment("ns", "web", options);
 const needs = "cm/a";
+const LABEL = [{ op: "add", path: "/spec/template/metadata/labels/kubeneeds.io~1inherited", value: "true" }];
+const BESIDE = [{ ...LABEL[0], path: REMOVE[0].path }];
+const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+
+const applied = (metadata) =>
+  web({ needs, annotations: { [LAST_APPLIED]: JSON.stringify({ spec: { template: { metadata } } }) } });
+
+function byHelm(operation, podAnnotations?) {
+  const object = web({ needs, podAnnotations, annotations: { "meta.helm.sh/release-name": "shop" } });
+  return { ...object, metadata: { ...object.metadata, managedFields: [{ manager: "helm", operation }] } };
+}
+
+function withLabel(object) {
+  object.spec.template.metadata.labels = { app: "web", ...MARKER };
+  return object;
+}
 
 test.each([
   ["a create", web({ needs }), undefined, ADD],
@@ -21,6 +37,21 @@ test.each([
   ["removing the needs", web({ podAnnotations: MARKER }), web({ needs, podAnnotations: MARKER }), []],
   ["a new image after that", web({ image: "app:2", podAnnotations: MARKER }), web({ podAnnotations: MARKER }), REMOVE],
   ["a Job's update", job("ns", "x", { needs, image: "app:2" }), job("ns", "x"), []],
+  ["a Job's update that drops the marker", job("ns", "x", { needs }), job("ns", "x", { podAnnotations: MARKER }), ADD],
+  ["kubectl's apply of an empty key", applied({ annotations: null }), undefined, LABEL],
+  ["kubectl's apply of an empty map", applied({ annotations: {} }), undefined, ADD],
+  ["a garbled record of an apply", web({ needs, annotations: { [LAST_APPLIED]: "{" } }), undefined, ADD],
+  ["a client-side Helm install", byHelm("Update"), undefined, LABEL],
+  ["the same with other annotations", byHelm("Update", { a: "b" }), undefined, BESIDE],
+  ["a server-side Helm install", byHelm("Apply"), undefined, ADD],
+  ["a replace that drops the label", web({ needs }), withLabel(web({ needs })), LABEL],
+  ["a new image with the label", withLabel(web({ needs, image: "app:2" })), withLabel(web({ needs })), []],
+  [
+    "an empty key on a template that has the annotation",
+    applied({ annotations: null }),
+    web({ podAnnotations: MARKER }),
+    ADD,
+  ],
   ["a Job made from a CronJob", job("ns", "x", { podAnnotations: MARKER }), undefined, []],
   [
     "a CronJob",
