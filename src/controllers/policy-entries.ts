@@ -3,6 +3,7 @@ import type { Selector } from "../needs/need.ts";
 import { CONTROLLER_USERS } from "../policy/makers.ts";
 import { digest, isActive, podOwnerKind, type Policy } from "../policy/needs-policy.ts";
 import { checksPods, type Mode } from "../policy/requirement.ts";
+import { spellingOf } from "../policy/validate.ts";
 import { templatePath } from "../policy/workload.ts";
 
 export type Phase = "mutate" | "validate";
@@ -38,8 +39,11 @@ const MIRROR_POD = `object.metadata.?annotations[?"kubernetes.io/config.mirror"]
 
 function ownedBy(kinds: readonly string[]): string {
   const owners = [...new Set(kinds.map(podOwnerKind))];
-  return `object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && owner.kind in ${literal(owners)})`;
+  return `object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && owner.?apiVersion.orValue("") in ["apps/v1", "batch/v1"] && owner.?kind.orValue("") in ${literal(owners)})`;
 }
+
+/** The gate never sees a ReplicationController, so its pods count as an operator's, whichever user makes them. */
+const CONTROLLERS_POD = `${BY_CONTROLLER} && ${ownedBy(CONTROLLERS.map(({ kind }) => kind))}`;
 
 function differs(path: readonly string[]): string {
   const steps = path.map((key) => `[?${literal(key)}]`).join("");
@@ -58,10 +62,10 @@ function notExempt({ spec }: Policy, mode: Mode): string[] {
 function workloadDrafts(policy: Policy, extraKinds: readonly ServedExtraKind[], failurePolicy: FailurePolicy): Draft[] {
   const { mode, updateMode = mode } = policy.requirement;
   const all = [
-    ...CONTROLLERS.map((resource) => ({ resource, templatePath: templatePath(resource.kind) })),
-    ...extraKinds,
+    ...CONTROLLERS.map((resource) => ({ kind: resource.kind, resource, templatePath: templatePath(resource.kind) })),
+    ...extraKinds.map((extra) => ({ kind: spellingOf(extra.resource), ...extra })),
   ];
-  const selected = all.filter(({ resource }) => policy.kinds.includes(resource.kind));
+  const selected = all.filter(({ kind }) => policy.kinds.includes(kind));
   if (selected.length === 0) return [];
   const changes = new Map<string, string[]>();
   for (const { resource, templatePath: path } of selected) {
@@ -99,7 +103,7 @@ function podDrafts(policy: Policy, failurePolicy: FailurePolicy): Draft[] {
   const everyPod = kinds.includes("Pod");
   if (!checksPods(requirement)) {
     // What a built-in controller makes from an admitted workload is not judged again.
-    const conditions = [`!(${BY_CONTROLLER} && ${ownedBy(controllers)})`, ...notExempt(policy, requirement.mode)];
+    const conditions = [`!(${CONTROLLERS_POD})`, ...notExempt(policy, requirement.mode)];
     return everyPod
       ? [draft("pods", conditions, requirement.mode === "warn" ? { phase: "validate", failurePolicy: "Ignore" } : {})]
       : [];
@@ -110,8 +114,8 @@ function podDrafts(policy: Policy, failurePolicy: FailurePolicy): Draft[] {
   if (requirement.scope === "pod") return [draft("pods", selected)];
   // With the gate down no new revision can be made, so whatever a controller makes then is a replacement.
   return [
-    draft("pods", [...selected, `!(${BY_CONTROLLER})`]),
-    draft("replacements", [...selected, BY_CONTROLLER], { failurePolicy: "Ignore" }),
+    draft("pods", [...selected, `!(${CONTROLLERS_POD})`]),
+    draft("replacements", [...selected, CONTROLLERS_POD], { failurePolicy: "Ignore" }),
   ];
 }
 
@@ -155,7 +159,9 @@ export function policyEntries(
         })),
         namespaceSelector: labelSelector([...policy.namespaceSelector, spared]),
         objectSelector: labelSelector(policy.objectSelector),
-        matchConditions: [{ name: "selected", expression: draft.conditions.map((each) => `(${each})`).join(" && ") }],
+        matchConditions: [
+          { name: "covered-by-the-policy", expression: draft.conditions.map((each) => `(${each})`).join(" && ") },
+        ],
         failurePolicy: draft.failurePolicy,
         sideEffects: "NoneOnDryRun",
         admissionReviewVersions: ["v1"],

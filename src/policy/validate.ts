@@ -71,7 +71,7 @@ function exemptionWarnings({ exempt }: PolicySpec, { mode, updateMode }: Setting
 }
 
 /** An added kind that shares a built-in's name is written with its group. The bare name means the built-in. */
-function spellingOf({ kind, group }: ExtraKind): string {
+export function spellingOf({ kind, group }: ExtraKind): string {
   return WORKLOAD_KINDS.includes(kind) ? `${kind}.${group}` : kind;
 }
 
