@@ -1,4 +1,6 @@
+import type { X509Certificate } from "node:crypto";
 import type { Server, TlsOptions, TLSSocket } from "node:tls";
+import { certificatesIn } from "../tls/credential.ts";
 import type { Log } from "../util/log.ts";
 import { printable } from "../util/text.ts";
 
@@ -11,9 +13,23 @@ export interface Callers {
   name?: string;
 }
 
+/** OpenSSL's trust settings, in DER: trusted for clientAuth. */
+const TRUSTED_FOR_CLIENTS = Buffer.from("300c300a06082b06010505070302", "hex");
+
+/**
+ * OpenSSL ends a chain only at a root, or at a certificate with trust settings. Kubernetes' own components take an
+ * intermediate alone, and Node's servers drop `allowPartialTrustChain`.
+ */
+function asAnchor({ raw }: X509Certificate): string {
+  const base64 = Buffer.concat([raw, TRUSTED_FOR_CLIENTS])
+    .toString("base64")
+    .replace(/.{1,64}/g, "$&\n");
+  return `-----BEGIN TRUSTED CERTIFICATE-----\n${base64}-----END TRUSTED CERTIFICATE-----\n`;
+}
+
 /** For making the server, and for each `setSecureContext`, which would otherwise go back to the public CAs. */
 export function callerTls(callers: Callers | undefined): TlsOptions {
-  return callers ? { ca: callers.ca, requestCert: true, rejectUnauthorized: true } : {};
+  return callers ? { ca: certificatesIn(callers.ca).map(asAnchor), requestCert: true, rejectUnauthorized: true } : {};
 }
 
 /** Checks the name once for each connection, before HTTP reads from it, and logs why a caller was turned away. */

@@ -21,8 +21,8 @@ export class Connections {
   }
 
   /**
-   * Ends the idle ones without failing a request. The API server may be picking one of them in this very instant: it
-   * then takes the parting words for its answer, and otherwise it just hangs up.
+   * Ends the idle ones without failing a request. If the API server is sending on one just then, it reads the 429 as
+   * the answer and retries. Otherwise it closes the connection.
    */
   async dismissIdle(): Promise<void> {
     const idle = [...this.open].filter((socket) => socket.writable && !this.busy.has(socket));

@@ -18,6 +18,7 @@ import type { Certificates } from "../tls/certificates.ts";
 import type { Callers } from "./callers.ts";
 import { createMetrics } from "./metrics.ts";
 import { opsServer } from "./ops.ts";
+import { PodCallers } from "./pod-callers.ts";
 import { WebhookServer } from "./webhooks.ts";
 
 export interface GateOptions extends AdmissionOptions {
@@ -32,6 +33,7 @@ export interface GateOptions extends AdmissionOptions {
   timeoutSeconds: number;
   shutdownSeconds: number;
   callers?: Callers;
+  allowPodCallers?: boolean;
   tenancy: Tenancy;
   engine: EngineOptions;
   certificates: (published: () => string | undefined) => Certificates;
@@ -84,6 +86,7 @@ export class Gate {
       observe: metrics.decided,
       timeoutSeconds,
       callers: options.callers,
+      podCallers: options.allowPodCallers ? undefined : new PodCallers({ client, log }, options),
       log,
     });
     this.ops = opsServer(metrics.registry, () => this.waitingFor());

@@ -8,14 +8,20 @@ import { type AdmissionRequest, BadReview, type Call, type Reply, requestOf, rev
 import { type Log, messageOf } from "../util/log.ts";
 import { printable } from "../util/text.ts";
 import { BadBody, Bodies, type Body } from "./body.ts";
+import { answerProbe } from "./caller-probe.ts";
 import { type Callers, callerTls, screenCallers } from "./callers.ts";
 import { Connections } from "./connections.ts";
+import { addressOf, type PodCallers } from "./pod-callers.ts";
 
 /** The API server keeps an idle connection for 90 s, and does not retry on one that was closed under it. */
 const KEEP_ALIVE_MS = 120_000;
 const MAX_CONNECTIONS = 1024;
 /** How long a caller that is still sending gets to read a refusal. */
 const LINGER_MS = 1000;
+/** A probe is taken from any caller, so it must be small. A real one is under 2 KB. */
+const PROBE_BYTES = 16_384;
+const POD_CALLER =
+  "only the API server may call kubeneeds, and this is a pod's address; see the chart value allowPodCallers";
 
 export interface WebhookOptions {
   /** Undefined until the gate is ready to judge. */
@@ -23,6 +29,7 @@ export interface WebhookOptions {
   observe: (mode: string, outcome: Reply["outcome"] | "error", seconds: number) => void;
   timeoutSeconds: number;
   callers?: Callers;
+  podCallers?: Pick<PodCallers, "allows">;
   log: Log;
 }
 
@@ -50,6 +57,7 @@ export class WebhookServer {
         void this.handle(phase, request.params.matched, request, response);
       });
     }
+    router.post("/caller", (request, response) => void this.handleProbe(request, response));
     const limits = {
       keepAliveTimeout: KEEP_ALIVE_MS,
       handshakeTimeout: 10_000,
@@ -86,13 +94,16 @@ export class WebhookServer {
     request: IncomingMessage,
     response: ServerResponse,
   ): Promise<void> {
-    const { judge, observe, timeoutSeconds, log } = this.options;
+    const { judge, observe, timeoutSeconds, podCallers, log } = this.options;
     const began = performance.now();
     const deadline = Date.now() + budgetMs(request.url ?? "", timeoutSeconds);
     const { socket } = request;
     this.connections.busy.add(socket);
     let body: Body | undefined;
     try {
+      const allowed = podCallers?.allows(socket) ?? true;
+      // A known address is not awaited, which would cost every review a turn. An unknown one may hang up meanwhile.
+      if (allowed !== true && (!(await allowed) || socket.destroyed)) return this.fail(response, 403, POD_CALLER);
       body = await this.bodies.take(request);
       await this.endOfTurn();
       const admission = requestOf(body.json);
@@ -122,6 +133,23 @@ export class WebhookServer {
     } finally {
       body?.release();
       this.connections.busy.delete(socket);
+    }
+  }
+
+  private async handleProbe(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    if (!(Number(request.headers["content-length"]) <= PROBE_BYTES))
+      return this.fail(response, 413, `a probe states its length, which is at most ${PROBE_BYTES} bytes`);
+    let body: Body | undefined;
+    try {
+      body = await this.bodies.take(request);
+      const probe = requestOf(body.json);
+      // The next probe then takes a new connection, perhaps through another tunnel pod or to another replica.
+      response.setHeader("connection", "close");
+      this.send(response, JSON.stringify(reviewOf(probe.uid, answerProbe(probe, addressOf(request.socket)))));
+    } catch (error) {
+      this.fail(response, 400, printable(messageOf(error), 500));
+    } finally {
+      body?.release();
     }
   }
 

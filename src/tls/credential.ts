@@ -38,7 +38,7 @@ export function certificatesIn(pem = ""): X509Certificate[] {
   });
 }
 
-/** The one of `authorities` that makes a client accept `chain` now. Go's TLS also lets a leaf vouch for itself. */
+/** The one of `authorities` that makes a client accept `chain` now. Go's TLS also accepts a leaf that is itself one of them. */
 export function anchorOf(
   chain: readonly X509Certificate[],
   authorities: readonly X509Certificate[],

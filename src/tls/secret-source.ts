@@ -33,7 +33,7 @@ export function filesOf(secret: Secret | undefined): TlsFiles | undefined {
 /** Follows one Secret through the API, which is a minute quicker than a mounted volume. */
 export class SecretSource implements Source {
   readonly name: string;
-  private readonly mirror: Informer<true>;
+  private readonly informer: Informer<true>;
   private round = new AbortController();
   private stopped = false;
 
@@ -44,18 +44,18 @@ export class SecretSource implements Source {
     const { client, namespace, secretName } = location;
     this.name = `Secret ${namespace}/${secretName}`;
     // Watches on Secrets carry metadata only, so this one just says when to read.
-    this.mirror = new Informer(client, { resource: SECRETS, namespace, name: secretName }, { project: () => true });
-    this.mirror.onChange(() => this.round.abort());
+    this.informer = new Informer(client, { resource: SECRETS, namespace, name: secretName }, { project: () => true });
+    this.informer.onChange(() => this.round.abort());
   }
 
   start(offer: (files: TlsFiles | undefined) => void): void {
-    this.mirror.start();
+    this.informer.start();
     void this.run(offer);
   }
 
   stop(): void {
     this.stopped = true;
-    this.mirror.stop();
+    this.informer.stop();
     this.round.abort();
   }
 

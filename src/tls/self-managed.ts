@@ -9,7 +9,7 @@ import { filesOf, REREAD_MS, type Secret, type SecretLocation, type Upkeep } fro
 
 /**
  * Issues, renews and repairs the gate's own Secret. Any replica may, since a gate with no certificate cannot wait
- * for an election. The API server picks the winner, and nobody serves what it has not read back.
+ * for an election. The API server accepts one of the writes, and a replica serves only what it has read back.
  */
 export function selfManaged(location: SecretLocation, deployment: string, profile: Profile): Upkeep {
   return async (secret, changed) => {

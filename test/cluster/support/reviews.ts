@@ -44,9 +44,13 @@ function* piecesOf(bytes: Buffer) {
 /** Posts to `host:port`, trusting `ca` for `servername`. Code 0 stands for a connection that ended with no answer. */
 export function poster(
   address: string,
-  { servername, ...pem }: { ca: string; servername: string; cert?: string; key?: string },
+  {
+    servername,
+    localAddress,
+    ...pem
+  }: { ca: string; servername: string; localAddress?: string; cert?: string; key?: string },
 ) {
-  const agent = new https.Agent({ secureContext: createSecureContext(pem), servername, keepAlive: true });
+  const agent = new https.Agent({ secureContext: createSecureContext(pem), servername, localAddress, keepAlive: true });
   function post(body: Buffer | string | object, { path = "/validate", length, then }: Sending = {}) {
     const bytes = Buffer.isBuffer(body) ? body : Buffer.from(typeof body === "string" ? body : JSON.stringify(body));
     const headers = length === null ? {} : { "content-length": length ?? bytes.length };

@@ -8,7 +8,7 @@ import { poster, reviewOf } from "../../cluster/support/reviews.ts";
 import { waitFor } from "../../sandbox/eventually.ts";
 import { listen } from "../../sandbox/network.ts";
 import { issueClient } from "../../sandbox/webhook-client.ts";
-import { DAY, fresh, HOST, recordingLog } from "../tls/support.ts";
+import { DAY, fresh, HOST, recordingLog, resigned } from "../tls/support.ts";
 
 const [ca, otherCa, own] = await Promise.all([issueCa(DAY), issueCa(DAY), fresh()]);
 const rotated = await issueServing(own.ca, [HOST], DAY);
@@ -19,40 +19,47 @@ const clients = {
   none: {},
 };
 
-test.each([
+const bundles = { root: ca.cert, intermediate: resigned(ca.cert, otherCa) };
+
+const CASES = [
   ["right", "api", undefined],
   ["misnamed", undefined, undefined],
   ["misnamed", "api", 'is for "someone"'],
   ["foreign", "api", "fails against --client-ca"],
   ["foreign", undefined, "fails against --client-ca"],
   ["none", undefined, "no client certificate"],
-])("certificate %s with --client-name %s, before and after a rotation", async (client, name, refusal) => {
-  const reasons = [];
-  let judged = 0;
-  const webhooks = new WebhookServer({
-    judge: () => () => (judged++, { outcome: "admitted" }),
-    observe() {},
-    timeoutSeconds: 25,
-    callers: { ca: ca.cert, name },
-    log: { ...recordingLog(), warn: (_, { why }) => reasons.push(why) },
-  });
-  const address = `127.0.0.1:${await listen(webhooks.server, "127.0.0.1")}`;
-  // Each answer then closes its connection, so the second request resumes the TLS session.
-  webhooks.draining = true;
-  try {
-    for (const files of [own.files, rotated]) {
-      webhooks.present({ cert: files["tls.crt"], key: files["tls.key"] });
-      const post = poster(address, { ca: own.ca.cert, servername: HOST, ...clients[client] });
-      for (let turn = 0; turn < 2; turn++) expect((await post(reviewOf(pod("a", "a")))).code).toBe(refusal ? 0 : 200);
-      post.close();
+];
+
+test.each(Object.keys(bundles).flatMap((bundle) => CASES.map((each) => [bundle, ...each])))(
+  "under a %s, certificate %s with --client-name %s, before and after a rotation",
+  async (bundle, client, name, refusal) => {
+    const reasons = [];
+    let judged = 0;
+    const webhooks = new WebhookServer({
+      judge: () => () => (judged++, { outcome: "admitted" }),
+      observe() {},
+      timeoutSeconds: 25,
+      callers: { ca: bundles[bundle], name },
+      log: { ...recordingLog(), warn: (_, { why }) => reasons.push(why) },
+    });
+    const address = `127.0.0.1:${await listen(webhooks.server, "127.0.0.1")}`;
+    // Each answer then closes its connection, so the second request resumes the TLS session.
+    webhooks.draining = true;
+    try {
+      for (const files of [own.files, rotated]) {
+        webhooks.present({ cert: files["tls.crt"], key: files["tls.key"] });
+        const post = poster(address, { ca: own.ca.cert, servername: HOST, ...clients[client] });
+        for (let turn = 0; turn < 2; turn++) expect((await post(reviewOf(pod("a", "a")))).code).toBe(refusal ? 0 : 200);
+        post.close();
+      }
+      expect(judged).toBe(refusal ? 0 : 4);
+      if (refusal) await waitFor(() => reasons.length > 0, { timeoutMs: 3000 });
+      expect(reasons.slice(0, 1)).toEqual(refusal ? [expect.stringContaining(refusal)] : []);
+    } finally {
+      webhooks.server.close().closeAllConnections();
     }
-    expect(judged).toBe(refusal ? 0 : 4);
-    if (refusal) await waitFor(() => reasons.length > 0, { timeoutMs: 3000 });
-    expect(reasons.slice(0, 1)).toEqual(refusal ? [expect.stringContaining(refusal)] : []);
-  } finally {
-    webhooks.server.close().closeAllConnections();
-  }
-});
+  },
+);
 
 test("flags that would not check what they say are refused", () => {
   const dir = mkdtempSync(`${tmpdir()}/callers-`);

@@ -4,19 +4,10 @@ import forge from "node-forge";
 import { certificatesIn, endOf, readCredential } from "../../../src/tls/credential.ts";
 import { issueServing } from "../../../src/tls/issue.ts";
 import { nextRenewal, renew } from "../../../src/tls/renewal.ts";
-import { DAY, fresh, HOST } from "./support.ts";
+import { DAY, fresh, HOST, resigned } from "./support.ts";
 
 const now = Math.floor(Date.now() / 1000) * 1000;
 const [{ ca, files }, other] = await Promise.all([fresh(now), fresh(now)]);
-
-/** `pem` with other extensions or another issuer. */
-function resigned(pem, signer, extensions?) {
-  const certificate = forge.pki.certificateFromPem(pem);
-  certificate.setIssuer(forge.pki.certificateFromPem(signer.cert).subject.attributes);
-  if (extensions) certificate.setExtensions(extensions);
-  certificate.sign(forge.pki.privateKeyFromPem(signer.key), forge.md.sha256.create());
-  return forge.pki.certificateToPem(certificate);
-}
 
 describe("an issued certificate", () => {
   test("has what the API server insists on", () => {
@@ -49,6 +40,7 @@ describe("reading", () => {
     ["several CAs", { "ca.crt": other.ca.cert + ca.cert }, 2],
     ["text around the blocks", { "ca.crt": `subject=ours\n${ca.cert}\n# the end\n` }, 1],
     ["an intermediate", { "tls.crt": files["tls.crt"] + intermediate, "ca.crt": other.ca.cert }, 1],
+    ["only an intermediate in ca.crt", { "ca.crt": intermediate }, 1],
     ["no ca.crt", { "ca.crt": undefined }, 1],
     ["a self-signed leaf as its own CA", { "ca.crt": files["tls.crt"] }, 1],
   ])("accepts %s", (_name, change, authorities) => {

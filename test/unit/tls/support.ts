@@ -1,3 +1,4 @@
+import forge from "node-forge";
 import { issueCa, issueServing } from "../../../src/tls/issue.ts";
 
 export const DAY = 86_400_000;
@@ -7,6 +8,15 @@ export const HOST = "kubeneeds.gate.svc";
 export async function fresh(now = Date.now()) {
   const ca = await issueCa(90 * DAY, now);
   return { ca, files: await issueServing(ca, [HOST], 30 * DAY, now) };
+}
+
+/** `pem` with other extensions or another issuer. */
+export function resigned(pem, signer, extensions?) {
+  const certificate = forge.pki.certificateFromPem(pem);
+  certificate.setIssuer(forge.pki.certificateFromPem(signer.cert).subject.attributes);
+  if (extensions) certificate.setExtensions(extensions);
+  certificate.sign(forge.pki.privateKeyFromPem(signer.key), forge.md.sha256.create());
+  return forge.pki.certificateToPem(certificate);
 }
 
 /** Collects warnings and errors. */
