@@ -1,12 +1,13 @@
 import PQueue from "p-queue";
 import type { Client } from "../kube/client.ts";
-import { getOne, listEach } from "../kube/list.ts";
+import { listEach } from "../kube/list.ts";
 import { messageOf } from "../util/log.ts";
 import { PODS } from "../api/resource.ts";
 import { pause } from "../util/timing.ts";
 import { isGated, type Pod } from "../policy/pod.ts";
-import { configurationsOf } from "./registrar.ts";
-import { removeWebhooks } from "./removal.ts";
+import { gitOpsOwnerOf, otherWriters } from "./other-writers.ts";
+import { findWebhooks, longestCallMs, removeWebhooks } from "./removal.ts";
+import type { WebhookConfiguration } from "./webhook-configurations.ts";
 import { freePod } from "./free.ts";
 import type { PodName } from "./lift.ts";
 
@@ -16,20 +17,29 @@ const SWEEP_MS = 1000;
 /** How long after that to keep trying, if sweeps fail. */
 const PERSISTENCE_MS = 60_000;
 
+export interface Disarmed {
+  freed: number;
+  /** Set if something has put the webhooks back: says what to pause. */
+  rearmed?: string;
+}
+
 /**
  * Stops new holds, then ends all there are. A pod that was gated just before the webhooks went can still be stored for
- * as long as any webhook may keep its request open, so the sweeps go on until then. Returns how many pods it freed.
+ * as long as any webhook may keep its request open, so the sweeps go on until then.
  */
-export async function disarm(client: Client, release: string, say: (line: string) => void): Promise<number> {
-  const found = await Promise.all(
-    configurationsOf(release).map(({ resource, name }) => getOne(client, { resource, name })),
-  );
-  const lingerMs = (await removeWebhooks(client, release)) + MARGIN_MS;
+export async function disarm(client: Client, release: string, say: (line: string) => void): Promise<Disarmed> {
+  const found = await findWebhooks(client, release);
+  await removeWebhooks(client, release);
+  const lingerMs = longestCallMs(release, found) + MARGIN_MS;
   // No error, since the uninstall hook may be on its second try.
-  const webhooks = found.some(Boolean)
-    ? "the webhooks are removed"
-    : `no webhook configuration is named "${release}", so either they are removed already or --name is wrong`;
+  const webhooks =
+    found.length > 0
+      ? "the webhooks are removed"
+      : `no webhook configuration is named "${release}", so either they are removed already or --name is wrong`;
   say(`${webhooks}; freeing held pods for the next ${Math.round(lingerMs / 1000)} s`);
+  const owner = found.map(gitOpsOwnerOf).find(Boolean);
+  if (owner) say(`${owner.title} applies the webhooks, and may put them back at any time; to pause it: ${owner.pause}`);
+  const removed = found.map(({ metadata }) => metadata?.uid);
   const quietAt = Date.now() + lingerMs;
   let freed = 0;
   for (;;) {
@@ -44,7 +54,9 @@ export async function disarm(client: Client, release: string, say: (line: string
       const results = await Promise.allSettled(pods.map((pod) => queue.add(() => free(pod))));
       const failure = results.find((result) => result.status === "rejected");
       if (failure) throw failure.reason;
-      if (last) return freed;
+      const back = (await findWebhooks(client, release)).find((each) => !removed.includes(each.metadata?.uid));
+      if (back) return { freed, rearmed: describeReturn(back) };
+      if (last) return { freed };
     } catch (error) {
       if (Date.now() > quietAt + PERSISTENCE_MS) throw error;
       say(`trying again: ${messageOf(error)}`);
@@ -53,7 +65,15 @@ export async function disarm(client: Client, release: string, say: (line: string
   }
 }
 
-/** By the gate itself, not by the label: this must leave nothing behind. */
+function describeReturn(configuration: WebhookConfiguration): string {
+  const owner = gitOpsOwnerOf(configuration);
+  const what = `${configuration.kind} ${configuration.metadata?.name}`;
+  if (owner) return `${owner.title} has put ${what} back; run "${owner.pause}", then disarm again`;
+  const [writer = "something"] = otherWriters(configuration);
+  return `${writer} has put ${what} back; pause whatever applies the gate's chart, then disarm again`;
+}
+
+/** Looks at scheduling gates, not at the label, so that a pod that has lost its label is freed too. */
 async function gatedPods(client: Client): Promise<PodName[]> {
   const pods: PodName[] = [];
   await listEach(client, { resource: PODS, fieldSelector: "spec.nodeName=" }, (pod) => {

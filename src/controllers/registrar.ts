@@ -3,33 +3,34 @@ import type { PolicyCache } from "../engine/policy-cache.ts";
 import { type Client, hasCode } from "../kube/client.ts";
 import { type Log, messageOf } from "../util/log.ts";
 import { Informer } from "../kube/informer.ts";
-import { MUTATING_WEBHOOKS, nameOf, pathOf, type Resource, VALIDATING_WEBHOOKS } from "../api/resource.ts";
+import { nameOf, pathOf } from "../api/resource.ts";
 import { digest, type Policy } from "../policy/needs-policy.ts";
 import type { ExtraKind } from "../policy/workload.ts";
-import type { KubeObject } from "../api/object.ts";
 import type { WorkQueue } from "../util/work-queue.ts";
 import { ALL, leaderQueue } from "./leader-queue.ts";
-import { type EntrySettings, type Phase, policyEntries, type ServedExtraKind } from "./policy-entries.ts";
+import { otherWriters } from "./other-writers.ts";
+import { type EntrySettings, policyEntries, type ServedExtraKind } from "./policy-entries.ts";
+import { RepairBackoff } from "./repair-backoff.ts";
+import {
+  type ConfigurationName,
+  configurationsOf,
+  upgradeCopiesOf,
+  type WebhookConfiguration,
+  type WebhookEntry,
+} from "./webhook-configurations.ts";
 
 /** Changes that arrive within this long cause one write. */
 const GATHER_MS = 10;
+/** Helm does not say when it has replaced the originals. From its hook to that takes it a second or two. */
+const COPY_MS = 30_000;
 
-interface Entry {
-  clientConfig?: { caBundle?: string };
-}
-
-interface Configuration extends KubeObject {
-  webhooks?: Entry[];
-}
-
-interface Slot {
-  resource: Resource;
-  name: string;
-  /** Set for the two whose entries come from the policies. The chart writes the others' entries. */
-  phase?: Phase;
-  informer: Informer<Configuration>;
-  /** The server fills in defaults, so what it stored is recognised by its generation. */
+interface Managed extends ConfigurationName {
+  informer: Informer<WebhookConfiguration>;
+  backoff: RepairBackoff;
+  /** The API server fills in defaults, so what it stored is recognised by its generation. */
   written?: { digest: string; uid?: string; generation: number };
+  /** When the present object was first seen. */
+  seenAt?: number;
 }
 
 export interface RegistrarDependencies {
@@ -38,16 +39,6 @@ export interface RegistrarDependencies {
   policies: PolicyCache;
   lease: { readonly isLeader: boolean; onAcquire(listener: () => void): void };
   log: Log;
-}
-
-/** The four webhook configurations of a release. */
-export function configurationsOf(name: string): Pick<Slot, "resource" | "name" | "phase">[] {
-  return [
-    { resource: MUTATING_WEBHOOKS, name },
-    { resource: VALIDATING_WEBHOOKS, name },
-    { resource: MUTATING_WEBHOOKS, name: `${name}-policies`, phase: "mutate" },
-    { resource: VALIDATING_WEBHOOKS, name: `${name}-policies`, phase: "validate" },
-  ];
 }
 
 /**
@@ -60,7 +51,8 @@ export class Registrar {
   onOutcome: () => void = () => {};
   caBundle: () => string | undefined = () => undefined;
   private readonly queue: WorkQueue;
-  private readonly slots: Slot[];
+  private readonly configurations: Managed[];
+  private readonly copies: Managed[];
 
   constructor(
     private readonly dependencies: RegistrarDependencies,
@@ -68,20 +60,23 @@ export class Registrar {
   ) {
     const { client, engine } = dependencies;
     this.queue = leaderQueue("write the webhook configurations", dependencies, () => this.reconcile());
-    this.slots = configurationsOf(settings.service.name).map((slot) => ({
-      ...slot,
-      informer: new Informer<Configuration>(
-        client,
-        { resource: slot.resource, name: slot.name },
-        { timings: engine.timings },
-      ),
-    }));
+    const manage = (each: ConfigurationName): Managed => ({
+      ...each,
+      informer: new Informer(client, { resource: each.resource, name: each.name }, { timings: engine.timings }),
+      backoff: new RepairBackoff(),
+    });
+    this.configurations = configurationsOf(settings.service.name).map(manage);
+    this.copies = upgradeCopiesOf(settings.service.name).map(manage);
   }
 
   start(): void {
     this.dependencies.policies.onChange((namespace) => namespace === undefined && this.enqueue());
-    for (const { informer } of this.slots) {
-      informer.onChange(() => this.enqueue());
+    for (const managed of [...this.configurations, ...this.copies]) {
+      const { informer } = managed;
+      informer.onChange((now, was) => {
+        if (now?.metadata?.uid !== was?.metadata?.uid) managed.seenAt = Date.now();
+        this.enqueue();
+      });
       informer.onHealth(() => this.enqueue());
       informer.start();
     }
@@ -94,15 +89,15 @@ export class Registrar {
 
   stop(): void {
     this.queue.stop();
-    for (const { informer } of this.slots) informer.stop();
+    for (const { informer } of [...this.configurations, ...this.copies]) informer.stop();
   }
 
   get synced(): boolean {
-    return this.slots.every(({ informer }) => informer.synced);
+    return this.configurations.every(({ informer }) => informer.synced);
   }
 
-  get entries(): Entry[] {
-    return this.slots.flatMap(({ informer, name }) => informer.get(name)?.webhooks ?? []);
+  get entries(): WebhookEntry[] {
+    return this.configurations.flatMap(({ informer, name }) => informer.get(name)?.webhooks ?? []);
   }
 
   /** The bundle that every entry carries. */
@@ -130,46 +125,70 @@ export class Registrar {
     const entries = policies.synced
       ? policyEntries(registered, this.servedExtraKinds(), this.settings, Date.now())
       : undefined;
-    const results = await Promise.allSettled(
-      this.slots.map((slot) => this.write(slot, caBundle, slot.phase && entries?.[slot.phase])),
-    );
+    const write = (managed: Managed): Promise<string | undefined> =>
+      this.write(managed, caBundle, managed.phase && entries?.[managed.phase]);
+    const results = await Promise.allSettled(this.configurations.map(write));
     const error = results.find((result) => result.status === "rejected")?.reason as unknown;
-    const absent = this.slots.find(({ phase, informer, name }) => phase && !informer.get(name));
     const problem = error
       ? messageOf(error)
-      : absent && `${nameOf(absent.resource)}/${absent.name} does not exist; upgrade the Helm release to bring it back`;
+      : results.map((result) => (result.status === "fulfilled" ? result.value : undefined)).find(Boolean);
     if (entries && !hasCode(error, 409)) {
       this.outcome = problem ? { registered: [], problem } : { registered };
       this.onOutcome();
     }
     if (error) throw error;
+    for (const copy of this.copies.filter(({ informer, name }) => informer.get(name))) {
+      const leftMs = (copy.seenAt ?? 0) + COPY_MS - Date.now();
+      this.queue.addAfter(ALL, Math.max(leftMs, 1000));
+      await (leftMs <= 0 && entries && !problem ? this.delete(copy) : write(copy));
+    }
   }
 
-  private async write(slot: Slot, caBundle: string, entries: Entry[] | undefined): Promise<void> {
-    const stored = slot.informer.get(slot.name);
-    if (!stored) return;
+  /** Says why the policies' entries are not in place, if they are not. */
+  private async write(managed: Managed, caBundle: string, entries?: WebhookEntry[]): Promise<string | undefined> {
+    const { client, log } = this.dependencies;
+    const { resource, name, written } = managed;
+    const title = `${nameOf(resource)}/${name}`;
+    const stored = managed.informer.get(name);
+    if (!stored) return managed.phase && `${title} does not exist; upgrade the Helm release to bring it back`;
     const { uid, generation = 0, resourceVersion } = stored.metadata ?? {};
+    const trusting = (stored.webhooks ?? []).filter(({ clientConfig }) => clientConfig?.caBundle === caBundle);
+    if (!entries && trusting.length === (stored.webhooks ?? []).length) return undefined;
+
+    const wanted = digest([caBundle, entries]);
+    const isRepair = written?.digest === wanted && written.uid === uid;
+    if (isRepair && written.generation >= generation) return undefined;
+    const delayMs = isRepair ? managed.backoff.delay(Date.now()) : 0;
+    if (delayMs > 0) {
+      this.queue.addAfter(ALL, delayMs);
+      const lost = entries?.some((entry) => !trusting.some((each) => each.name === entry.name));
+      return lost ? `another controller keeps changing ${title}; see its managedFields` : undefined;
+    }
+
     const webhooks = (entries ?? stored.webhooks ?? []).map((entry) => ({
       ...entry,
       clientConfig: { ...entry.clientConfig, caBundle },
     }));
-    const { written } = slot;
-    const current = entries
-      ? written?.digest === digest(webhooks) && written.uid === uid && written.generation >= generation
-      : (stored.webhooks ?? []).every(({ clientConfig }) => clientConfig?.caBundle === caBundle);
-    if (current) return;
     const patch = { metadata: { resourceVersion }, webhooks };
-    const { metadata } = await this.dependencies.client.patch<Configuration>(
-      pathOf(slot.resource, undefined, slot.name),
-      patch,
-      "merge",
-    );
-    slot.written = { digest: digest(webhooks), uid, generation: metadata?.generation ?? 0 };
-    if (metadata?.generation !== generation)
-      this.dependencies.log.info("wrote webhook entries", {
-        kind: slot.resource.kind,
-        name: slot.name,
-        entries: webhooks.length,
+    const { metadata } = await client.patch<WebhookConfiguration>(pathOf(resource, undefined, name), patch, "merge");
+    managed.written = { digest: wanted, uid, generation: metadata?.generation ?? 0 };
+    if (metadata?.generation === generation) return undefined;
+    const fields = { kind: resource.kind, name, entries: webhooks.length };
+    if (isRepair && managed.backoff.repaired(Date.now()))
+      log.warn("another controller keeps changing the webhook entries, so repairs slow down", {
+        ...fields,
+        writers: otherWriters(stored),
+      });
+    else log.info("wrote webhook entries", fields);
+    return undefined;
+  }
+
+  private async delete({ resource, name, informer }: Managed): Promise<void> {
+    const preconditions = { uid: informer.get(name)?.metadata?.uid };
+    await this.dependencies.client
+      .delete(pathOf(resource, undefined, name), { preconditions })
+      .catch((error: unknown) => {
+        if (!hasCode(error, 404)) throw error;
       });
   }
 }

@@ -1,0 +1,35 @@
+import type { KubeObject } from "../api/object.ts";
+import { MUTATING_WEBHOOKS, type Resource, VALIDATING_WEBHOOKS } from "../api/resource.ts";
+import type { Phase } from "./policy-entries.ts";
+
+export interface WebhookEntry {
+  name?: string;
+  clientConfig?: { caBundle?: string };
+  timeoutSeconds?: number;
+}
+
+export interface WebhookConfiguration extends KubeObject {
+  webhooks?: WebhookEntry[];
+}
+
+export interface ConfigurationName {
+  resource: Resource;
+  name: string;
+  /** Set where the entries come from the policies. The chart writes the others' entries. */
+  phase?: Phase;
+}
+
+/** The four webhook configurations of a release. */
+export function configurationsOf(name: string): ConfigurationName[] {
+  return [
+    { resource: MUTATING_WEBHOOKS, name },
+    { resource: VALIDATING_WEBHOOKS, name },
+    { resource: MUTATING_WEBHOOKS, name: `${name}-policies`, phase: "mutate" },
+    { resource: VALIDATING_WEBHOOKS, name: `${name}-policies`, phase: "validate" },
+  ];
+}
+
+/** A Helm hook copies the policies' entries here before an upgrade, since a forced one empties the originals. */
+export function upgradeCopiesOf(name: string): ConfigurationName[] {
+  return configurationsOf(name).flatMap((each) => (each.phase ? { ...each, name: `${each.name}-upgrade` } : []));
+}
