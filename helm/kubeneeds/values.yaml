@@ -29,14 +29,19 @@ extraKinds: []
 # How long the API server waits for the gate, and so how long `delay` keeps one request open. At most 30.
 webhookTimeoutSeconds: 25
 
-# Added to the webhook configurations, for platforms that edit them unless told not to.
+# Added to the webhook configurations, for platforms that edit them unless told not to. They always have
+# admissions.enforcer/disabled: "true", for AKS, unless it is set here.
 webhookAnnotations: {}
 
 # Turn on when tenants must not learn even the state of each other's objects. An annotation may then refer to
 # another namespace only if that Namespace has kubeneeds.io/shared-with.
 strictNamespaces: false
 
-# The webhook port believes any caller until one of the next two is on. Turn one on where tenants are not trusted.
+# The gate turns away webhook calls from the address of a pod, unless the pod is on the host network, in an excluded
+# namespace or in that of the API server's tunnel. Turn this on only if that check refuses your API server.
+allowPodCallers: false
+
+# That check cannot see through address translation or a mesh's proxy. Either of the next two closes the port there too.
 networkPolicy:
   # Needs a CNI that enforces NetworkPolicies. Not with hostNetwork.
   enabled: false
@@ -49,7 +54,7 @@ networkPolicy:
   # egress to them, DNS and probes.allow. Empty leaves egress open.
   apiServers: []
 clientCertificate:
-  # A Secret in the release's namespace whose ca.crt is the root CA of the API servers' webhook client certificate.
+  # A Secret in the release's namespace whose ca.crt is the CA of the API servers' webhook client certificate.
   # They send none unless configured to, and without one the gate is down to them. It is read when a replica starts.
   caSecretName: ""
   # The common name that the certificate must have. Set it if that CA signs for anyone else.
@@ -110,6 +115,7 @@ rbac:
   aggregateView: true
   # Read access to more types. A need that the gate may not read is `unknown`, and names the rule to add.
   #   - {apiGroups: [cert-manager.io], resources: [clusterissuers], verbs: [get, list, watch]}
+  # The verb `use` is for OpenShift, where the gate otherwise gets it on all securitycontextconstraints.
   extraRules: []
 
 service:
@@ -138,7 +144,7 @@ podDisruptionBudget:
   # Lets a drain evict one replica at a time.
   enabled: true
 
-# Set a high one (system-cluster-critical, where allowed) so that a full cluster still runs the gate.
+# Set a high one so that a full cluster still runs the gate. system-cluster-critical comes with the quota that GKE asks for.
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []

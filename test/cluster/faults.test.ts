@@ -196,6 +196,19 @@ describe("with the gate scaled to zero", () => {
     }
   });
 
+  test("a ReplicationController's pods are refused under a revision's policy, since nothing has checked it", async () => {
+    const { metadata, spec } = deployment(ns, "legacy", covered("revision"));
+    const legacy = { apiVersion: "v1", kind: "ReplicationController", metadata, spec: { template: spec.template } };
+    await create(legacy);
+    const failure = await waitFor(
+      async () => (await cluster.podsOf(legacy))[0] ?? (await get(legacy)).status.conditions?.[0],
+    );
+    expect(failure).toMatchObject({ message: expect.stringContaining('failed calling webhook "pods.') });
+    // Its retries would be counted as calls by the next tests.
+    const { generation } = (await patch(legacy, { spec: { replicas: 0 } })).metadata;
+    await waitFor(async () => (await get(legacy)).status.observedGeneration === generation);
+  });
+
   test("a held pod stays held, until it is released by hand", async () => {
     expect(isHeld(await get(pod(ns, "held")))).toBe(true);
     expect(await kubeneeds(`release pod/held -n ${ns}`)).toMatchObject({ code: 0 });
@@ -246,24 +259,30 @@ test.each(FAULTS)("$name", async (fault) => {
   expect(counts.releases).toBeGreaterThan(0);
 });
 
-test("caBundle and the policies' entries are repaired after a forced Helm upgrade", async () => {
+test("a forced Helm upgrade leaves no policy unenforced, and is repaired", async () => {
   const force = (await helm("version --short")).stdout.startsWith("v3")
     ? "--force"
     : "--force-replace --server-side=false";
   const before = await configurations();
   const counts = await load.during(async () => {
+    // Keeps the gate from repairing the policies' entries, so that the load meets the gap.
+    await sandbox.setFault({ type: "status", code: 500, path: `configurations/${RELEASE}-policies$` });
     await runHelm(scene, `upgrade ${RELEASE} ${CHART} --reuse-values ${force}`);
+    await load.traffic(5);
+    const emptied = (await configurations()).filter(({ webhooks }) => !webhooks);
+    expect(emptied).toHaveLength(2);
+    await load.enforced();
+    await sandbox.setFault();
     await recovery(scene);
   });
   const { wrong, leftHeld } = record("forced Helm upgrade", counts);
+  const entriesOf = (all) => all.map(({ webhooks }) => webhooks);
+  await eventually(async () => expect(entriesOf(await configurations())).toEqual(entriesOf(before)));
   const after = await configurations();
   expect(after).toHaveLength(4);
-  expect(after.map(({ webhooks }) => webhooks)).toEqual(before.map(({ webhooks }) => webhooks));
   // Once wiped, once repaired.
   after.forEach(({ metadata }, at) => expect(metadata.generation).toBeGreaterThan(before[at].metadata.generation + 1));
-  expect(leftHeld).toEqual([]);
-  // Between the wipe and the repair the API server knows of no policy. docs/faults.md states this limit.
-  expect(wrong.filter((line) => !line.startsWith("policy-"))).toEqual([]);
+  expect({ wrong, leftHeld }).toEqual({ wrong: [], leftHeld: [] });
 });
 
 test("helm uninstall leaves no pod held, while pods are being created", async () => {
@@ -278,5 +297,12 @@ test("helm uninstall leaves no pod held, while pods are being created", async ()
   expect(record("helm uninstall", counts)).toMatchObject({ wrong: [], leftHeld: [], failed: [] });
   expect(counts.releases).toBeGreaterThan(2);
   expect(await configurations()).toEqual([]);
+  const copy = ref(
+    "admissionregistration.k8s.io/v1",
+    "MutatingWebhookConfiguration",
+    undefined,
+    `${RELEASE}-policies-upgrade`,
+  );
+  expect(await cluster.find(copy)).toBeUndefined();
   expect((await list(ref("v1", "Pod"))).filter((each) => isHeld(each) && !each.metadata.deletionTimestamp)).toEqual([]);
 });

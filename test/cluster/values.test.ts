@@ -23,11 +23,14 @@ import {
   RELEASE,
   remove,
   sandbox,
+  statefulSet,
   tryApply,
   tryCreate,
   unique,
   untilPods,
 } from "./support/index.ts";
+import { callFrom, podAt } from "./support/callers.ts";
+import { enforce, namespaceUnder, policy } from "./support/policies.ts";
 
 const GROUP = "workloads.example.com";
 const excluded = unique("excluded");
@@ -43,6 +46,7 @@ beforeAll(async () => {
   await sandbox.install([
     ...added,
     "secrets.enabled=true",
+    "allowPodCallers=true",
     `excludeNamespaces={${excluded}}`,
     "shutdownSeconds=1",
     "webhookTimeoutSeconds=5",
@@ -107,6 +111,34 @@ test.concurrent("a declaration on its template is read, and a malformed one refu
   const podAnnotations = { "kubeneeds.io/needs": needs, "kubeneeds.io/mode": "reject" };
   expect((await tryCreate(custom("Rollout", ns, "a", { podAnnotations }))).message).toContain("has unmet needs");
   expect((await tryCreate(custom("Rollout", ns, "a", { needs: "--for" }))).message).toContain("malformed");
+});
+
+test.concurrent(
+  "a policy names a built-in's namesake with its group, and the bare name means the built-in",
+  async () => {
+    const [bare, grouped] = await Promise.all(
+      ["StatefulSet", `StatefulSet.${GROUP}`].map((kind) =>
+        enforce(policy({ needs: [needs], mode: "reject", kinds: [kind] })),
+      ),
+    );
+    const codesUnder = async (gate) => {
+      const ns = await namespaceUnder(gate);
+      const objects = [statefulSet(ns, "web"), custom("StatefulSet", ns, "web", {})];
+      return Promise.all(objects.map(async (each) => (await tryCreate(each, { dryRun: true })).code));
+    };
+    expect(await codesUnder(bare)).toEqual([403, 201]);
+    expect(await codesUnder(grouped)).toEqual([201, 403]);
+    const { webhooks } = await get(
+      ref("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", undefined, `${RELEASE}-policies`),
+    );
+    const groupsOf = ({ metadata }) =>
+      webhooks.find(({ name }) => name.startsWith(`create.${metadata.name}.`)).rules.flatMap((rule) => rule.apiGroups);
+    expect([groupsOf(bare), groupsOf(grouped)]).toEqual([["apps"], [GROUP]]);
+  },
+);
+
+test.concurrent("allowPodCallers turns the check by address off", async () => {
+  expect(await callFrom(await podAt(await namespace()))).toEqual([200, 200]);
 });
 
 async function meetAfterRetry(ns) {

@@ -1,91 +1,151 @@
 {{/*
-CEL for the webhooks' matchConditions. With these the API server itself keeps the gate out of everything that it has no
-say in, even while the gate is down. A condition that errors refuses the request, so every step into an object is optional.
+CEL for the webhooks' matchConditions. With these the API server keeps the gate out of everything that it has no say in,
+even while the gate is down.
 
-A "shape" says where a kind keeps things: `layers` are the paths that can carry a declaration, innermost first, and
-`template` is the path of the pod template.
+- A condition that errors refuses the request, so each path has an optional step, `.?`, which covers the steps after it.
+- After `?` in a list, that step must be `.?name`: on `[?"name"]` the API server's CEL compiler panics.
+- Every create in the cluster evaluates these, so each starts with a test that an object with no needs fails.
+- `[VALUE].exists(name, ...)` gives VALUE a name: matchConditions have no variables.
+
+A "shape" says where a kind keeps things, as CEL selectors: `template` leads to the pod template, and `outer` to the
+annotations outside it, innermost first. A Pod has no `template`.
 */}}
 
-{{/* (list "object" "spec.template") gives object[?"spec"][?"template"]. */}}
-{{- define "kubeneeds.cel.at" -}}
-{{- first . }}{{ range splitList "." (last .) | compact }}[?{{ quote . }}]{{ end -}}
+{{/* Takes a shape. Lists the annotation maps outside the pod template that exist. */}}
+{{- define "kubeneeds.cel.outer" -}}
+{{- range $index, $path := .outer }}{{ if $index }}, {{ end }}?object{{ $path }}{{ end -}}
 {{- end -}}
 
-{{/* (list "object" PATH "mode") gives that annotation, or "". */}}
-{{- define "kubeneeds.cel.annotation" -}}
-{{- include "kubeneeds.cel.at" (list (first .) (printf "%s.metadata.annotations" (index . 1))) }}[?"kubeneeds.io/{{ last . }}"].orValue("")
+{{/* (list SHAPE EXPRESSION). In EXPRESSION, `layers` lists all the annotation maps that exist, innermost first. */}}
+{{- define "kubeneeds.cel.withLayers" -}}
+{{- $shape := first . -}}
+[[{{ with $shape.template }}?object{{ . }}.metadata.annotations, {{ end }}{{ include "kubeneeds.cel.outer" $shape }}]].exists(layers,
+{{- last . | nindent 2 }})
 {{- end -}}
 
-{{/* Takes the layers. */}}
-{{- define "kubeneeds.cel.declared" -}}
-({{ range $index, $layer := . }}{{ if $index }} || {{ end }}{{ include "kubeneeds.cel.annotation" (list "object" $layer "needs") }}.trim() != ""{{ end }})
+{{/* Takes "needs". Whether any layer sets that annotation. */}}
+{{- define "kubeneeds.cel.sets" -}}
+layers.exists(a, a[?"kubeneeds.io/{{ . }}"].orValue("").trim() != "")
 {{- end -}}
 
-{{/* (list LAYERS "mode") gives the innermost value that is set, as the gate reads it. */}}
-{{- define "kubeneeds.cel.setting" -}}
-{{- $key := last . -}}
-{{- $values := list -}}
-{{- range first . }}{{ $values = append $values (printf "%s.trim()" (include "kubeneeds.cel.annotation" (list "object" . $key))) }}{{ end -}}
-({{ range initial $values }}{{ . }} != "" ? {{ . }} : {{ end }}{{ last $values }}).lowerAscii()
+{{/* The innermost mode that is set, as the gate reads it. */}}
+{{- define "kubeneeds.cel.mode" -}}
+(layers.map(a, a[?"kubeneeds.io/mode"].orValue("").trim().lowerAscii()).filter(m, m != "") + [""])[0]
 {{- end -}}
 
-{{/* Takes a path. */}}
-{{- define "kubeneeds.cel.differs" -}}
-{{ include "kubeneeds.cel.at" (list "object" .) }} != {{ include "kubeneeds.cel.at" (list "oldObject" .) }}
+{{/* The mode judges only what is applied, and not each pod. A misspelt mode counts as `hold`. */}}
+{{- define "kubeneeds.cel.sparesPods" -}}
+{{ include "kubeneeds.cel.mode" . }} in ["reject", "delay", "warn"]
 {{- end -}}
 
-{{/* Takes the layers. */}}
-{{- define "kubeneeds.cel.redeclared" -}}
-["needs", "mode", "update-mode", "scope", "timeout", "on-timeout"].exists(key, {{ range $index, $layer := . }}{{ if $index }} || {{ end -}}
-{{- $path := printf "%s.metadata.annotations" $layer -}}
-{{ include "kubeneeds.cel.at" (list "object" $path) }}[?("kubeneeds.io/" + key)] != {{ include "kubeneeds.cel.at" (list "oldObject" $path) }}[?("kubeneeds.io/" + key)]
+{{/* This request falls under `warn`, which never blocks. */}}
+{{- define "kubeneeds.cel.warns" -}}
+{{ include "kubeneeds.cel.mode" . }} == "warn"
+  && (oldObject == null || !{{ include "kubeneeds.cel.sets" "update-mode" }})
+{{- end -}}
+
+{{/* Takes a shape. Part of the declaration is outside the pod template, where pods cannot see it. */}}
+{{- define "kubeneeds.cel.declaresOutside" -}}
+[{{ include "kubeneeds.cel.outer" . }}].exists(a, a.exists(key, key.startsWith("kubeneeds.io/")))
+{{- end -}}
+
+{{/* Takes a shape. */}}
+{{- define "kubeneeds.cel.newTemplate" -}}
+oldObject == null || object{{ .template }} != oldObject{{ .template }}
+{{- end -}}
+
+{{/* Takes a shape. A create, or an update of the pod template or the declaration. */}}
+{{- define "kubeneeds.cel.changed" -}}
+{{ if .template }}{{ include "kubeneeds.cel.newTemplate" . }}{{ else }}oldObject == null{{ end }}
+{{- /* An added kind that turns out to have no template counts any change to its spec. */}}
+{{- if .orSpec }}
+|| !object{{ .template }}.hasValue() && object.?spec != oldObject.?spec
+{{- end }}
+|| ["needs", "mode", "update-mode", "scope", "timeout", "on-timeout"].map(k, "kubeneeds.io/" + k).exists(key,
+{{- range $index, $path := .outer }}
+  {{ if $index }}|| {{ end }}object{{ $path }}[?key] != oldObject{{ $path }}[?key]
 {{- end }})
 {{- end -}}
 
-{{/*
-Anyone can forge ownerReferences, so a built-in controller is told by its user. The gate never sees a
-ReplicationController, so its pods are an operator's.
-*/}}
+{{/* Takes the names of controllers. Anyone can forge ownerReferences, so a built-in controller is told by its user. */}}
 {{- define "kubeneeds.cel.byController" -}}
-{{- $users := list "system:kube-controller-manager" -}}
-{{- range list "deployment" "replicaset" "statefulset" "daemon-set" "job" "cronjob" "replication" -}}
-{{- $users = append $users (printf "system:serviceaccount:kube-system:%s-controller" .) -}}
-{{- end -}}
-(request.userInfo.?username.orValue("") in {{ toJson $users }}
-&& !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?kind.orValue("") == "ReplicationController"))
+request.userInfo.?username.orValue("").matches(
+  "^system:(kube-controller-manager|serviceaccount:kube-system:({{ . }})-controller)$")
 {{- end -}}
 
-{{/* Takes a shape. Whether this request falls under `warn`, which never blocks. */}}
-{{- define "kubeneeds.cel.warns" -}}
-({{ include "kubeneeds.cel.setting" (list .layers "mode") }} == "warn" && (oldObject == null || {{ include "kubeneeds.cel.setting" (list .layers "update-mode") }} == ""))
-{{- end -}}
-
-{{/* Takes a shape. A create, or an update of the template or the declaration. */}}
-{{- define "kubeneeds.cel.judged" -}}
-{{ include "kubeneeds.cel.declared" .layers }}
-&& !{{ include "kubeneeds.cel.byController" . }}
-&& (oldObject == null
-{{- if .template }} || {{ include "kubeneeds.cel.differs" .template }}{{ end }}
-{{- /* An added kind that turns out to have no template counts any change to its spec. */}}
-{{- if .orSpec }} || (!{{ include "kubeneeds.cel.at" (list "object" .template) }}.hasValue() && {{ include "kubeneeds.cel.differs" "spec" }}){{ end }}
-|| {{ include "kubeneeds.cel.redeclared" .layers }})
-{{- end -}}
-
-{{/* Takes a shape. Pods will have to look up their owner: to be checked, or to learn that its mode spares them. */}}
-{{- define "kubeneeds.cel.wantsMarker" -}}
-(({{ range $index, $layer := rest .layers }}{{ if $index }} || {{ end }}{{ include "kubeneeds.cel.at" (list "object" (printf "%s.metadata.annotations" $layer)) }}.orValue({}).exists(key, key.startsWith("kubeneeds.io/")){{ end }})
-&& {{ include "kubeneeds.cel.declared" .layers }}
-&& (!({{ include "kubeneeds.cel.setting" (list .layers "mode") }} in ["reject", "delay", "warn"])
-|| ({{ include "kubeneeds.cel.declared" (list .template) }} && {{ include "kubeneeds.cel.annotation" (list "object" .template "mode") }}.trim() == "")))
-{{- end -}}
-
-{{/* Takes a shape. A template that had or has the marker is changing, or `kubectl replace` has dropped the marker. */}}
-{{- define "kubeneeds.cel.remarked" -}}
-(oldObject != null
-&& {{ include "kubeneeds.cel.annotation" (list "object" .template "inherited") }} + {{ include "kubeneeds.cel.annotation" (list "oldObject" .template "inherited") }} != "")
+{{/* The gate never sees a ReplicationController, so its pods count as an operator's. */}}
+{{- define "kubeneeds.cel.controllersPod" -}}
+{{ include "kubeneeds.cel.byController" "replicaset|statefulset|daemon-set|job" }}
+  && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?kind.orValue("") == "ReplicationController")
 {{- end -}}
 
 {{/* A kubelet's record of a static pod. */}}
 {{- define "kubeneeds.cel.mirrorPod" -}}
-(object.metadata.?annotations[?"kubernetes.io/config.mirror"].hasValue() && "system:nodes" in request.userInfo.?groups.orValue([]))
+object.metadata.?annotations["kubernetes.io/config.mirror"].hasValue() && "system:nodes" in request.userInfo.?groups.orValue([])
+{{- end -}}
+
+{{/* The tests that webhooks.yaml joins with &&. Each takes a shape. */}}
+
+{{- define "kubeneeds.when.newTemplate" -}}
+({{ include "kubeneeds.cel.newTemplate" . }})
+{{- end -}}
+
+{{- define "kubeneeds.when.changed" -}}
+({{ include "kubeneeds.cel.changed" . | indent 2 | trim }})
+{{- end -}}
+
+{{- define "kubeneeds.when.enforced" -}}
+{{- $test := printf "%s\n&& !(%s)" (include "kubeneeds.cel.sets" "needs") (include "kubeneeds.cel.warns" .) -}}
+{{- /* A new pod that is to be checked goes to hold.pods instead. */ -}}
+{{- if not .template }}{{ $test = printf "%s\n&& (oldObject != null || %s)" $test (include "kubeneeds.cel.sparesPods" .) }}{{ end -}}
+{{- include "kubeneeds.cel.withLayers" (list . $test) -}}
+{{- end -}}
+
+{{- define "kubeneeds.when.warned" -}}
+{{- $test := printf "%s\n&& %s" (include "kubeneeds.cel.sets" "needs") (include "kubeneeds.cel.warns" .) -}}
+{{- include "kubeneeds.cel.withLayers" (list . $test) -}}
+{{- end -}}
+
+{{/* Without the marker, this workload's pods would start unchecked. */}}
+{{- define "kubeneeds.cel.needsMarker" -}}
+{{ include "kubeneeds.cel.sets" "needs" }}
+&& {{ include "kubeneeds.cel.declaresOutside" . }}
+&& !({{ include "kubeneeds.cel.sparesPods" . }})
+{{- end -}}
+
+{{- define "kubeneeds.when.needsMarker" -}}
+{{- include "kubeneeds.cel.withLayers" (list . (include "kubeneeds.cel.needsMarker" .)) -}}
+{{- end -}}
+
+{{/*
+All that must never block: `warn`; a marker that is no longer needed; and one that only spares pods, which have needs of
+their own, from being held against their owner's mode.
+*/}}
+{{- define "kubeneeds.cel.lenient" -}}
+{{ include "kubeneeds.cel.sets" "needs" }}
+&& {{ include "kubeneeds.cel.warns" . }}
+|| (object{{ .template }}.metadata.annotations["kubeneeds.io/needs"].hasValue()
+  && {{ include "kubeneeds.cel.declaresOutside" . }}
+  || oldObject != null && [?object{{ .template }}.metadata, ?oldObject{{ .template }}.metadata].exists(m,
+    m.?annotations["kubeneeds.io/inherited"].or(m.?labels["kubeneeds.io/inherited"]).hasValue()))
+&& !({{ include "kubeneeds.cel.needsMarker" . | indent 2 | trim }})
+{{- end -}}
+
+{{- define "kubeneeds.when.lenient" -}}
+{{- include "kubeneeds.cel.withLayers" (list . (include "kubeneeds.cel.lenient" .)) -}}
+{{- end -}}
+
+{{/*
+A pod that is to be checked. Under `delay` that includes an operator's, since no controller is kept waiting. A restored or
+copied pod that still looks held is always sent, so that the gate either adopts or frees it.
+*/}}
+{{- define "kubeneeds.when.podChecked" -}}
+(object.metadata.?labels["kubeneeds.io/held"].hasValue()
+|| has(object.spec.schedulingGates) && object.spec.schedulingGates.exists(gate, gate.?name.orValue("") == "kubeneeds.io/needs")
+|| (object.metadata.?annotations["kubeneeds.io/inherited"].or(object.metadata.?labels["kubeneeds.io/inherited"]).hasValue()
+    || object.metadata.?annotations["kubeneeds.io/needs"].orValue("").trim() != "")
+  && [object.metadata.?annotations["kubeneeds.io/mode"].orValue("").trim().lowerAscii()].exists(mode,
+    !(mode in ["reject", "delay", "warn"])
+    || mode == "delay" && object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+      && !({{ include "kubeneeds.cel.controllersPod" . | indent 6 | trim }})))
 {{- end -}}

@@ -18,10 +18,25 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 app.kubernetes.io/component: gate
 {{- end -}}
 
-{{/* The entries of a map. `why` and `audit` read the allow-list here. The gate writes caBundle itself in every certificate mode. */}}
+{{/*
+The entries of a map. `why` and `audit` read the allow-list here. Without the opt-out, AKS adds terms to every
+namespaceSelector, which conflicts with Helm's and the gate's writes.
+*/}}
 {{- define "kubeneeds.webhookAnnotations" -}}
 {{- $own := dict "kubeneeds.io/probes-allow" (include "kubeneeds.probesAllow" . | fromJsonArray | join ",") -}}
-{{- toYaml (merge $own (omit (.Values.webhookAnnotations | default dict) "kubeneeds.io/probes-allow")) -}}
+{{- mergeOverwrite (dict "admissions.enforcer/disabled" "true") (.Values.webhookAnnotations | default dict) $own | toYaml -}}
+{{- end -}}
+
+{{/* One rule of a ClusterRole on OpenShift, unless rbac.extraRules says which constraints to grant. */}}
+{{- define "kubeneeds.sccRule" -}}
+{{- $chosen := false -}}
+{{- range .Values.rbac.extraRules }}{{ $chosen = or $chosen (has "securitycontextconstraints" .resources | and (has "use" .verbs)) }}{{ end -}}
+{{- if and (.Capabilities.APIVersions.Has "security.openshift.io/v1") (not $chosen) -}}
+# OpenShift checks a pod's security context constraints again when its gate is lifted, with the rights of whoever lifts it.
+- apiGroups: [security.openshift.io]
+  resources: [securitycontextconstraints]
+  verbs: [use]
+{{- end -}}
 {{- end -}}
 
 {{/* A JSON list. */}}

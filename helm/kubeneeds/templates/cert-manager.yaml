@@ -11,7 +11,8 @@ spec:
   # A self-signed certificate with no subject would have an empty issuer, which X.509 forbids.
   commonName: {{ $name }}
   dnsNames: [{{ $name }}.{{ .Release.Namespace }}.svc]
-  duration: {{ include "kubeneeds.seconds" .Values.certificates.lifetime }}s
+  # As cert-manager writes it back, 2160h0m0s, or a GitOps tool would see drift.
+  duration: {{ include "kubeneeds.seconds" .Values.certificates.lifetime | duration }}
   usages: [digital signature, key encipherment, server auth]
   privateKey: {rotationPolicy: Always}
   issuerRef: {{- .Values.certificates.issuerRef | default (dict "name" $name "kind" "Issuer") | toYaml | nindent 4 }}

@@ -108,6 +108,9 @@ spec:
             {{- else }}
             - --tls-secret={{ include "kubeneeds.tlsSecret" . }}
             {{- end }}
+            {{- if .Values.allowPodCallers }}
+            - --allow-pod-callers
+            {{- end }}
             {{- with .Values.clientCertificate.commonName }}
             - {{ printf "--client-name=%s" . | replace "$" "$$" | quote }}
             {{- end }}

@@ -23,7 +23,7 @@ rules:
   # Stops new holds.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
-    resourceNames: [{{ $name }}, {{ $name }}-policies]
+    resourceNames: [{{ $name }}, {{ $name }}-policies, {{ $name }}-policies-upgrade]
     verbs: [get, delete]
   # Finds held pods, lifts their gate and flips their condition.
   - apiGroups: [""]
@@ -40,6 +40,15 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  {{- with include "kubeneeds.sccRule" . }}
+  {{- . | nindent 2 }}
+  {{- end }}
+  {{- range .Values.rbac.extraRules }}
+  {{- if has "use" .verbs }}
+  # From rbac.extraRules: this Job lifts gates too.
+  - {{ merge (dict "verbs" (list "use")) . | toJson }}
+  {{- end }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -86,6 +86,14 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [{{ $name }}, {{ $name }}-policies]
     verbs: [update, patch]
+  # Keeps current, and then deletes, the copies that enforce the policies during an upgrade.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [{{ $name }}-policies-upgrade]
+    verbs: [patch, delete]
+  {{- with include "kubeneeds.sccRule" . }}
+  {{- . | nindent 2 }}
+  {{- end }}
   {{- if .Values.secrets.enabled }}
   # secrets.enabled. Only metadata is requested, which RBAC cannot express.
   - apiGroups: [""]
@@ -110,7 +118,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "kubeneeds.labels" . | nindent 4 }}
 rules:
-  # Elects the replica that writes. RBAC cannot limit `create` to a name.
+  # Elects the replica that writes. RBAC cannot limit `create` to a name. A dry run of it shows the API server's address.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create]

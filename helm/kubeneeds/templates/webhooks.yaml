@@ -8,12 +8,10 @@ kind: {{ .kind }}WebhookConfiguration
 metadata:
   name: {{ include "kubeneeds.fullname" .root }}{{ .suffix }}
   labels: {{- include "kubeneeds.labels" .root | nindent 4 }}
-  {{- with include "kubeneeds.webhookAnnotations" .root }}
-  annotations: {{- . | nindent 4 }}
-  {{- end }}
+  annotations: {{- include "kubeneeds.webhookAnnotations" .root | nindent 4 }}
 {{- end -}}
 
-{{- define "kubeneeds.entry" -}}
+{{- define "kubeneeds.target" -}}
 - name: {{ .name }}.kubeneeds.io
   clientConfig:
     service:
@@ -22,21 +20,29 @@ metadata:
       port: {{ int .root.Values.service.port }}
       path: {{ .path }}
   rules: {{ toJson .rules }}
+  sideEffects: NoneOnDryRun
+  admissionReviewVersions: [v1]
+  timeoutSeconds: {{ int .root.Values.webhookTimeoutSeconds }}
+{{- end -}}
+
+{{- /*
+`decides` names the entry's matchCondition, and `when` lists its tests. They make one condition, since the API server
+evaluates every condition of an entry, while && stops at the first test that fails.
+*/ -}}
+{{- define "kubeneeds.entry" -}}
+{{ include "kubeneeds.target" . }}
   namespaceSelector:
     matchExpressions:
       - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ include "kubeneeds.excludedNamespaces" .root }}}
   matchConditions:
-    - name: touched
+    - name: {{ .decides }}
       expression: |-
-        {{- .when | nindent 8 }}
+        {{- join "\n&& " .when | nindent 8 }}
   failurePolicy: {{ ternary "Ignore" .root.Values.failurePolicy (default false .lenient) }}
   {{- if .reinvoke }}
   # Another webhook may change the template after this one has compared it.
   reinvocationPolicy: IfNeeded
   {{- end }}
-  sideEffects: NoneOnDryRun
-  admissionReviewVersions: [v1]
-  timeoutSeconds: {{ int .root.Values.webhookTimeoutSeconds }}
 {{- end -}}
 
 {{- $both := list "CREATE" "UPDATE" -}}
@@ -45,60 +51,69 @@ metadata:
 {{- $jobs := merge (dict "apiGroups" (list "batch") "resources" (list "jobs")) $rule -}}
 {{- $cronJobs := merge (dict "apiGroups" (list "batch") "resources" (list "cronjobs")) $rule -}}
 {{- $pods := merge (dict "apiGroups" (list "") "resources" (list "pods")) $rule -}}
-{{- $cronTemplate := "spec.jobTemplate.spec.template" -}}
-{{- $shapes := list
-  (dict "name" "workloads" "rules" (list $apps $jobs) "template" "spec.template" "layers" (list "spec.template" ""))
-  (dict "name" "cronjobs" "rules" (list $cronJobs) "template" $cronTemplate "layers" (list $cronTemplate "spec.jobTemplate" ""))
+
+{{- $own := ".metadata.?annotations" -}}
+{{- /* Of the built-in controllers, only these two write workloads: ReplicaSets and Jobs. */ -}}
+{{- $noController := print "!" (include "kubeneeds.cel.byController" "deployment|cronjob") -}}
+{{- $noControllersPod := printf "!(%s)" (include "kubeneeds.cel.controllersPod" .) -}}
+{{- $noMirrorPod := printf "!(%s)" (include "kubeneeds.cel.mirrorPod" .) -}}
+
+{{- $marked := list
+  (dict "name" "workloads" "rules" (list $apps $jobs) "template" ".?spec.template" "outer" (list $own) "makers" (list $noController))
+  (dict "name" "cronjobs" "rules" (list $cronJobs) "template" ".?spec.jobTemplate.spec.template" "outer" (list ".?spec.jobTemplate.metadata.annotations" $own) "makers" list)
 -}}
-{{- $added := list -}}
+{{- $unmarked := list -}}
 {{- range $index, $kind := .Values.extraKinds -}}
-{{- $template := $kind.templatePath | default "spec.template" -}}
+{{- $template := print ".?" ($kind.templatePath | default "spec.template") -}}
 {{- $rules := list (merge (dict "apiGroups" (list $kind.group) "apiVersions" (list "*") "resources" (list $kind.resource)) $rule) -}}
-{{- $added = append $added (dict "name" (printf "%s.%d" $kind.resource $index) "rules" $rules "template" $template "orSpec" (not $kind.templatePath) "layers" (list $template "")) -}}
+{{- $unmarked = append $unmarked (dict "name" (printf "%s.%d" $kind.resource $index) "rules" $rules "template" $template "orSpec" (not $kind.templatePath) "outer" (list $own) "makers" list) -}}
 {{- end -}}
-{{- $pod := dict "layers" (list "") -}}
-{{- $podMode := include "kubeneeds.cel.setting" (list $pod.layers "mode") -}}
-{{- $mirror := include "kubeneeds.cel.mirrorPod" . -}}
-{{- $byController := include "kubeneeds.cel.byController" . -}}
-{{- $owned := "object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))" -}}
+{{- $pod := dict "name" "pods" "rules" (list $pods) "outer" (list $own) "makers" (list $noControllersPod $noMirrorPod) -}}
+{{- $unmarked = append $unmarked $pod -}}
 
 {{ include "kubeneeds.configuration" (dict "root" $ "kind" "Mutating" "suffix" "") }}
 webhooks:
-  {{- range $shapes }}
-  {{- $wants := include "kubeneeds.cel.wantsMarker" . }}
-  {{- $warns := include "kubeneeds.cel.warns" . }}
-  {{- $changed := printf "(oldObject == null || %s) && !%s" (include "kubeneeds.cel.differs" .template) $byController }}
+  {{- range $marked }}
   {{- $entry := dict "root" $ "path" "/mutate" "rules" .rules "reinvoke" true }}
   # Marks the pod template.
-  {{- $when := printf "%s\n&& %s\n&& !%s" $wants $changed $warns }}
-  {{- include "kubeneeds.entry" (merge (dict "name" (printf "mark.%s" .name) "when" $when) $entry) | nindent 2 }}
-  # All that must never block: `warn`, and the marker of a workload that has stopped needing it. They share an entry,
-  # since the API server converts each object once for every entry that has a condition.
-  {{- $when = printf "(%s\n&& %s\n&& !%s)\n|| (%s\n&& %s\n&& %s)" (include "kubeneeds.cel.remarked" .) $changed $wants (include "kubeneeds.cel.declared" .layers) $warns (include "kubeneeds.cel.judged" .) }}
-  {{- include "kubeneeds.entry" (merge (dict "name" (printf "warn.%s" .name) "when" $when "lenient" true) $entry) | nindent 2 }}
+  {{- $when := list (include "kubeneeds.when.needsMarker" .) (include "kubeneeds.when.newTemplate" .) }}
+  {{- include "kubeneeds.entry" (merge (dict "name" (printf "mark.%s" .name) "decides" "new-template-needs-the-marker" "when" (concat $when .makers)) $entry) | nindent 2 }}
+  # Warns, and sets or removes a marker that no check depends on. The two share an entry, since the API server converts
+  # each object once for every entry that has a condition.
+  {{- $when = list (include "kubeneeds.when.lenient" .) (include "kubeneeds.when.changed" .) }}
+  {{- include "kubeneeds.entry" (merge (dict "name" (printf "warn.%s" .name) "decides" "change-to-warn-of-or-marker-to-update" "when" (concat $when .makers) "lenient" true) $entry) | nindent 2 }}
   {{- end }}
-  # Holds or refuses a new pod. Under `delay` that includes an operator's, since no controller is kept waiting.
-  {{- $touched := printf "(%s != \"\" || %s)" (include "kubeneeds.cel.annotation" (list "object" "" "inherited")) (include "kubeneeds.cel.declared" $pod.layers) }}
-  {{- $when := printf "%s\n&& !%s\n&& (!(%s in [\"reject\", \"delay\", \"warn\"])\n|| (%s == \"delay\" && %s && !%s))" $touched $mirror $podMode $podMode $owned $byController }}
+  # Holds or refuses a new pod.
+  {{- $when := list (include "kubeneeds.when.podChecked" $pod) $noMirrorPod }}
   {{- $creates := merge (dict "operations" (list "CREATE")) $pods }}
-  {{- include "kubeneeds.entry" (dict "root" $ "name" "hold.pods" "path" "/mutate" "rules" (list $creates) "when" $when) | nindent 2 }}
+  {{- include "kubeneeds.entry" (dict "root" $ "name" "hold.pods" "decides" "pod-to-check-or-already-held" "path" "/mutate" "rules" (list $creates) "when" $when) | nindent 2 }}
+  {{- if not .Values.allowPodCallers }}
+  # Tells the gate which address the API server calls from. Only the gate's own dry run of a Lease matches.
+  {{- $leases := merge (dict "operations" (list "CREATE") "apiGroups" (list "coordination.k8s.io") "resources" (list "leases")) $rule }}
+  {{- include "kubeneeds.target" (dict "root" $ "name" "caller" "path" "/caller" "rules" (list $leases)) | nindent 2 }}
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: {{ .Release.Namespace | quote }}}
+    objectSelector:
+      matchLabels: {kubeneeds.io/caller-probe: "true"}
+    failurePolicy: Ignore
+  {{- end }}
 ---
 {{ include "kubeneeds.configuration" (dict "root" $ "kind" "Validating" "suffix" "") }}
 webhooks:
-  {{- $unheld := printf "\n&& !%s\n&& (oldObject != null || %s in [\"reject\", \"delay\", \"warn\"])" $mirror $podMode }}
-  {{- range concat $shapes $added (list (merge (dict "name" "pods" "rules" (list $pods) "also" $unheld) $pod)) }}
-  {{- $judged := print (include "kubeneeds.cel.judged" .) (.also | default "") }}
-  {{- $warns := include "kubeneeds.cel.warns" . }}
+  {{- range concat $marked $unmarked }}
   {{- $entry := dict "root" $ "path" "/validate" "rules" .rules }}
-  {{- include "kubeneeds.entry" (merge (dict "name" .name "when" (printf "%s\n&& !%s" $judged $warns)) $entry) | nindent 2 }}
-  {{- if not (has . $shapes) }}
-  {{- include "kubeneeds.entry" (merge (dict "name" (printf "warn.%s" .name) "when" (printf "%s\n&& %s\n&& %s" (include "kubeneeds.cel.declared" .layers) $warns $judged) "lenient" true) $entry) | nindent 2 }}
+  {{- $rest := prepend .makers (include "kubeneeds.when.changed" .) }}
+  {{- $when := prepend $rest (include "kubeneeds.when.enforced" .) }}
+  {{- include "kubeneeds.entry" (merge (dict "name" .name "decides" "change-with-needs-to-enforce" "when" $when) $entry) | nindent 2 }}
+  {{- if has . $unmarked }}
+  {{- $when = prepend $rest (include "kubeneeds.when.warned" .) }}
+  {{- include "kubeneeds.entry" (merge (dict "name" (printf "warn.%s" .name) "decides" "change-with-needs-to-warn-of" "when" $when "lenient" true) $entry) | nindent 2 }}
   {{- end }}
   {{- end }}
   # Refuses a policy, set or rule that could never work. Deleting one never needs the gate.
-  {{- $own := dict "operations" $both "apiGroups" (list "kubeneeds.io") "apiVersions" (list "*") "resources" (list "needspolicies" "needsets" "readinessrules") "scope" "Cluster" }}
-  {{- $when = printf "oldObject == null || %s" (include "kubeneeds.cel.differs" "spec") }}
-  {{- include "kubeneeds.entry" (dict "root" $ "name" "configuration" "path" "/validate" "rules" (list $own) "when" $when) | nindent 2 }}
+  {{- $ownKinds := dict "operations" $both "apiGroups" (list "kubeneeds.io") "apiVersions" (list "*") "resources" (list "needspolicies" "needsets" "readinessrules") "scope" "Cluster" }}
+  {{- $when = list "oldObject == null || object.?spec != oldObject.?spec" }}
+  {{- include "kubeneeds.entry" (dict "root" $ "name" "configuration" "decides" "new-spec" "path" "/validate" "rules" (list $ownKinds) "when" $when) | nindent 2 }}
 ---
 {{ include "kubeneeds.configuration" (dict "root" $ "kind" "Mutating" "suffix" "-policies") }}
 ---

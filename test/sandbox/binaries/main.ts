@@ -1,4 +1,8 @@
 // Fills the cache of binaries, and prints where each one is.
-import { provideBinaries } from "./provide.ts";
+import { provideBinaries, provideDeployTools } from "./provide.ts";
 
-console.log(await provideBinaries(process.env, { say: console.error }));
+const progress = { say: console.error };
+console.log({
+  ...(await provideBinaries(process.env, progress)),
+  ...(await provideDeployTools(process.env, progress)),
+});

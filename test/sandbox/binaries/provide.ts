@@ -5,7 +5,7 @@ import { rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { download, type Progress } from "./download.ts";
-import { type Tool, toolsFor } from "./tools.ts";
+import { fluxTool, type Tool, toolsFor } from "./tools.ts";
 import { parseVersions } from "./versions.ts";
 
 export type Binaries = Record<
@@ -27,6 +27,16 @@ export async function provideBinaries(
     for (const program of tool.programs) binaries[program] = join(folder, program);
   }
   return binaries as Binaries;
+}
+
+/** The deploy tools that the tests run beside the sandbox's own Helm. They never come from `KUBENEEDS_BINARIES`. */
+export async function provideDeployTools(env: NodeJS.ProcessEnv, progress: Progress) {
+  const pathOf = async (tool: Tool): Promise<string> =>
+    join(await folderOf(tool, { ...env, KUBENEEDS_BINARIES: "" }, progress), tool.name);
+  const [helm3, helm4] = ["3", "4"].flatMap((major) =>
+    toolsFor(parseVersions(`helm=${major}`)).filter(({ name }) => name === "helm"),
+  );
+  return { helm3: await pathOf(helm3), helm4: await pathOf(helm4), flux: await pathOf(fluxTool()) };
 }
 
 function lacking(folder: string, tool: Tool): string[] {

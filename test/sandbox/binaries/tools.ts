@@ -26,8 +26,30 @@ export const OFFICIAL_SITES = {
 /** conda-forge's etcd stops at 3.4. */
 const ETCD = { conda: "3.4.16", official: "3.5.21" };
 
+const FLUX = "2.8.8";
+
+function platformOf(arch: string): string {
+  return `linux-${arch === "x64" ? "amd64" : arch}`;
+}
+
+/** Only the tests of other tools use it, so no sandbox waits for it. */
+export function fluxTool(site = "https://github.com/fluxcd/flux2/releases/download", arch = process.arch): Tool {
+  const prefix = `${site}/v${FLUX}/flux_${FLUX}`;
+  const release = {
+    url: `${prefix}_${platformOf(arch).replace("-", "_")}.tar.gz`,
+    checksumUrl: `${prefix}_checksums.txt`,
+    member: "flux",
+  };
+  return {
+    name: "flux",
+    programs: ["flux"],
+    conda: { version: FLUX, packages: ["flux"] },
+    official: { version: FLUX, release: () => release },
+  };
+}
+
 export function toolsFor({ kubernetes, helm, node }: Versions, sites = OFFICIAL_SITES, arch = process.arch): Tool[] {
-  const platform = `linux-${arch === "x64" ? "amd64" : arch}`;
+  const platform = platformOf(arch);
   const tools: Tool[] = [
     {
       name: "kubernetes",

@@ -24,6 +24,8 @@ test("this is all that the gate may write across the cluster", () => {
     `update,patch customresourcedefinitions ${crds}`,
     "update,patch mutatingwebhookconfigurations kubeneeds,kubeneeds-policies",
     "update,patch validatingwebhookconfigurations kubeneeds,kubeneeds-policies",
+    "patch,delete mutatingwebhookconfigurations kubeneeds-policies-upgrade",
+    "patch,delete validatingwebhookconfigurations kubeneeds-policies-upgrade",
   ]);
 });
 
@@ -72,4 +74,18 @@ test("extra kinds and rules are readable", () => {
     "get,list,watch rollouts",
     "list clusterissuers",
   ]);
+});
+
+const scc = { apiGroups: ["security.openshift.io"], resources: ["securitycontextconstraints"], verbs: ["use"] };
+const chosen = [{ ...scc, resourceNames: ["anyuid"] }];
+
+test.each([
+  ["v1", [], []],
+  ["security.openshift.io/v1", [], ["use securitycontextconstraints"]],
+  ["security.openshift.io/v1", chosen, ["use securitycontextconstraints anyuid"]],
+  ["v1", chosen, ["use securitycontextconstraints anyuid"]],
+])("with %s served and extraRules %j, the gate and the uninstall hook get %j", (apis, extraRules, expected) => {
+  const { find } = render({ rbac: { extraRules } }, { apis });
+  for (const name of ["kubeneeds", "kubeneeds-disarm"])
+    expect(grants(find("ClusterRole", name), (verb) => verb === "use")).toEqual(expected);
 });

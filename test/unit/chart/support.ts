@@ -11,8 +11,23 @@ const tools = toolsFor(parseVersions(process.env.KUBENEEDS_VERSIONS)).filter(({ 
 export const { helm } = await provideBinaries(process.env, progress, tools);
 
 /** Throws Helm's own message if rendering fails. */
-export function render(values: object = {}, { release = "kubeneeds", namespace = "gate", kubernetes = "1.30.0" } = {}) {
-  const args = ["template", release, CHART, "--namespace", namespace, "--kube-version", kubernetes, "--values", "-"];
+export function render(
+  values: object = {},
+  { release = "kubeneeds", namespace = "gate", kubernetes = "1.30.0", apis = "v1" } = {},
+) {
+  const args = [
+    "template",
+    release,
+    CHART,
+    "--namespace",
+    namespace,
+    "--kube-version",
+    kubernetes,
+    "--api-versions",
+    apis,
+    "--values",
+    "-",
+  ];
   const text = execFileSync(helm, args, { input: JSON.stringify(values), encoding: "utf8", stdio: "pipe" });
   const objects: Json[] = parseAllDocuments(text).flatMap((document) => {
     if (document.errors[0]) throw document.errors[0];

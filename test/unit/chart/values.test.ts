@@ -117,11 +117,30 @@ test("the uninstall hook runs where the gate may", () => {
   expect(find("Job").spec.template.spec).toMatchObject(placement);
 });
 
+test.each([
+  ["", undefined],
+  ["platform", undefined],
+  ["system-node-critical", ["system-node-critical"]],
+])("priorityClassName %j has a quota for %j", (priorityClassName, classes) => {
+  expect(render({ priorityClassName }).find("ResourceQuota")?.spec.scopeSelector.matchExpressions[0].values).toEqual(
+    classes,
+  );
+});
+
 describe("cert-manager", () => {
+  test.each([
+    ["90m", "1h30m0s"],
+    ["3661s", "1h1m1s"],
+  ])("a lifetime of %s is written %s, as Go writes it back", (lifetime, duration) => {
+    expect(render({ certificates: { mode: "cert-manager", lifetime } }).find("Certificate").spec.duration).toBe(
+      duration,
+    );
+  });
+
   test("issues for the Service's name, into the Secret that the gate reads", () => {
     const { find, container } = render({ certificates: { mode: "cert-manager" } });
     const { spec } = find("Certificate");
-    expect(spec).toMatchObject({ dnsNames: ["kubeneeds.gate.svc"], duration: "7776000s" });
+    expect(spec).toMatchObject({ dnsNames: ["kubeneeds.gate.svc"], duration: "2160h0m0s" });
     expect(spec.issuerRef).toEqual({ kind: "Issuer", name: find("Issuer").metadata.name });
     expect(container.args).toContain(`--tls-secret=${spec.secretName}`);
   });
