@@ -1,4 +1,3 @@
-import type { Dependents } from "../controllers/dependents.ts";
 import type { Deps } from "../engine/deps.ts";
 import { POLICIES } from "../api/resource.ts";
 import { modeFor } from "../policy/decide.ts";
@@ -27,11 +26,10 @@ export class Admission {
 
   constructor(
     deps: Deps,
-    dependents: Dependents,
     private readonly options: AdmissionOptions,
   ) {
     this.room = new WaitingRoom(deps.engine, options.maxDelayed);
-    this.workloads = new WorkloadJudge(deps, dependents, this.room);
+    this.workloads = new WorkloadJudge(deps, this.room);
     this.ownKinds = new OwnKinds(deps, options);
   }
 

@@ -34,9 +34,10 @@ export function adviceFor(subject: Subject, judged: readonly Judged[], policies:
     advice.push(`the needs of ${situation.title} ${when}`);
   }
   for (const { requirement, objectSelector } of isController ? policies : []) {
-    if (checksPods(requirement) && !matches(objectSelector, self.podLabels)) {
+    const binds = judged.some((each) => each.requirement.source === requirement.source);
+    if (binds && checksPods(requirement) && !matches(objectSelector, self.podLabels)) {
       advice.push(
-        `${requirement.source} selects ${situation.title} but not the labels of its pods, so they are not checked`,
+        `${requirement.source.text} selects ${situation.title} but not the labels of its pods, so they are not checked`,
       );
     }
   }

@@ -1,7 +1,8 @@
-import { GATE, HELD, HELD_BY, REVISION } from "../api/keys.ts";
+import { GATE, HELD } from "../api/keys.ts";
 import type { Pod } from "../policy/pod.ts";
 import { at } from "../policy/workload.ts";
 import type { Patch } from "./review.ts";
+import { annotationsOf, type Marks } from "../policy/hold-record.ts";
 
 function pointer(path: readonly string[]): string {
   return path.map((key) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
@@ -29,16 +30,15 @@ export function setEntries(
   return [{ op: "add", path: pointer(path.slice(0, missing + 1)), value }];
 }
 
-/** Makes a new pod's gate and marks say exactly `sources`, whatever its author put there. */
-export function holdPatch(pod: Pod, sources: readonly string[], revision: string | undefined): Patch {
-  const held = sources.length > 0;
+/** Makes a new pod's gate and marks say exactly `marks`, whatever its author put there. */
+export function holdPatch(pod: Pod, marks: Marks | undefined): Patch {
+  const held = marks !== undefined;
   const gates = pod.spec?.schedulingGates ?? [];
   const others = gates.filter(({ name }) => name !== GATE);
   const wanted = held ? [...others, { name: GATE }] : others;
-  const record = { [HELD_BY]: held ? sources.join(",") : undefined, [REVISION]: held ? revision : undefined };
   return [
     ...(wanted.length === gates.length ? [] : [{ op: "add", path: "/spec/schedulingGates", value: wanted } as const]),
     ...setEntries(pod, ["metadata", "labels"], { [HELD]: held ? "true" : undefined }),
-    ...setEntries(pod, ["metadata", "annotations"], record),
+    ...setEntries(pod, ["metadata", "annotations"], annotationsOf(marks)),
   ];
 }

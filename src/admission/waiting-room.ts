@@ -1,6 +1,6 @@
 import type { Engine } from "../engine/engine.ts";
 import { Subscriptions } from "../engine/subscriptions.ts";
-import type { Ask } from "../engine/binding-results.ts";
+import type { Check } from "../engine/checks.ts";
 import type { Call } from "./review.ts";
 
 /**
@@ -26,7 +26,7 @@ export class WaitingRoom {
   }
 
   /** Calls `settled` after each change to the needs, until it says true, time runs out or the caller hangs up. */
-  async wait(namespace: string, asks: readonly Ask[], call: Call, settled: () => Promise<boolean>): Promise<void> {
+  async wait(namespace: string, checks: readonly Check[], call: Call, settled: () => Promise<boolean>): Promise<void> {
     let over = false;
     let changed = true;
     let wake = (): void => {};
@@ -41,7 +41,7 @@ export class WaitingRoom {
     const timer = setTimeout(end, call.deadline - Date.now());
     call.onHangUp(end);
     this.seats.set(end, namespace);
-    subscriptions.set(asks);
+    subscriptions.set(namespace, checks);
     try {
       while (!over) {
         if (!changed) await new Promise<void>((resolve) => (wake = resolve));

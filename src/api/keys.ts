@@ -18,11 +18,12 @@ export const SHARED_WITH = "kubeneeds.io/shared-with";
 /** On the gate's webhook configurations: the chart value `probes.allow`, joined by commas, for `why` and `audit`. */
 export const PROBES_ALLOW = "kubeneeds.io/probes-allow";
 
-/** On a held pod: the scheduling gate, the label, the sources that hold it, and the revision it was made for. */
+/** On a held pod: the scheduling gate, the label, the sources that hold it, its revision, and a `HoldRecord`. */
 export const GATE = "kubeneeds.io/needs";
 export const HELD = "kubeneeds.io/held";
 export const HELD_BY = "kubeneeds.io/held-by";
 export const REVISION = "kubeneeds.io/revision";
+export const RECORD = "kubeneeds.io/record";
 export const CONDITION = "kubeneeds.io/NeedsMet";
 
 /** The source of needs that a workload declares itself. A policy's source is `policy/NAME`. */

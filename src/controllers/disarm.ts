@@ -9,7 +9,7 @@ import { gitOpsOwnerOf, otherWriters } from "./other-writers.ts";
 import { findWebhooks, longestCallMs, removeWebhooks } from "./removal.ts";
 import type { WebhookConfiguration } from "./webhook-configurations.ts";
 import { freePod } from "./free.ts";
-import type { PodName } from "./lift.ts";
+import type { PodName } from "../policy/held-pod.ts";
 
 /** For API servers to hear that the webhooks are gone, and to store the last pods that they gated. */
 const MARGIN_MS = 3000;

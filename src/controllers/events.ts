@@ -1,14 +1,10 @@
 import { type Client, hasCode } from "../kube/client.ts";
-import { EVENTS, groupVersion, pathOf, workloadResource } from "../api/resource.ts";
+import { EVENTS, pathOf } from "../api/resource.ts";
 import { printable } from "../util/text.ts";
 import { digest } from "../policy/needs-policy.ts";
-import type { Owner } from "../policy/workload.ts";
+import { referenceTo, type WorkloadRef } from "../policy/workload.ts";
 
-export interface Subject extends Owner {
-  namespace: string;
-}
-
-export interface Happening {
+export interface EventSpec {
   type: "Normal" | "Warning";
   reason: string;
   message: string;
@@ -16,16 +12,11 @@ export interface Happening {
   repeats?: boolean;
 }
 
-export function referenceTo({ kind, name, uid }: Owner): Owner & { apiVersion: string } {
-  const resource = workloadResource(kind);
-  return { apiVersion: resource ? groupVersion(resource) : "", kind, name, uid };
-}
-
 /** The Event's name follows from what it says, so replicas and restarts never write it twice. */
 export async function recordEvent(
   client: Client,
-  subject: Subject,
-  { type, reason, message, repeats }: Happening,
+  subject: WorkloadRef,
+  { type, reason, message, repeats }: EventSpec,
 ): Promise<void> {
   const { namespace } = subject;
   const name = `${subject.name.slice(0, 200).replace(/[.-]+$/, "")}.${digest([subject.uid, reason, repeats && message])}`;

@@ -1,12 +1,9 @@
 import { type Client, hasCause, hasCode } from "../kube/client.ts";
 import { pathOf, PODS } from "../api/resource.ts";
-import { CONDITION, GATE, HELD, HELD_BY, REVISION } from "../api/keys.ts";
-
-export interface PodName {
-  namespace: string;
-  name: string;
-  uid: string;
-}
+import { CONDITION, GATE, HELD, HELD_BY, RECORD, REVISION } from "../api/keys.ts";
+import type { HeldPod, PodName } from "../policy/held-pod.ts";
+import { annotationsOf, type Marks } from "../policy/hold-record.ts";
+import type { KubeObject } from "../api/object.ts";
 
 export interface Condition {
   status: "True" | "False";
@@ -19,7 +16,7 @@ const METADATA_ONLY = { accept: "application/json;as=PartialObjectMetadata;g=met
 /** Removes our gate and our marks, and no one else's. Safe to repeat. False if the pod is gone or is another of that name. */
 export async function liftGate(client: Client, { namespace, name, uid }: PodName, dryRun = false): Promise<boolean> {
   const patch = {
-    metadata: { uid, labels: { [HELD]: null }, annotations: { [HELD_BY]: null, [REVISION]: null } },
+    metadata: { uid, labels: { [HELD]: null }, annotations: { [HELD_BY]: null, [REVISION]: null, [RECORD]: null } },
     spec: { schedulingGates: [{ $patch: "delete", name: GATE }] },
   };
   try {
@@ -31,6 +28,21 @@ export async function liftGate(client: Client, { namespace, name, uid }: PodName
   } catch (error) {
     if (isGone(error)) return false;
     throw error;
+  }
+}
+
+/** Writes only to the version that was read. Gives the new version, or undefined if the pod has changed or gone. */
+export async function setMarks(client: Client, pod: HeldPod, marks: Marks): Promise<string | undefined> {
+  const { namespace, name, uid, resourceVersion } = pod;
+  const patch = { metadata: { uid, resourceVersion, labels: { [HELD]: "true" }, annotations: annotationsOf(marks) } };
+  try {
+    const written = await client.patch<KubeObject>(pathOf(PODS, namespace, name), patch, "merge", {
+      headers: METADATA_ONLY,
+    });
+    return written.metadata?.resourceVersion;
+  } catch (error) {
+    if (!isGone(error) && !hasCode(error, 409)) throw error;
+    return undefined;
   }
 }
 

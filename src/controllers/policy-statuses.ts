@@ -60,6 +60,7 @@ export class PolicyStatuses {
     if (!policies.synced) return;
     const all = policies.all();
     this.subscriptions.set(
+      ALL,
       all.map(({ requirement }) => ({
         needs: requirement.needs.filter((need) => this.isShared(need)),
         context: this.context,

@@ -92,6 +92,10 @@ export class Registrar {
     for (const { informer } of [...this.configurations, ...this.copies]) informer.stop();
   }
 
+  get informers(): Informer<Configuration>[] {
+    return this.slots.map(({ informer }) => informer);
+  }
+
   get synced(): boolean {
     return this.configurations.every(({ informer }) => informer.synced);
   }

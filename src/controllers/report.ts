@@ -1,33 +1,23 @@
-import { describeCycle, findCycle, type Step } from "../policy/cycles.ts";
-import { leavesOf, seen, worst } from "../policy/finding.ts";
 import { NEEDS } from "../api/keys.ts";
-import { type NeedReport, type Report, shortList } from "../policy/needs-status.ts";
-import { provides } from "../policy/providers.ts";
-import { type Chain, titleOf } from "../policy/workload.ts";
-import type { Answer } from "../engine/binding-results.ts";
-import type { Dependent } from "./dependent.ts";
+import type { BindingResult } from "../policy/binding-result.ts";
+import { isBlocked } from "../policy/decide.ts";
+import { leavesOf, seen, worst } from "../policy/finding.ts";
+import { type MemoryReader, type NeedReport, type Report, shortList } from "../policy/needs-status.ts";
+import { evaluationsOf, type WorkloadState } from "./state.ts";
 
-/** The answers that stop a workload's pods right now. */
-function obstaclesOf(dependent: Dependent): Answer[] {
-  const held = [...dependent.groups].flatMap(({ answers }) => answers);
-  const refusing = dependent.refusesPods ? dependent.answer : undefined;
-  return refusing ? [...held, refusing] : held;
-}
-
-export function answersOf(dependent: Dependent): Answer[] {
-  const declared = dependent.answer;
-  return [...(declared ? [declared] : []), ...[...dependent.groups].flatMap(({ answers }) => answers)];
-}
+const BACKING_OFF = "its controller, which is backing off after a refusal";
 
 /** Each need once. A DaemonSet's `--same-node` need shows the worst of its held pods' nodes. */
-export function needsOf(answers: readonly Answer[]): NeedReport[] {
+export function needsOf(state: WorkloadState): NeedReport[] {
   const reports = new Map<string, NeedReport>();
   const add = (report: NeedReport): void => {
     const key = `${report.source} ${report.need}`;
     reports.set(key, worst([reports.get(key) ?? report, report]) ?? report);
   };
-  for (const { requirement, findings, unmet } of answers) {
-    const { source, errors } = requirement;
+  const refusing = state.missing.flatMap(({ results }) => results.filter(isBlocked));
+  for (const { requirement, findings, unmet } of [...resultsOf({ ...state, missing: [] }), ...refusing]) {
+    const { errors } = requirement;
+    const source = requirement.source.text;
     if (errors.length > 0) add({ need: NEEDS, source, state: "unknown", reason: errors.join("; ") });
     for (const finding of leavesOf(findings)) {
       if (finding.state === "ready" || unmet.includes(finding))
@@ -37,38 +27,37 @@ export function needsOf(answers: readonly Answer[]): NeedReport[] {
   return [...reports.values()];
 }
 
-export function reportOf(
-  dependent: Dependent,
-  needs: NeedReport[],
-  cycle: readonly Step<Dependent>[] | undefined,
-): Report {
-  const { namespace } = dependent.subject;
-  const title = ({ subject }: Dependent): string | undefined =>
-    subject.namespace === namespace ? titleOf(subject) : undefined;
-  return {
-    state: worst(needs)?.state ?? "ready",
-    waitingFor: shortList([...new Set(needs.filter(({ state }) => state !== "ready").map(({ need }) => need))]),
-    heldPods: dependent.heldPods,
-    needs,
-    cycle: cycle && describeCycle(dependent, cycle, title),
-  };
+export function resultsOf(state: WorkloadState): BindingResult[] {
+  return evaluationsOf(state).flatMap(({ results }) => results);
 }
 
-/** The way by which a workload ends up waiting for itself. `within` gives the dependents of a namespace. */
-export function cycleOf(
-  start: Dependent,
-  within: (namespace: string) => Iterable<Dependent>,
-): Step<Dependent>[] | undefined {
-  const chainsOf = ({ top, groups }: Dependent): Chain[] => [[top], ...[...groups].map(({ lineage }) => lineage.chain)];
-  return findCycle(start, function* (from) {
-    for (const { need, providers = [] } of new Set(obstaclesOf(from).flatMap(({ unmet }) => unmet))) {
-      for (const provider of providers) {
-        for (const to of within(provider.namespace)) {
-          const stuck = to.groups.size > 0 || to.refusesPods;
-          if (stuck && chainsOf(to).some((chain) => provides(provider, provider.namespace, chain)))
-            yield { via: need.text, to };
-        }
-      }
-    }
-  });
+/** The results that stop a workload's pods right now. */
+export function obstaclesOf({ holds, missing }: WorkloadState): BindingResult[] {
+  return [...holds, ...missing].flatMap(({ results }) => results.filter(isBlocked));
+}
+
+function newPodsOf({ missing }: WorkloadState, memory: MemoryReader): Report["newPods"] {
+  if (missing.some(({ results }) => results.some(isBlocked))) return "refused";
+  return missing.some(({ dependent }) => memory.get("refused", dependent.revision ?? "")) ? "backoff" : undefined;
+}
+
+/** All of a NeedsStatus's report but its cycle. */
+export function reportOf(state: WorkloadState, memory: MemoryReader): Report {
+  const needs = needsOf(state);
+  const unmet = [...new Set(needs.filter(({ state }) => state !== "ready").map(({ need }) => need))];
+  const newPods = newPodsOf(state, memory);
+  const backingOff = newPods === "backoff" && unmet.length === 0;
+  const messages = new Map(
+    obstaclesOf(state).flatMap(({ requirement: { source, message } }) => (message ? [[source.text, message]] : [])),
+  );
+  return {
+    state: backingOff ? "waiting" : (worst(needs)?.state ?? "ready"),
+    waitingFor: backingOff ? BACKING_OFF : shortList(unmet),
+    heldPods: state.holds.reduce((count, { pods }) => count + pods.length, 0),
+    needs,
+    newPods,
+    messages: messages.size > 0 ? [...messages].map(([source, message]) => ({ source, message })) : undefined,
+    cycle: undefined,
+    cycleLeavesNamespace: undefined,
+  };
 }

@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
+import type { KubeObject } from "../api/object.ts";
 import type { Client } from "../kube/client.ts";
+import { Informer } from "../kube/informer.ts";
 import type { Scope } from "../kube/list.ts";
-import { keyOf, ListWatch, type Timings } from "../kube/list-watch.ts";
+import { keyOf, type ListWatch, type Timings } from "../kube/list-watch.ts";
 import type { Selector } from "../needs/need.ts";
 import { matches } from "../needs/selector.ts";
-import type { KubeObject } from "../api/object.ts";
 import { COLD, type Outcome, problemOf, type Query, type Reading } from "./reader.ts";
 import type { Summary } from "./summary.ts";
 
@@ -21,28 +22,33 @@ export interface CacheOptions {
   room?: () => Outcome | undefined;
 }
 
-/** The summaries of one scope's objects, kept current by a watch. */
+/** Answers queries from an Informer of summaries, and wakes those whose answer may have changed. */
 export class Cache {
+  readonly informer: Informer<Summary>;
   readonly watch: ListWatch;
-  size = 0;
   /** Set once the cache has outgrown its quota. */
   overflow?: Outcome;
-  private readonly records = new Map<string, Map<string, Summary>>();
   /** By `namespace/name`, or by `namespace/` for those that select by label. */
   private readonly watchers = new Map<string, Set<Watcher>>();
-  private readonly listeners: ((now: Summary | undefined, was: Summary | undefined) => void)[] = [];
 
   constructor(
     readonly scope: Scope,
     private readonly options: CacheOptions,
   ) {
-    const sink = {
-      put: (key: string, object: KubeObject) => this.change(key, options.summarize(object)),
-      remove: (key: string) => this.change(key, undefined),
-      keys: () => this.keys(),
-      health: () => this.wakeAll(),
-    };
-    this.watch = new ListWatch(options.client, scope, sink, options.timings);
+    const project = (object: KubeObject): Summary | undefined =>
+      this.fits(object) ? options.summarize(object) : undefined;
+    this.informer = new Informer(options.client, scope, {
+      project,
+      equal: isDeepStrictEqual,
+      timings: options.timings,
+    });
+    this.watch = this.informer.watch;
+    this.informer.onHealth(() => this.wakeAll());
+    this.informer.onChange((now, was) => this.wake(now, was));
+  }
+
+  get size(): number {
+    return this.informer.size;
   }
 
   /** Why the records cannot be believed right now. */
@@ -59,25 +65,10 @@ export class Cache {
   read({ namespace, name, selector = [] }: Query): Reading<readonly Summary[]> {
     const { problem } = this;
     if (problem) return { problem };
-    if (name === undefined) {
-      const records = namespace === undefined ? this.all() : this.within(namespace);
-      return { value: [...records].filter(({ labels }) => matches(selector, labels)) };
-    }
-    const record = this.get(namespace ?? "", name);
+    if (name === undefined)
+      return { value: [...this.informer.values(namespace)].filter(({ labels }) => matches(selector, labels)) };
+    const record = this.informer.get(name, namespace);
     return { value: record ? [record] : [] };
-  }
-
-  /** The last that was seen, however long ago. */
-  get(namespace: string, name: string): Summary | undefined {
-    return this.records.get(namespace)?.get(name);
-  }
-
-  within(namespace: string): Iterable<Summary> {
-    return this.records.get(namespace)?.values() ?? [];
-  }
-
-  *all(): Iterable<Summary> {
-    for (const records of this.records.values()) yield* records.values();
   }
 
   /** Calls `wake` when the answer to `query` may have changed. Returns how to stop. */
@@ -91,48 +82,26 @@ export class Cache {
     };
   }
 
-  /** Hears every change, in order, before any subscriber is woken. */
-  onChange(listener: (now: Summary | undefined, was: Summary | undefined) => void): void {
-    this.listeners.push(listener);
-  }
-
   wakeAll(): void {
     for (const watchers of this.watchers.values()) for (const { wake } of watchers) wake();
   }
 
-  private *keys(): Iterable<string> {
-    for (const { namespace, name } of this.all()) yield keyOf(namespace, name);
-  }
-
-  private change(key: string, now: Summary | undefined): void {
-    const [namespace = "", name = ""] = key.split("/");
-    const records = this.records.get(namespace) ?? new Map<string, Summary>();
-    const was = records.get(name);
-    if (this.overflow || isDeepStrictEqual(now, was)) return;
-    if (!was && this.outgrown()) return;
-    if (now) records.set(now.name, now);
-    else records.delete(name);
-    if (records.size > 0) this.records.set(namespace, records);
-    else this.records.delete(namespace);
-    this.size += Number(now !== undefined) - Number(was !== undefined);
-
-    for (const listener of this.listeners) listener(now, was);
-    for (const { wake } of this.watchers.get(key) ?? []) wake();
-    // A need with -A subscribes with no namespace.
-    for (const scope of namespace ? [namespace, ""] : [""]) {
-      for (const { selector = [], wake } of this.watchers.get(keyOf(scope, "")) ?? []) {
+  private wake(now: Summary | undefined, was: Summary | undefined): void {
+    const { namespace, name } = now ?? was ?? {};
+    for (const { wake } of this.watchers.get(keyOf(namespace, name)) ?? []) wake();
+    // A query with no namespace is for all of them.
+    for (const scope of namespace ? [namespace, ""] : [""])
+      for (const { selector = [], wake } of this.watchers.get(keyOf(scope, "")) ?? [])
         if ((now && matches(selector, now.labels)) || (was && matches(selector, was.labels))) wake();
-      }
-    }
   }
 
-  private outgrown(): boolean {
+  private fits({ metadata }: KubeObject): boolean {
+    if (this.overflow) return false;
+    if (this.informer.get(metadata?.name ?? "", metadata?.namespace)) return true;
     this.overflow = this.options.room?.();
-    if (!this.overflow) return false;
-    this.watch.stop();
-    this.records.clear();
-    this.size = 0;
+    if (!this.overflow) return true;
+    this.informer.discard();
     this.wakeAll();
-    return true;
+    return false;
   }
 }

@@ -9,13 +9,13 @@ import { Cache } from "./cache.ts";
 import type { Outcome, Query, Reading } from "./reader.ts";
 import { summarize, type Summary } from "./summary.ts";
 
-/** One evaluation's hold on whatever it reads. */
+/** Ties one evaluation to the caches that it reads. */
 export interface Interest {
   tenant: Tenant;
   wake: () => void;
   /** Whether a held pod, a delayed request or a command waits for the result. */
   isWaiting?: () => boolean;
-  /** Takes the way to let go. */
+  /** Registers a cleanup, run when the need is re-evaluated or dropped. */
   keep: (release: () => void) => void;
 }
 

@@ -9,6 +9,8 @@ export interface Context {
   namespace: string;
   /** The dependent's node, for `--same-node`. */
   node?: string;
+  /** The images of the dependent's pod, for `--same-image`. */
+  images?: readonly string[];
   /** `caller` is someone using their own credentials, and sees everything. */
   trust: Trust;
   /** The chart's `strictNamespaces`. */

@@ -1,17 +1,45 @@
-import type { Engine } from "./engine.ts";
-import type { PolicyCache } from "./policy-cache.ts";
-import type { Workloads } from "./workloads.ts";
 import type { Client } from "../kube/client.ts";
+import type { Clock } from "../util/clock.ts";
 import type { Log } from "../util/log.ts";
-import type { Tenancy } from "./binding-results.ts";
+import { Adoption } from "./adoption.ts";
+import type { Tenancy } from "./checks.ts";
+import { Engine, type EngineOptions } from "./engine.ts";
+import { HeldPods } from "./held-pods.ts";
+import { PolicyCache } from "./policy-cache.ts";
+import { StatusStore } from "./status-store.ts";
+import { Workloads } from "./workloads.ts";
 
-/** What admission and holds both work from. */
+/** What admission and the controllers work from. Each picks the parts that it uses. */
 export interface Deps {
   client: Client;
   engine: Engine;
   workloads: Workloads;
   policies: PolicyCache;
+  heldPods: HeldPods;
+  statuses: StatusStore;
+  adoption: Adoption;
   lease: { readonly isLeader: boolean; onAcquire(listener: () => void): void };
   tenancy: Tenancy;
+  clock: Clock;
   log: Log;
+}
+
+/** Makes the caches, and starts none. */
+export function createDeps(
+  given: Pick<Deps, "client" | "lease" | "tenancy" | "clock" | "log">,
+  options: { engine?: EngineOptions; excludedNamespaces: readonly string[] },
+): Deps {
+  const { client } = given;
+  const engine = new Engine(client, options.engine);
+  const workloads = new Workloads(engine);
+  const statuses = new StatusStore(client, engine.timings);
+  return {
+    ...given,
+    engine,
+    workloads,
+    statuses,
+    policies: new PolicyCache(client, engine, options.excludedNamespaces),
+    heldPods: new HeldPods(client, engine.timings),
+    adoption: new Adoption(client, workloads, statuses),
+  };
 }

@@ -50,7 +50,7 @@ export class Engine {
   readonly types: TypeWatch;
   private readonly probes: Probes;
   private readonly addresses?: { allow: Allowed; probes: AddressProbes };
-  private readonly ruleCache: RuleCache;
+  readonly ruleCache: RuleCache;
   private readonly quota: WatchQuota;
   private readonly trackers = new Map<string, Tracker>();
   /** Parsed needs are shared, and mostly asked about from one place. This saves building and hashing a key. */

@@ -1,92 +1,143 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Memory } from "../policy/needs-status.ts";
-
-type Entry<K extends keyof Memory> = NonNullable<Memory[K]>[string];
-type Changes = { [K in keyof Memory]?: Record<string, Entry<K> | null> };
+import type { Memory, MemoryEntry, MemoryReader } from "../policy/needs-status.ts";
 
 /** More than a workload's history holds by default. A CronJob makes revisions without end. */
 const KEPT_REVISIONS = 32;
+/** A write that the watch has not brought back by then was overwritten, or fell into a relist. */
+const ECHO_MS = 60_000;
+
+interface Pending {
+  map: keyof Memory;
+  key: string;
+  /** Undefined deletes the entry. */
+  entry: unknown;
+  state: "new" | "sending" | "sent";
+  sentAt?: number;
+  /** An earlier write of this entry by this replica has yet to arrive on the watch. */
+  followsWrite: boolean;
+}
 
 /** A workload's stored memory, overlaid with what this replica has learnt and not yet seen stored. */
-export class WorkloadHistory {
-  /** Null forgets an entry. */
-  private readonly changes: Changes = {};
-  /** The changes that have been written, though the watch may not have brought them back yet. */
-  private saved = "{}";
+export class WorkloadHistory implements MemoryReader {
+  private readonly pending = new Map<string, Pending>();
   private saving?: Promise<void>;
 
   constructor(
     private readonly stored: () => Memory | undefined,
-    private readonly write: (changes: object) => Promise<void>,
+    private readonly write: (status: object) => Promise<void>,
+    private readonly onChange: (map: keyof Memory) => void = () => {},
   ) {}
 
-  get<K extends keyof Memory>(map: K, key: string): Entry<K> | undefined {
-    const changed = this.changes[map]?.[key];
-    return (changed === undefined ? this.stored()?.[map]?.[key] : (changed ?? undefined)) as Entry<K> | undefined;
+  get<K extends keyof Memory>(map: K, key: string): MemoryEntry<K> | undefined {
+    const pending = this.pending.size > 0 ? this.pending.get(`${map}/${key}`) : undefined;
+    return (pending ? pending.entry : this.stored()?.[map]?.[key]) as MemoryEntry<K> | undefined;
   }
 
   keys(map: keyof Memory): string[] {
-    return Object.keys({ ...this.stored()?.[map], ...this.changes[map] }).filter(
-      (key) => this.get(map, key) !== undefined,
-    );
+    const keys = new Set(Object.keys(this.stored()?.[map] ?? {}));
+    for (const each of this.pending.values())
+      if (each.map === map) keys[each.entry === undefined ? "delete" : "add"](each.key);
+    return [...keys];
   }
 
   /** Whether that changed anything. */
-  set<K extends keyof Memory>(map: K, key: string, entry: Entry<K> | undefined): boolean {
+  set<K extends keyof Memory>(map: K, key: string, entry: MemoryEntry<K> | undefined): boolean {
     if (isDeepStrictEqual(this.get(map, key), entry)) return false;
-    this.changes[map] = { ...this.changes[map], [key]: entry ?? null };
+    const earlier = this.pending.get(`${map}/${key}`);
+    const followsWrite = earlier !== undefined && (earlier.state !== "new" || earlier.followsWrite);
+    this.pending.set(`${map}/${key}`, { map, key, entry, state: "new", followsWrite });
+    this.onChange(map);
     return true;
+  }
+
+  /** A pod of this revision was let through, under these needs. Only the first counts. */
+  start(revision: string, needs: string[]): void {
+    if (this.get("started", revision)) return;
+    this.set("startedUnder", revision, needs);
+    this.set("started", revision, new Date().toISOString());
+    this.prune();
+  }
+
+  /** A pod of this revision was held or refused, so its age is no evidence that it has started. */
+  stop(revision: string): void {
+    if (!this.get("started", revision)) this.note("held", revision);
+  }
+
+  note(map: "held" | "refused", revision: string): void {
+    if (this.get(map, revision)) return;
+    this.set(map, revision, new Date().toISOString());
+    this.prune();
   }
 
   /** Keeps the newest revisions. */
   prune(): void {
     for (const revision of this.keys("held")) if (this.get("started", revision)) this.set("held", revision, undefined);
-    for (const map of ["started", "held"] as const) {
+    for (const map of ["started", "held", "refused"] as const) {
       const newestFirst = this.keys(map).sort((a, b) => (this.get(map, b) ?? "").localeCompare(this.get(map, a) ?? ""));
-      for (const revision of newestFirst.slice(KEPT_REVISIONS)) this.set(map, revision, undefined);
-    }
-    this.settle();
-  }
-
-  get unsaved(): boolean {
-    this.settle();
-    const pending = JSON.stringify(this.changes);
-    return pending !== "{}" && pending !== this.saved;
-  }
-
-  /** Resolves once all that is known now has been stored. */
-  async save(): Promise<void> {
-    while (this.saving) await this.saving;
-    if (!this.unsaved) return;
-    const pending = JSON.stringify(this.changes);
-    this.saving = this.write(this.patch()).finally(() => (this.saving = undefined));
-    await this.saving;
-    this.saved = pending;
-  }
-
-  /** A merge patch merges nested maps, so the labels of a Job's earlier run have to be removed by name. */
-  private patch(): object {
-    const jobs = Object.entries(this.changes.jobs ?? {}).map(([key, job]): [string, unknown] => {
-      const old = Object.keys(this.stored()?.jobs?.[key]?.labels ?? {}).map((label) => [label, null]);
-      return [key, job && old.length > 0 ? { ...job, labels: { ...Object.fromEntries(old), ...job.labels } } : job];
-    });
-    return { ...this.changes, ...(jobs.length > 0 && { jobs: Object.fromEntries(jobs) }) };
-  }
-
-  /** Drops the changes that the stored object has caught up with. For a revision, any time will do. */
-  settle(): void {
-    const wasSaved = JSON.stringify(this.changes) === this.saved;
-    for (const map of Object.keys(this.changes) as (keyof Memory)[]) {
-      const entries = this.changes[map] ?? {};
-      for (const [key, entry] of Object.entries(entries)) {
-        const stored = this.stored()?.[map]?.[key] ?? null;
-        const caughtUp = typeof entry === "string" ? stored !== null : isDeepStrictEqual(stored, entry);
-        // A forgetting stands while our own earlier write of that entry may still be on its way back.
-        const racing = entry === null && (this.saving !== undefined || this.saved.includes(`"${key}":{`));
-        if (caughtUp && !racing) delete entries[key];
+      for (const revision of newestFirst.slice(KEPT_REVISIONS)) {
+        this.set(map, revision, undefined);
+        if (map === "started") this.set("startedUnder", revision, undefined);
       }
-      if (Object.keys(entries).length === 0) delete this.changes[map];
     }
-    if (wasSaved) this.saved = JSON.stringify(this.changes);
+    this.settle();
   }
+
+  get idle(): boolean {
+    return this.pending.size === 0 && !this.saving;
+  }
+
+  /** Whether something has yet to be stored, in one map or in any. */
+  unsaved(map?: keyof Memory): boolean {
+    for (const each of this.pending.values()) if (each.state !== "sent" && (map ?? each.map) === each.map) return true;
+    return false;
+  }
+
+  /** Resolves once all that is known now has been stored. `report` goes into the same write. */
+  async save(report?: object): Promise<void> {
+    while (this.saving) await this.saving.catch(() => {});
+    this.settle();
+    const changes = [...this.pending.values()].filter(({ state }) => state === "new");
+    if (changes.length === 0 && !report) return;
+    const mark = (state: Pending["state"]): void =>
+      changes.forEach((each) => Object.assign(each, { state, sentAt: Date.now() }));
+    mark("sending");
+    this.saving = this.write({ ...report, ...this.patch(changes) })
+      .then(
+        () => mark("sent"),
+        (error: unknown) => {
+          mark("new");
+          throw error;
+        },
+      )
+      .finally(() => (this.saving = undefined));
+    await this.saving;
+  }
+
+  /** Drops the changes that the stored object has caught up with. For a time, any other replica's will do. */
+  settle(): void {
+    for (const [id, each] of this.pending) {
+      const { map, key, entry, state, sentAt = 0 } = each;
+      const stored = this.stored()?.[map]?.[key];
+      if (stored !== undefined) each.followsWrite = false;
+      const caughtUp = typeof entry === "string" ? stored !== undefined : isDeepStrictEqual(stored, entry);
+      // Keep a pending delete while our earlier write may still arrive on the watch, or the entry would reappear.
+      const expired = state === "sent" && Date.now() - sentAt > ECHO_MS;
+      if ((caughtUp && !each.followsWrite) || expired) this.pending.delete(id);
+    }
+  }
+
+  private patch(changes: readonly Pending[]): object {
+    const patch: Record<string, Record<string, unknown>> = {};
+    for (const { map, key, entry } of changes)
+      (patch[map] ??= {})[key] = entry === undefined ? null : replacing(this.stored()?.[map]?.[key], entry);
+    return patch;
+  }
+}
+
+/** A merge patch merges nested maps, so what only the old value has must be removed by name. */
+function replacing(old: unknown, value: unknown): unknown {
+  const isMap = (each: unknown): each is Record<string, unknown> =>
+    typeof each === "object" && each !== null && !Array.isArray(each);
+  if (!isMap(old) || !isMap(value)) return value ?? null;
+  return Object.fromEntries(Object.keys({ ...old, ...value }).map((key) => [key, replacing(old[key], value[key])]));
 }

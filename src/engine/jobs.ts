@@ -4,6 +4,7 @@ import { matches } from "../needs/selector.ts";
 import { digest } from "../policy/needs-policy.ts";
 import type { JobRecord } from "../policy/needs-status.ts";
 import type { WorkloadHistory } from "./history.ts";
+import type { MemoryReader } from "../policy/needs-status.ts";
 
 export interface JobNeed {
   need: ObjectNeed;
@@ -59,7 +60,7 @@ export function observeJob(
 
 /** The Jobs that were found, with those that completed and have gone, or are going, put back. */
 export function recallJobs(
-  memory: Pick<WorkloadHistory, "get" | "keys">,
+  memory: MemoryReader,
   need: ObjectNeed,
   namespace: string,
   found: readonly Summary[],

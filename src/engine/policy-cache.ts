@@ -5,10 +5,16 @@ import { Informer } from "../kube/informer.ts";
 import { NAMESPACES, POLICIES } from "../api/resource.ts";
 import { before, pause } from "../util/timing.ts";
 import type { Labels } from "../needs/need.ts";
-import { coversNamespace, coversObject, type Policy, type PolicyObject, readPolicy } from "../policy/needs-policy.ts";
-import type { Chain } from "../policy/workload.ts";
+import {
+  coversNamespace,
+  expiredExemptions,
+  type Policy,
+  type PolicyObject,
+  readPolicy,
+} from "../policy/needs-policy.ts";
+import type { Policies } from "../policy/bindings.ts";
 import type { KubeObject } from "../api/object.ts";
-import type { Cache } from "./cache.ts";
+import type { Summary } from "./summary.ts";
 import type { Engine } from "./engine.ts";
 
 /** What this replica saw happen to a policy. The Lease holder stores it in the policy's status. */
@@ -17,17 +23,10 @@ interface History {
   joined: Map<string, number>;
 }
 
-/** The namespaces whose exemption has run out, and when. */
-function expiredOf({ spec }: Policy): (readonly [string, number])[] {
-  return (spec.exempt?.namespaces ?? [])
-    .map(({ name, until }) => [name, Date.parse(until ?? "")] as const)
-    .filter(([, until]) => until <= Date.now());
-}
-
 /** The cluster's NeedsPolicies, which namespaces each covers, and since when. */
 export class PolicyCache {
-  private readonly informer: Informer<Policy>;
-  private namespaces?: Cache;
+  readonly informer: Informer<Policy>;
+  namespaces?: Informer<Summary>;
   private readonly histories = new Map<string, History>();
   private readonly byNamespace = new Map<string, Policy[]>();
   private readonly listeners: ((namespace?: string) => void)[] = [];
@@ -38,6 +37,7 @@ export class PolicyCache {
   constructor(
     client: Client,
     private readonly engine: Engine,
+    private readonly excludedNamespaces: readonly string[] = [],
   ) {
     const project = (object: KubeObject): Policy => readPolicy(object as PolicyObject);
     this.informer = new Informer(client, { resource: POLICIES }, { project, timings: engine.timings });
@@ -49,7 +49,7 @@ export class PolicyCache {
   }
 
   start(): void {
-    this.namespaces = this.engine.caches.pin(NAMESPACES);
+    this.namespaces = this.engine.caches.pin(NAMESPACES).informer;
     this.namespaces.onChange((now, was) => {
       const name = (now ?? was)?.name ?? "";
       for (const policy of this.all()) {
@@ -58,7 +58,7 @@ export class PolicyCache {
       }
       this.changed(name);
     });
-    this.namespaces.subscribe({ resource: NAMESPACES }, () => this.catchUp());
+    this.namespaces.onHealth(() => this.catchUp());
     this.informer.onHealth(() => this.catchUp());
     this.informer.start();
   }
@@ -69,7 +69,7 @@ export class PolicyCache {
   }
 
   get synced(): boolean {
-    return this.informer.synced && (this.namespaces?.watch.synced ?? false);
+    return this.informer.synced && (this.namespaces?.synced ?? false);
   }
 
   /** `namespace` is given when only that one is affected. */
@@ -86,24 +86,26 @@ export class PolicyCache {
   }
 
   namespaceNames(): string[] {
-    return [...(this.namespaces?.all() ?? [])].map(({ name }) => name);
+    return [...(this.namespaces?.values() ?? [])].map(({ name }) => name);
   }
 
   knows(namespace: string): boolean {
-    return this.namespaces?.get("", namespace) !== undefined;
+    return this.namespaces?.get(namespace) !== undefined;
   }
 
   inNamespace(namespace: string): readonly Policy[] {
     let policies = this.byNamespace.get(namespace);
     if (!policies) {
-      policies = this.matching(namespace, this.namespaces?.get("", namespace)?.labels);
+      policies = this.matching(namespace, this.namespaces?.get(namespace)?.labels);
       if (this.knows(namespace)) this.byNamespace.set(namespace, policies);
     }
     return policies;
   }
 
-  covering(namespace: string, chain: Chain): Policy[] {
-    return this.inNamespace(namespace).filter((policy) => coversObject(policy, chain));
+  /** For `bindings`. No policy binds a pod in an excluded namespace, even one that arrived there with the gate. */
+  inForce(namespace: string, covering = this.inNamespace(namespace)): Policies {
+    const all = this.excludedNamespaces.includes(namespace) ? [] : covering;
+    return { all, since: (policy) => this.enforcedSince(policy, namespace) };
   }
 
   /** For when the API server seems to know of a policy or a label that has not arrived here. Undefined if it cannot be told. */
@@ -132,7 +134,9 @@ export class PolicyCache {
   joined(policy: Policy): Map<string, number> {
     const stored = (policy.object.status?.joined ?? []).map(({ name, since }) => [name, Date.parse(since)] as const);
     const reachChanged = this.reachChanged(policy);
-    const all = [...stored, ...this.historyOf(policy).joined, ...expiredOf(policy)].sort((a, b) => a[1] - b[1]);
+    const all = [...stored, ...this.historyOf(policy).joined, ...expiredExemptions(policy, Date.now())].sort(
+      (a, b) => a[1] - b[1],
+    );
     return new Map(all.filter(([name, since]) => since > reachChanged && this.knows(name)));
   }
 
@@ -148,7 +152,7 @@ export class PolicyCache {
     for (const policy of this.all()) {
       const { reach, covered } = policy.object.status ?? {};
       if (!covered || reach?.hash !== policy.reach) continue;
-      const known = new Set([...covered, ...expiredOf(policy).map(([name]) => name)]);
+      const known = new Set([...covered, ...expiredExemptions(policy, Date.now()).map(([name]) => name)]);
       for (const name of this.namespaceNames()) {
         if (!known.has(name) && this.inNamespace(name).includes(policy))
           this.historyOf(policy).joined.set(name, Date.now());
@@ -177,8 +181,9 @@ export class PolicyCache {
       if (now.object.metadata?.generation === was.object.metadata?.generation) return this.byNamespace.clear();
       // An expired exemption may be tidied away before the status has recorded it.
       const { joined } = this.historyOf(now);
-      for (const [name, since] of expiredOf(was)) joined.set(name, Math.max(since, joined.get(name) ?? 0));
-      for (const { name, labels } of this.namespaces?.all() ?? []) this.noteJoin(name, [was, labels], [now, labels]);
+      for (const [name, since] of expiredExemptions(was, Date.now()))
+        joined.set(name, Math.max(since, joined.get(name) ?? 0));
+      for (const { name, labels } of this.namespaces?.values() ?? []) this.noteJoin(name, [was, labels], [now, labels]);
     }
     this.changed();
   }

@@ -19,7 +19,7 @@ function compile({ metadata, spec }: KubeObject): Rule {
 
 /** The cluster's ReadinessRules. Of several for one kind, the first by name wins. */
 export class RuleCache {
-  private readonly informer: Informer<{ spec: unknown; rule: Rule }>;
+  readonly informer: Informer<{ spec: unknown; rule: Rule }>;
   private byKind = new Map<string, Rule>();
   private loading?: Promise<void>;
 

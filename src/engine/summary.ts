@@ -4,16 +4,17 @@ import type { Labels, Need, Test } from "../needs/need.ts";
 import { sharedWith } from "../policy/access.ts";
 import { SHARED_WITH } from "../api/keys.ts";
 import { readNeedSet } from "../policy/needs-policy.ts";
-import { at, type Workload, workloadOf } from "../policy/workload.ts";
+import { at, type Workload } from "../policy/workload.ts";
 import { judge } from "../readiness/judge.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { Rules } from "../readiness/rules.ts";
 import { applyTests } from "../readiness/tests.ts";
 import type { Verdict } from "../readiness/verdict.ts";
+import { observedWorkload } from "../policy/rollout.ts";
 
 /** What evaluation needs to know about particular kinds. */
 export interface Facts {
-  pod?: { node?: string; priorityClass?: string; finished: boolean };
+  pod?: { node?: string; priorityClass?: string; finished: boolean; succeeded: boolean };
   workload?: Workload;
   /** A Job that completed, even if it is being deleted. */
   complete?: boolean;
@@ -62,19 +63,26 @@ function podFacts({ spec, status }: KubeObject): Facts {
     pod: intern({
       node: nodeName,
       priorityClass: priorityClassName,
+      succeeded: phase === "Succeeded",
       finished: phase === "Succeeded" || phase === "Failed",
     }),
   };
 }
 
 function workloadFacts(object: KubeObject): Facts {
-  const workload = workloadOf(object);
-  const { labels, podLabels, outer } = workload;
+  const workload = observedWorkload(object);
+  const { labels, podLabels, outer, images } = workload;
   const complete = list(object.status, "conditions").some(
     (each) => at(each, ["type"]) === "Complete" && at(each, ["status"]) === "True",
   );
   return {
-    workload: { ...workload, labels: intern(labels), podLabels: intern(podLabels), outer: intern(outer) },
+    workload: {
+      ...workload,
+      labels: intern(labels),
+      podLabels: intern(podLabels),
+      outer: intern(outer),
+      images: intern(images),
+    },
     complete,
   };
 }

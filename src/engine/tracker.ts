@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { Backlog } from "../util/backlog.ts";
+import { WorkQueue } from "../util/work-queue.ts";
 import type { Finding } from "../policy/finding.ts";
 import type { Tenant } from "./watch-quota.ts";
 import type { Interest } from "./caches.ts";
@@ -7,7 +7,10 @@ import type { Interest } from "./caches.ts";
 /** The remembered finding for one need. It is worked out again only after something that it read has changed. */
 export class Tracker {
   /** An outage wakes every tracker in the same instant. */
-  private static readonly woken = new Backlog<Tracker>((tracker) => tracker.tell());
+  private static readonly woken = new WorkQueue<Tracker>({
+    what: "evaluate a need",
+    reconcile: (tracker) => tracker.tell(),
+  });
   usedAt = Date.now();
   closed = false;
   readonly listeners = new Set<() => void>();
@@ -30,7 +33,7 @@ export class Tracker {
 
   current(): Finding {
     if (this.finding) return this.finding;
-    // The old holds are let go last, so that a cache or probe that is still needed never looks idle.
+    // The old cleanups run last, so that a cache or probe that is still needed never looks idle.
     const old = this.releases;
     this.releases = [];
     const { wakes } = this;

@@ -1,34 +1,18 @@
 import { LRUCache } from "lru-cache";
 import { CONTROLLER_REVISIONS, CONTROLLERS, workloadResource } from "../api/resource.ts";
-import { controllerRevisionOf } from "../policy/pod.ts";
-import type { Chain, Owner, Workload } from "../policy/workload.ts";
-import type { Cache } from "./cache.ts";
+import type { Index, Informer } from "../kube/informer.ts";
+import { controllerRevisionOf } from "../policy/rollout.ts";
+import { type Lineage, lineageOf, type Owner, type Workload } from "../policy/workload.ts";
 import type { Engine } from "./engine.ts";
 import type { Summary } from "./summary.ts";
-
-/** A chain of owners. With `lost`, it stops short at an owner that could not be found. */
-export interface Lineage {
-  chain: Chain;
-  lost?: Owner;
-}
-
-export function lineageOf(self: Workload, find: (owner: Owner) => Summary | undefined): Lineage {
-  const chain: [Workload, ...Workload[]] = [self];
-  for (let { owner } = self; owner;) {
-    const found = find(owner)?.workload;
-    if (found?.uid !== owner.uid) return { chain, lost: owner };
-    chain.push(found);
-    ({ owner } = found);
-  }
-  return { chain };
-}
 
 /**
  * Every workload in the cluster. The gate always watches these: a pod's owner has to be at hand, and so has a Job that
  * completes and is deleted in the same instant.
  */
 export class Workloads {
-  private readonly caches = new Map<string, Cache>();
+  readonly informers = new Map<string, Informer<Summary>>();
+  private readonly byOwner: Index<Summary>[] = [];
   /** Creation timestamps are whole seconds: too coarse to tell whether a revision came before a policy. */
   private readonly appeared = new LRUCache<string, number>({ max: 5000 });
 
@@ -36,33 +20,41 @@ export class Workloads {
 
   start(): void {
     for (const resource of CONTROLLERS) {
-      const cache = this.engine.caches.pin(resource);
-      this.caches.set(resource.kind, cache);
-      cache.onChange((now, was) => {
-        if (now && now.uid !== was?.uid && cache.watch.synced) this.appeared.set(now.uid, Date.now());
+      const { informer } = this.engine.caches.pin(resource);
+      this.informers.set(resource.kind, informer);
+      this.byOwner.push(informer.index(({ workload }) => (workload?.owner ? [workload.owner.uid] : [])));
+      informer.onChange((now, was) => {
+        if (now && now.uid !== was?.uid && informer.synced) this.appeared.set(now.uid, Date.now());
       });
     }
   }
 
   get synced(): boolean {
-    return this.caches.size > 0 && [...this.caches.values()].every(({ watch }) => watch.synced);
+    return this.informers.size > 0 && [...this.informers.values()].every(({ synced }) => synced);
   }
 
   onChange(listener: (now: Summary | undefined, was: Summary | undefined) => void): void {
-    for (const cache of this.caches.values()) cache.onChange(listener);
+    for (const informer of this.informers.values()) informer.onChange(listener);
   }
 
   /** Whatever has that name now, as last seen. */
-  get(namespace: string, { kind, name }: Pick<Owner, "kind" | "name">): Summary | undefined {
-    return this.caches.get(kind)?.get(namespace, name);
+  get(namespace: string, { kind, name }: Pick<Owner, "kind" | "name">): Workload | undefined {
+    return this.informers.get(kind)?.get(name, namespace)?.workload;
   }
 
-  *all(): Iterable<Summary> {
-    for (const cache of this.caches.values()) yield* cache.all();
+  /** In one namespace, or in all. */
+  *all(namespace?: string): Iterable<Summary> {
+    for (const informer of this.informers.values()) yield* informer.values(namespace);
   }
 
   jobsIn(namespace: string): Iterable<Summary> {
-    return this.caches.get("Job")?.within(namespace) ?? [];
+    return this.informers.get("Job")?.values(namespace) ?? [];
+  }
+
+  /** A Deployment's ReplicaSets, or a CronJob's Jobs. */
+  childrenOf(namespace: string, { uid }: Owner): Workload[] {
+    const children = this.byOwner.flatMap((index) => [...index.get(uid)]);
+    return children.flatMap((child) => (child.namespace === namespace && child.workload) || []);
   }
 
   lineage(namespace: string, self: Workload): Lineage {
@@ -76,7 +68,7 @@ export class Workloads {
         lineageOf(self, (owner) => {
           const resource = workloadResource(owner.kind);
           const found = resource && reader.list({ resource, namespace, name: owner.name }).value;
-          return found ? found[0] : this.get(namespace, owner);
+          return found ? found[0]?.workload : this.get(namespace, owner);
         }),
       deadline,
       true,
@@ -89,7 +81,7 @@ export class Workloads {
    */
   async birthOf(namespace: string, pod: Workload, since: number, deadline: number): Promise<number | undefined> {
     const owner = pod.owner && this.get(namespace, pod.owner);
-    if (!owner || owner.uid !== pod.owner?.uid) return undefined;
+    if (owner?.created === undefined || owner.uid !== pod.owner?.uid) return undefined;
     const name = controllerRevisionOf(pod);
     const query = { resource: CONTROLLER_REVISIONS, namespace, name };
     const { value, problem } = name

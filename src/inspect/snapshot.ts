@@ -1,21 +1,43 @@
 import { summarize, type Summary } from "../engine/summary.ts";
-import { type Lineage, lineageOf } from "../engine/workloads.ts";
 import { type Client, hasCode } from "../kube/client.ts";
-import { getOne, listEach, type Scope } from "../kube/list.ts";
-import { CONTROLLERS, EVENTS, PODS, POLICIES, type Resource, STATUSES } from "../api/resource.ts";
-import { type Policy, type PolicyObject, readPolicy } from "../policy/needs-policy.ts";
+import { getOne, listAll, listEach, type Scope } from "../kube/list.ts";
+import {
+  CONTROLLERS,
+  EVENTS,
+  NAMESPACES,
+  PODS,
+  POLICIES,
+  type Resource,
+  STATUSES,
+  VALIDATING_WEBHOOKS,
+} from "../api/resource.ts";
+import {
+  coversNamespace,
+  type LabelSelector,
+  type Policy,
+  type PolicyObject,
+  readPolicy,
+  storedSince,
+} from "../policy/needs-policy.ts";
 import type { NeedsStatus } from "../policy/needs-status.ts";
-import { isGated, type Pod } from "../policy/pod.ts";
-import { topOf, type Workload, workloadOf } from "../policy/workload.ts";
-import { conditionOf } from "../readiness/conditions.ts";
-import { at, numberAt, textAt } from "../readiness/fields.ts";
+import type { Policies } from "../policy/bindings.ts";
+import {
+  at,
+  controllerOf,
+  extraTemplatePath,
+  type Lineage,
+  lineageOf,
+  topOf,
+  type Workload,
+  workloadOf,
+} from "../policy/workload.ts";
+import { textAt } from "../readiness/fields.ts";
 import type { KubeObject } from "../api/object.ts";
 import { type HeldPod, heldPodOf } from "../policy/held-pod.ts";
+import { hasEnded } from "../policy/rollout.ts";
 
 export interface WorkloadSummary extends Summary {
   workload: Workload;
-  /** Its controller has fewer pods than it wants, so it may be having them refused. */
-  lacksPods: boolean;
 }
 
 export interface Holding {
@@ -27,6 +49,8 @@ export interface Holding {
 export interface Place {
   /** By uid. Pods are not among them. */
   workloads: ReadonlyMap<string, WorkloadSummary>;
+  /** ReplicaSets and Jobs, by the uid of their Deployment or CronJob. */
+  children: ReadonlyMap<string, readonly Workload[]>;
   /** By their workload's uid. */
   statuses: ReadonlyMap<string, NeedsStatus>;
   /** The held pods, under their own uid and that of each owner. */
@@ -38,20 +62,9 @@ export interface Place {
 
 type Lists<T> = Map<string, Promise<Map<string, T[]>>>;
 
-function lacksPods(object: KubeObject, { verdict }: Summary): boolean {
-  const { kind, spec, status } = object;
-  const has = (key: string): number => numberAt(status, key) ?? 0;
-  if (kind === "Pod" || kind === "CronJob") return false;
-  if (kind === "Job") return verdict.state === "waiting" && at(spec, "suspend") !== true && has("active") === 0;
-  if (kind === "DaemonSet") return has("currentNumberScheduled") < has("desiredNumberScheduled");
-  // In a rollout the old pods make up the number.
-  const failing = conditionOf(object, "ReplicaFailure")?.status === "True";
-  return failing || has("replicas") < (numberAt(spec, "replicas") ?? 1);
-}
-
-export function sightingOf(resource: Resource, object: KubeObject): WorkloadSummary {
+export function summaryOf(resource: Resource, object: KubeObject): WorkloadSummary {
   const summary = summarize(resource, object);
-  return { ...summary, workload: summary.workload ?? workloadOf(object), lacksPods: lacksPods(object, summary) };
+  return { ...summary, workload: summary.workload ?? workloadOf(object) };
 }
 
 export function remembered<K, V>(known: Map<K, V>, key: K, make: () => V): V {
@@ -78,6 +91,7 @@ export class Snapshot {
   private readonly owned = new Map<string, Promise<Map<string, WorkloadSummary[]>>>();
   private readonly objects = new Map<string, Promise<KubeObject | undefined>>();
   private readonly places = new Map<string, Promise<Place>>();
+  private excluded?: Promise<readonly string[] | undefined>;
   private allPolicies?: Promise<Policy[] | undefined>;
 
   /** `everywhere` reads across namespaces, so that the number of requests does not grow with theirs. */
@@ -88,8 +102,10 @@ export class Snapshot {
 
   /** Found by the gate itself, not by the label. Throws if pods cannot be listed. */
   heldPods(namespace?: string): Promise<HeldPod[]> {
-    const held = (pod: KubeObject): HeldPod | undefined =>
-      isGated(pod as Pod) && !pod.metadata?.deletionTimestamp ? heldPodOf(pod) : undefined;
+    const held = (object: KubeObject): HeldPod | undefined => {
+      const pod = heldPodOf(object);
+      return pod?.gated ? pod : undefined;
+    };
     return this.within(this.gated, { resource: PODS, namespace, fieldSelector: "spec.nodeName=" }, held);
   }
 
@@ -101,7 +117,7 @@ export class Snapshot {
   pods(namespace: string): Promise<WorkloadSummary[] | undefined> {
     return remembered(this.allPods, namespace, () => {
       const pods: WorkloadSummary[] = [];
-      const keep = (pod: KubeObject): unknown => pod.metadata?.deletionTimestamp ?? pods.push(sightingOf(PODS, pod));
+      const keep = (pod: KubeObject): unknown => pod.metadata?.deletionTimestamp ?? pods.push(summaryOf(PODS, pod));
       return listEach(this.client, { resource: PODS, namespace }, keep).then(() => pods, unlessHidden);
     });
   }
@@ -119,10 +135,10 @@ export class Snapshot {
 
   /** The topmost workloads that have held pods, or lack pods. */
   async candidates(namespace?: string): Promise<{ namespace: string; workload: Workload }[]> {
-    const [held, ...controllers] = await Promise.all([this.heldPods(namespace), ...this.sightings(namespace)]);
-    const lacking = controllers.flatMap((some = []) => some.filter((each) => each.lacksPods));
+    const [held, ...controllers] = await Promise.all([this.heldPods(namespace), ...this.summaries(namespace)]);
+    const lacking = controllers.flatMap((some = []) => some.filter((each) => each.workload.lacksPods));
     const tops = new Map<string, { namespace: string; workload: Workload }>();
-    const selves = held.map(({ likeness }) => ({ namespace: likeness.namespace, workload: likeness.self }));
+    const selves = held.map(({ group }) => ({ namespace: group.namespace, workload: group.self }));
     for (const { namespace: home = "", workload: self } of [...selves, ...lacking]) {
       const workload = topOf((await this.place(home)).lineage(self).chain);
       tops.set(workload.uid, { namespace: home, workload });
@@ -139,7 +155,7 @@ export class Snapshot {
     ]);
     const own = events.filter((event) => {
       const maker = place.workloads.get(textAt(event, "involvedObject", "uid") ?? "");
-      return maker?.lacksPods && place.lineage(maker.workload).chain.some((link) => link.uid === uid);
+      return maker?.workload.lacksPods && place.lineage(maker.workload).chain.some((link) => link.uid === uid);
     });
     const timeOf = (event: KubeObject): string => textAt(event, "lastTimestamp") ?? "";
     return textAt(own.sort((a, b) => timeOf(a).localeCompare(timeOf(b))).at(-1), "message");
@@ -154,33 +170,100 @@ export class Snapshot {
     ));
   }
 
+  /** The policies that cover a namespace. Undefined if the caller may not read policies. */
+  async inForce(namespace: string): Promise<Policies | undefined> {
+    const policies = await this.policies();
+    if (!policies) return undefined;
+    const [home, excluded] =
+      policies.length > 0
+        ? await Promise.all([this.object({ resource: NAMESPACES, name: namespace }), this.excludedNamespaces()])
+        : [];
+    const now = Date.now();
+    const covers = (policy: Policy): boolean | undefined =>
+      home
+        ? coversNamespace(policy, namespace, home.metadata?.labels, now)
+        : policy.object.status?.covered?.includes(namespace);
+    return {
+      all: excluded?.includes(namespace) ? [] : policies.filter(covers),
+      since: (policy) => storedSince(policy, namespace, now),
+    };
+  }
+
+  /** The namespaces that the gate is never called for, if the caller may read its webhook entries. */
+  excludedNamespaces(): Promise<readonly string[] | undefined> {
+    const scope = { resource: VALIDATING_WEBHOOKS, labelSelector: "app.kubernetes.io/name=kubeneeds" };
+    return (this.excluded ??= listAll(this.client, scope).then((configurations) => {
+      const entries = configurations.flatMap((each) => (at(each, ["webhooks"]) ?? []) as KubeObject[]);
+      const entry = entries.find((each) => at(each, ["name"]) === "workloads.kubeneeds.io");
+      const selector = at(entry, ["namespaceSelector"]) as LabelSelector | undefined;
+      return selector?.matchExpressions?.find(({ key }) => key === "kubernetes.io/metadata.name")?.values;
+    }, unlessHidden));
+  }
+
+  statusesIn(namespace?: string): Promise<NeedsStatus[] | undefined> {
+    return this.within(this.statuses, { resource: STATUSES, namespace }, (each) => each as NeedsStatus).catch(
+      unlessHidden,
+    );
+  }
+
+  /** The topmost workloads that have not finished, by namespace. `added` are kinds that the chart adds, under their names in a policy. */
+  async topmost(namespace: string | undefined, added: ReadonlyMap<string, Resource>): Promise<Map<string, Workload[]>> {
+    const found = new Map<string, Workload[]>();
+    const list = (scope: Scope, read: (object: KubeObject) => Workload = workloadOf): Promise<unknown> =>
+      listEach(this.client, { ...scope, namespace }, (object) => {
+        const workload = read(object);
+        const over = object.metadata?.deletionTimestamp ?? (workload.kind === "Job" && hasEnded(object));
+        const mirrorPod = controllerOf(object)?.kind === "Node";
+        if (!workload.owner && !over && !mirrorPod)
+          remembered(found, object.metadata?.namespace ?? "", () => []).push(workload);
+      });
+    await Promise.all([
+      ...CONTROLLERS.map((resource) => list({ resource })),
+      list({ resource: PODS, metadataOnly: true, fieldSelector: "status.phase!=Succeeded,status.phase!=Failed" }),
+      ...[...added].map(([kind, resource]) =>
+        list({ resource }, (object) => workloadOf({ ...object, kind }, extraTemplatePath(resource, object))),
+      ),
+    ]);
+    return found;
+  }
+
   /** Undefined if it is not there, or may not be read. */
   object(scope: Scope & { name: string }): Promise<KubeObject | undefined> {
     return remembered(this.objects, JSON.stringify(scope), () => getOne(this.client, scope).catch(unlessHidden));
   }
 
-  private sightings(namespace?: string): Promise<WorkloadSummary[] | undefined>[] {
+  private summaries(namespace?: string): Promise<WorkloadSummary[] | undefined>[] {
     return this.controllers.map(({ resource, lists }) =>
-      this.within(lists, { resource, namespace }, (object) => sightingOf(resource, object)).catch(unlessHidden),
+      this.within(lists, { resource, namespace }, (object) => summaryOf(resource, object)).catch(unlessHidden),
     );
   }
 
   private async readPlace(namespace: string): Promise<Place> {
     const [pods, statuses = [], ...controllers] = await Promise.all([
       this.heldPods(namespace).catch(unlessHidden),
-      this.within(this.statuses, { resource: STATUSES, namespace }, (each) => each as NeedsStatus).catch(unlessHidden),
-      ...this.sightings(namespace),
+      this.statusesIn(namespace),
+      ...this.summaries(namespace),
     ]);
     const workloads = new Map(controllers.flatMap((some = []) => some.map((each) => [each.uid, each] as const)));
-    const lineage = (workload: Workload): Lineage => lineageOf(workload, ({ uid }) => workloads.get(uid));
+    const lineage = (workload: Workload): Lineage => lineageOf(workload, ({ uid }) => workloads.get(uid)?.workload);
+    const children = new Map<string, Workload[]>();
+    for (const { workload } of workloads.values())
+      if (workload.owner) remembered(children, workload.owner.uid, () => []).push(workload);
     const held = new Map<string, Holding[]>();
     for (const pod of pods ?? []) {
-      const holding = { pod, lineage: lineage(pod.likeness.self) };
+      const holding = { pod, lineage: lineage(pod.group.self) };
       for (const link of [...holding.lineage.chain, holding.lineage.lost])
         if (link) remembered(held, link.uid, () => []).push(holding);
     }
     const byOwner = new Map(statuses.map((status) => [status.spec.workloadUID, status]));
-    return { workloads, statuses: byOwner, held, lineage, partial: [pods, ...controllers].includes(undefined) };
+    return {
+      workloads,
+      children,
+      statuses: byOwner,
+      held,
+      lineage,
+      partial: [pods, ...controllers].includes(undefined),
+    };
   }
 
   private async within<T>(lists: Lists<T>, scope: Scope, project: (object: KubeObject) => T | undefined): Promise<T[]> {

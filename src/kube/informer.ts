@@ -4,38 +4,47 @@ import type { Scope } from "./list.ts";
 import { keyOf, ListWatch, type Timings } from "./list-watch.ts";
 
 export interface InformerOptions<T> {
-  /** What to keep of each object. By default, all of it. */
-  project?: (object: KubeObject) => T;
+  /** What to keep of each object: by default all of it. Undefined keeps nothing. */
+  project?: (object: KubeObject) => T | undefined;
+  /** A change between equal items is not passed on. */
+  equal?: (now: T, was: T) => boolean;
   timings?: Timings;
 }
 
-/** A live map of the objects in a scope. */
+type Listener<T> = (now: T | undefined, was: T | undefined) => void;
+
+/** The items under each key. */
+export interface Index<T> {
+  get(key: string): Iterable<T>;
+  keys(): Iterable<string>;
+}
+
+/** The objects of a scope, kept current by a watch. */
 export class Informer<T = KubeObject> {
   readonly watch: ListWatch;
-  private readonly items = new Map<string, T>();
-  private readonly listeners: ((now: T | undefined, was: T | undefined) => void)[] = [];
+  size = 0;
+  private readonly items = new Map<string, Map<string, T>>();
+  private readonly listeners: Listener<T>[] = [];
   private readonly healthListeners: (() => void)[] = [];
+  private readonly createListeners: ((object: KubeObject) => void)[] = [];
 
-  constructor(client: Client, scope: Scope, { project = (object) => object as T, timings }: InformerOptions<T> = {}) {
-    this.watch = new ListWatch(
-      client,
-      scope,
-      {
-        put: (key, object) => this.change(key, project(object)),
-        remove: (key) => this.change(key, undefined),
-        keys: () => this.items.keys(),
-        health: () => this.healthListeners.forEach((listener) => listener()),
-      },
-      timings,
-    );
+  constructor(
+    client: Client,
+    scope: Scope,
+    private readonly options: InformerOptions<T> = {},
+  ) {
+    const { project = (object) => object as T, timings } = options;
+    const put = (key: string, object: KubeObject, added?: boolean): void => {
+      this.change(key, project(object));
+      if (added) this.created(object);
+    };
+    const health = (): void => this.healthListeners.forEach((listener) => listener());
+    const remove = (key: string): void => this.change(key, undefined);
+    this.watch = new ListWatch(client, scope, { put, remove, health, keys: () => this.keys() }, timings);
   }
 
   get synced(): boolean {
     return this.watch.synced;
-  }
-
-  get size(): number {
-    return this.items.size;
   }
 
   start(): void {
@@ -46,16 +55,46 @@ export class Informer<T = KubeObject> {
     this.watch.stop();
   }
 
-  get(name: string, namespace?: string): T | undefined {
-    return this.items.get(keyOf(namespace, name));
+  /** Stops for good, and drops every item without telling the listeners. */
+  discard(): void {
+    this.stop();
+    this.items.clear();
+    this.size = 0;
   }
 
-  values(): IterableIterator<T> {
-    return this.items.values();
+  get(name: string, namespace = ""): T | undefined {
+    return this.items.get(namespace)?.get(name);
   }
 
-  onChange(listener: (now: T | undefined, was: T | undefined) => void): void {
+  /** In one namespace, or in all. */
+  *values(namespace?: string): IterableIterator<T> {
+    if (namespace !== undefined) yield* this.items.get(namespace)?.values() ?? [];
+    else for (const items of this.items.values()) yield* items.values();
+  }
+
+  /** Add indexes before listeners, which then see them up to date. */
+  index(keysOf: (item: T) => Iterable<string>): Index<T> {
+    const index = new Map<string, Set<T>>();
+    const update: Listener<T> = (now, was) => {
+      for (const key of was === undefined ? [] : keysOf(was)) {
+        const items = index.get(key);
+        if (items?.delete(was as T) && items.size === 0) index.delete(key);
+      }
+      for (const key of now === undefined ? [] : keysOf(now))
+        index.set(key, (index.get(key) ?? new Set<T>()).add(now as T));
+    };
+    for (const item of this.values()) update(item, undefined);
+    this.listeners.unshift(update);
+    return { get: (key) => index.get(key) ?? [], keys: () => index.keys() };
+  }
+
+  onChange(listener: Listener<T>): void {
     this.listeners.push(listener);
+  }
+
+  /** Hears of each object as it enters the scope, which a list cannot show: by then it may have been edited. */
+  onCreate(listener: (object: KubeObject) => void): void {
+    this.createListeners.push(listener);
   }
 
   /** After the first list, and whenever contact is lost or regained. */
@@ -63,10 +102,24 @@ export class Informer<T = KubeObject> {
     this.healthListeners.push(listener);
   }
 
+  protected created(object: KubeObject): void {
+    for (const listener of this.createListeners) listener(object);
+  }
+
+  private *keys(): Iterable<string> {
+    for (const [namespace, items] of this.items) for (const name of items.keys()) yield keyOf(namespace, name);
+  }
+
   private change(key: string, now: T | undefined): void {
-    const was = this.items.get(key);
-    if (now === undefined) this.items.delete(key);
-    else this.items.set(key, now);
+    const [namespace = "", name = ""] = key.split("/");
+    const items = this.items.get(namespace) ?? new Map<string, T>();
+    const was = items.get(name);
+    if (now === undefined ? was === undefined : was !== undefined && this.options.equal?.(now, was)) return;
+    if (now === undefined) items.delete(name);
+    else items.set(name, now);
+    if (items.size > 0) this.items.set(namespace, items);
+    else this.items.delete(namespace);
+    this.size += Number(now !== undefined) - Number(was !== undefined);
     for (const listener of this.listeners) listener(now, was);
   }
 }

@@ -18,7 +18,8 @@ export const TIMINGS: Timings = { watchSeconds: 25, pollMs: 2000, resyncMs: 30 *
 const GRACE_MS = 3000;
 
 export interface Sink {
-  put(key: string, object: KubeObject): void;
+  /** `added` is set when the watch shows the object entering the scope. */
+  put(key: string, object: KubeObject, added?: boolean): void;
   /** `last` is absent when a list, not the watch, showed the deletion. */
   remove(key: string, last?: KubeObject): void;
   keys(): Iterable<string>;
@@ -161,7 +162,7 @@ export class ListWatch {
         this.contactAt = Date.now();
         const key = keyOf(object.metadata?.namespace, object.metadata?.name);
         if (type === "DELETED") this.sink.remove(key, received(resource, object));
-        else if (type !== "BOOKMARK") this.sink.put(key, received(resource, object));
+        else if (type !== "BOOKMARK") this.sink.put(key, received(resource, object), type === "ADDED");
       }
     } finally {
       if (!response.complete) response.destroy();

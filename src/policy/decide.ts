@@ -1,5 +1,6 @@
 import { describe, type Finding } from "./finding.ts";
 import { isPolicy, type Mode, type Requirement } from "./requirement.ts";
+import { printable } from "../util/text.ts";
 
 /** The facts about a request that decide how a mode acts on it. */
 export interface Situation {
@@ -24,7 +25,7 @@ export function modeFor(requirement: Requirement, { update }: Pick<Situation, "u
 }
 
 /** Undefined if this requirement has no say in this request. */
-export function actionFor(requirement: Requirement, situation: Situation): Action | undefined {
+export function actionFor(requirement: Requirement, situation: Omit<Situation, "title">): Action | undefined {
   const { kind, extraKind, update, dryRun, madeBy, gateable } = situation;
   const mode = modeFor(requirement, situation);
   const newPod = kind === "Pod" && !update;
@@ -71,12 +72,18 @@ export function isBlocked({ requirement, unmet }: Pick<Judged, "requirement" | "
 /** One line for each problem of one source. */
 export function problemsOf({ requirement, unmet }: Pick<Judged, "requirement" | "unmet">): string[] {
   const lines = [...requirement.errors, ...unmet.map(describe)];
-  return isPolicy(requirement) ? lines.map((line) => `${line} [${requirement.source}]`) : lines;
+  return isPolicy(requirement) ? lines.map((line) => `${line} [${requirement.source.text}]`) : lines;
 }
 
 /** The policies' own words, for those that are unmet. */
 export function notesOf(blocked: readonly Pick<Judged, "requirement">[]): string[] {
-  return blocked.flatMap(({ requirement: { source, message } }) => (message ? `${source}: ${message}` : []));
+  return blocked.flatMap(({ requirement: { source, message } }) => (message ? `${source.text}: ${message}` : []));
+}
+
+/** For a held pod's condition and Events. */
+export function explainHold(results: readonly Pick<Judged, "requirement" | "unmet">[]): string {
+  const blocked = results.filter(isBlocked);
+  return printable([...blocked.flatMap(problemsOf), ...notesOf(blocked)].join("; "), 4000);
 }
 
 function refuses({ requirement, action, unmet }: Judged, { madeBy }: Situation): boolean {
@@ -87,7 +94,7 @@ function refuses({ requirement, action, unmet }: Judged, { madeBy }: Situation):
     ({ need, obstacle }) => obstacle === "denied" && requirement.needs.some(({ text }) => text === need.text),
   );
   const malformed = (requirement.errors.length > 0 || denied) && !isPolicy(requirement) && madeBy !== "controller";
-  return action === "refuse" || (malformed && requirement.mode !== "warn");
+  return action === "refuse" || (malformed && requirement.mode !== "warn" && !requirement.ownerless);
 }
 
 /** The mode changes the delivery, never the finding. */
@@ -109,7 +116,7 @@ export function decide(judged: readonly Judged[], situation: Situation): Decisio
   return {
     outcome: "admit",
     mode,
-    heldBy: blocked.filter(({ action }) => action === "hold").map(({ requirement }) => requirement.source),
+    heldBy: blocked.filter(({ action }) => action === "hold").map(({ requirement }) => requirement.source.text),
     warnings: [...warnings, ...notesOf(blocked)],
     overlooked: blocked.filter(({ action }) => action === "warn").flatMap(problemsOf),
   };

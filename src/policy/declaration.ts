@@ -13,6 +13,7 @@ import {
   type Settings,
   type WrittenSetting,
 } from "./requirement.ts";
+import { OWN } from "./source.ts";
 
 /** What a workload asks for in its annotations. */
 export interface Declaration extends Requirement {
@@ -21,7 +22,7 @@ export interface Declaration extends Requirement {
 }
 
 const MAX_NEEDS = 64;
-const GATES_OWN = [keys.INHERITED, keys.HELD_BY, keys.REVISION];
+const GATES_OWN = [keys.INHERITED, keys.HELD_BY, keys.REVISION, keys.RECORD];
 
 /** The `kubeneeds.io/` annotations that a user wrote, or undefined if there are none. */
 export function layerOf(annotations: Labels | undefined): Labels | undefined {
@@ -65,7 +66,7 @@ function read(kind: string, layers: readonly Labels[]): Declaration | undefined 
   if (!validated) return undefined;
   const unknown = [...new Set(layers.flatMap(Object.keys))].filter((key) => !keys.DECLARATION_KEYS.includes(key));
   return {
-    source: keys.ANNOTATION,
+    source: OWN,
     needs: validated.needs.map(({ need }) => need),
     errors: messagesOf(validated.errors),
     warnings: [...unknown.map(unknownKey), ...messagesOf(validated.warnings)],

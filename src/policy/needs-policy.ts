@@ -5,8 +5,9 @@ import { printable } from "../util/text.ts";
 import type { KubeObject } from "../api/object.ts";
 import { messagesOf } from "./field-error.ts";
 import { readPolicySpec, readSetSpec } from "./policy-spec.ts";
-import { checksPods, type Requirement } from "./requirement.ts";
-import { type Chain, nextPodOf, type Workload, WORKLOAD_KINDS } from "./workload.ts";
+import { type Requirement } from "./requirement.ts";
+import { WORKLOAD_KINDS } from "./workload.ts";
+import { policySource } from "./source.ts";
 
 export type LabelSelector = NonNullable<Parameters<typeof fromLabelSelector>[0]>;
 
@@ -90,7 +91,7 @@ export function readPolicy(object: PolicyObject): Policy {
     name,
     object,
     spec,
-    requirement: { source: `policy/${name}`, needs, errors, message, ...settings },
+    requirement: { source: policySource(name), needs, errors, message, ...settings },
     namespaceSelector,
     objectSelector,
     selectable,
@@ -119,22 +120,27 @@ export function coversNamespace(policy: Policy, name: string, labels: Labels | u
   return policy.selectable && matches(policy.namespaceSelector, labels) && !isExempt(policy, name, now);
 }
 
-/** The object's own labels count, as they do for the API server. A kind counts for what it makes, too. */
-export function coversObject({ objectSelector, kinds }: Policy, chain: Chain): boolean {
-  return matches(objectSelector, chain[0].labels) && chain.some(({ kind }) => kinds.includes(kind));
+/** The namespaces whose exemption has run out, and when. */
+export function expiredExemptions({ spec }: Policy, now: number): (readonly [string, number])[] {
+  return (spec.exempt?.namespaces ?? [])
+    .map(({ name, until }) => [name, Date.parse(until ?? "")] as const)
+    .filter(([, until]) => until <= now);
+}
+
+/** Since when a policy has been enforced in a namespace, as far as its status tells, in epoch ms. */
+export function storedSince(policy: Policy, namespace: string, now: number): number {
+  const { reach, joined = [] } = policy.object.status ?? {};
+  const times = [
+    ...joined.map(({ name, since }) => [name, Date.parse(since)] as const),
+    ...expiredExemptions(policy, now),
+  ];
+  const changed = reach?.hash === policy.reach ? Date.parse(reach.since) : now;
+  return Math.max(changed, ...times.flatMap(([name, since]) => (name === namespace ? since : [])));
 }
 
 /** The kind that owns the pods of a workload kind. */
 export function podOwnerKind(kind: string): string {
   return kind === "Deployment" ? "ReplicaSet" : kind === "CronJob" ? "Job" : kind;
-}
-
-/** Whether the policy has a say in a topmost workload: in its pods or in the workload itself, as the modes have it. */
-export function touches(policy: Policy, top: Workload): boolean {
-  const { requirement } = policy;
-  const seesPods = checksPods(requirement) && WORKLOAD_KINDS.includes(top.kind);
-  if (seesPods && coversObject(policy, [...nextPodOf(top), { ...top, kind: podOwnerKind(top.kind) }])) return true;
-  return (!seesPods || requirement.updateMode !== undefined) && coversObject(policy, [top]);
 }
 
 export function exemptsUser({ spec }: Policy, user: { username?: string; groups?: readonly string[] }): boolean {

@@ -2,7 +2,7 @@ import type { Labels } from "../needs/need.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { State } from "../readiness/verdict.ts";
 import { digest } from "./needs-policy.ts";
-import type { Owner } from "./workload.ts";
+import { type Owner, WORKLOAD_KINDS, type WorkloadRef } from "./workload.ts";
 
 /** A Job that a workload saw complete. Of one in another namespace, nothing is kept that the tenant did not write. */
 export interface JobRecord {
@@ -19,10 +19,29 @@ export interface JobRecord {
 export interface Memory {
   /** Revisions whose pods have started, and when. */
   started?: Record<string, string>;
-  /** Revisions whose pods have been held, and when. Such a revision never passes for being older than a policy. */
+  /** The needs that each revision started under. Once it is superseded, its pods wait for no others. */
+  startedUnder?: Record<string, string[]>;
+  /** Revisions whose pods have been held or refused, and when. Such a revision never passes for being older than a policy. */
   held?: Record<string, string>;
+  /** Revisions that have had a pod refused and none made since, and when. */
+  refused?: Record<string, string>;
   /** By a digest of the Job's namespace and name. */
   jobs?: Record<string, JobRecord>;
+}
+
+export type MemoryEntry<K extends keyof Memory> = NonNullable<Memory[K]>[string];
+
+export interface MemoryReader {
+  get<K extends keyof Memory>(map: K, key: string): MemoryEntry<K> | undefined;
+  keys(map: keyof Memory): string[];
+}
+
+/** For the commands, which read what the gate has stored. */
+export function storedMemory(memory: Memory | undefined): MemoryReader {
+  return {
+    get: <K extends keyof Memory>(map: K, key: string) => memory?.[map]?.[key] as MemoryEntry<K> | undefined,
+    keys: (map) => Object.keys(memory?.[map] ?? {}),
+  };
 }
 
 export interface NeedReport {
@@ -38,12 +57,29 @@ export interface Report {
   waitingFor: string;
   heldPods: number;
   needs: NeedReport[];
+  /** Why its controller lacks pods: they are refused, or were and it has yet to try again. */
+  newPods?: "refused" | "backoff";
+  /** The messages of the policies that stop its pods. */
+  messages?: { source: string; message: string }[];
   cycle?: string;
+  /** Part of the cycle is in another namespace, and is left out of `cycle`. */
+  cycleLeavesNamespace?: boolean;
 }
 
 export interface NeedsStatus extends KubeObject {
   spec: { workload: string; workloadUID: string };
   status?: Memory & Partial<Report>;
+}
+
+/** The workload that a status is, or was, about. */
+export function ownerOf({ metadata, spec }: NeedsStatus): WorkloadRef {
+  const [type, name = ""] = spec.workload.split("/");
+  const kind = WORKLOAD_KINDS.find((each) => each.toLowerCase() === type) ?? "";
+  return { namespace: metadata?.namespace ?? "", kind, name, uid: spec.workloadUID };
+}
+
+export function revisionsIn({ status }: NeedsStatus): string[] {
+  return Object.keys({ ...status?.started, ...status?.startedUnder, ...status?.held });
 }
 
 /** `deployment-api`. A digest keeps long names apart once they are cut. */

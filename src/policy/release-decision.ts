@@ -1,29 +1,33 @@
+import type { BindingResult } from "./binding-result.ts";
 import { isBlocked } from "./decide.ts";
-import type { Answer } from "../engine/binding-results.ts";
+import type { Source } from "./source.ts";
 
-export interface Fate {
+export interface ReleaseDecision {
   /** `timeout` if a source gave up, rather than being met. */
   release?: "met" | "timeout";
+  /** The sources that hold the pod now. */
+  heldBy: Source[];
   /** A source's timeout has passed. */
   overdue: boolean;
   /** When the next timeout passes, in epoch ms. */
   nextAt: number;
 }
 
-/** Giving up takes knowing that nothing has failed. */
-function mayGiveUp({ requirement, unmet }: Answer): boolean {
+/** A source gives up only if the gate knows that none of its needs has failed. */
+function mayGiveUp({ requirement, unmet }: BindingResult): boolean {
   if (requirement.onTimeout !== "release" || requirement.errors.length > 0) return false;
   return !unmet.some(({ state, obstacle }) => state === "failed" || obstacle === "cold" || obstacle === "unreachable");
 }
 
-/** What becomes of a pod made at `created`. The clock is the pod's own age, so a restart of the gate resets nothing. */
-export function fateOf(answers: readonly Answer[], created: number, now: number): Fate {
-  const blocked = answers.filter(isBlocked);
-  const due = ({ requirement }: Answer): number => created + (requirement.timeoutMs ?? Infinity);
-  const lifted = blocked.every((answer) => due(answer) <= now && mayGiveUp(answer));
+/** For a pod made at `created`. Timeouts count from then, so a restart of the gate resets nothing. */
+export function decideRelease(results: readonly BindingResult[], created: number, now: number): ReleaseDecision {
+  const blocked = results.filter(isBlocked);
+  const due = ({ requirement }: BindingResult): number => created + (requirement.timeoutMs ?? Infinity);
+  const holding = blocked.filter((result) => due(result) > now || !mayGiveUp(result));
   return {
-    release: lifted ? (blocked.length === 0 ? "met" : "timeout") : undefined,
-    overdue: blocked.some((answer) => due(answer) <= now),
+    release: holding.length > 0 ? undefined : blocked.length === 0 ? "met" : "timeout",
+    heldBy: holding.map(({ requirement }) => requirement.source),
+    overdue: blocked.some((result) => due(result) <= now),
     nextAt: Math.min(...blocked.map(due).filter((at) => at > now)),
   };
 }

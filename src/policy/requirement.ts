@@ -1,8 +1,8 @@
 import parseDuration from "parse-duration";
 import type { Need } from "../needs/need.ts";
 import { didYouMean, printable } from "../util/text.ts";
-import { ANNOTATION } from "../api/keys.ts";
 import type { FieldError, FieldPath } from "./field-error.ts";
+import type { Source } from "./source.ts";
 
 export const MODES = ["hold", "delay", "reject", "reject-pods", "warn"] as const;
 export type Mode = (typeof MODES)[number];
@@ -17,16 +17,17 @@ export interface Settings {
 
 /** The needs from one source, and how that source wants them enforced. */
 export interface Requirement extends Settings {
-  /** `annotation` or `policy/NAME`. */
-  source: string;
+  source: Source;
   needs: readonly Need[];
   /** What is malformed. A requirement with errors is never met. */
   errors: readonly string[];
+  /** The errors say that the owner's declaration cannot be found, which is no mistake of the pod's author. */
+  ownerless?: boolean;
   message?: string;
 }
 
 export function isPolicy({ source }: Requirement): boolean {
-  return source !== ANNOTATION;
+  return source.kind === "policy";
 }
 
 /** Whether each new pod is looked at, rather than only the workload. */

@@ -2,6 +2,8 @@ import type { Labels } from "../needs/need.ts";
 import type { KubeObject, Metadata, OwnerReference } from "../api/object.ts";
 import { type Declaration, declare, layerOf } from "./declaration.ts";
 import { INHERITED } from "../api/keys.ts";
+import { groupVersion, workloadResource } from "../api/resource.ts";
+import { listAt, textAt } from "../readiness/fields.ts";
 
 export const WORKLOAD_KINDS = ["Pod", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob"];
 
@@ -41,6 +43,15 @@ export function extraTemplatePath({ templatePath }: ExtraKind, object: KubeObjec
 
 export type Owner = Pick<OwnerReference, "kind" | "name" | "uid">;
 
+export interface WorkloadRef extends Owner {
+  namespace: string;
+}
+
+export function referenceTo({ kind, name, uid }: Owner): Owner & { apiVersion: string } {
+  const resource = workloadResource(kind);
+  return { apiVersion: resource ? groupVersion(resource) : "", kind, name, uid };
+}
+
 /** The little that the gate keeps of a workload. */
 export interface Workload {
   kind: string;
@@ -56,6 +67,18 @@ export interface Workload {
   inner?: Labels;
   /** The pod template carries the marker. */
   marked: boolean;
+  /** The pod template's images, by container, with those of init containers last. */
+  images?: Labels;
+
+  // Only `observedWorkload` gives the rest.
+  /** Epoch ms, in whole seconds. */
+  created?: number;
+  /** Tells its present pod template from earlier ones. */
+  template?: string;
+  /** It makes pods, and has fewer than it wants. */
+  lacksPods?: boolean;
+  /** Its controller reports a ready pod of its present template. */
+  running?: boolean;
 }
 
 const MAKERS = new Map([
@@ -94,7 +117,13 @@ export function workloadOf(
     outer: outer.length > 0 ? outer : undefined,
     inner: layerOf(template?.metadata?.annotations),
     marked: (template?.metadata?.annotations?.[INHERITED] ?? template?.metadata?.labels?.[INHERITED]) !== undefined,
+    images: containerImages(template?.spec),
   };
+}
+
+function containerImages(spec: unknown): Labels {
+  const containers = [...listAt(spec, "containers"), ...listAt(spec, "initContainers")];
+  return Object.fromEntries(containers.map((each) => [textAt(each, "name"), textAt(each, "image")]));
 }
 
 /** A workload and its owners, innermost first: Pod, ReplicaSet, Deployment. */
@@ -104,21 +133,44 @@ export function topOf(chain: Chain): Workload {
   return chain.at(-1) ?? chain[0];
 }
 
-/**
- * The declaration that binds the first of a chain. With the marker it follows the topmost owner, and only that one:
- * a Deployment's annotations are copied to its ReplicaSets, and stay there after they are removed.
- */
-export function declarationOf(chain: Chain): Declaration | undefined {
-  const [self] = chain;
-  const top = topOf(chain);
-  const inherited = self.marked && top !== self ? (top.outer ?? []) : [];
-  const own = self.kind === "ReplicaSet" && top !== self ? [] : (self.outer ?? []);
-  return declare(self.owner?.kind ?? self.kind, [...inherited, ...own, self.inner]);
+/** A chain of owners. With `lost`, it stops short at an owner that could not be found. */
+export interface Lineage {
+  chain: Chain;
+  lost?: Owner;
 }
 
-/** The chain that a workload's next pod will have, as far as selectors and kinds can tell. */
-export function nextPodOf(top: Workload): Chain {
-  return top.kind === "Pod" ? [top] : [{ ...top, kind: "Pod", labels: top.podLabels }, top];
+export function lineageOf(self: Workload, find: (owner: Owner) => Workload | undefined): Lineage {
+  const chain: [Workload, ...Workload[]] = [self];
+  for (let { owner } = self; owner; ) {
+    const found = find(owner);
+    if (found?.uid !== owner.uid) return { chain, lost: owner };
+    chain.push(found);
+    ({ owner } = found);
+  }
+  return { chain };
+}
+
+/**
+ * What the first of a chain inherits. With the marker it follows the topmost owner, and only that one: a Deployment's
+ * annotations are copied to its ReplicaSets, and stay there after they are removed.
+ */
+export function inheritedLayers(chain: Chain): readonly Labels[] {
+  return chain[0].marked && chain.length > 1 ? (topOf(chain).outer ?? []) : [];
+}
+
+/** What the first of a chain declares, and inherits. */
+export function declarationOf(chain: Chain): Declaration | undefined {
+  const [self] = chain;
+  const own = self.kind === "ReplicaSet" && chain.length > 1 ? [] : (self.outer ?? []);
+  return declare(self.owner?.kind ?? self.kind, [...inheritedLayers(chain), ...own, self.inner]);
+}
+
+/** The images that the first of a chain runs, less those of containers that a webhook added to its owner's template. */
+export function imagesOf([self, owner]: Chain): string[] {
+  // A ReplicaSet's or Job's template is its pods' own, and has the images as written, before any webhook rewrote them.
+  if (self.kind === "Pod" && (owner?.kind === "ReplicaSet" || owner?.kind === "Job")) return Object.values(owner.images ?? {});
+  const written = Object.entries(self.images ?? {}).filter(([name]) => !owner?.images || Object.hasOwn(owner.images, name));
+  return written.map(([, image]) => image);
 }
 
 /** As kubectl takes it: `deployment/api`. */

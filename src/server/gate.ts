@@ -1,12 +1,10 @@
 import { once } from "node:events";
 import type { Server } from "node:http";
 import { Admission, type AdmissionOptions } from "../admission/admission.ts";
-import { Engine, type EngineOptions } from "../engine/engine.ts";
-import { PolicyCache } from "../engine/policy-cache.ts";
-import { Workloads } from "../engine/workloads.ts";
-import type { Tenancy } from "../engine/binding-results.ts";
-import { Holds } from "../controllers/holds.ts";
-import type { Deps } from "../engine/deps.ts";
+import type { EngineOptions } from "../engine/engine.ts";
+import type { Tenancy } from "../engine/checks.ts";
+import { Manager } from "../controllers/manager.ts";
+import { createDeps, type Deps } from "../engine/deps.ts";
 import type { Client } from "../kube/client.ts";
 import { Lease } from "../kube/lease.ts";
 import { type Log, messageOf } from "../util/log.ts";
@@ -20,6 +18,8 @@ import { createMetrics } from "./metrics.ts";
 import { opsServer } from "./ops.ts";
 import { PodCallers } from "./pod-callers.ts";
 import { WebhookServer } from "./webhooks.ts";
+import { SYSTEM_CLOCK } from "../util/clock.ts";
+import { InformerHealth } from "./informer-health.ts";
 
 export interface GateOptions extends AdmissionOptions {
   host: string;
@@ -42,7 +42,8 @@ export interface GateOptions extends AdmissionOptions {
 /** One replica: puts the parts together, starts them in order and stops them gently. */
 export class Gate {
   private readonly deps: Deps & { lease: Lease };
-  private readonly holds: Holds;
+  private readonly manager: Manager;
+  private readonly health: InformerHealth;
   private readonly admission: Admission;
   private readonly registrar: Registrar;
   private readonly statuses: PolicyStatuses;
@@ -59,19 +60,11 @@ export class Gate {
     private readonly options: GateOptions,
   ) {
     const { namespace, name, identity, tenancy, timeoutSeconds } = options;
-    const engine = new Engine(client, options.engine);
     const lease = new Lease(client, { namespace, name, identity }, log);
-    this.deps = {
-      client,
-      engine,
-      lease,
-      log,
-      tenancy,
-      workloads: new Workloads(engine),
-      policies: new PolicyCache(client, engine),
-    };
-    this.holds = new Holds(this.deps);
-    this.admission = new Admission(this.deps, this.holds.dependents, options);
+    this.deps = { ...createDeps({ client, lease, log, tenancy, clock: SYSTEM_CLOCK }, options), lease };
+    this.manager = new Manager(this.deps);
+    this.health = new InformerHealth(log);
+    this.admission = new Admission(this.deps, options);
     this.registrar = new Registrar(this.deps, {
       ...options,
       service: { namespace, name, port: options.servicePort },
@@ -79,7 +72,7 @@ export class Gate {
     this.statuses = new PolicyStatuses(this.deps, this.registrar, { ...options, ...tenancy });
     this.certificates = options.certificates(() => this.registrar.published());
     this.registrar.caBundle = () => this.certificates.caBundle();
-    const metrics = createMetrics(this.deps, this.holds, this.certificates);
+    const metrics = createMetrics(this.deps, this.manager, this.health, this.certificates);
     const review = this.admission.review.bind(this.admission);
     this.webhooks = new WebhookServer({
       judge: () => (this.judging ? review : undefined),
@@ -112,7 +105,11 @@ export class Gate {
     engine.start();
     workloads.start();
     policies.start();
-    this.holds.load();
+    this.manager.load();
+    const { heldPods, statuses } = this.deps;
+    const informers = [heldPods, statuses.informer, policies.informer, policies.namespaces, engine.ruleCache.informer];
+    for (const informer of [...informers, ...workloads.informers.values(), ...this.registrar.informers])
+      if (informer) this.health.add(informer);
 
     const { signal } = this.stopping;
     for (let failures = 0; !signal.aborted; await pause(backoff(++failures), signal)) {
@@ -122,7 +119,7 @@ export class Gate {
     }
     await this.until(() => this.unsynced().length === 0);
     if (signal.aborted) return;
-    this.holds.start();
+    this.manager.start();
     this.statuses.start();
     this.judging = true;
     await this.until(() => this.waitingFor().length === 0);
@@ -141,7 +138,7 @@ export class Gate {
     await before(Date.now() + this.options.timeoutSeconds * 1000, this.webhooks.close());
     this.ops.close();
     for (const part of [this.certificates, this.registrar, this.statuses, policies]) part.stop();
-    await this.holds.stop();
+    await this.manager.stop();
     engine.stop();
     client.close();
   }
@@ -152,7 +149,7 @@ export class Gate {
       "discovery and ReadinessRules": engine,
       workloads,
       "policies and namespaces": policies,
-      "held pods and statuses": this.holds,
+      "held pods and statuses": this.manager,
     };
     return Object.entries(parts).flatMap(([what, { synced }]) => (synced ? [] : `the first list of ${what}`));
   }

@@ -1,9 +1,12 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from "prom-client";
-import type { Holds } from "../controllers/holds.ts";
-import { answersOf, needsOf } from "../controllers/report.ts";
+import type { Manager } from "../controllers/manager.ts";
+import { needsOf } from "../controllers/report.ts";
 import type { Deps } from "../engine/deps.ts";
 import { eachInSlices } from "../util/timing.ts";
 import type { Certificates } from "../tls/certificates.ts";
+import { stateAt } from "../controllers/state.ts";
+import { followedWorkloads } from "../controllers/watches.ts";
+import type { InformerHealth } from "./informer-health.ts";
 
 const STATES = ["ready", "waiting", "missing", "failed", "unknown"];
 
@@ -15,7 +18,13 @@ export interface Metrics {
 }
 
 /** Every label has a fixed set of values, so nothing here grows with the number of workloads. */
-export function createMetrics({ client, engine, lease }: Deps, holds: Holds, certificates: Certificates): Metrics {
+export function createMetrics(
+  deps: Deps,
+  manager: Manager,
+  health: InformerHealth,
+  certificates: Certificates,
+): Metrics {
+  const { client, engine, lease, heldPods } = deps;
   const registry = new Registry();
   const about = (
     name: string,
@@ -40,26 +49,35 @@ export function createMetrics({ client, engine, lease }: Deps, holds: Holds, cer
     Math.max(0, Date.now() - times.reduce((a, b) => Math.min(a, b), Infinity)) / 1000;
   collectDefaultMetrics({ register: registry });
 
-  gauge("held_pods", "Pods that carry the gate.", () => holds.heldPods().length);
+  gauge("held_pods", "Pods that carry the gate.", () => heldPods.gated().length);
   gauge("oldest_hold_seconds", "Age of the oldest held pod.", () =>
-    ageOf(holds.heldPods().map(({ created }) => created)),
+    ageOf(heldPods.gated().map(({ created }) => created)),
   );
-  gauge("met_but_held_pods", "Pods that may go and are still held.", () => holds.releaser.pending);
+  gauge("met_but_held_pods", "Pods that may go and are still held.", () => manager.release.pending);
   gauges("needs", "Needs of followed workloads, by state.", "state", async () => {
     const counts = new Map(STATES.map((state) => [state, 0]));
-    await eachInSlices(holds.dependents.all(), (dependent) => {
-      for (const { state } of needsOf(answersOf(dependent))) counts.set(state, (counts.get(state) ?? 0) + 1);
+    await eachInSlices(followedWorkloads(deps), (key) => {
+      const workload = stateAt(deps, key);
+      for (const { state } of workload ? needsOf(workload) : []) counts.set(state, (counts.get(state) ?? 0) + 1);
     });
     return [...counts];
   });
   gauge("cache_objects", "Records in all caches.", () => engine.caches.all.reduce((sum, { size }) => sum + size, 0));
   gauge("cache_age_seconds", "Time since the API server last confirmed the most out-of-date cache.", () =>
     ageOf(
-      engine.caches.all
-        .filter(({ problem }) => !problem || problem.obstacle === "unreachable")
-        .map(({ watch }) => watch.contactAt),
+      [
+        ...engine.caches.all
+          .filter(({ problem }) => !problem || problem.obstacle === "unreachable")
+          .map(({ watch }) => watch),
+        ...[...health.watches.values()].flat(),
+      ].map(({ contactAt }) => contactAt),
     ),
   );
+  gauges("informer_age_seconds", "Time since the API server last confirmed each informer.", "informer", () =>
+    [...health.watches].map(([name, watches]) => [name, ageOf(watches.map(({ contactAt }) => contactAt))]),
+  );
+  const informerErrors = new Counter(about("informer_errors_total", "Failed lists and watches.", "informer"));
+  health.onError = (informer) => informerErrors.inc({ informer });
   gauge("watches", "Caches and probes that count against the cap on watches.", () => engine.caches.open);
   gauge("leader", "1 if this replica holds the Lease.", () => Number(lease.isLeader));
   gauges("certificate_expiry_timestamp_seconds", "When each certificate expires.", "certificate", () =>
@@ -76,7 +94,7 @@ export function createMetrics({ client, engine, lease }: Deps, holds: Holds, cer
     ...about("release_latency_seconds", "From a pod's needs being seen met to its gate being lifted."),
     buckets: [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30, 120],
   });
-  holds.onRelease = (seconds) => releases.observe(seconds);
+  manager.onRelease = (seconds) => releases.observe(seconds);
   // Counted here and handed over at each scrape: the library checks and hashes the labels on every call.
   const uncollected: Record<string, Record<string, number>> = {};
   const decisions: Counter = new Counter({

@@ -8,6 +8,8 @@ export interface WorkQueueOptions<K> {
   reconcile: (key: K) => void | Promise<void>;
   /** The longest wait between retries of a key. */
   maxBackoffMs?: number;
+  /** A key is dropped after this many failures in a row. By default it never is. */
+  maxFailures?: number;
   /** Errors that are part of normal work, such as a conflict. They are retried without a log line. */
   expected?: (error: unknown) => boolean;
   log?: Log;
@@ -104,11 +106,12 @@ export class WorkQueue<K = string> {
   }
 
   private failed(key: K, error: unknown): void {
-    const { what, expected, log = SILENT, maxBackoffMs = 5000 } = this.options;
+    const { what, expected, log = SILENT, maxBackoffMs = 5000, maxFailures = Infinity } = this.options;
     const failures = (this.failures.get(key) ?? 0) + 1;
     this.running.delete(key);
     this.failures.set(key, failures);
     if (!expected?.(error)) log.warn(`cannot ${what}`, { error: messageOf(error), failures });
+    if (failures >= maxFailures) return this.forget(key);
     const asked = Math.min((error as { retryAfterSeconds?: number } | undefined)?.retryAfterSeconds ?? 0, 10) * 1000;
     this.addAfter(key, backoff(failures - 1, maxBackoffMs) + asked);
   }

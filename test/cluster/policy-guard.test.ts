@@ -128,7 +128,10 @@ test.concurrent("a held-by and a revision that a new pod brings along are overwr
   const annotations = { [HELD_BY]: "annotation", "kubeneeds.io/revision": owners[0].uid };
   const forged = pod(ns, "web", { annotations, podSpec: { schedulingGates: [{ name: "kubeneeds.io/needs" }] } });
   const [held] = await heldBy(hold, await user.create(forged));
-  expect(held.metadata.annotations).toEqual({ [HELD_BY]: `policy/${hold.metadata.name}` });
+  expect(held.metadata.annotations).toEqual({
+    [HELD_BY]: `policy/${hold.metadata.name}`,
+    "kubeneeds.io/record": expect.not.stringContaining(owners[0].uid),
+  });
 });
 
 test.concurrent.each([

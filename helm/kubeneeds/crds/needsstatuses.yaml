@@ -4,7 +4,7 @@ metadata:
   name: needsstatuses.kubeneeds.io
   annotations:
     # Raise this with every change: a starting gate replaces a CRD that has a lower one.
-    kubeneeds.io/schema-revision: "1"
+    kubeneeds.io/schema-revision: "2"
 spec:
   group: kubeneeds.io
   scope: Namespaced
@@ -47,8 +47,18 @@ spec:
                 waitingFor: {type: string, description: The first few unmet needs.}
                 heldPods: {type: integer, description: How many of its pods are held.}
                 cycle: {type: string, description: 'If it ends up waiting for itself, the path.'}
+                cycleLeavesNamespace: {type: boolean, description: Part of the cycle is in another namespace and is left out.}
+                newPods: {type: string, description: 'refused while its new pods are, then backoff until its controller tries again.'}
+                messages:
+                  description: The messages of the policies that stop its pods.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      source: {type: string, description: policy/NAME.}
+                      message: {type: string, description: The policy's message.}
                 needs:
-                  description: The needs that it declares, and those of the policies that hold its pods.
+                  description: The needs that it declares, and those of the policies that hold or refuse its pods.
                   type: array
                   items:
                     type: object
@@ -61,8 +71,16 @@ spec:
                   description: When each revision first started. Under the scope revision, these are not checked again.
                   type: object
                   additionalProperties: {type: string}
+                startedUnder:
+                  description: The needs that each revision started under. Once it is superseded, its pods wait for no others.
+                  type: object
+                  additionalProperties: {type: array, items: {type: string}}
+                refused:
+                  description: When each revision was refused a pod that it still lacks.
+                  type: object
+                  additionalProperties: {type: string}
                 held:
-                  description: When each revision that has not started yet was first held.
+                  description: When each revision that has not started yet was first held or refused.
                   type: object
                   additionalProperties: {type: string}
                 jobs:

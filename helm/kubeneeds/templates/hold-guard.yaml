@@ -25,18 +25,24 @@ spec:
       expression: object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == "kubeneeds.io/needs")
     - name: heldBy
       expression: oldObject.metadata.?annotations[?"kubeneeds.io/held-by"].orValue("")
-    - name: sameRecord
+    - name: changed
       expression: |-
-        ["kubeneeds.io/held-by", "kubeneeds.io/revision"].all(key,
-          object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key])
+        ["kubeneeds.io/held-by", "kubeneeds.io/revision", "kubeneeds.io/record"].filter(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
+    - name: mayRelease
+      expression: authorizer.group("kubeneeds.io").resource("holds").namespace(request.namespace).check("release").allowed()
   validations:
     - expression: |-
-        !variables.wasGated || !variables.heldBy.contains("policy/") || (variables.isGated && variables.sameRecord)
-        || authorizer.group("kubeneeds.io").resource("holds").namespace(request.namespace).check("release").allowed()
+        !variables.wasGated || !variables.heldBy.contains("policy/") || (variables.isGated && size(variables.changed) == 0)
+        || variables.mayRelease
       messageExpression: |-
         "this pod is held by " + variables.heldBy + "; lifting a policy's hold takes the verb release on holds.kubeneeds.io"
       reason: Forbidden
-    # The gate finds held pods by their label, so a gated pod without it would wait for ever.
+    # A rewritten record could pass a pod off as another revision's, which its release by hand would then start.
+    - expression: variables.changed.all(key, !object.metadata.?annotations[?key].hasValue()) || variables.mayRelease
+      message: the gate writes a held pod's held-by, revision and record; rewriting them takes the verb release on holds.kubeneeds.io
+      reason: Forbidden
+    # This policy matches by the label, so a gated pod without it would be unguarded.
     - expression: '!variables.isGated || object.metadata.?labels[?"kubeneeds.io/held"].orValue("") == "true"'
       message: a held pod keeps the label kubeneeds.io/held=true; "kubeneeds release" frees it
       reason: Forbidden

@@ -15,10 +15,11 @@ import { exitCodeOf } from "../report.ts";
 import { print, printJson, printWarning } from "../terminal.ts";
 import { gatesAddresses } from "../../inspect/allow-list.ts";
 import { readDrafts } from "../../inspect/audit/drafts.ts";
-import { appliedPolicies, excludedNamespaces, jobMemories, liveWorkloads } from "../../inspect/audit/inventory.ts";
+import { addedKinds, appliedPolicies } from "../../inspect/audit/inventory.ts";
 import { readerFor } from "../../inspect/audit/reader.ts";
 import { isEnforced, reportOf } from "./audit-text.ts";
-import { selects, survey } from "../../inspect/audit/entries.ts";
+import { entriesOf, selects } from "../../inspect/audit/entries.ts";
+import { Snapshot } from "../../inspect/snapshot.ts";
 
 export interface AuditFlags extends ClusterFlags {
   filename?: string[];
@@ -45,29 +46,34 @@ export async function audit(names: readonly string[], flags: AuditFlags): Promis
   if (policies.length === 0) printWarning("the cluster has no NeedsPolicy; -f previews one from a file");
   for (const need of policies.flatMap(({ requirement }) => requirement.needs.filter(isSameNode)))
     printWarning(`"${need.text}" is left out, as it depends on each pod's node`);
-  const [namespaces, excluded, workloads, memories] = await inTime(
+  const snapshot = new Snapshot(client);
+  const [namespaces, excluded, workloads, statuses = []] = await inTime(
     Promise.all([
       namespacesOf(client, only),
-      excludedNamespaces(client),
-      liveWorkloads(client, engine.types.discovery, policies, only),
-      jobMemories(client, only),
+      snapshot.excludedNamespaces(),
+      addedKinds(engine.types.discovery, policies).then((added) => snapshot.topmost(only, added)),
+      snapshot.statusesIn(only),
     ]),
   );
+  if (!excluded)
+    printWarning(
+      "cannot see the gate's webhooks, so kube-system is taken as excluded; --exclude-namespace adds others",
+    );
   const inventory = {
-    excluded: [...excluded, ...(flags.excludeNamespace ?? [])],
+    excluded: [...(excluded ?? ["kube-system"]), ...(flags.excludeNamespace ?? [])],
     workloads,
-    memories,
+    statuses: new Map(statuses.map((status) => [status.spec.workloadUID, status])),
     now: Date.now(),
   };
-  const surveys = policies.map((policy) => {
+  const audits = policies.map((policy) => {
     const selected = namespaces.filter((each) => selects(policy, each)).map(({ metadata }) => metadata?.name ?? "");
     return { policy, selected, readerIn: readerFor(drafts.needSets, selected.length) };
   });
   const results = await engine.look(
     (live) =>
-      surveys.map(({ policy, selected, readerIn }) => ({
+      audits.map(({ policy, selected, readerIn }) => ({
         policy,
-        entries: selected.flatMap((name) => survey(policy, name, readerIn(live, name), inventory)),
+        entries: selected.flatMap((name) => entriesOf(policy, name, readerIn(live, name), inventory)),
       })),
     deadline,
   );

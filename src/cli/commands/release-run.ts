@@ -7,7 +7,6 @@ import { type Client, hasCode } from "../../kube/client.ts";
 import { Discovery } from "../../kube/discovery.ts";
 import type { Need } from "../../needs/need.ts";
 import { printable } from "../../util/text.ts";
-import { ANNOTATION } from "../../api/keys.ts";
 import { exit } from "../child.ts";
 import { describeError, EXIT, UsageError } from "../../util/errors.ts";
 import { openCluster } from "../flags.ts";
@@ -32,10 +31,10 @@ export async function release(args: readonly string[], flags: ReleaseFlags): Pro
   // kubectl lets -A win, which here would free far more than was meant.
   if (allNamespaces && flags.namespace) throw new UsageError("-A frees every namespace; for one, use --all with -n");
   const { client, namespace } = await openCluster(flags);
-  const survey = new Snapshot(client);
+  const snapshot = new Snapshot(client);
   const pods = await (target
-    ? podsOf(client, survey, namespaceOf(target, namespace), target)
-    : survey.heldPods(allNamespaces ? undefined : namespace));
+    ? podsOf(client, snapshot, namespaceOf(target, namespace), target)
+    : snapshot.heldPods(allNamespaces ? undefined : namespace));
 
   const troubles: unknown[] = [];
   const message = `Released by ${dryRun || pods.length === 0 ? "" : await whoAmI(client)} with "kubeneeds release"`;
@@ -61,22 +60,22 @@ export async function release(args: readonly string[], flags: ReleaseFlags): Pro
   await exit(having("refused") > 0 ? EXIT.unmet : having("error") > 0 ? EXIT.unknown : EXIT.ok);
 }
 
-async function podsOf(client: Client, survey: Snapshot, namespace: string, target: Need): Promise<HeldPod[]> {
+async function podsOf(client: Client, snapshot: Snapshot, namespace: string, target: Need): Promise<HeldPod[]> {
   const workload = await findWorkload(client, new Discovery(client), namespace, target);
   if (!workload) throw new UsageError(`${target.text} is not one workload or pod; "why" shows what it holds up`);
-  const [{ held, partial }, pods] = await Promise.all([survey.place(namespace), survey.heldPods(namespace)]);
+  const [{ held, partial }, pods] = await Promise.all([snapshot.place(namespace), snapshot.heldPods(namespace)]);
   const own = held.get(workload.uid) ?? [];
   if (partial && own.length === 0 && pods.length > 0)
     printWarning("you may not list every kind of workload here, so pods may have been missed; name them as pod/NAME");
   return own.map(({ pod }) => pod);
 }
 
-async function attempt({ namespace, name, likeness }: HeldPod, lift: () => Promise<boolean>): Promise<Result> {
-  const about = { namespace, pod: name, heldBy: likeness.sources };
+async function attempt({ namespace, name, group }: HeldPod, lift: () => Promise<boolean>): Promise<Result> {
+  const about = { namespace, pod: name, heldBy: group.heldBy.map(({ text }) => text) };
   try {
     return { ...about, outcome: (await lift()) ? "released" : "gone" };
   } catch (error) {
-    const policies = likeness.sources.filter((source) => source !== ANNOTATION).join(" and ");
+    const policies = group.heldBy.flatMap(({ kind, text }) => (kind === "policy" ? text : [])).join(" and ");
     const guarded = hasCode(error, 403) && error.message.includes("holds.kubeneeds.io");
     const reason = guarded
       ? `${policies} holds it, and lifting that takes the verb release on holds.kubeneeds.io, which the chart's on-call ClusterRole grants`

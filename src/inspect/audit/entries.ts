@@ -1,17 +1,20 @@
-import type { Context } from "../../engine/context.ts";
+import type { KubeObject } from "../../api/object.ts";
+import { checksOf } from "../../engine/checks.ts";
 import { evaluate } from "../../engine/evaluate.ts";
 import type { Reader } from "../../engine/reader.ts";
-import { recallJobs } from "../../engine/jobs.ts";
-import type { WorkloadHistory } from "../../engine/history.ts";
 import { matches } from "../../needs/selector.ts";
-import { unmetOf, worst } from "../../policy/finding.ts";
-import { type Exemption, isActive, type Policy, touches } from "../../policy/needs-policy.ts";
-import { withoutProvided } from "../../policy/providers.ts";
-import { isSameNode, type Mode } from "../../policy/requirement.ts";
-import { titleOf, type Workload } from "../../policy/workload.ts";
-import type { KubeObject } from "../../api/object.ts";
+import { resultOf } from "../../policy/binding-result.ts";
+import { type Binding, bindings } from "../../policy/bindings.ts";
+import { appliedDependent, nextPod } from "../../policy/dependents.ts";
+import { type Finding, worst } from "../../policy/finding.ts";
+import { type Exemption, isActive, type Policy } from "../../policy/needs-policy.ts";
+import { type NeedsStatus, storedMemory } from "../../policy/needs-status.ts";
+import { isPolicy, isSameImage, isSameNode, type Mode } from "../../policy/requirement.ts";
+import { titleOf, type Workload, WORKLOAD_KINDS } from "../../policy/workload.ts";
 import type { State } from "../../readiness/verdict.ts";
-import type { NeedResult as Row } from "../../library/types.ts";
+import { remembered } from "../snapshot.ts";
+
+type Row = Pick<Finding, "state" | "reason" | "detail"> & { need: string };
 
 /** One workload under one policy, and one element of the JSON form. */
 export interface Entry {
@@ -29,7 +32,8 @@ export interface Entry {
 export interface Inventory {
   excluded: readonly string[];
   workloads: ReadonlyMap<string, readonly Workload[]>;
-  memories: ReadonlyMap<string, WorkloadHistory>;
+  /** By their workload's uid. */
+  statuses: ReadonlyMap<string, NeedsStatus>;
   now: number;
 }
 
@@ -37,25 +41,42 @@ export function selects(policy: Policy, { metadata }: KubeObject): boolean {
   return policy.selectable && !metadata?.deletionTimestamp && matches(policy.namespaceSelector, metadata?.labels);
 }
 
+/** What a policy asks of a new revision of a topmost workload: of its pods, or of the workload itself, as the modes have it. */
+export function bindingOf(policy: Policy, namespace: string, top: Workload): Binding | undefined {
+  const dependents = [
+    ...(WORKLOAD_KINDS.includes(top.kind) ? [nextPod(namespace, [top])] : []),
+    appliedDependent(namespace, [top]),
+    ...(policy.requirement.updateMode ? [appliedDependent(namespace, [top], true)] : []),
+  ];
+  return dependents
+    .flatMap((dependent) => bindings(dependent, { all: [policy], since: () => 0 }))
+    .find(({ requirement, action }) => isPolicy(requirement) && action !== "notice");
+}
+
 /** What a new revision of each workload would lack, in a namespace that the policy selects. */
-export function survey(policy: Policy, namespace: string, reader: Reader, inventory: Inventory): Entry[] {
+export function entriesOf(policy: Policy, namespace: string, reader: Reader, inventory: Inventory): Entry[] {
   const { name, requirement, spec } = policy;
   const about = { policy: name, mode: requirement.mode, namespace };
   if (inventory.excluded.includes(namespace)) return [{ ...about, workload: null, state: "excluded", lacks: [] }];
 
   const exempt = spec.exempt?.namespaces?.find((each) => each.name === namespace && isActive(each, inventory.now));
-  const needs = requirement.needs.filter((need) => !isSameNode(need));
-  const look = (recall?: Context["recall"]) =>
-    unmetOf(needs.map((need) => evaluate(need, reader, { namespace, trust: "caller", recall })));
-  const common = look();
   const malformed = requirement.errors.map((reason): Row => ({ need: "spec", state: "failed", reason }));
+  const shared = new Map<string, Finding>();
 
-  const entryOf = (workload?: Workload): Entry => {
-    const memory = workload && inventory.memories.get(workload.uid);
-    const unmet = memory ? look((...found) => recallJobs(memory, ...found)) : common;
-    const lacks = (workload ? withoutProvided(unmet, namespace, [workload]) : unmet).map(
-      ({ need, state, reason, detail }): Row => ({ need: need.text, state, reason, detail }),
+  const entryOf = (binding: Binding, workload?: Workload): Entry => {
+    const memory = storedMemory(workload && inventory.statuses.get(workload.uid)?.status);
+    const findings = checksOf([binding], {}, memory).flatMap(({ needs, context }) =>
+      needs.map((need) => {
+        const look = (): Finding => evaluate(need, reader, { ...context, trust: "caller" });
+        return context.recall || isSameImage(need) ? look() : remembered(shared, need.text, look);
+      }),
     );
+    const lacks = resultOf(binding, findings).unmet.map(({ need, state, reason, detail }): Row => ({
+      need: need.text,
+      state,
+      reason,
+      detail,
+    }));
     lacks.push(...malformed);
     return {
       ...about,
@@ -65,8 +86,14 @@ export function survey(policy: Policy, namespace: string, reader: Reader, invent
       lacks,
     };
   };
-  const touched = (inventory.workloads.get(namespace) ?? [])
-    .filter((workload) => touches(policy, workload))
-    .sort((a, b) => titleOf(a).localeCompare(titleOf(b)));
-  return touched.length > 0 ? touched.map(entryOf) : [entryOf()];
+  const entries = (inventory.workloads.get(namespace) ?? [])
+    .toSorted((a, b) => titleOf(a).localeCompare(titleOf(b)))
+    .flatMap((workload) => {
+      const binding = bindingOf(policy, namespace, workload);
+      return binding ? entryOf(binding, workload) : [];
+    });
+  if (entries.length > 0) return entries;
+  const needs = requirement.needs.filter((need) => !isSameNode(need));
+  const nobody = { kind: "", name: "", uid: "", marked: false };
+  return [entryOf({ requirement, needs, namespace, action: "notice", started: false, chain: [nobody] })];
 }

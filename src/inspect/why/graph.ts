@@ -1,4 +1,4 @@
-import { describeCycle, findCycle, type Step } from "../../policy/cycles.ts";
+import { describeCycle, findDeadlocks, type Wait } from "../../policy/deadlock.ts";
 import type { State } from "../../readiness/verdict.ts";
 
 /** A workload, one of its unmet needs, or a pod that is unready for a reason of its own. */
@@ -55,17 +55,28 @@ export function reach(roots: readonly Node[]): Map<Node, Node | undefined> {
 }
 
 /** Gives each workload that ends up waiting for itself its path, in place of the one that the gate reported. */
-export function markCycles(roots: readonly Node[]): void {
-  const stepsFrom = (from: Node, home?: string): Step<Node>[] =>
-    from.causes.flatMap(({ to: need }) =>
-      need.causes.flatMap(({ to }) => (isStuck(to) ? { via: nameFrom(home, need), to } : [])),
-    );
-  for (const node of reach(roots).keys()) {
-    const steps = isStuck(node) ? findCycle(node, (from) => stepsFrom(from, node.namespace)) : undefined;
-    if (!steps) continue;
-    const members = steps.map(({ to }) => nameFrom(undefined, to));
-    const path = describeCycle(node, steps, (each) => nameFrom(node.namespace, each));
-    node.cycle = { path, key: members.sort().join() };
+export function markCycles(
+  roots: readonly Node[],
+  runnersOf: (need: Node) => Node[][] = ({ causes }) => [causes.map(({ to }) => to)],
+): void {
+  const needs = new Map<string, Node>();
+  const waitsOf = (from: Node): Wait<Node>[] =>
+    (isStuck(from) ? from.causes : []).flatMap(({ to: need }) => {
+      const via = nameFrom(undefined, need);
+      needs.set(via, need);
+      return runnersOf(need).map((runners) => ({ via, runners }));
+    });
+  const { groups, cycleOf } = findDeadlocks([...reach(roots).keys()].filter(isStuck), waitsOf);
+  for (const group of groups) {
+    const key = group
+      .map((member) => nameFrom(undefined, member))
+      .sort()
+      .join();
+    for (const node of group) {
+      const name = (each: Node): string => nameFrom(node.namespace, each);
+      const steps = (cycleOf(node) ?? []).map(({ via, to }) => ({ via: name(needs.get(via) ?? to), to }));
+      node.cycle = { path: describeCycle(node, steps, name), key };
+    }
   }
 }
 

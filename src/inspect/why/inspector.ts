@@ -1,21 +1,24 @@
 import PQueue from "p-queue";
+import { NEEDS } from "../../api/keys.ts";
+import { type Check, checksOf } from "../../engine/checks.ts";
 import type { Context } from "../../engine/context.ts";
 import type { Engine } from "../../engine/engine.ts";
-import { NAMESPACES } from "../../api/resource.ts";
 import type { Need } from "../../needs/need.ts";
 import { parseNeeds } from "../../needs/parse.ts";
+import { type BindingResult, resultOf } from "../../policy/binding-result.ts";
+import { type Binding, bindings, type Dependent, type Policies } from "../../policy/bindings.ts";
+import { appliedDependent, claimedOwner, heldDependent, revisionHistory } from "../../policy/dependents.ts";
 import type { Finding } from "../../policy/finding.ts";
-import { ANNOTATION, NEEDS } from "../../api/keys.ts";
-import { coversNamespace, coversObject } from "../../policy/needs-policy.ts";
-import type { NeedReport, NeedsStatus } from "../../policy/needs-status.ts";
-import { isSameNode, type Requirement } from "../../policy/requirement.ts";
-import { type Chain, declarationOf, nextPodOf, topOf, type Workload } from "../../policy/workload.ts";
-import { type Answer, answerOf, type Ask, askOf, asksOfHeld } from "../../engine/binding-results.ts";
-import { recallJobs } from "../../engine/jobs.ts";
-import { WorkloadHistory } from "../../engine/history.ts";
+import { type Policy, readPolicy } from "../../policy/needs-policy.ts";
+import { type NeedReport, type NeedsStatus, storedMemory } from "../../policy/needs-status.ts";
+import { isSameImage, isSameNode, type Mode } from "../../policy/requirement.ts";
+import { parseSource, type Source } from "../../policy/source.ts";
+import { type Chain, type Owner, topOf } from "../../policy/workload.ts";
 import { type Holding, remembered, type Snapshot } from "../snapshot.ts";
 
-const READ_MS = 10_000;
+/** As long as the client waits for a slow list. */
+const READ_MS = 75_000;
+const NO_POLICIES: Policies = { all: [], since: () => 0 };
 
 export interface Told extends Finding {
   fromGate?: boolean;
@@ -31,78 +34,85 @@ export class Inspector {
 
   constructor(
     private readonly engine: Engine,
-    private readonly survey: Snapshot,
+    private readonly snapshot: Snapshot,
   ) {}
 
   /** What holds these pods. Alike pods are asked about once. */
-  async ofHeld(held: readonly Holding[], status: Status): Promise<Answer[]> {
+  async ofHeld(held: readonly Holding[]): Promise<BindingResult[]> {
     const unlike = [...new Map(held.map((holding) => [holding.pod.key, holding])).values()];
-    const recorded = new Set(unlike.flatMap(({ pod }) => pod.likeness.sources));
-    recorded.delete(ANNOTATION);
-    const readable = recorded.size > 0 ? await this.survey.policies() : [];
-    const conditions = unlike.map(({ pod }) => pod.note?.message).join("\n");
-    const policies =
-      readable?.map(({ requirement }) => requirement) ??
-      [...recorded].map((source) => asReported(source, status, conditions));
-    const recall = recallOf(status);
-    const asks = unlike.flatMap(({ pod: { likeness }, lineage }) => {
-      const own = policies.filter(({ source }) => likeness.sources.includes(source));
-      const started = likeness.revision !== undefined && status?.started?.[likeness.revision] !== undefined;
-      return asksOfHeld(likeness, lineage, own, { started, recall });
+    const results = unlike.map(({ pod: { group }, lineage }) => {
+      const { dependent, owner } = heldDependent(group, lineage);
+      return this.evaluate(dependent, owner, (status) =>
+        group.heldBy.flatMap((source) => asReported(source, status, "hold")),
+      );
     });
-    return Promise.all(asks.map((ask) => this.answer(ask, status)));
+    return (await Promise.all(results)).flat();
   }
 
-  /** What a new pod of this workload would meet. */
-  ofNextPod(namespace: string, chain: Chain, requirement: Requirement, status: Status): Promise<Answer> {
-    const needs = requirement.needs.filter((need) => !isSameNode(need));
-    return this.answer(askOf(requirement, needs, chain, { namespace, recall: recallOf(status) }), status);
-  }
-
-  /** The sources that refuse its pods. Such pods never exist, so they carry no record. */
-  async refusers(namespace: string, chain: Chain): Promise<Requirement[]> {
-    const refuses = (requirement?: Requirement): requirement is Requirement => requirement?.mode === "reject-pods";
-    const policies = (await this.survey.policies())?.filter(({ requirement }) => refuses(requirement)) ?? [];
-    const home = policies.length > 0 ? await this.survey.object({ resource: NAMESPACES, name: namespace }) : undefined;
-    const covering = policies.filter(
-      (policy) =>
-        home &&
-        coversNamespace(policy, namespace, home.metadata?.labels, Date.now()) &&
-        coversObject(policy, nextPodOf(topOf(chain))),
+  /** What refuses these pods, which their controller has yet to make. */
+  async ofMissing(pods: readonly Dependent[]): Promise<BindingResult[]> {
+    const reported = (status: Status): Policy[] => {
+      const unmet = status?.newPods === "refused" ? (status.needs?.filter(({ state }) => state !== "ready") ?? []) : [];
+      return [...new Set(unmet.map(({ source }) => source))].flatMap((text) =>
+        asReported(parseSource(text), status, "reject-pods"),
+      );
+    };
+    const results = pods.map((pod) =>
+      this.evaluate(pod, topOf(pod.chain), reported, ({ action }) => action === "refuse"),
     );
-    return [declarationOf(chain), ...covering.map(({ requirement }) => requirement)].filter(refuses);
+    return (await Promise.all(results)).flat();
   }
 
-  /** For a caller who may not read policies: what they said when they last refused a pod, from its controller's Event. */
-  async lastRefusal(namespace: string, workload: Workload): Promise<string[]> {
-    if (await this.survey.policies()) return [];
-    const message = (await this.survey.lastFailedCreate(namespace, workload)) ?? "";
-    const lines = message.includes('kubeneeds.io" denied the request') ? message.split("\n").slice(1) : [];
-    return lines.map((line) => line.trim()).filter((line) => line.includes("policy/"));
+  /** What a workload declares itself. */
+  ofDeclared(namespace: string, chain: Chain): Promise<BindingResult[]> {
+    return this.evaluate(appliedDependent(namespace, chain), topOf(chain));
   }
 
   find(need: Need, context: Context): Promise<Finding> {
     const settle = async (): Promise<Finding> =>
       this.queue.add(() => this.engine.settle(need, context, Date.now() + READ_MS), { throwOnTimeout: true });
-    // What one workload remembers is its own.
-    if (context.recall) return settle();
+    // What one workload remembers is its own, and so are its images.
+    if (context.recall || isSameImage(need)) return settle();
     const namespace = (need.kind === "object" && need.namespace) || context.namespace;
     return remembered(this.findings, `${namespace} ${isSameNode(need) ? context.node : ""} ${need.text}`, settle);
   }
 
-  private async answer(ask: Ask, status: Status): Promise<Answer> {
-    const context: Context = { ...ask.context, trust: "caller" };
-    const reports = status?.needs?.filter(({ source }) => source === ask.requirement.source) ?? [];
+  /** `reported` stands in for the policies if the caller may not read them. Without it, no policy counts. */
+  private async evaluate(
+    dependent: Dependent,
+    owner: Owner,
+    reported?: (status: Status) => Policy[],
+    keep: (binding: Binding) => boolean = () => true,
+  ): Promise<BindingResult[]> {
+    const { namespace, chain, revision } = dependent;
+    const [{ statuses }, inForce] = await Promise.all([
+      this.snapshot.place(namespace),
+      reported ? this.snapshot.inForce(namespace) : NO_POLICIES,
+    ]);
+    const status = statuses.get(topOf(chain).uid)?.status;
+    const policies = inForce ?? { all: reported?.(status) ?? [], since: () => -Infinity };
+    const [memory, claimed] = [owner, claimedOwner(dependent)].map((each) =>
+      storedMemory(each && statuses.get(each.uid)?.status),
+    );
+    const bound = bindings(dependent, policies, revisionHistory(memory, revision)).filter(keep);
+    return Promise.all(checksOf(bound, {}, memory, claimed).map((check) => this.check(check, status)));
+  }
+
+  private async check({ binding, needs, context: gates }: Check, status: Status): Promise<BindingResult> {
+    const context: Context = { ...gates, trust: "caller" };
+    const reports = status?.needs?.filter(({ source }) => source === binding.requirement.source.text) ?? [];
     const look = async (need: Need): Promise<Finding> => {
       const finding = await this.find(need, context);
       if (finding.parts) return { ...finding, parts: finding.parts.map((part) => withGatesWord(part, reports)) };
       if (need.kind !== "needset" || finding.obstacle !== "forbidden") return withGatesWord(finding, reports);
       // A status lists a NeedSet's members in its place.
-      const members = needsIn(reports).filter(({ text }) => !ask.requirement.needs.some((each) => each.text === text));
+      const members = needsIn(reports).filter(
+        ({ text }) => !binding.requirement.needs.some((each) => each.text === text),
+      );
       if (members.length === 0) return withGatesWord(finding, reports);
       return { ...finding, parts: await Promise.all(members.map(look)) };
     };
-    return answerOf(ask, await Promise.all(ask.needs.map(look)));
+    return resultOf(binding, await Promise.all(needs.map(look)));
   }
 }
 
@@ -118,19 +128,12 @@ function needsIn(reports: readonly NeedReport[]): Need[] {
 }
 
 /** A policy that the caller may not read, put together from what the gate reported of it. */
-function asReported(source: string, status: Status, conditions: string): Requirement {
-  const reports = status?.needs?.filter((report) => report.source === source) ?? [];
+function asReported(source: Source, status: Status, mode: Mode): Policy[] {
+  if (source.kind !== "policy") return [];
+  const reports = status?.needs?.filter((report) => report.source === source.text) ?? [];
   const errors = reports.filter(({ need }) => need === NEEDS).map(({ reason }) => reason);
   if (reports.length === 0) errors.push("you may not read this policy, and no NeedsStatus lists its needs");
-  const message = conditions.split(`; ${source}: `)[1]?.split(/; policy\/|\n/)[0];
-  return { source, needs: needsIn(reports), errors, message, mode: "hold", scope: "pod", onTimeout: "hold" };
-}
-
-function recallOf(status: Status): Context["recall"] {
-  if (Object.keys(status?.jobs ?? {}).length === 0) return undefined;
-  const memory = new WorkloadHistory(
-    () => status,
-    () => Promise.reject(new Error("only the gate writes a NeedsStatus")),
-  );
-  return (need, namespace, found) => recallJobs(memory, need, namespace, found);
+  const message = status?.messages?.find((each) => each.source === source.text)?.message;
+  const policy = readPolicy({ metadata: { name: source.name }, spec: { mode, scope: "pod" } });
+  return [{ ...policy, requirement: { ...policy.requirement, needs: needsIn(reports), errors, message } }];
 }

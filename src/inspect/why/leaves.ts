@@ -1,27 +1,31 @@
 import { isBlocked } from "../../policy/decide.ts";
 import { type Finding, seen } from "../../policy/finding.ts";
 import type { Workload } from "../../policy/workload.ts";
-import type { Answer } from "../../engine/binding-results.ts";
-import { fateOf } from "../../policy/release-decision.ts";
+import type { BindingResult } from "../../policy/binding-result.ts";
+import { decideRelease } from "../../policy/release-decision.ts";
 import { type Holding, remembered, type WorkloadSummary } from "../snapshot.ts";
 import type { Node } from "./graph.ts";
 
 const SHOWN_REASONS = 3;
 
 /** What a workload's own line says of its held pods. `blind` if the owner of some could not be read. */
-export function heldDetails(held: readonly Holding[], answers: readonly Answer[], blind: boolean): Partial<Node> {
+export function heldDetails(
+  held: readonly Holding[],
+  results: readonly BindingResult[],
+  blind: boolean,
+): Partial<Node> {
   const oldest = held.reduce((first, { pod }) => Math.min(first, pod.created), Infinity);
-  const { release, overdue } = fateOf(answers, oldest, Date.now());
+  const { release, overdue } = decideRelease(results, oldest, Date.now());
   const unseen =
-    blind || answers.some(({ requirement, unmet }) => requirement.errors.length > 0 || unmet.some(isHidden));
-  const conditions = unseen ? held.flatMap(({ pod }) => pod.note?.message ?? []) : [];
+    blind || results.some(({ requirement, unmet }) => requirement.errors.length > 0 || unmet.some(isHidden));
+  const conditions = unseen ? held.flatMap(({ pod }) => pod.condition?.message ?? []) : [];
   const notes = [...new Set(conditions)]
     .slice(0, SHOWN_REASONS)
     .map((message) => `its pod's condition says: ${message}`);
   let reason = overdue ? "past its timeout" : "";
   if (blind) reason = "you may not read the owner of its pods";
   else if (release) {
-    const due = answers.some(isBlocked) ? "its timeout has passed" : "its needs are met";
+    const due = results.some(isBlocked) ? "its timeout has passed" : "its needs are met";
     reason = `${due}, so the gate is about to release it, is down, or cannot patch pods`;
   }
   const heldSince = new Date(oldest - (oldest % 1000)).toISOString();
@@ -37,7 +41,7 @@ export function unreadyPods(pods: readonly WorkloadSummary[], owner: Workload): 
   const alike = new Map<string, WorkloadSummary[]>();
   for (const pod of pods) {
     // A controller has replaced an evicted pod long since. Only a Job's failed pods bear on its outcome.
-    const over = pod.pod?.finished && (owner.kind !== "Job" || pod.verdict.reason === "finished");
+    const over = pod.pod?.finished && (owner.kind !== "Job" || pod.pod.succeeded);
     if (pod.verdict.state !== "ready" && !over) remembered(alike, pod.verdict.reason, () => []).push(pod);
   }
   const groups = [...alike.values()].sort((a, b) => b.length - a.length).slice(0, SHOWN_REASONS);

@@ -8,25 +8,29 @@ import { isBlocked, notesOf } from "../../policy/decide.ts";
 import { leavesOf, seen } from "../../policy/finding.ts";
 import { NEEDS } from "../../api/keys.ts";
 import { type Provider, provides } from "../../policy/providers.ts";
-import { declarationOf, titleOf, topOf, type Workload } from "../../policy/workload.ts";
-import type { Answer } from "../../engine/binding-results.ts";
+import { titleOf, topOf, type Workload } from "../../policy/workload.ts";
+import type { BindingResult } from "../../policy/binding-result.ts";
 import { type Holding, type Place, remembered, type Snapshot } from "../snapshot.ts";
 import { type Edge, isStuck, markCycles, type Node, reach } from "./graph.ts";
 import { Inspector, type Told } from "./inspector.ts";
 import { heldDetails, unreadyPods } from "./leaves.ts";
+import { missingPods } from "../../policy/dependents.ts";
+import { storedMemory } from "../../policy/needs-status.ts";
 
 /** Builds the graph from workloads, through their unmet needs, to whatever would meet those. Use one for one question. */
 export class Tracer {
   private readonly inspector: Inspector;
   private readonly nodes = new Map<string, Node>();
+  /** For each need, lists of workloads: one out of each list must start for it to be met. */
+  private readonly runners = new Map<Node, Node[][]>();
   /** Nodes are filled in after they are made, so a cycle ends by meeting a node that exists. */
   private readonly unfilled: (() => Promise<void>)[] = [];
 
   constructor(
     private readonly engine: Engine,
-    private readonly survey: Snapshot,
+    private readonly snapshot: Snapshot,
   ) {
-    this.inspector = new Inspector(engine, survey);
+    this.inspector = new Inspector(engine, snapshot);
   }
 
   ofWorkload(namespace: string, workload: Workload): Promise<Node[]> {
@@ -40,7 +44,7 @@ export class Tracer {
 
   /** Every workload whose pods are held or refused, in one namespace or in all. */
   async ofAll(namespace?: string): Promise<Node[]> {
-    const tops = await this.survey.candidates(namespace);
+    const tops = await this.snapshot.candidates(namespace);
     const roots = await this.complete(tops.map((top) => this.workload(top.namespace, top.workload)));
     return roots.filter(isStuck);
   }
@@ -52,9 +56,9 @@ export class Tracer {
       isStuck(to) ||
       to.causes.length > 0 ||
       (to.state !== "not held" && to.state !== "ready" && to.title !== need.title);
+    markCycles(roots, (need) => this.runners.get(need) ?? []);
     for (const node of [...reach(roots).keys()])
       if (node.type === "need") node.causes = node.causes.filter((edge) => tells(node, edge));
-    markCycles(roots);
     return roots;
   }
 
@@ -69,7 +73,7 @@ export class Tracer {
   private workload(namespace: string, workload: Workload, asked = false): Node {
     const start = { type: "workload", title: titleOf(workload), namespace, state: "not held", reason: "" } as const;
     return this.node(workload.uid, start, async (node) => {
-      const place = await this.survey.place(namespace);
+      const place = await this.snapshot.place(namespace);
       const held = place.held.get(workload.uid);
       if (held) await this.fillHeld(node, namespace, place, held);
       else await this.fillFree(node, namespace, place, workload, asked);
@@ -81,46 +85,60 @@ export class Tracer {
     const status = place.statuses.get(topOf(first.lineage.chain).uid)?.status;
     // An owner that the caller may not read is not lost.
     const visible = held.filter(({ lineage }) => !(lineage.lost && place.partial));
-    const answers = await this.inspector.ofHeld(visible, status);
-    Object.assign(node, heldDetails(held, answers, visible.length < held.length));
-    this.link(node, namespace, answers);
+    const results = await this.inspector.ofHeld(visible);
+    Object.assign(node, heldDetails(held, results, visible.length < held.length));
+    this.link(node, namespace, results);
     // The rest of the way may lie where the caller cannot look.
-    const hidden = node.causes.some(({ to }) => to.fromGate) || status?.cycle?.includes("(another namespace)");
+    const hidden = node.causes.some(({ to }) => to.fromGate) || status?.cycleLeavesNamespace;
     if (status?.cycle && hidden) node.cycle = { path: status.cycle, key: `${namespace} ${status.cycle}` };
   }
 
   private async fillFree(node: Node, namespace: string, place: Place, self: Workload, asked: boolean): Promise<void> {
     const { chain } = place.lineage(self);
-    const status = place.statuses.get(topOf(chain).uid)?.status;
-    const pods = (await this.survey.podsByOwner(namespace)).get(self.uid) ?? [];
-    const sighting = self.kind === "Pod" ? pods[0] : place.workloads.get(self.uid);
-    const refusers = sighting?.lacksPods ? await this.inspector.refusers(namespace, chain) : [];
-    const refusals = await Promise.all(
-      refusers.map((each) => this.inspector.ofNextPod(namespace, chain, each, status)),
-    );
-    const told = sighting?.lacksPods ? await this.inspector.lastRefusal(namespace, self) : [];
-    if (refusals.some(isBlocked) || told.length > 0) {
-      Object.assign(node, { state: "refused", reason: "its new pods are refused" });
-      if (told.length > 0) node.notes.push("its controller was last told:", ...told);
-      return this.link(node, namespace, refusals);
-    }
-    if (!asked && sighting) Object.assign(node, { state: sighting.verdict.state, reason: seen(sighting.verdict) });
+    const pods = (await this.snapshot.podsByOwner(namespace)).get(self.uid) ?? [];
+    const summary = self.kind === "Pod" ? pods[0] : place.workloads.get(self.uid);
+    if (await this.fillRefused(node, namespace, place, self)) return;
+    if (!asked && summary) Object.assign(node, { state: summary.verdict.state, reason: seen(summary.verdict) });
     if (self.kind !== "Pod") node.causes.push(...unreadyPods(pods, self).map((to) => ({ to })));
     if (!asked) return;
-    const declaration = declarationOf(chain);
-    const answer = declaration && (await this.inspector.ofNextPod(namespace, chain, declaration, status));
-    if (answer) this.link(node, namespace, [answer]);
-    const needs = answer && isBlocked(answer) ? "a need is unmet" : "its needs are met";
-    node.reason = answer ? needs : "it declares no needs";
-    if (sighting && sighting.verdict.state !== "ready") node.notes.push(seen(sighting.verdict));
+    const declared = await this.inspector.ofDeclared(namespace, chain);
+    this.link(node, namespace, declared);
+    const needs = declared.some(isBlocked) ? "a need is unmet" : "its needs are met";
+    node.reason = declared.length > 0 ? needs : "it declares no needs";
+    if (summary && summary.verdict.state !== "ready") node.notes.push(seen(summary.verdict));
   }
 
-  private link(node: Node, namespace: string, answers: readonly Answer[]): void {
+  /** Says whether its controller lacks pods because they are refused, or were. */
+  private async fillRefused(node: Node, namespace: string, place: Place, self: Workload): Promise<boolean> {
+    const top = topOf(place.lineage(place.workloads.get(self.uid)?.workload ?? self).chain);
+    const memory = storedMemory(place.statuses.get(top.uid)?.status);
+    const missing = missingPods(namespace, top, place.children.get(top.uid) ?? [], memory).filter(({ chain }) =>
+      chain.some(({ uid }) => uid === self.uid),
+    );
+    const results = await this.inspector.ofMissing(missing);
+    const maker = missing.find(({ revision = "" }) => memory.get("refused", revision))?.chain[1];
+    if (results.some(isBlocked)) {
+      Object.assign(node, { state: "refused", reason: "its new pods are refused" });
+      this.link(node, namespace, results);
+    } else if (maker) {
+      Object.assign(node, {
+        state: "refused",
+        reason: "its needs are met now, and its controller is backing off after a refusal",
+      });
+      node.notes.push(
+        `to make it try now: kubectl annotate ${titleOf(maker)} -n ${namespace} --overwrite retry=$(date +%s)`,
+      );
+    }
+    return isStuck(node);
+  }
+
+  private link(node: Node, namespace: string, results: readonly BindingResult[]): void {
     const edges = new Map<Node, Edge>();
-    for (const { requirement, findings, unmet } of answers) {
-      const { source, errors } = requirement;
+    for (const { requirement, findings, unmet } of results) {
+      const { errors } = requirement;
+      const source = requirement.source.text;
       for (const reason of errors) {
-        const about = source.startsWith("policy/") ? { title: source } : { title: NEEDS, namespace };
+        const about = requirement.source.kind === "policy" ? { title: source } : { title: NEEDS, namespace };
         const to = this.node(JSON.stringify([about, reason]), { type: "need", ...about, state: "unknown", reason });
         edges.set(to, { to, source });
       }
@@ -132,7 +150,7 @@ export class Tracer {
       }
     }
     node.causes.unshift(...edges.values());
-    node.notes.push(...new Set(notesOf(answers.filter(isBlocked))));
+    node.notes.push(...new Set(notesOf(results.filter(isBlocked))));
   }
 
   /** One node for one object, however its type is spelt and from wherever it is needed. */
@@ -158,15 +176,25 @@ export class Tracer {
 
   private async follow(node: Node, provider: Provider): Promise<void> {
     const { namespace, kind, selector } = provider;
-    const place = await this.survey.place(namespace);
-    const pods = kind === "Pod" ? await this.survey.pods(namespace) : [];
+    const place = await this.snapshot.place(namespace);
+    const pods = kind === "Pod" ? await this.snapshot.pods(namespace) : [];
     const found = new Map<string, Workload>();
     for (const { workload } of [...place.workloads.values(), ...(pods ?? [])]) {
       if (!provides(provider, namespace, [workload])) continue;
       const shown = kind === "Pod" ? topOf(place.lineage(workload).chain) : workload;
       found.set(shown.uid, shown);
     }
-    for (const workload of found.values()) node.causes.push({ to: this.workload(namespace, workload) });
+    const runners = [...found.values()].map((workload) => this.workload(namespace, workload));
+    node.causes.push(...runners.map((to) => ({ to })));
+    // A workload with held pods may also have one that is free, and starting.
+    const held = new Set((await this.snapshot.heldPods(namespace).catch(() => [])).map(({ uid }) => uid));
+    const starting = pods?.some(
+      ({ uid, pod, workload }) => !held.has(uid) && !pod?.finished && provides(provider, namespace, [workload]),
+    );
+    if (!starting)
+      remembered(this.runners, node, () => []).push(
+        ...(kind === "Pod" ? [runners] : runners.map((runner) => [runner])),
+      );
     if (found.size === 0 && kind === "Pod" && selector && node.state === "waiting" && !place.partial)
       node.notes.push(`no workload makes pods with the labels ${formatSelector(selector)}`);
   }

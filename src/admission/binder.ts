@@ -1,0 +1,129 @@
+import { LRUCache } from "lru-cache";
+import { isDeepStrictEqual } from "node:util";
+import { RECORD } from "../api/keys.ts";
+import { type Check, checksOf } from "../engine/checks.ts";
+import type { Deps } from "../engine/deps.ts";
+import { type Binding, bindings, type Dependent, type Policies } from "../policy/bindings.ts";
+import { claimedOwner, recordInPlaceOf, revisionHistory } from "../policy/dependents.ts";
+import { originalOf } from "../policy/held-pod.ts";
+import { declarationFor, declaredBy, type HoldRecord, parseRecord } from "../policy/hold-record.ts";
+import { heldBy, isGated, nodeOf, type Pod } from "../policy/pod.ts";
+import { isPolicy } from "../policy/requirement.ts";
+import { revisionOf } from "../policy/rollout.ts";
+import { type Lineage, topOf, type WorkloadRef } from "../policy/workload.ts";
+import { before } from "../util/timing.ts";
+import type { Call } from "./review.ts";
+import type { Subject } from "./subject.ts";
+
+/** Everything that has a say in one request. */
+export interface Bound {
+  dependent: Dependent;
+  policies: Policies;
+  checks: Check[];
+  /** The workload whose history it shares. */
+  owner?: WorkloadRef;
+  /** Set for a revision whose pods the caches have not yet been right about. Call it once they are. */
+  trustCaches?: () => void;
+}
+
+/** Gathers what `bindings` needs to know about a request, by live reads where the caches may be behind. */
+export class Binder {
+  private readonly trusted = new LRUCache<string, true>({ max: 20_000 });
+  private readonly births = new LRUCache<string, number>({ max: 20_000 });
+
+  constructor(
+    private readonly deps: Pick<Deps, "workloads" | "policies" | "heldPods" | "statuses" | "adoption" | "tenancy">,
+  ) {}
+
+  async bind(subject: Subject, matched: Call["matched"], deadline: number): Promise<Bound> {
+    const { workloads, statuses, adoption, tenancy } = this.deps;
+    const { namespace, self, situation, user, object } = subject;
+    const isPod = situation.kind === "Pod";
+    const revision = isPod && situation.madeBy === "controller" && !situation.update ? revisionOf(self) : undefined;
+    const cached: Lineage = isPod ? workloads.lineage(namespace, self) : { chain: [self] };
+    const first = revision !== undefined && !this.trusted.has(revision);
+    const { chain, lost } = first || cached.lost ? await workloads.liveLineage(namespace, self, deadline) : cached;
+
+    const top = revision && !lost ? topOf(chain) : situation.update ? self : undefined;
+    const owner = top && { namespace, kind: top.kind, name: top.name, uid: top.uid };
+    const inheriting = owner && first ? adoption.inherit(owner) : undefined;
+    if (inheriting) await before(deadline, inheriting);
+
+    const known = subject.templateChanged ? this.cachedPolicies(namespace, matched) : { all: [], since: () => 0 };
+    const policies = known ?? (await this.livePolicies(namespace, matched, deadline));
+    const node = isPod ? nodeOf(object as Pod) : undefined;
+    const record = situation.gateable ? this.carriedRecord(subject) : undefined;
+    const dependent: Dependent = { namespace, chain, lost, situation, user, revision, node, record };
+    const bind = (): Binding[] =>
+      bindings(dependent, policies, revisionHistory(owner && statuses.history(owner), revision));
+
+    let bound = bind();
+    const undecided = revision ? bound.filter(({ requirement, started }) => isPolicy(requirement) && !started) : [];
+    if (revision && undecided.length > 0 && !(owner && statuses.history(owner).get("held", revision))) {
+      const spares = undecided.some(({ requirement }) => requirement.scope === "revision");
+      dependent.born = await this.birthOf(
+        subject,
+        revision,
+        spares ? Math.max(...policies.all.map(policies.since)) : 0,
+        deadline,
+      );
+      bound = bind();
+    }
+
+    const claimed = record && claimedOwner(dependent);
+    const memories = [owner, claimed && { ...claimed, namespace }].map((each) =>
+      each ? statuses.history(each) : undefined,
+    );
+    const agree = (): boolean =>
+      isDeepStrictEqual(declarationFor(workloads.lineage(namespace, self), record), declarationFor(dependent, record));
+    const trustCaches = first ? () => void (agree() && this.trusted.set(revision, true)) : undefined;
+    return { dependent, policies, checks: checksOf(bound, tenancy, ...memories), owner, trustCaches };
+  }
+
+  /** A pod that arrives with our gate was restored or copied, or has passed another of our entries a moment ago. */
+  private carriedRecord({ namespace, object, self }: Subject): HoldRecord | undefined {
+    const pod = object as Pod;
+    if (!isGated(pod)) return undefined;
+    const own = parseRecord(pod.metadata?.annotations?.[RECORD]);
+    const original =
+      own || self.owner || self.inner ? undefined : originalOf(pod, this.deps.heldPods.values(namespace));
+    if (!original) {
+      const { selectedBy = [], ...rest } = recordInPlaceOf(self, heldBy(pod));
+      return { ...rest, ...own, selectedBy: [...selectedBy, ...(own?.selectedBy ?? [])] };
+    }
+    const { group } = original;
+    const record = { ...recordInPlaceOf(group.self, group.heldBy), kinds: group.record?.kinds ?? [] };
+    const inherited = declaredBy(this.deps.workloads.lineage(namespace, group.self), group.record);
+    const { inner } = group.self;
+    return {
+      ...record,
+      declared: inherited && { ...inherited, layers: [...inherited.layers, ...(inner ? [inner] : [])] },
+    };
+  }
+
+  private async birthOf(
+    { namespace, self }: Subject,
+    revision: string,
+    since: number,
+    deadline: number,
+  ): Promise<number | undefined> {
+    const born = this.births.get(revision) ?? (await this.deps.workloads.birthOf(namespace, self, since, deadline));
+    if (born !== undefined) this.births.set(revision, born);
+    return born;
+  }
+
+  /** Undefined if the API server called for a policy that the caches do not show in this namespace. */
+  private cachedPolicies(namespace: string, matched: string | undefined): Policies | undefined {
+    const policies = this.deps.policies.inForce(namespace);
+    const agreed =
+      matched === undefined ||
+      (this.deps.policies.knows(namespace) && policies.all.some(({ place }) => place === matched));
+    return agreed ? policies : undefined;
+  }
+
+  private async livePolicies(namespace: string, matched: string | undefined, deadline: number): Promise<Policies> {
+    const covering = await this.deps.policies.liveInNamespace(namespace, deadline);
+    if (!covering) throw new Error(`cannot tell which policies cover this namespace (entry ${matched})`);
+    return this.deps.policies.inForce(namespace, covering);
+  }
+}

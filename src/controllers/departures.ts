@@ -1,0 +1,118 @@
+import { CONDITION } from "../api/keys.ts";
+import { PODS } from "../api/resource.ts";
+import type { Deps } from "../engine/deps.ts";
+import { getOne } from "../kube/list.ts";
+import { termsOf } from "../policy/bindings.ts";
+import { explainHold } from "../policy/decide.ts";
+import type { HeldPod } from "../policy/held-pod.ts";
+import { isGated, type Pod } from "../policy/pod.ts";
+import { decideRelease } from "../policy/release-decision.ts";
+import { WorkQueue } from "../util/work-queue.ts";
+import { type EventSpec, recordEvent } from "./events.ts";
+import { liftGate, setCondition } from "./lift.ts";
+import type { Release } from "./release.ts";
+import { type Caches, evaluateGroup } from "./state.ts";
+import { PRIORITY, type WriteLimiter } from "./write-limiter.ts";
+
+const BY_HAND = { status: "True", reason: "ReleasedByHand", message: "Its gate was removed by hand" } as const;
+
+/** Says how each hold ended, on a pod that the held pods' cache no longer has. */
+export class Departures {
+  /** Whichever replica lifts a gate reports that release. */
+  private readonly released: WorkQueue<Release>;
+  /** Pods that left while still blocked: deleted, or freed by hand. The leader finds out which. */
+  private readonly unexplained: WorkQueue<HeldPod>;
+
+  constructor(
+    private readonly deps: Caches & Pick<Deps, "client" | "adoption" | "lease" | "clock" | "log">,
+    writes: WriteLimiter,
+  ) {
+    const options = {
+      what: "report a release",
+      maxBackoffMs: 30_000,
+      maxFailures: 6,
+      log: deps.log,
+      clock: deps.clock,
+    };
+    this.released = new WorkQueue({
+      ...options,
+      reconcile: (release) => writes.run(PRIORITY.released, () => this.report(release)),
+    });
+    this.unexplained = new WorkQueue({
+      ...options,
+      reconcile: (pod) => writes.run(PRIORITY.urgent, () => this.explain(pod)),
+    });
+  }
+
+  start(): void {
+    const { heldPods, lease, clock } = this.deps;
+    const tidyAll = (): void => {
+      for (const pod of heldPods.values()) if (!pod.gated && lease.isLeader) this.unexplained.add(pod);
+    };
+    heldPods.onChange((now, was) => {
+      if (!lease.isLeader) return;
+      if (now && !now.gated) return void (was?.gated !== false && this.unexplained.add(now));
+      if (!was?.gated || now?.uid === was.uid) return;
+      const due = decideRelease(evaluateGroup(this.deps, was.group).results, was.created, clock.now()).release;
+      if (!due) this.unexplained.add(was);
+    });
+    lease.onAcquire(tidyAll);
+    tidyAll();
+  }
+
+  add(release: Release): void {
+    this.released.add(release);
+  }
+
+  stop(): void {
+    this.released.stop();
+    this.unexplained.stop();
+  }
+
+  private async report({ pod, because, results, heldFor }: Release): Promise<void> {
+    const { client } = this.deps;
+    const event: EventSpec =
+      because === "timeout"
+        ? {
+            type: "Warning",
+            reason: "ReleasedOnTimeout",
+            message: `Released at its timeout, still needing ${explainHold(results)}`,
+          }
+        : { type: "Normal", reason: "Released", message: "Released: no need holds it any more" };
+    const subject = { ...pod, kind: "Pod" };
+    await setCondition(client, pod, { status: "True", reason: event.reason, message: event.message });
+    if (!pod.condition)
+      await recordEvent(client, subject, {
+        type: "Normal",
+        reason: "Held",
+        message: `Held for ${heldFor ? explainHold(heldFor) : "its needs"}`,
+      });
+    await recordEvent(client, subject, event);
+  }
+
+  /** A tenant may have freed it, and the stock roles cannot write a pod's status. */
+  private async explain(held: HeldPod): Promise<void> {
+    const { client, statuses, adoption } = this.deps;
+    const { namespace, name, uid } = held;
+    const read = async (): Promise<Pod | undefined> => {
+      const pod = await getOne<Pod>(client, { resource: PODS, namespace, name });
+      return pod?.metadata?.uid === uid && !isGated(pod) ? pod : undefined;
+    };
+    let pod = await read();
+    if (!pod) return;
+
+    // A release by hand starts the revision, so that its replacements are not held.
+    const { dependent, owner, checks } = evaluateGroup(this.deps, held.group);
+    if (dependent.revision) {
+      statuses.history(owner).start(dependent.revision, termsOf(checks.map(({ binding }) => binding)));
+      await adoption.save(owner);
+    }
+    // Only the gate was edited away, and our marks are left.
+    if (!held.gated) return void ((await liftGate(client, held)) && (await setCondition(client, held, BY_HAND)));
+    // The scheduler and the kubelet write to a pod that was just freed, and so does whoever freed it, in better words.
+    for (let attempt = 0; pod && attempt < 5; attempt++, pod = await read()) {
+      if (pod.status?.conditions?.find(({ type }) => type === CONDITION)?.status !== "False") return;
+      await setCondition(client, held, BY_HAND, pod.metadata?.resourceVersion);
+    }
+  }
+}

@@ -1,0 +1,133 @@
+import type { Deps } from "../engine/deps.ts";
+import { Subscriptions } from "../engine/subscriptions.ts";
+import { anyCold, type BindingResult } from "../policy/binding-result.ts";
+import { recordOf } from "../policy/bindings.ts";
+import { explainHold, isBlocked } from "../policy/decide.ts";
+import type { HeldPod, PodGroupKey } from "../policy/held-pod.ts";
+import { declaredBy, type Marks } from "../policy/hold-record.ts";
+import { decideRelease } from "../policy/release-decision.ts";
+import { WorkQueue } from "../util/work-queue.ts";
+import { type EventSpec, recordEvent } from "./events.ts";
+import { type Condition, setCondition, setMarks } from "./lift.ts";
+import { type Caches, type Evaluation, evaluateGroup, holdAt } from "./state.ts";
+import { watchGroups } from "./watches.ts";
+import { PRIORITY, type WriteLimiter } from "./write-limiter.ts";
+
+/** Lets a release go first, and gathers the pods of one rollout. */
+const GATHER_MS = 10;
+
+interface Changes {
+  marks?: Marks;
+  condition?: Condition;
+  events: EventSpec[];
+}
+
+/** Keeps each held pod's marks, condition and Events current. It runs on the leader, keyed by group of alike pods. */
+export class PodStatusController {
+  private readonly queue: WorkQueue<PodGroupKey>;
+  private readonly subscriptions: Subscriptions;
+  /** The version of each pod that was last written to. Until the watch brings the next, there is nothing new to say. */
+  private readonly writtenTo = new WeakSet<HeldPod>();
+  private stopResync = (): void => {};
+
+  constructor(
+    private readonly deps: Caches & Pick<Deps, "client" | "lease" | "clock" | "log">,
+    private readonly writes: WriteLimiter,
+  ) {
+    const { engine, log, clock } = deps;
+    this.queue = new WorkQueue({
+      what: "write a pod's condition or Event",
+      reconcile: (key) => this.reconcile(key),
+      maxBackoffMs: 30_000,
+      log,
+      clock,
+    });
+    this.subscriptions = new Subscriptions(engine, (key) => this.enqueue(key));
+  }
+
+  start(): void {
+    this.stopResync = watchGroups(this.deps, (key) => this.enqueue(key));
+  }
+
+  stop(): void {
+    this.stopResync();
+    this.queue.stop();
+    this.subscriptions.clear();
+  }
+
+  private enqueue(key: PodGroupKey): void {
+    if (this.deps.lease.isLeader) this.queue.addAfter(key, GATHER_MS);
+    else this.subscriptions.set(key, []);
+  }
+
+  private async reconcile(key: PodGroupKey): Promise<void> {
+    const hold = this.deps.lease.isLeader ? holdAt(this.deps, key) : undefined;
+    this.subscriptions.set(key, hold?.checks ?? []);
+    if (!hold) return this.queue.forget(key);
+    const writing = hold.pods.flatMap((pod) => {
+      const { marks, condition } = this.changesTo(pod, hold);
+      const priority = marks ? PRIORITY.urgent : pod.condition ? PRIORITY.routine : PRIORITY.newHold;
+      return marks || condition ? this.writes.run(priority, () => this.write(pod)) : [];
+    });
+    await Promise.all(writing);
+  }
+
+  private async write({ namespace, name, uid }: HeldPod): Promise<void> {
+    const { client, heldPods, lease } = this.deps;
+    const pod = heldPods.get(name, namespace);
+    if (!lease.isLeader || pod?.uid !== uid || !pod.gated) return;
+    const { marks, condition, events } = this.changesTo(pod, evaluateGroup(this.deps, pod.group));
+    for (const event of events) await recordEvent(client, { ...pod, kind: "Pod" }, event);
+    // Both are written only against the version that was read, so neither lands on a pod that has been released.
+    const version = marks ? await setMarks(client, pod, marks) : pod.resourceVersion;
+    if (condition && version) await setCondition(client, pod, condition, version);
+    if (marks || condition) this.writtenTo.add(pod);
+  }
+
+  private changesTo(pod: HeldPod, { dependent, results }: Evaluation): Changes {
+    const { policies, clock } = this.deps;
+    const { release, heldBy, overdue, nextAt } = decideRelease(results, pod.created, clock.now());
+    if (nextAt < Infinity) this.queue.addAfter(pod.key, nextAt - clock.now());
+    // A cache that has yet to arrive is not worth a write.
+    if (release || anyCold(results) || this.writtenTo.has(pod)) return { events: [] };
+
+    const { group } = pod;
+    const holding = results.filter(isBlocked).map(({ binding }) => binding);
+    const record = group.record
+      ? { ...group.record, declared: declaredBy(dependent, group.record) }
+      : recordOf(dependent, policies.inForce(pod.namespace), holding);
+    const wanted = { heldBy: heldBy.map(({ text }) => text), revision: group.revision, record };
+    const marked = { heldBy: group.heldBy.map(({ text }) => text), revision: group.revision, record: group.record };
+    // The owner may only be on its way, and a record made without it would be wrong for good.
+    const stale = (!dependent.lost || group.record) && (!pod.labelled || !isSameJson(wanted, marked));
+    return { marks: stale ? wanted : undefined, ...conditionFor(pod, results, overdue) };
+  }
+}
+
+/** Whatever the order of the keys, and with an undefined field as good as none. */
+function isSameJson(a: object, b: object): boolean {
+  const sorted = (_: string, value: unknown): unknown =>
+    value && typeof value === "object" && !Array.isArray(value)
+      ? Object.fromEntries(Object.entries(value).sort())
+      : value;
+  return JSON.stringify(a, sorted) === JSON.stringify(b, sorted);
+}
+
+function conditionFor(pod: HeldPod, results: readonly BindingResult[], overdue: boolean): Omit<Changes, "marks"> {
+  const failed = results.some(({ unmet }) => unmet.some(({ state }) => state === "failed"));
+  // Without counts and operators' messages, which would rewrite every held pod each time they moved.
+  const brief = results.map((result) => ({
+    ...result,
+    unmet: result.unmet.map((finding) => ({ ...finding, detail: undefined })),
+  }));
+  const reason = overdue ? "HoldTimedOut" : failed ? "NeedFailed" : "Held";
+  const message = explainHold(brief);
+  if (pod.condition?.message === message && pod.condition.reason === reason) return { events: [] };
+  const needs = explainHold(results);
+  const events: EventSpec[] = [];
+  if (!pod.condition) events.push({ type: "Normal", reason: "Held", message: `Held for ${needs}` });
+  if (overdue)
+    events.push({ type: "Warning", reason: "HoldTimedOut", message: `Still held after its timeout, for ${needs}` });
+  if (failed) events.push({ type: "Warning", reason: "NeedFailed", message: `A need has failed: ${needs}` });
+  return { condition: { status: "False", reason, message }, events };
+}

@@ -1,0 +1,199 @@
+import PQueue from "p-queue";
+import { liveResult } from "../engine/checks.ts";
+import type { Deps } from "../engine/deps.ts";
+import { Subscriptions } from "../engine/subscriptions.ts";
+import { anyCold, type BindingResult } from "../policy/binding-result.ts";
+import { termsOf } from "../policy/bindings.ts";
+import { isBlocked } from "../policy/decide.ts";
+import type { HeldPod, PodGroupKey } from "../policy/held-pod.ts";
+import { decideRelease } from "../policy/release-decision.ts";
+import { WorkQueue } from "../util/work-queue.ts";
+import { liftGate } from "./lift.ts";
+import { type Caches, type Evaluation, evaluateGroup, type Hold, holdAt } from "./state.ts";
+import { watchGroups } from "./watches.ts";
+
+const CONCURRENCY = 16;
+/** A non-leader steps in once the leader has released nothing for this long... */
+const PATIENCE_MS = 300;
+/** ...or has left one pod waiting this long. */
+const MAX_DEFERENCE_MS = 60_000;
+const CONFIRM_MS = 5000;
+const CONFIRM_AGAIN_MS = 1000;
+
+/** A gate that this replica lifted. */
+export interface Release {
+  pod: HeldPod;
+  because: "met" | "timeout";
+  results: readonly BindingResult[];
+  /** What held it when this replica last saw it blocked. */
+  heldFor?: readonly BindingResult[];
+  /** Since it could have gone. */
+  seconds: number;
+}
+
+/** All that this replica keeps of a pod between reconciles. */
+interface Progress {
+  /** Seen blocked in the caches, or free by live reads: the caches are at least as new as what admission saw. */
+  confirmed?: boolean;
+  heldFor?: readonly BindingResult[];
+  dueSince?: number;
+  /** This replica has patched it, and the watch has yet to show that. */
+  lifted?: boolean;
+}
+
+/** Lifts the gate from each pod whose bindings are all met. It runs on every replica, keyed by group of alike pods. */
+export class ReleaseController {
+  private readonly queue: WorkQueue<PodGroupKey>;
+  private readonly subscriptions: Subscriptions;
+  private readonly patches = new PQueue({ concurrency: CONCURRENCY });
+  private readonly progress = new Map<string, Progress>();
+  private othersActedAt = 0;
+  private queued = 0;
+  private stopResync = (): void => {};
+
+  constructor(
+    private readonly deps: Caches & Pick<Deps, "client" | "adoption" | "lease" | "clock" | "log">,
+    private readonly onRelease: (release: Release) => void,
+  ) {
+    const { engine, log, clock } = deps;
+    this.queue = new WorkQueue({ what: "release held pods", reconcile: (key) => this.reconcile(key), log, clock });
+    this.subscriptions = new Subscriptions(engine, (key) => this.queue.add(key));
+  }
+
+  /** Call once every cache has synced: a policy or owner that has not been read yet would look deleted. */
+  start(): void {
+    this.deps.heldPods.onChange((now, was) => {
+      if (!was || (now?.gated && now.uid === was.uid)) return;
+      const { dueSince, lifted } = this.progress.get(was.uid) ?? {};
+      if (dueSince !== undefined && !lifted) this.othersActedAt = this.deps.clock.now();
+      this.progress.delete(was.uid);
+    });
+    this.stopResync = watchGroups(this.deps, (key) => this.queue.add(key));
+  }
+
+  stop(): void {
+    this.stopResync();
+    this.queue.stop();
+    this.patches.clear();
+    this.subscriptions.clear();
+  }
+
+  /** How many pods may go and are still held. */
+  get pending(): number {
+    return [...this.progress.values()].filter(({ dueSince }) => dueSince !== undefined).length;
+  }
+
+  /** Resolves when no patch is queued or on the wire. */
+  idle(): Promise<void> {
+    return this.patches.onIdle();
+  }
+
+  private reconcile(key: PodGroupKey): Promise<void> | void {
+    const hold = holdAt(this.deps, key);
+    this.subscriptions.set(key, hold?.checks ?? []);
+    if (!hold) return this.queue.forget(key);
+
+    const now = this.deps.clock.now();
+    const settled = !hold.dependent.lost && !anyCold(hold.results);
+    const [due, unconfirmed]: [HeldPod[], HeldPod[]] = [[], []];
+    for (const pod of hold.pods) {
+      const { release, nextAt } = decideRelease(hold.results, pod.created, now);
+      const progress = this.progressOf(pod);
+      if (!release && settled) Object.assign(progress, { confirmed: true, heldFor: hold.results });
+      progress.dueSince = release && progress.confirmed ? (progress.dueSince ?? now) : undefined;
+      if (release && !progress.lifted) (progress.confirmed ? due : unconfirmed).push(pod);
+      if (nextAt < Infinity) this.queue.addAfter(key, nextAt - now);
+    }
+    if (settled && hold.results.some(isBlocked)) this.noteHeld(hold);
+    const ours = due.filter((pod) => !this.defers(pod));
+    if (ours.length + unconfirmed.length > 0) return this.act(hold, ours, unconfirmed);
+  }
+
+  private async act(hold: Hold, due: HeldPod[], unconfirmed: HeldPod[]): Promise<void> {
+    const results = await Promise.allSettled([
+      due.length > 0 && this.release(hold, due),
+      unconfirmed.length > 0 && this.confirm(unconfirmed),
+    ]);
+    throwFirst(results);
+  }
+
+  /** A revision that was held cannot later pass for one that is older than its policy. */
+  private noteHeld({ dependent: { revision, record }, owner }: Evaluation): void {
+    if (!revision) return;
+    const history = this.deps.statuses.history(owner);
+    if (record?.started) history.start(revision, history.get("startedUnder", revision) ?? []);
+    else history.stop(revision);
+  }
+
+  /** Admission held these pods a moment ago, perhaps on live reads. Caches that disagree may just be behind. */
+  private async confirm(pods: readonly HeldPod[]): Promise<void> {
+    const { engine, workloads, policies, clock } = this.deps;
+    const [{ group, key }] = pods as [HeldPod];
+    const { namespace, self, heldBy } = group;
+    const deadline = Date.now() + CONFIRM_MS;
+    const [lineage, covering] = await Promise.all([
+      workloads.liveLineage(namespace, self, deadline),
+      heldBy.some(({ kind }) => kind === "policy")
+        ? policies.liveInNamespace(namespace, deadline)
+        : policies.inNamespace(namespace),
+    ]);
+    const checks = covering && evaluateGroup(this.deps, group, lineage, policies.inForce(namespace, covering)).checks;
+    const results = checks && (await Promise.all(checks.map((check) => liveResult(engine, check, { deadline }))));
+    const free = pods.filter((pod) => results && decideRelease(results, pod.created, clock.now()).release);
+    for (const { uid } of free) Object.assign(this.progress.get(uid) ?? {}, { confirmed: true });
+    this.queue.addAfter(key, free.length > 0 ? 0 : CONFIRM_AGAIN_MS);
+  }
+
+  /** What the release rests on is stored first: a crash in between must not leave pods whose replacements are held. */
+  private async release({ dependent: { revision }, owner, checks }: Hold, pods: readonly HeldPod[]): Promise<void> {
+    const { statuses, adoption, lease } = this.deps;
+    if (revision) {
+      statuses.history(owner).start(revision, termsOf(checks.map(({ binding }) => binding)));
+      await adoption.save(owner);
+    }
+    // A non-leader patches in reverse order. Otherwise it would patch the leader's pods, miss its progress and never back off.
+    const priority = (): number => (lease.isLeader ? 0 : ++this.queued);
+    throwFirst(
+      await Promise.allSettled(pods.map((pod) => this.patches.add(() => this.lift(pod), { priority: priority() }))),
+    );
+  }
+
+  /** Checks the pod again first: it may have changed in the queue, or a need may have gone away. */
+  private async lift({ namespace, name, uid, key }: HeldPod): Promise<void> {
+    const { client, heldPods, clock } = this.deps;
+    const [pod, progress] = [heldPods.get(name, namespace), this.progress.get(uid)];
+    if (pod?.uid !== uid || pod.key !== key || !progress || this.defers(pod)) return;
+    const { results } = evaluateGroup(this.deps, pod.group);
+    const because = decideRelease(results, pod.created, clock.now()).release;
+    if (!because) return;
+    progress.lifted = true;
+    try {
+      if (!(await liftGate(client, pod))) return;
+    } catch (error) {
+      progress.lifted = false;
+      throw error;
+    }
+    const seconds = (clock.now() - (progress.dueSince ?? clock.now())) / 1000;
+    this.onRelease({ pod, because, results, heldFor: progress.heldFor, seconds });
+  }
+
+  /** Every replica can release, but two that sent the same patches would double the API server's work. */
+  private defers({ uid, key }: HeldPod): boolean {
+    const now = this.deps.clock.now();
+    const since = this.progress.get(uid)?.dueSince ?? now;
+    const until = Math.min(Math.max(since, this.othersActedAt) + PATIENCE_MS, since + MAX_DEFERENCE_MS);
+    if (this.deps.lease.isLeader || until <= now) return false;
+    this.queue.addAfter(key, until - now);
+    return true;
+  }
+
+  private progressOf({ uid }: HeldPod): Progress {
+    const progress = this.progress.get(uid) ?? {};
+    this.progress.set(uid, progress);
+    return progress;
+  }
+}
+
+function throwFirst(results: readonly PromiseSettledResult<unknown>[]): void {
+  for (const result of results) if (result.status === "rejected") throw result.reason;
+}

@@ -1,0 +1,120 @@
+import { cachedResult, type Check, checksOf } from "../engine/checks.ts";
+import type { Deps } from "../engine/deps.ts";
+import type { BindingResult } from "../policy/binding-result.ts";
+import { bindings, type Dependent, type Policies } from "../policy/bindings.ts";
+import { appliedDependent, claimedOwner, heldDependent, missingPods, revisionHistory } from "../policy/dependents.ts";
+import type { HeldPod, PodGroup, PodGroupKey } from "../policy/held-pod.ts";
+import { isPolicy } from "../policy/requirement.ts";
+import { type Lineage, type Owner, type Workload, type WorkloadRef } from "../policy/workload.ts";
+
+// Reconcilers keep nothing of this between runs: each works it out again from the caches.
+
+export type Caches = Pick<Deps, "engine" | "workloads" | "policies" | "heldPods" | "statuses" | "tenancy">;
+
+/** What binds one dependent, and how that stands. */
+export interface Evaluation {
+  dependent: Dependent;
+  /** The workload whose history it shares. */
+  owner: WorkloadRef;
+  checks: Check[];
+  results: BindingResult[];
+}
+
+/** Alike held pods. */
+export interface Hold extends Evaluation {
+  pods: HeldPod[];
+}
+
+/** A topmost workload. */
+export interface WorkloadState {
+  ref: WorkloadRef;
+  top: Workload;
+  /** What it declares itself, whether or not a pod waits. */
+  declared: Evaluation;
+  holds: Hold[];
+  /** The pods that its controller has yet to make, with only the sources that would refuse them. */
+  missing: Evaluation[];
+}
+
+export function refOf(namespace: string, { kind, name, uid }: Owner): WorkloadRef {
+  return { namespace, kind, name, uid };
+}
+
+export function evaluate(
+  caches: Caches,
+  dependent: Dependent,
+  owner: WorkloadRef,
+  keep: (check: Check) => boolean = () => true,
+  policies: Policies = caches.policies.inForce(owner.namespace),
+): Evaluation {
+  const { engine, statuses, tenancy } = caches;
+  const { namespace, revision } = dependent;
+  const history = statuses.history(owner);
+  const named = claimedOwner(dependent);
+  const bound = bindings(dependent, policies, revisionHistory(history, revision));
+  const checks = checksOf(bound, tenancy, history, named && statuses.history(refOf(namespace, named))).filter(keep);
+  return { dependent, owner, checks, results: checks.map((check) => cachedResult(engine, check)) };
+}
+
+export function evaluateGroup(caches: Caches, group: PodGroup, lineage?: Lineage, policies?: Policies): Evaluation {
+  const { dependent, owner } = heldDependent(group, lineage ?? caches.workloads.lineage(group.namespace, group.self));
+  return evaluate(caches, dependent, refOf(group.namespace, owner), undefined, policies);
+}
+
+/** Undefined if no pod of that group has the gate. */
+export function holdAt(caches: Caches, key: PodGroupKey): Hold | undefined {
+  const pods = [...caches.heldPods.byGroup.get(key)];
+  return pods[0]?.gated ? { ...evaluateGroup(caches, pods[0].group), pods } : undefined;
+}
+
+/** The groups of held pods that a workload owns, itself or through its ReplicaSets or Jobs. */
+export function groupsUnder({ workloads, heldPods }: Caches, workload: WorkloadRef): Set<PodGroupKey> {
+  const keys = new Set<PodGroupKey>();
+  if (heldPods.size === 0) return keys;
+  for (const { uid } of [workload, ...workloads.childrenOf(workload.namespace, workload)])
+    for (const pod of heldPods.byOwner.get(uid)) if (pod.namespace === workload.namespace) keys.add(pod.key);
+  return keys;
+}
+
+/** `namespace/Kind/name` */
+export type WorkloadKey = string;
+
+export function workloadKey({ namespace, kind, name }: Omit<WorkloadRef, "uid">): WorkloadKey {
+  return `${namespace}/${kind}/${name}`;
+}
+
+export function parseWorkloadKey(key: WorkloadKey): Omit<WorkloadRef, "uid"> {
+  const [namespace = "", kind = "", name = ""] = key.split("/");
+  return { namespace, kind, name };
+}
+
+/** The workload of that name, if it has no owner. A bare pod counts only while it is held. */
+export function topAt({ workloads, heldPods }: Caches, key: WorkloadKey): Workload | undefined {
+  const { namespace, kind, name } = parseWorkloadKey(key);
+  const pod = kind === "Pod" ? heldPods.get(name, namespace) : undefined;
+  const found = pod?.gated ? pod.group.self : workloads.get(namespace, { kind, name });
+  return found?.owner ? undefined : found;
+}
+
+export function stateAt(caches: Caches, key: WorkloadKey): WorkloadState | undefined {
+  const top = topAt(caches, key);
+  if (!top) return undefined;
+  const ref = refOf(parseWorkloadKey(key).namespace, top);
+  const { namespace } = ref;
+  const children = caches.workloads.childrenOf(namespace, top);
+  // A policy's needs count only where they stop a pod, or one outage would rewrite every tenant's status.
+  const isOwn = ({ binding }: Check): boolean => top.kind !== "Pod" && !isPolicy(binding.requirement);
+  return {
+    ref,
+    top,
+    declared: evaluate(caches, appliedDependent(namespace, [top]), ref, isOwn),
+    holds: [...groupsUnder(caches, ref)].flatMap((group) => holdAt(caches, group) ?? []),
+    missing: missingPods(namespace, top, children, caches.statuses.history(ref)).map((pod) =>
+      evaluate(caches, pod, ref, ({ binding }) => binding.action === "refuse"),
+    ),
+  };
+}
+
+export function evaluationsOf({ declared, holds, missing }: WorkloadState): Evaluation[] {
+  return [declared, ...holds, ...missing];
+}

@@ -1,0 +1,107 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Deps } from "../engine/deps.ts";
+import type { Summary } from "../engine/summary.ts";
+import type { HeldPod, PodGroupKey } from "../policy/held-pod.ts";
+import { ownerOf } from "../policy/needs-status.ts";
+import { topOf, type Workload } from "../policy/workload.ts";
+import { type Caches, groupsUnder, refOf, type WorkloadKey, workloadKey } from "./state.ts";
+
+// Handlers only map an event to keys. A key that they miss is caught by the next resync.
+
+const RESYNC_MS = 60_000;
+
+type WatchDeps = Caches & Pick<Deps, "lease" | "clock">;
+
+/** Calls `enqueue` for each group of held pods that an event may bear on. Returns how to stop the resyncs. */
+export function watchGroups(deps: WatchDeps, enqueue: (key: PodGroupKey) => void): () => void {
+  const { heldPods, workloads, policies, statuses } = deps;
+  const all = (namespace?: string): void => {
+    for (const { key } of heldPods.values(namespace)) enqueue(key);
+  };
+  heldPods.onChange((now, was) => {
+    for (const pod of [was, now]) if (pod) enqueue(pod.key);
+  });
+  workloads.onChange((now, was) => {
+    for (const [namespace, workload] of changed(now, was))
+      groupsUnder(deps, refOf(namespace, workload)).forEach(enqueue);
+  });
+  policies.onChange(all);
+  statuses.onMemoryChange((workload, map) => {
+    if (map === "held" || map === "refused") return;
+    groupsUnder(deps, workload).forEach(enqueue);
+    for (const { key } of heldPods.byRecordedOwner.get(workload.uid)) enqueue(key);
+  });
+  return resync(deps, all);
+}
+
+/** The same for each topmost workload that declares needs, has a NeedsStatus or has held pods. */
+export function watchWorkloads(deps: WatchDeps, enqueue: (key: WorkloadKey) => void): () => void {
+  const { heldPods, workloads, policies, statuses } = deps;
+  const ofPod = ({ namespace, group: { self, record } }: HeldPod): void => {
+    const { chain, lost } = workloads.lineage(namespace, self);
+    const recorded = record?.owners?.at(-1);
+    for (const owner of [lost ?? topOf(chain), recorded]) if (owner) enqueue(workloadKey({ namespace, ...owner }));
+  };
+  heldPods.onChange((now, was) => {
+    for (const pod of now?.key === was?.key && now?.uid === was?.uid ? [] : [was, now]) if (pod) ofPod(pod);
+  });
+  workloads.onChange((now, was) => {
+    for (const [namespace, workload] of changed(now, was))
+      for (const each of workloads.lineage(namespace, workload).chain)
+        if (isFollowed(deps, namespace, each)) enqueue(workloadKey({ namespace, ...each }));
+  });
+  statuses.informer.onChange((now, was) => {
+    for (const status of [was, now]) if (status) enqueue(workloadKey(ownerOf(status)));
+  });
+  statuses.onMemoryChange((workload) => enqueue(workloadKey(workload)));
+  const all = (namespace?: string): void => followedWorkloads(deps, namespace).forEach(enqueue);
+  policies.onChange(all);
+  return resync(deps, all);
+}
+
+/** In one namespace, or in all. */
+export function followedWorkloads(caches: Caches, only?: string): Set<WorkloadKey> {
+  const { heldPods, workloads, statuses } = caches;
+  const keys = new Set([...statuses.informer.values(only)].map((status) => workloadKey(ownerOf(status))));
+  for (const { namespace = "", workload } of workloads.all(only))
+    if (workload && declares(workload)) keys.add(workloadKey({ namespace, ...workload }));
+  for (const { namespace, group } of heldPods.values(only))
+    keys.add(workloadKey({ namespace, ...topOf(workloads.lineage(namespace, group.self).chain) }));
+  for (const workload of only === undefined ? statuses.pending() : []) keys.add(workloadKey(workload));
+  return keys;
+}
+
+function declares({ owner, outer, inner }: Workload): boolean {
+  return !owner && (outer ?? inner) !== undefined;
+}
+
+function isFollowed(caches: Caches, namespace: string, workload: Workload): boolean {
+  const { statuses } = caches;
+  const ref = refOf(namespace, workload);
+  if (declares(workload) || statuses.named(ref)) return true;
+  if (workload.owner) return false;
+  const inherits = [ref, ...caches.workloads.childrenOf(namespace, ref)].some(
+    ({ uid }) => [...statuses.byRevision.get(uid)].length > 0,
+  );
+  return inherits || groupsUnder(caches, ref).size > 0;
+}
+
+/** A workload before and after a change to what the gate keeps of it. */
+function changed(now: Summary | undefined, was: Summary | undefined): [string, Workload][] {
+  if (isDeepStrictEqual(now?.workload, was?.workload)) return [];
+  return [was, now].flatMap((each) =>
+    each?.workload ? [[each.namespace ?? "", each.workload] as [string, Workload]] : [],
+  );
+}
+
+/** Runs `all` now, each minute, and on gaining the Lease. */
+function resync({ lease, clock }: WatchDeps, all: () => void): () => void {
+  let cancel = (): void => {};
+  const run = (): void => {
+    cancel = clock.after(RESYNC_MS, run);
+    all();
+  };
+  lease.onAcquire(() => all());
+  run();
+  return () => cancel();
+}

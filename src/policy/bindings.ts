@@ -1,0 +1,171 @@
+import type { Need } from "../needs/need.ts";
+import { matches } from "../needs/selector.ts";
+import { type Action, actionFor, modeFor, type Situation } from "./decide.ts";
+import { declarationFor, declaredBy, type HoldRecord, recordedChain } from "./hold-record.ts";
+import type { User } from "./makers.ts";
+import { exemptsUser, type Policy } from "./needs-policy.ts";
+import { isPolicy, isSameNode, type Requirement } from "./requirement.ts";
+import { isSuperseded } from "./rollout.ts";
+import type { Source } from "./source.ts";
+import { type Chain, declarationOf, imagesOf, type Lineage, topOf } from "./workload.ts";
+
+/** A pod or workload that is asked about: one under review, one that is held, or one that is yet to be made. */
+export interface Dependent extends Lineage {
+  namespace: string;
+  situation: Omit<Situation, "title">;
+  user?: User;
+  /** Only a built-in controller's pod has one, and only its owners are believed. */
+  revision?: string;
+  /** When that revision came to be, in epoch ms. */
+  born?: number;
+  node?: string;
+  /** It is yet to be made, so it has no node for `--same-node`. */
+  planned?: boolean;
+  /** Of a held pod, or of a new one that arrives with the gate. */
+  record?: HoldRecord;
+  /** Set for a pod that is held already. */
+  heldBy?: readonly Source[];
+}
+
+/** The policies that cover the dependent's namespace. */
+export interface Policies {
+  all: readonly Policy[];
+  /** Since when a policy has been enforced there, in epoch ms. */
+  since(policy: Policy): number;
+}
+
+/** What the gate remembers of the dependent's revision. */
+export interface RevisionHistory {
+  /** One of its pods was let through. */
+  started?: boolean;
+  /** One of its pods was held or refused. */
+  stopped?: boolean;
+  /** The needs that it started under. Without `started`, only its controller's status says that it runs. */
+  startedUnder?: readonly string[];
+}
+
+/** What one source asks of one dependent. */
+export interface Binding {
+  requirement: Requirement;
+  action: Action;
+  needs: readonly Need[];
+  /** This source counts the revision as started. */
+  started: boolean;
+  namespace: string;
+  node?: string;
+  images?: readonly string[];
+  /** The dependent as it was admitted, which decides whether it provides a need itself. */
+  chain: Chain;
+}
+
+/**
+ * What binds a pod or workload. Admission, release, status, `why`, `audit` and `lint` all ask here, so they give one
+ * answer. docs/holds.md states the five rules.
+ */
+export function bindings(dependent: Dependent, policies: Policies, history: RevisionHistory = {}): Binding[] {
+  const { namespace, node, record, heldBy, born = Infinity } = dependent;
+  const chain = admittedChain(dependent);
+  const images = (heldBy && record?.images) || imagesOf(dependent.chain);
+  const found: Binding[] = [];
+  const add = (declared: Requirement, evidence: () => boolean): void => {
+    const action = actionOf(declared, dependent);
+    if (!action) return;
+    const started = history.started || (heldBy && record?.started) || evidence();
+    const needs = needsOf(declared, dependent, started, history);
+    // A mistake in today's declaration is the business of whatever is still checked against all of it.
+    const spared = started && (declared.scope === "revision" || isSuperseded(dependent.chain));
+    const requirement = spared && declared.errors.length > 0 ? { ...declared, errors: [] } : declared;
+    found.push({ requirement, action, needs, started, namespace, node, images, chain });
+  };
+
+  const declaration = declarationFor(dependent, record);
+  // A tenant can make a controller count a pod that is not its own, so a policy does not take that as evidence.
+  if (declaration) add(declaration, () => history.startedUnder !== undefined);
+  for (const policy of policies.all) {
+    if (!selects(policy, dependent, chain) || exempts(policy, dependent)) continue;
+    add(policy.requirement, () => !history.stopped && born < Infinity && born < policies.since(policy));
+  }
+  return found;
+}
+
+function admittedChain({ chain, revision, record, heldBy }: Dependent): Chain {
+  if (heldBy && record) return recordedChain(chain, record);
+  return revision === undefined ? [chain[0]] : chain;
+}
+
+/** A claimed owner counts here, since it can only bring more policies. */
+function kindsOf({ chain, lost, record }: Dependent): string[] {
+  const kinds = chain.map(({ kind }) => kind);
+  if (lost) kinds.push(lost.kind);
+  return record ? [...new Set([...record.kinds, ...kinds])] : kinds;
+}
+
+function matchesObject({ objectSelector, kinds }: Policy, dependent: Dependent, [self]: Chain): boolean {
+  return matches(objectSelector, self.labels) && kindsOf(dependent).some((kind) => kinds.includes(kind));
+}
+
+function selects(policy: Policy, dependent: Dependent, chain: Chain): boolean {
+  return matchesObject(policy, dependent, chain) || (dependent.record?.selectedBy?.includes(policy.name) ?? false);
+}
+
+function exempts(policy: Policy, { situation, user, record, heldBy }: Dependent): boolean {
+  const mode = modeFor(policy.requirement, situation);
+  if (mode !== "reject" && mode !== "delay") return false;
+  return heldBy ? (record?.exempt?.includes(policy.name) ?? false) : user !== undefined && exemptsUser(policy, user);
+}
+
+/** A held pod waits for every source that would stop it if it were new, and for those that hold it already. */
+function actionOf(requirement: Requirement, { situation, heldBy }: Dependent): Action | undefined {
+  const action = actionFor(requirement, situation);
+  if (!heldBy) return action;
+  const holdsAlready = heldBy.some(({ text }) => text === requirement.source.text);
+  return requirement.mode !== "warn" && (action !== undefined || holdsAlready) ? "hold" : undefined;
+}
+
+function needsOf(
+  requirement: Requirement,
+  dependent: Dependent,
+  started: boolean,
+  history: RevisionHistory,
+): readonly Need[] {
+  const { chain, situation, planned } = dependent;
+  const placed = situation.kind === "Pod" && !planned;
+  const needs =
+    placed || !requirement.needs.some(isSameNode)
+      ? requirement.needs
+      : requirement.needs.filter((need) => !isSameNode(need));
+  if (!started) return needs;
+  if (requirement.scope === "revision") return needs.filter(isSameNode);
+  if (!isSuperseded(chain)) return needs;
+
+  // A start that was recorded without its needs is held to all of them. One that rests on age was under none.
+  const under = history.startedUnder ?? (history.started ? undefined : []);
+  const declared = isPolicy(requirement) ? needs : (declarationOf([topOf(chain)])?.needs ?? []);
+  return needs.filter(({ text }) => (under?.includes(text) ?? true) && declared.some((need) => need.text === text));
+}
+
+/** The needs that a revision starts under, when these bindings let its first pod through. */
+export function termsOf(passed: readonly Binding[]): string[] {
+  return [...new Set(passed.flatMap(({ needs }) => needs.map(({ text }) => text)))];
+}
+
+/** The record for a pod that `holding` hold. A record that the pod came with counts only where it adds needs. */
+export function recordOf(dependent: Dependent, policies: Policies, holding: readonly Binding[]): HoldRecord {
+  const { chain, lost, revision, record } = dependent;
+  const some = (test: (policy: Policy) => boolean): string[] | undefined => {
+    const names = policies.all.filter(test).map(({ name }) => name);
+    return names.length > 0 ? names : undefined;
+  };
+  const owners = [...chain.slice(1), ...(lost ? [{ ...lost, labels: undefined }] : [])];
+  return {
+    labels: chain[0].labels,
+    kinds: kindsOf(dependent),
+    owners:
+      revision === undefined ? undefined : owners.map(({ kind, name, uid, labels }) => ({ kind, name, uid, labels })),
+    images: revision === undefined ? undefined : imagesOf(chain),
+    declared: declaredBy(dependent, record),
+    exempt: some((policy) => exempts(policy, dependent)),
+    selectedBy: some((policy) => selects(policy, dependent, chain) && !matchesObject(policy, dependent, chain)),
+    started: (holding.length > 0 && holding.every(({ started }) => started)) || undefined,
+  };
+}

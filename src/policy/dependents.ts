@@ -1,0 +1,131 @@
+import type { Dependent, RevisionHistory } from "./bindings.ts";
+import type { PodGroup } from "./held-pod.ts";
+import type { HoldRecord } from "./hold-record.ts";
+import { podOwnerKind } from "./needs-policy.ts";
+import type { MemoryReader } from "./needs-status.ts";
+import { isHashed, partsOf, revisionUnder } from "./rollout.ts";
+import type { Source } from "./source.ts";
+import { type Chain, type Lineage, type Owner, titleOf, topOf, type Workload, WORKLOAD_KINDS } from "./workload.ts";
+
+const NEW_POD = { kind: "Pod", extraKind: false, update: false, dryRun: false, gateable: true };
+const BY_CONTROLLER = { ...NEW_POD, madeBy: "controller" } as const;
+const BY_OPERATOR = { ...NEW_POD, madeBy: "operator" } as const;
+
+/** A held pod, and the workload whose history it shares. */
+export function heldDependent(group: PodGroup, lineage: Lineage): { dependent: Dependent; owner: Owner } {
+  const { namespace, self, heldBy, record, node } = group;
+  const owner = historyOwner(group, lineage);
+  const revision = group.revision && revisionUnder(owner.uid, group.revision);
+  const situation = revision ? BY_CONTROLLER : BY_OPERATOR;
+  const dependent = { ...lineage, namespace, situation, revision, node, heldBy };
+  return {
+    dependent: { ...dependent, record: record ?? recordInPlaceOf(self, heldBy, revision ? lineage : undefined) },
+    owner,
+  };
+}
+
+/** For a pod that has our gate and no record: all that its other marks still tell. */
+export function recordInPlaceOf(self: Workload, heldBy: readonly Source[], believed?: Lineage): HoldRecord {
+  const selectedBy = heldBy.flatMap(({ name }) => name ?? []);
+  const record = { labels: self.labels, kinds: [], owners: believed?.chain.slice(1), selectedBy };
+  // If only policies hold a pod that has no owner, nothing suggests that it ever inherited a need.
+  return self.owner || selectedBy.length < heldBy.length
+    ? record
+    : { ...record, declared: { kind: "Pod", layers: [] } };
+}
+
+/** Anyone can claim an owner, so a pod shares only in the history of the workload that it was admitted under. */
+function historyOwner({ self, record, revision }: PodGroup, { chain, lost }: Lineage): Owner {
+  if (!revision) return self;
+  const [top, recorded] = [topOf(chain), record?.owners?.at(-1)];
+  if (!recorded) return lost ?? top;
+  const same = chain[1]?.uid === partsOf(revision).uid || titleOf(top) === titleOf(recorded);
+  return same && !lost ? top : recorded;
+}
+
+/** The owner that a pod only names, as a restored or copied one does. */
+export function claimedOwner({ revision, chain, record }: Dependent): Owner | undefined {
+  if (revision !== undefined) return undefined;
+  return chain.length > 1 ? topOf(chain) : record?.declared?.owner;
+}
+
+/** A pod that a built-in controller has just made. */
+export function newPod(namespace: string, chain: Chain, revision: string): Dependent {
+  return { namespace, chain, situation: BY_CONTROLLER, revision, born: chain[1]?.created };
+}
+
+/** A workload as its author applies it. */
+export function appliedDependent(namespace: string, chain: Chain, update = false): Dependent {
+  const { kind } = chain[0];
+  const extraKind = !WORKLOAD_KINDS.includes(kind);
+  return {
+    namespace,
+    chain,
+    planned: true,
+    situation: { kind, extraKind, update, dryRun: false, gateable: kind === "Pod", madeBy: "user" },
+  };
+}
+
+/** The next pod of `makers[0]`, which is followed by its own owners. A topmost workload stands for a new revision. */
+export function nextPod(namespace: string, makers: Chain, revision = "", hash?: string): Dependent {
+  const [first] = makers;
+  if (first.kind === "Pod") return appliedDependent(namespace, makers);
+  const kind = podOwnerKind(first.kind);
+  const owners: Chain = kind === first.kind ? makers : [{ ...first, kind, outer: undefined, owner: first }, ...makers];
+  const { name, podLabels, inner, marked, images } = first;
+  const labels = hash === undefined ? podLabels : { ...podLabels, "controller-revision-hash": hash };
+  const pod = {
+    kind: "Pod",
+    name: `${name}-`,
+    uid: "",
+    labels,
+    podLabels: labels,
+    owner: owners[0],
+    inner,
+    marked,
+    images,
+  };
+  // Only a StatefulSet's pod names are known beforehand, and a need may name one.
+  if (kind === "StatefulSet") pod.name = `${name}-0`;
+  return {
+    namespace,
+    chain: [pod, ...owners],
+    planned: true,
+    situation: BY_CONTROLLER,
+    revision,
+    born: revision ? first.created : undefined,
+  };
+}
+
+/** The next pod of each revision of a topmost workload whose controller has fewer pods than it wants. */
+export function missingPods(
+  namespace: string,
+  top: Workload,
+  children: Iterable<Workload>,
+  memory: MemoryReader,
+): Dependent[] {
+  const chains: Chain[] = [[top], ...[...children].map((child): Chain => [child, top])];
+  return chains.flatMap((chain) => {
+    const [{ kind, uid, lacksPods, template }] = chain;
+    if (!lacksPods) return [];
+    if (!isHashed(kind)) return nextPod(namespace, chain, uid);
+    // A DaemonSet does not say which hash its template has. A refusal shows it, or else it is the last that started.
+    const present = kind === "StatefulSet" && template ? `${uid}.${template}` : newest(memory, "started");
+    const revision = newest(memory, "refused") ?? present;
+    if (!revision) return { ...nextPod(namespace, chain), born: -Infinity };
+    return nextPod(namespace, chain, revision, partsOf(revision).hash);
+  });
+}
+
+function newest(memory: MemoryReader, map: "started" | "refused"): string | undefined {
+  return memory.keys(map).sort((a, b) => (memory.get(map, b) ?? "").localeCompare(memory.get(map, a) ?? ""))[0];
+}
+
+export function revisionHistory(memory: MemoryReader | undefined, revision: string | undefined): RevisionHistory {
+  if (!memory || !revision) return {};
+  return {
+    started: memory.get("started", revision) !== undefined,
+    stopped: memory.get("held", revision) !== undefined,
+    startedUnder: memory.get("startedUnder", revision),
+  };
+}
