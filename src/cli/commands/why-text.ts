@@ -77,13 +77,18 @@ export function causeLines(roots: readonly Node[], home: string | undefined, now
       return cells.map((cell) => printable(cell, 1000));
     });
     const rest = workloads.length - rows.length;
+    const direct = workloads.flatMap(({ root }) => root.causes.flatMap((edge) => (edge.to === node ? { root, edge } : [])));
+    const byPolicy = cycle ? [] : direct.filter(({ edge }) => originOf(edge));
+    const held = heldPods > 0 ? `, with ${count(heldPods, "pod")} held:` : ": refused, with no pod held:";
     const body = [
       ...(cycle ? [] : notesOf(node)),
-      `stops ${count(workloads.length, "workload")}, with ${count(heldPods, "pod")} held:`,
+      ...new Set(byPolicy.flatMap(({ root }) => notesOf(root))),
+      `stops ${count(workloads.length, "workload")}${held}`,
       ...table(rows).map((row) => `  ${row}`),
       ...(rest > 0 ? [`  and ${rest} more; -o json lists all`] : []),
     ];
-    return [headline(cause, home, now), ...body.map((line) => `  ${line}`), ""];
+    const origins = [...new Set(byPolicy.map(({ edge }) => originOf(edge)))].join("");
+    return [headline(cause, home, now) + origins, ...body.map((line) => `  ${line}`), ""];
   });
   const pods = roots.reduce((sum, { heldPods = 0 }) => sum + heldPods, 0);
   const total = `${count(roots.length, "workload")}, ${count(pods, "held pod")}, ${count(causes.length, "root cause")}`;

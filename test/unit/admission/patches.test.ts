@@ -73,34 +73,35 @@ describe("the hold", () => {
   });
 
   test("goes beside other gates", () => {
-    expect(holdPatch({ metadata: {}, spec: { schedulingGates: [theirs] } }, ["annotation", "policy/a"], "uid")).toEqual(
+    expect(holdPatch({ metadata: {}, spec: { schedulingGates: [theirs] } }, { heldBy: ["annotation", "policy/a"], revision: "uid", record: { kinds: [] } })).toEqual(
       [
         { op: "add", path: "/spec/schedulingGates", value: [theirs, ours] },
         { op: "add", path: "/metadata/labels", value: { "kubeneeds.io/held": "true" } },
         {
           op: "add",
           path: "/metadata/annotations",
-          value: { "kubeneeds.io/held-by": "annotation,policy/a", "kubeneeds.io/revision": "uid" },
+          value: { "kubeneeds.io/held-by": "annotation,policy/a", "kubeneeds.io/revision": "uid", "kubeneeds.io/record": '{"kinds":[]}' },
         },
       ],
     );
   });
 
   test("overwrites a record that the author wrote", () => {
-    expect(holdPatch(forged, ["policy/a"], undefined)).toEqual([
+    expect(holdPatch(forged, { heldBy: ["policy/a"], record: { kinds: [] } })).toEqual([
       { op: "add", path: "/metadata/annotations/kubeneeds.io~1held-by", value: "policy/a" },
       { op: "remove", path: "/metadata/annotations/kubeneeds.io~1revision" },
+      { op: "add", path: "/metadata/annotations/kubeneeds.io~1record", value: '{"kinds":[]}' },
     ]);
   });
 
   test("is taken off a copied pod whose needs are met, and no other gate is", () => {
-    expect(holdPatch(forged, [], "uid").map(({ op, value }) => value ?? op)).toEqual([
+    expect(holdPatch(forged, undefined).map(({ op, value }) => value ?? op)).toEqual([
       [theirs],
       "remove",
       "remove",
       "remove",
     ]);
-    expect(holdPatch(pod("ns", "x"), [], "uid")).toEqual([]);
+    expect(holdPatch(pod("ns", "x"), undefined)).toEqual([]);
   });
 });
 

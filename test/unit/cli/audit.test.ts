@@ -5,7 +5,8 @@ import { readDrafts } from "../../../src/inspect/audit/drafts.ts";
 import { readerFor } from "../../../src/inspect/audit/reader.ts";
 import { forbidden } from "../../../src/engine/reader.ts";
 import { SERVICES } from "../../../src/api/resource.ts";
-import { readPolicy, touches } from "../../../src/policy/needs-policy.ts";
+import { readPolicy } from "../../../src/policy/needs-policy.ts";
+import { bindingOf } from "../../../src/inspect/audit/entries.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "kubeneeds-audit-"));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -65,7 +66,7 @@ test.each([
   [{}, { kind: "Rollout" }, false],
   [{ kinds: ["Rollout"] }, { kind: "Rollout" }, true],
 ])("whether %j touches %j", (spec, workload, expected) => {
-  expect(touches(readPolicy({ spec }), { name: "a", uid: "1", marked: false, ...workload })).toBe(expected);
+  expect(bindingOf(readPolicy({ spec }), "shop", { name: "a", uid: "1", marked: false, ...workload }) !== undefined).toBe(expected);
 });
 
 test.each([

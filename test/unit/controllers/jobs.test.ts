@@ -75,5 +75,5 @@ test("what could not be stored is tried again, and what was stored is not", asyn
   await expect(memory.save()).rejects.toThrow("unreachable");
   await Promise.all([memory.save(), memory.save()]);
   expect(writes).toEqual([{ started: { a: "now" } }, { started: { a: "now" } }]);
-  expect(memory.unsaved).toBe(false);
+  expect(memory.unsaved()).toBe(false);
 });

@@ -1,9 +1,10 @@
 import fc from "fast-check";
 import { actionFor, decide } from "../../../src/policy/decide.ts";
 import { MODES } from "../../../src/policy/requirement.ts";
+import { OWN, policySource } from "../../../src/policy/source.ts";
 
 const requirement = (mode, more = {}) => ({
-  source: "annotation",
+  source: OWN,
   needs: [],
   errors: [],
   mode,
@@ -21,7 +22,7 @@ const workload = {
   gateable: false,
 };
 const pod = { ...workload, title: "pod/api", kind: "Pod", gateable: true };
-const policy = { source: "policy/base", scope: "revision", message: "Ask the platform team." };
+const policy = { source: policySource("base"), scope: "revision", message: "Ask the platform team." };
 const unmet = (text, state = "waiting") => ({ need: { text }, state, reason: "not finished", detail: "1 active" });
 
 function decided(situation, ...sources) {

@@ -1,10 +1,8 @@
 import fc from "fast-check";
 import { Admission } from "../../../src/admission/admission.ts";
 import { BadReview, requestOf, reviewOf } from "../../../src/admission/review.ts";
-import { Engine } from "../../../src/engine/engine.ts";
-import { PolicyCache } from "../../../src/engine/policy-cache.ts";
-import { Workloads } from "../../../src/engine/workloads.ts";
-import { Holds } from "../../../src/controllers/holds.ts";
+import { createDeps } from "../../../src/engine/deps.ts";
+import { SYSTEM_CLOCK } from "../../../src/util/clock.ts";
 import { SILENT } from "../../../src/util/log.ts";
 import { garbledReviews } from "../../cluster/support/reviews.ts";
 import { peer } from "../kube/support.ts";
@@ -12,18 +10,11 @@ import { peer } from "../kube/support.ts";
 // The cluster suite sends fewer of these to a real gate. Here every read fails, which is enough to reach all parsing.
 test("a garbled review gets a verdict, or is called malformed", async () => {
   const { client, close } = await peer((_, response) => response.writeHead(503).end());
-  const engine = new Engine(client);
-  const around = {
-    client,
-    engine,
-    log: SILENT,
-    lease: { isLeader: false, onAcquire() {} },
-    tenancy: { strictNamespaces: false, secrets: false },
-    workloads: new Workloads(engine),
-    policies: new PolicyCache(client, engine),
-  };
-  const holds = new Holds(around);
-  const admission = new Admission(around, holds.dependents, { extraKinds: [], excludedNamespaces: [], maxDelayed: 1 });
+  const options = { extraKinds: [], excludedNamespaces: [], maxDelayed: 1 };
+  const lease = { isLeader: false, onAcquire() {} };
+  const tenancy = { strictNamespaces: false, secrets: false };
+  const deps = createDeps({ client, lease, tenancy, log: SILENT, clock: SYSTEM_CLOCK }, options);
+  const admission = new Admission(deps, options);
   const outcomes = new Set<string>();
   const check = async ([body, path]: [string, string]) => {
     try {
@@ -39,8 +30,7 @@ test("a garbled review gets a verdict, or is called malformed", async () => {
   try {
     await fc.assert(fc.asyncProperty(garbledReviews("shop"), check), { seed: 7, numRuns: 2500, endOnFailure: true });
   } finally {
-    await holds.stop();
-    engine.stop();
+    deps.engine.stop();
     close();
   }
   expect([...outcomes]).toEqual(expect.arrayContaining(["malformed", "admitted", "warned", "held", "refused"]));

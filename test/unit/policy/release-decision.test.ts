@@ -1,4 +1,4 @@
-import { fateOf } from "../../../src/policy/release-decision.ts";
+import { decideRelease } from "../../../src/policy/release-decision.ts";
 
 const source = (unmet, settings = {}) => ({ requirement: { errors: [], onTimeout: "hold", ...settings }, unmet });
 const waiting = [{ state: "waiting" }];
@@ -27,5 +27,5 @@ test.each([
     { release: undefined, nextAt: 1500 },
   ],
 ])("%s", (_, answers, age, expected) => {
-  expect(fateOf(answers, 1000, 1000 + age)).toMatchObject(expected);
+  expect(decideRelease(answers, 1000, 1000 + age)).toMatchObject(expected);
 });

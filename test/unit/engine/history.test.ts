@@ -2,14 +2,14 @@ import { WorkloadHistory } from "../../../src/engine/history.ts";
 
 const run = (id) => ({ namespace: "shop", run: id, meets: ["job/migrate"] });
 
-function recollection() {
+function history() {
   const store = { status: {}, writes: [] as { started: object }[] };
   const write = async (changes) => void store.writes.push(structuredClone(changes));
   return { store, memory: new WorkloadHistory(() => store.status, write) };
 }
 
 test("once a change is stored, by whichever replica, later stored changes show through", () => {
-  const { store, memory } = recollection();
+  const { store, memory } = history();
   memory.set("jobs", "key", run("first"));
   store.status = { jobs: { key: run("first") } };
   memory.settle();
@@ -18,7 +18,7 @@ test("once a change is stored, by whichever replica, later stored changes show t
 });
 
 test("a Job forgotten while its record is on its way back stays forgotten", async () => {
-  const { store, memory } = recollection();
+  const { store, memory } = history();
   memory.set("jobs", "key", run("first"));
   await memory.save();
   memory.set("jobs", "key", undefined);
@@ -30,7 +30,7 @@ test("a Job forgotten while its record is on its way back stays forgotten", asyn
 });
 
 test("a replica that never saves keeps only the newest revisions", async () => {
-  const { store, memory } = recollection();
+  const { store, memory } = history();
   for (let minute = 0; minute < 100; minute++) {
     memory.set("started", `run-${minute}`, new Date(minute * 60_000).toISOString());
     memory.prune();
