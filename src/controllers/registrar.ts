@@ -92,8 +92,8 @@ export class Registrar {
     for (const { informer } of [...this.configurations, ...this.copies]) informer.stop();
   }
 
-  get informers(): Informer<Configuration>[] {
-    return this.slots.map(({ informer }) => informer);
+  get informers(): Informer<WebhookConfiguration>[] {
+    return this.configurations.map(({ informer }) => informer);
   }
 
   get synced(): boolean {

@@ -80,7 +80,9 @@ export function declaredBy(lineage: Lineage, record: HoldRecord | undefined): Ho
   if (lost && self.marked) return undefined;
   const { kind, name, uid } = topOf(chain);
   const from = chain.length > 1 ? { kind, name, uid } : undefined;
-  return { owner: from, kind: self.owner?.kind ?? self.kind, layers: [...inheritedLayers(chain)] };
+  // A pod that has inherited goes on doing so, even if its marker is edited away.
+  const layers = from && record?.declared?.layers.length ? (topOf(chain).outer ?? []) : inheritedLayers(chain);
+  return { owner: from, kind: self.owner?.kind ?? self.kind, layers: [...layers] };
 }
 
 /** The annotations that bind the first of a chain: its owner's while it has one, and otherwise the recorded ones. */

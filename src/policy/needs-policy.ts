@@ -6,7 +6,6 @@ import type { KubeObject } from "../api/object.ts";
 import { messagesOf } from "./field-error.ts";
 import { readPolicySpec, readSetSpec } from "./policy-spec.ts";
 import { type Requirement } from "./requirement.ts";
-import { WORKLOAD_KINDS } from "./workload.ts";
 import { policySource } from "./source.ts";
 
 export type LabelSelector = NonNullable<Parameters<typeof fromLabelSelector>[0]>;

@@ -141,7 +141,7 @@ export interface Lineage {
 
 export function lineageOf(self: Workload, find: (owner: Owner) => Workload | undefined): Lineage {
   const chain: [Workload, ...Workload[]] = [self];
-  for (let { owner } = self; owner; ) {
+  for (let { owner } = self; owner;) {
     const found = find(owner);
     if (found?.uid !== owner.uid) return { chain, lost: owner };
     chain.push(found);
@@ -168,8 +168,11 @@ export function declarationOf(chain: Chain): Declaration | undefined {
 /** The images that the first of a chain runs, less those of containers that a webhook added to its owner's template. */
 export function imagesOf([self, owner]: Chain): string[] {
   // A ReplicaSet's or Job's template is its pods' own, and has the images as written, before any webhook rewrote them.
-  if (self.kind === "Pod" && (owner?.kind === "ReplicaSet" || owner?.kind === "Job")) return Object.values(owner.images ?? {});
-  const written = Object.entries(self.images ?? {}).filter(([name]) => !owner?.images || Object.hasOwn(owner.images, name));
+  if (self.kind === "Pod" && (owner?.kind === "ReplicaSet" || owner?.kind === "Job"))
+    return Object.values(owner.images ?? {});
+  const written = Object.entries(self.images ?? {}).filter(
+    ([name]) => !owner?.images || Object.hasOwn(owner.images, name),
+  );
   return written.map(([, image]) => image);
 }
 

@@ -77,7 +77,9 @@ export function causeLines(roots: readonly Node[], home: string | undefined, now
       return cells.map((cell) => printable(cell, 1000));
     });
     const rest = workloads.length - rows.length;
-    const direct = workloads.flatMap(({ root }) => root.causes.flatMap((edge) => (edge.to === node ? { root, edge } : [])));
+    const direct = workloads.flatMap(({ root }) =>
+      root.causes.flatMap((edge) => (edge.to === node ? { root, edge } : [])),
+    );
     const byPolicy = cycle ? [] : direct.filter(({ edge }) => originOf(edge));
     const held = heldPods > 0 ? `, with ${count(heldPods, "pod")} held:` : ": refused, with no pod held:";
     const body = [

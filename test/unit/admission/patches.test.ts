@@ -73,17 +73,24 @@ describe("the hold", () => {
   });
 
   test("goes beside other gates", () => {
-    expect(holdPatch({ metadata: {}, spec: { schedulingGates: [theirs] } }, { heldBy: ["annotation", "policy/a"], revision: "uid", record: { kinds: [] } })).toEqual(
-      [
-        { op: "add", path: "/spec/schedulingGates", value: [theirs, ours] },
-        { op: "add", path: "/metadata/labels", value: { "kubeneeds.io/held": "true" } },
-        {
-          op: "add",
-          path: "/metadata/annotations",
-          value: { "kubeneeds.io/held-by": "annotation,policy/a", "kubeneeds.io/revision": "uid", "kubeneeds.io/record": '{"kinds":[]}' },
+    expect(
+      holdPatch(
+        { metadata: {}, spec: { schedulingGates: [theirs] } },
+        { heldBy: ["annotation", "policy/a"], revision: "uid", record: { kinds: [] } },
+      ),
+    ).toEqual([
+      { op: "add", path: "/spec/schedulingGates", value: [theirs, ours] },
+      { op: "add", path: "/metadata/labels", value: { "kubeneeds.io/held": "true" } },
+      {
+        op: "add",
+        path: "/metadata/annotations",
+        value: {
+          "kubeneeds.io/held-by": "annotation,policy/a",
+          "kubeneeds.io/revision": "uid",
+          "kubeneeds.io/record": '{"kinds":[]}',
         },
-      ],
-    );
+      },
+    ]);
   });
 
   test("overwrites a record that the author wrote", () => {

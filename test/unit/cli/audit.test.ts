@@ -66,7 +66,9 @@ test.each([
   [{}, { kind: "Rollout" }, false],
   [{ kinds: ["Rollout"] }, { kind: "Rollout" }, true],
 ])("whether %j touches %j", (spec, workload, expected) => {
-  expect(bindingOf(readPolicy({ spec }), "shop", { name: "a", uid: "1", marked: false, ...workload }) !== undefined).toBe(expected);
+  expect(
+    bindingOf(readPolicy({ spec }), "shop", { name: "a", uid: "1", marked: false, ...workload }) !== undefined,
+  ).toBe(expected);
 });
 
 test.each([
