@@ -114,8 +114,8 @@ function objectsIn(value: unknown, at: FieldPath, origin: Origin): Manifest[] {
   // A template that renders `namespace:` with no value gives null, which Kubernetes reads as not set.
   const fields = Object.entries(metadata ?? {});
   const set = fields.filter(([, field]) => field !== null && field !== "");
-  const object = metadata && set.length === fields.length ? value : { ...value, metadata: Object.fromEntries(set) };
-  return [new FileManifest(object as Manifest["object"], file, lineOf)];
+  const tidy = metadata && set.length === fields.length ? value : { ...value, metadata: Object.fromEntries(set) };
+  return [new FileManifest(Object.assign(tidy, { apiVersion, kind }), file, lineOf)];
 }
 
 function within(document: SourceDocument, at: FieldPath): Manifest["lineOf"] {
