@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { Command, CommanderError } from "commander";
+import { register as adopt } from "./commands/adopt.ts";
 import { register as audit } from "./commands/audit.ts";
 import { register as check } from "./commands/check.ts";
 import { register as completion } from "./commands/completion.ts";
@@ -28,6 +29,7 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   release,
   audit,
   lint,
+  adopt,
   judgeCommand,
   entrypoint,
   ensureCrd,

@@ -11,6 +11,10 @@ export interface Manifest {
   object: KubeObject & { apiVersion: string; kind: string };
   /** As given, or `<stdin>`. */
   file: string;
+  /** All of that file, less a leading byte order mark. */
+  text: string;
+  /** Where the object is within its document, such as `["items", 3]` in a List. */
+  path: FieldPath;
   /** Where the object starts. */
   readonly line: number;
   /** The line of a field, such as `["metadata", "annotations", key]`, or of line `inner` of that field's text. */
@@ -34,15 +38,25 @@ export async function readManifests(paths: readonly string[], budget = new Input
     const folder = path !== "-" && (await named(path, stat(path))).isDirectory();
     for (const source of folder ? await named(path, filesIn(path)) : [path]) {
       const file = source === "-" ? "<stdin>" : source;
-      const documents = parseDocuments(await named(file, readText(source, budget)), file, budget);
-      found.push(documents.flatMap((document) => objectsIn(document.value, [], { document, file, folder, budget })));
+      const text = await named(file, readText(source, budget));
+      const documents = parseDocuments(text, file, budget);
+      found.push(
+        documents.flatMap((document) => objectsIn(document.value, [], { document, file, text, folder, budget })),
+      );
     }
   }
   const manifests = found.flat();
   if (manifests.length > 0) return manifests;
-  throw new UsageError(
+  throw new NoObjects(
     `${paths.map((path) => (path === "-" ? "<stdin>" : path)).join(", ")}: no Kubernetes object (with apiVersion and kind) found`,
   );
+}
+
+export class NoObjects extends UsageError {}
+
+/** One file, or standard input (`-`). Throws a UsageError that names it. */
+export function readTextFile(path: string): Promise<string> {
+  return named(path, readText(path, new InputBudget()));
 }
 
 function named<T>(file: string, work: Promise<T>): Promise<T> {
@@ -75,12 +89,13 @@ async function readText(path: string, budget: InputBudget): Promise<string> {
 interface Origin {
   document: SourceDocument;
   file: string;
+  text: string;
   folder: boolean;
   budget: InputBudget;
 }
 
 function objectsIn(value: unknown, at: FieldPath, origin: Origin): Manifest[] {
-  const { document, file, folder, budget } = origin;
+  const { document, file, text, folder, budget } = origin;
   const lineOf: Manifest["lineOf"] = at.length === 0 ? document.lineOf : within(document, at);
   const refuse = (problem: string, ...path: string[]) => new UsageError(`${file}:${lineOf(path)}: ${problem}`);
 
@@ -115,7 +130,7 @@ function objectsIn(value: unknown, at: FieldPath, origin: Origin): Manifest[] {
   const fields = Object.entries(metadata ?? {});
   const set = fields.filter(([, field]) => field !== null && field !== "");
   const tidy = metadata && set.length === fields.length ? value : { ...value, metadata: Object.fromEntries(set) };
-  return [new FileManifest(Object.assign(tidy, { apiVersion, kind }), file, lineOf)];
+  return [new FileManifest(Object.assign(tidy, { apiVersion, kind }), file, text, at, lineOf)];
 }
 
 function within(document: SourceDocument, at: FieldPath): Manifest["lineOf"] {
@@ -127,6 +142,8 @@ class FileManifest implements Manifest {
   constructor(
     readonly object: Manifest["object"],
     readonly file: string,
+    readonly text: string,
+    readonly path: FieldPath,
     readonly lineOf: Manifest["lineOf"],
   ) {}
 

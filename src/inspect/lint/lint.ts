@@ -37,7 +37,10 @@ export interface Reported extends Problem {
 
 /** What is wrong with objects that are applied together, in this order. `namespace` is for those that name none. */
 export function lint(objects: readonly KubeObject[], namespace: string): Reported[] {
-  const bundle = new Bundle(objects, namespace);
+  return lintBundle(new Bundle(objects, namespace));
+}
+
+export function lintBundle(bundle: Bundle): Reported[] {
   const inCycle = cycles(bundle);
   return bundle.items.flatMap((item) =>
     [...CHECKS.flatMap((check) => check(item, bundle)), inCycle.get(item) ?? []]

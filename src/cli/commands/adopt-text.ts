@@ -1,0 +1,82 @@
+import { NEEDS } from "../../api/keys.ts";
+import type { Plan, WorkloadPlan } from "../../inspect/adopt/plan.ts";
+import type { Manifest } from "../../inspect/files.ts";
+import { printable } from "../../util/text.ts";
+import { count } from "../terminal.ts";
+
+/** The plan, for a person. `written` lists the files that `--write` changed. */
+export function planLines(
+  { workloads, allow, roles }: Plan,
+  manifests: readonly Manifest[],
+  written?: readonly string[],
+): string[] {
+  const shown = workloads.filter(({ change, kept }) => change || kept.length > 0);
+  const removed = workloads.reduce((sum, plan) => sum + plan.removed.length, 0);
+  const total = workloads.reduce((sum, plan) => sum + plan.kept.length, removed);
+  const changes = workloads.some(({ change }) => change);
+  const lines = shown.flatMap((plan) => [...workloadLines(plan, manifests[plan.workload.index]), ""]);
+
+  lines.push(
+    total === 0
+      ? "No init containers."
+      : `${removed} of ${count(total, "init container")} ${written ? "removed" : "can go"}.`,
+  );
+  if (removed > 0)
+    lines.push(
+      "What changes: a held pod waits before it is scheduled, and is not checked again when its node reboots.",
+    );
+  if (changes) lines.push("Install the gate before you apply the result: without it, nothing waits.");
+  if (roles.length > 0) lines.push(`These may no longer be needed, and are left as they are: ${roles.join(", ")}`);
+  if (allow.length > 0)
+    lines.push(
+      "The gate must be allowed to probe these. Add to its chart values:",
+      "  probes:",
+      "    allow:",
+      ...allow.map((entry) => `      - ${asYaml(printable(entry))}`),
+    );
+  if (written)
+    return [...lines, ...(written.length > 0 ? written.map((file) => `Wrote ${file}`) : ["No file changed."])];
+  return changes ? [...lines, "Nothing was changed. Add --write, -o yaml or -o kustomize."] : lines;
+}
+
+function workloadLines(
+  { workload, needs, removed, kept, notes, change }: WorkloadPlan,
+  manifest: Manifest | undefined,
+): string[] {
+  const needsOf = (name?: string) => needs.filter(({ container }) => container === name).map(({ need }) => need);
+  const settings = Object.entries(change?.annotations ?? {}).filter(([key]) => key !== NEEDS);
+  const rows = [
+    ...removed.map((name) => [
+      "remove",
+      needsOf(name).length > 0 ? `${name}, and need ${needsOf(name).join(", ")}` : `${name}, as the --with file says`,
+    ]),
+    ...(change?.volumes ?? []).map((name) => ["remove", `volume ${name}, which nothing else mounts`]),
+    ...needsOf().map((need) => ["need", need]),
+    ...settings.map(([key, value]) => ["set", `${key}: ${value}`]),
+    ...kept.map(({ container, reason }) => ["keep", `${container}: ${reason}`]),
+    ...notes.map((note) => ["note", note]),
+  ];
+  const heading = printable(`${workload.title} -n ${workload.namespace} (${manifest?.file}:${manifest?.line})`, 4096);
+  return [heading, ...rows.map(([verb = "", text = ""]) => `  ${verb.padEnd(8)}${printable(text, 9000)}`)];
+}
+
+/** The suggestions as a `--with` file. Those that would close a cycle are commented out. */
+export function withFileLines({ workloads }: Plan): string[] {
+  const entries = workloads.filter(({ suggested }) => suggested.length > 0);
+  if (entries.length === 0) return ["#", "# No workload's settings name a Service in the input.", "[]"];
+  return [
+    "#",
+    "# Suggestions. Delete what a workload can start without, and pass the file to --with.",
+    ...entries.flatMap(({ workload: { title, object }, suggested }) => [
+      `- match: ${asYaml(printable(object.metadata?.namespace ? `${title} -n ${object.metadata.namespace}` : title, 400))}`,
+      "  needs:",
+      ...suggested.map(({ need, from, cycle }) =>
+        cycle ? `    # - ${need} # would close a cycle; ${from}` : `    - ${need} # ${from}`,
+      ),
+    ]),
+  ];
+}
+
+function asYaml(text: string): string {
+  return /^[a-z\d][-\w./ ]*(:\d+)?$/.test(text) ? text : JSON.stringify(text);
+}

@@ -1,0 +1,36 @@
+import { Option, type Command } from "commander";
+import { examples, fileOption, namespaceOption, outputOption, recursiveOption } from "../flags.ts";
+
+export interface AdoptFlags {
+  filename: string[];
+  namespace?: string;
+  with?: string;
+  suggest?: boolean;
+  external?: boolean;
+  write?: boolean;
+  output?: string;
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command("adopt")
+    .summary("turn wait-for init containers into needs")
+    .description(
+      "Turns init containers that only wait into needs on the pod template, and says why the others stay. It runs nothing and needs no cluster.",
+    )
+    .addOption(fileOption().makeOptionMandatory())
+    .addOption(recursiveOption())
+    .addOption(namespaceOption('the namespace of objects that name none (default: "default")'))
+    .option("--with <file>", "also add the needs and settings, and remove the containers, that this file lists")
+    .option("--suggest", "list the Services that workloads' settings name, as a file for --with")
+    .option("--external", "also convert waits on addresses outside the cluster")
+    .addOption(new Option("--write", "change the files in place").conflicts("output"))
+    .addOption(outputOption(["yaml", "kustomize", "json"]))
+    .action(async (flags: AdoptFlags) => (await import("./adopt-run.ts")).adopt(flags));
+  examples(command, [
+    ["See what would change", "adopt -f manifests/"],
+    ["Change it", "adopt -f manifests/ --write"],
+    ["Convert a chart's output", "adopt -n shop -f <(helm template shop ./chart -n shop) -o yaml"],
+    ["Find needs that no init container states", "adopt -f manifests/ --suggest > needs.yaml"],
+  ]);
+}

@@ -1,0 +1,61 @@
+import type { Container } from "../container.ts";
+import { Keep } from "../keep.ts";
+import type { Reply } from "../shell/values.ts";
+import type { Address, Target } from "../target.ts";
+
+export interface Output {
+  stdout?: string;
+  stderr?: string;
+  /** By default 0 when the targets are up, and 1 when one is down. */
+  status?: number;
+}
+
+/** What one call of a client checks, and what the script then sees. */
+export interface Probe {
+  targets: Target[];
+  up?: Output;
+  down?: Output;
+  /** The client tries again by itself. */
+  retries?: boolean;
+  /** A command that it runs afterwards. */
+  then?: string[];
+}
+
+export interface Call {
+  container: Container;
+  variable(name: string): string | undefined;
+  variableNames(): string[];
+  stdin(): string;
+  /** Text that stands for a reply in `Output`. */
+  reply(reply: Reply): string;
+}
+
+/** Reads a program's arguments. Throws a Keep unless they only check that something is up. */
+export type Client = (args: readonly string[], call: Call) => Probe;
+
+export function notOnlyACheck(): Keep {
+  return new Keep("it asks a server for more than whether it is up");
+}
+
+const DEFAULT_PORTS: Readonly<Record<string, string>> = {
+  amqp: "5672",
+  amqps: "5671",
+  http: "80",
+  https: "443",
+  mongodb: "27017",
+  mysql: "3306",
+  nats: "4222",
+  postgres: "5432",
+  postgresql: "5432",
+  redis: "6379",
+  rediss: "6379",
+};
+
+/** `HOST`, `HOST:PORT` or a URL, as a port to connect to. */
+export function portAt(text: string, defaultPort?: string): Address {
+  const [, scheme = "", authority = ""] = /^(?:([-+\w]+):\/\/)?(?:[^/]*@)?([^/?#]*)/.exec(text) ?? [];
+  if (authority.includes(",") || scheme.includes("+"))
+    throw new Keep("it needs any one of several hosts, which a need cannot say");
+  const [, host = authority, port] = /^\[?(.*?)\]?(?::([^:\]]*))?$/.exec(authority) ?? [];
+  return { check: "port", host, port: port || defaultPort || DEFAULT_PORTS[scheme] };
+}

@@ -1,0 +1,66 @@
+// Which URLs and replies say only that a server is up. Any other GET may do work, or wait for particular data.
+import type { Reply } from "../shell/values.ts";
+import type { Address } from "../target.ts";
+import { portAt } from "./client.ts";
+
+const HEALTH =
+  /^[-_]{0,2}(health[yz]?|health[-_]?checks?|ready|readyz|readiness|live|livez|liveness|(is[-_]?)?alive|is[-_]?ready|ping|heartbeat|up|started)(__|\.\w+)?$/;
+const ABOUT =
+  /^_?(status|version|info|metrics|about|index|login|robots|favicon|models|server-status|buildinfo|docs)(\.\w+)?$/;
+const NEUTRAL =
+  /^(api|rest|v\d[\w.]*|-|q|actuator|management|manage|admin|system|sys|server|internal|auth|ui|app|public|service)$/;
+/** Under these, even a health check is about one thing that the server holds. */
+const PARTICULAR = /migrat|schema|bootstrap|init|seed|setup|^(connectors|jobs|indices|models|tenants|databases)$/;
+/** Keycloak's own realm is there from the start. Any other has to be imported. */
+const MASTER_REALM = /^(\/auth)?\/realms\/master(\/\.well-known\/openid-configuration)?\/?$/;
+const HARMLESS_QUERY = /^((pretty|verbose|local|timeout)(=\w*)?&?)*$/;
+
+function isHealthPath(pathAndQuery: string, host: string): boolean {
+  const [path = "", query = ""] = pathAndQuery.toLowerCase().split("?");
+  if (!HARMLESS_QUERY.test(query)) return false;
+  const segments = path.split("/").filter(Boolean);
+  const last = segments.at(-1) ?? "";
+  const before = segments.slice(0, -1);
+  if (before.some((segment) => PARTICULAR.test(segment))) return false;
+  if (HEALTH.test(last) || MASTER_REALM.test(path)) return true;
+  const isNeutral = (segment: string) => NEUTRAL.test(segment) || host.split(/[-.]/).includes(segment);
+  return (
+    before.every(isNeutral) &&
+    (last === "" || ABOUT.test(last) || isNeutral(last) || (last === "check" && before.length === 0))
+  );
+}
+
+/** A GET. `anyAnswer` says that the client takes an error page for success too, so that the open port is all. */
+export function pageAt(url: string, { plain, anyAnswer = false }: { plain: boolean; anyAnswer?: boolean }): Address {
+  const [, scheme = "http", authority = "", path = ""] = /^(?:(\w+):\/\/)?([^/?#]*)([^#]*)/.exec(url) ?? [];
+  const address = portAt(`${scheme}://${authority}`);
+  if (scheme === "telnet" || (anyAnswer && path.length <= 1)) return address;
+  return {
+    ...address,
+    check: "http",
+    request: { scheme, path, plain: plain && !authority.includes("@") },
+    unusualPath: !/^https?$/.test(scheme) || !isHealthPath(path, address.host),
+  };
+}
+
+const GOOD = /^(up|ok|okay|healthy|ready|alive|live|pass|pong|true|serving|success|200|running)$/;
+const BAD = /^(down|unhealthy|error|fail|failed|false|null|refused)$/;
+const KEY = /^(status|state|health|healthy|ready|result|message|is)$/;
+
+/** The body of a health endpoint, once its server is ready. */
+export const HEALTHY: Reply = {
+  present: () => true,
+  select: (filter) => (/^\.(status|state|health|healthy|ready)?$/.test(filter) ? HEALTHY : undefined),
+  is(text) {
+    const words =
+      text
+        .toLowerCase()
+        .replace(/\\[a-z]|\[:\w+:\]/g, " ")
+        .match(/[a-z\d]+/g) ?? [];
+    if (words.some((word) => BAD.test(word)))
+      return words.every((word) => BAD.test(word) || KEY.test(word)) ? false : undefined;
+    return words.some((word) => GOOD.test(word)) && words.every((word) => GOOD.test(word) || KEY.test(word))
+      ? true
+      : undefined;
+  },
+};

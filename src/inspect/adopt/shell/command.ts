@@ -1,0 +1,123 @@
+import { posix } from "node:path";
+import type { Assignment, Command, Function as FunctionNode } from "unbash";
+import { clientNamed } from "../clients/index.ts";
+import type { Client } from "../clients/client.ts";
+import { Keep } from "../keep.ts";
+import { BUILTINS } from "./builtins.ts";
+import { FILTERS } from "./filters.ts";
+import { LAUNCHERS, runScript } from "./launchers.ts";
+import { redirected } from "./redirects.ts";
+import { Jump, type Shell } from "./shell.ts";
+import { UTILITIES } from "./utilities.ts";
+import { isKnown } from "./values.ts";
+import { fieldsOf, textOf } from "./words.ts";
+
+/** A command that has no effect outside the shell. It gives its exit status. */
+export type Program = (args: readonly string[], shell: Shell, launch: typeof invoke) => number;
+
+const PROGRAMS = new Map<string, Program>(Object.entries({ ...BUILTINS, ...UTILITIES, ...FILTERS, ...LAUNCHERS }));
+const DECLARES = /^(export|local|readonly|declare|typeset)$/;
+/** Elsewhere, a file called `ping` or `test` is likely the application's own. */
+const SYSTEM_FOLDER = /^(\/|\/busybox|(\/usr(\/local)?)?\/s?bin|\/(opt|usr\/lib)\/.+\/bin)$/;
+
+export function simpleCommand(node: Command, shell: Shell): number {
+  const assignments = node.prefix.filter((part) => part.type === "Assignment");
+  if (!node.name) {
+    const substitutes = assignments.some(({ text }) => /\$\((?!\()|`/.test(text));
+    for (const assignment of assignments) assign(assignment, shell);
+    return redirected(node.redirects, shell, () => (substitutes ? shell.status : 0));
+  }
+  const words = fieldsOf(node.name, shell);
+  if (DECLARES.test(words[0] ?? "") && !shell.functions.has(words[0] ?? "")) return declare(node, shell);
+  for (const arg of node.args) words.push(...(arg.type === "Word" ? fieldsOf(arg, shell) : [arg.text]));
+  const before = assignments.map(({ name }) => [name, shell.variables.has(name), shell.get(name)] as const);
+  const { changed } = shell.simulation;
+  for (const assignment of assignments) assign(assignment, shell);
+  shell.simulation.changed = changed;
+  try {
+    return redirected(node.redirects, shell, () => {
+      const definition = shell.functions.get(words[0] ?? "");
+      return definition ? call(definition, words.slice(1), shell) : invoke(words, shell);
+    });
+  } finally {
+    for (const [name, had, value] of before) {
+      if (had) shell.variables.set(name, value);
+      else shell.variables.delete(name);
+    }
+  }
+}
+
+function assign({ name, value, append, index }: Assignment, shell: Shell): void {
+  if (index) throw new Keep("it uses shell syntax that adopt does not follow");
+  if (value.type === "Word") return shell.set(name, (append ? (shell.text(name) ?? "") : "") + textOf(value, shell));
+  const items = [append ? (shell.get(name) ?? []) : [], value.elements.flatMap((word) => fieldsOf(word, shell))].flat();
+  shell.simulation.step(items.length);
+  shell.set(name, items);
+}
+
+function declare(node: Command, shell: Shell): number {
+  const hidden = /^(export|readonly)$/.test(node.name?.value ?? "") ? undefined : shell.hidden;
+  for (const arg of node.args) {
+    if (arg.type === "Word" && /^-[airx]+$/.test(arg.value)) continue;
+    const name = arg.type === "Word" ? arg.value : arg.name;
+    if (!/^\w+$/.test(name)) throw new Keep("it sets variables that adopt cannot name");
+    if (hidden && !hidden.has(name)) hidden.set(name, shell.get(name));
+    if (arg.type === "Assignment") assign(arg, shell);
+  }
+  return redirected(node.redirects, shell, () => 0);
+}
+
+export function call(definition: FunctionNode, args: readonly string[], shell: Shell): number {
+  const outer = { args: shell.args, hidden: shell.hidden };
+  const hidden = new Map();
+  const name = definition.name.value;
+  shell.simulation.uncalled.delete(definition);
+  Object.assign(shell, { args, hidden });
+  // Taking every branch, a function that retries by calling itself would never end.
+  if (shell.everyBranch)
+    shell.functions.set(name, { ...definition, body: { ...definition, type: "CompoundList", commands: [] } });
+  try {
+    return shell.run(definition.body);
+  } catch (thrown) {
+    if (thrown instanceof Jump && thrown.kind === "return") return thrown.count;
+    throw thrown;
+  } finally {
+    for (const [variable, value] of hidden) shell.variables.set(variable, value);
+    Object.assign(shell, outer);
+    if (shell.everyBranch) shell.functions.set(name, definition);
+  }
+}
+
+/** Follows a program and its arguments. One that no table lists keeps the container. */
+export function invoke(words: readonly string[], shell: Shell): number {
+  const [path, ...args] = words;
+  if (path === undefined) return 0;
+  shell.simulation.step();
+  if (!isKnown(path)) throw new Keep("it runs a command that the input does not give");
+  const { container } = shell.simulation.subject;
+  const mounted = container.program(path);
+  if (mounted !== undefined) return runScript(mounted, path, args, shell);
+  const name = posix.basename(path);
+  const standard = name === path || SYSTEM_FOLDER.test(posix.dirname(path));
+  const program = standard ? PROGRAMS.get(name) : undefined;
+  if (program) return program(args, shell, invoke);
+  const client = clientNamed(name, standard);
+  if (client) return check(client, args, shell);
+  throw new Keep("it runs a command that is not known to be only a wait");
+}
+
+function check(client: Client, args: readonly string[], shell: Shell): number {
+  const { simulation, streams } = shell;
+  const probe = client(args, {
+    container: simulation.subject.container,
+    variable: (name) => shell.text(name),
+    variableNames: () => [...simulation.subject.container.variableNames(), ...shell.variables.keys()],
+    stdin: () => shell.read(),
+    reply: (reply) => simulation.replies.add(reply),
+  });
+  const isUp = probe.targets.map((target) => simulation.ask(target, probe.retries)).every(Boolean);
+  const { stdout = "", stderr = "", status = isUp ? 0 : 1 } = (isUp ? probe.up : probe.down) ?? {};
+  shell.print(stderr, streams.stderr);
+  shell.print(stdout);
+  return isUp && probe.then?.length ? shell.subshell((child) => invoke(probe.then ?? [], child)) : status;
+}

@@ -1,0 +1,99 @@
+import type { Function as FunctionNode, SyntaxNode } from "unbash";
+import type { Container } from "../container.ts";
+import { Keep } from "../keep.ts";
+import { keyOf, type Target } from "../target.ts";
+import type { Scripts } from "./parse.ts";
+import { Replies } from "./values.ts";
+
+const MAX_STEPS = 200_000;
+/** A script that still tries after this many failures is taken to try for ever. */
+const MAX_TRIES = 128;
+/** A wait ends at its first success. Checking once more is common, but a third time is something else. */
+const MAX_SUCCESSES = 2;
+
+/** What all simulations of one container share. */
+export interface Subject {
+  container: Container;
+  scripts: Scripts;
+  steps: number;
+}
+
+export interface Scenario {
+  /** Take every branch once, whatever the conditions say, to see that no command has an effect. */
+  everyBranch?: boolean;
+  /** The one target that is down, and how often the script asks for it when it is up. */
+  down?: { key: string; asked: number };
+  /** The outcome of each condition that the input does not settle. One that is not listed is false. */
+  choices: Map<string, boolean>;
+}
+
+/** Ends a simulation in which the script keeps waiting. */
+export class StillWaiting {}
+
+/** One pass over a script under one scenario. Nothing is run: commands are looked up in tables. */
+export class Simulation {
+  readonly replies = new Replies();
+  readonly targets: Target[] = [];
+  readonly asked = new Map<string, number>();
+  readonly sleeps = new Map<SyntaxNode | undefined, number>();
+  /** For each function that was defined and not called, a way to call it. */
+  readonly uncalled = new Map<FunctionNode, () => void>();
+  /** The command being read. */
+  command?: SyntaxNode;
+  /** Whether the script asked again for the target that is down, or used a tool that does. */
+  retried = false;
+  /** Whether a variable or the clock has moved since the last failure, so that the next turn of a loop may differ. */
+  changed = false;
+  backgroundJobs = 0;
+  depth = 0;
+  private seconds = 0;
+  private readonly successes = new Map<string, number>();
+
+  constructor(
+    readonly subject: Subject,
+    readonly scenario: Scenario,
+  ) {}
+
+  step(cost = 1): void {
+    if ((this.subject.steps += cost) > MAX_STEPS) throw new Keep("it does not end, or is too long to follow");
+  }
+
+  choose(condition: string): boolean {
+    const { choices } = this.scenario;
+    if (!choices.has(condition)) choices.set(condition, false);
+    return choices.get(condition) === true;
+  }
+
+  sleep(seconds: number): void {
+    this.seconds += seconds;
+    if (seconds > 0) this.sleeps.set(this.command, (this.sleeps.get(this.command) ?? 0) + 1);
+  }
+
+  clock(): number {
+    this.changed = true;
+    return Math.floor(this.seconds);
+  }
+
+  /** Records a check of a target, and says whether it is up. `retries` is for a tool that waits by itself. */
+  ask(target: Target, retries = false): boolean {
+    const { down, everyBranch } = this.scenario;
+    if (everyBranch) return true;
+    const key = keyOf(target);
+    const count = (this.asked.get(key) ?? 0) + 1;
+    this.asked.set(key, count);
+    this.targets.push(target);
+    if (!down) this.succeed(target);
+    if (key !== down?.key) return true;
+    this.retried ||= retries || count > down.asked;
+    if (count > down.asked + (this.changed ? MAX_TRIES : 1)) throw new StillWaiting();
+    this.changed = false;
+    return false;
+  }
+
+  private succeed(target: Target): void {
+    const check = `${this.command?.pos} ${JSON.stringify(target)}`;
+    const count = (this.successes.get(check) ?? 0) + 1;
+    if (count > MAX_SUCCESSES) throw new Keep("it goes on checking after a success, so it waits for something else");
+    this.successes.set(check, count);
+  }
+}

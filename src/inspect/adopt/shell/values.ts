@@ -1,0 +1,58 @@
+// Values are plain strings. Text that the input does not give is one private-use character within them, so that it
+// survives quoting, splitting and pipes.
+import { Keep } from "../keep.ts";
+
+/** Text that only the running pod has: a Secret's value, a file of the image, its own name. */
+export const UNKNOWN = "\ue000";
+/** A server's reply, of which nothing may be assumed. Later characters stand for replies that have a `Reply`. */
+export const OPAQUE = "\ue001";
+const FIRST_REPLY = 0xe002;
+const MAX_REPLIES = 6000;
+
+const ANY_MARK = /[\ue000-\uf8ff]/;
+const REPLY_MARK = /[\ue001-\uf8ff]/;
+
+export const isKnown = (text: string): boolean => !ANY_MARK.test(text);
+export const hasReply = (text: string): boolean => REPLY_MARK.test(text);
+
+/** What a script may ask about a ready server's reply. `undefined` means that readiness does not settle it. */
+export interface Reply {
+  /** Whether it equals or contains this text. */
+  is?(text: string): boolean | undefined;
+  /** Whether it is neither empty nor zero. */
+  present?(): boolean | undefined;
+  /** What `jq FILTER` makes of it. */
+  select?(filter: string): Reply | undefined;
+}
+
+export function stronger(): Keep {
+  return new Keep("it waits for a particular reply, which is more than a need can say");
+}
+
+export class Replies {
+  private readonly all: Reply[] = [];
+
+  /** The character that stands for this reply. */
+  add(reply: Reply): string {
+    if (this.all.length === MAX_REPLIES) throw new Keep("it makes too many requests to follow");
+    return String.fromCharCode(FIRST_REPLY + this.all.push(reply) - 1);
+  }
+
+  in(text: string): Reply {
+    const marks = [...new Set(text.match(new RegExp(REPLY_MARK, "g")))];
+    return (marks.length === 1 && this.all[(marks[0] ?? "").charCodeAt(0) - FIRST_REPLY]) || {};
+  }
+
+  is(text: string, expected: string): boolean {
+    return settled(isKnown(expected) ? this.in(text).is?.(expected) : undefined);
+  }
+
+  present(text: string): boolean {
+    return settled(this.in(text).present?.());
+  }
+}
+
+function settled(result: boolean | undefined): boolean {
+  if (result === undefined) throw stronger();
+  return result;
+}

@@ -1,0 +1,30 @@
+/** A host that a script resolves, connects to or requests a page from. Its parts may hold text that is not known. */
+export interface Address {
+  check: "dns" | "port" | "http";
+  host: string;
+  port?: string;
+  /** For `http`. `plain` says that the gate's own GET would do: no credential, and a certificate that verifies. */
+  request?: { scheme: string; path: string; plain: boolean };
+  /** A path that is no known health endpoint. It counts only if it is the provider's readiness probe. */
+  unusualPath?: boolean;
+}
+
+/** Something that a script asks the API server about, in the words of a need. */
+export interface ObjectWait {
+  check: "object";
+  /** `TYPE[/NAME]` and flags, such as `-n data`. */
+  words: string[];
+  /** The JSONPath that the script reads. */
+  field?: string;
+  /** More flags, added when the script compares what it read. */
+  tests?: string[];
+  /** All of a Service's pods must be ready, where a need asks for one. */
+  everyPod?: boolean;
+}
+
+export type Target = Address | ObjectWait;
+
+/** Targets with one key are up or down together. */
+export function keyOf(target: Target): string {
+  return target.check === "object" ? `${target.words.join(" ")} ${target.field ?? ""}` : target.host;
+}
