@@ -67,16 +67,13 @@ export function chooseContext(paths: readonly string[], wanted: string | undefin
   const cluster = files.flatMap((file) => file.clusters ?? []).find((entry) => entry.name === context.cluster)?.cluster;
   if (!cluster?.server) throw new Error(`it lacks the cluster of the context "${name}"`);
   const user = files.flatMap((file) => file.users ?? []).find((entry) => entry.name === context.user)?.user ?? {};
-  const server = withScheme(cluster.server, cluster, user);
+  const server = withScheme(cluster.server);
   return { cluster: { ...cluster, server }, user, namespace: context.namespace ?? undefined };
 }
 
-/** kubectl takes a bare `HOST:PORT`, and uses TLS if anything about TLS is set. */
-function withScheme(typed: string, cluster: z.infer<typeof CLUSTER>, user: User): string {
-  const usesTls = Object.entries({ ...cluster, ...user }).some(
-    ([key, value]) => value && /certificate|skip-tls/.test(key),
-  );
-  const server = typed.includes("://") ? typed : `${usesTls ? "https" : "http"}://${typed}`;
+/** kubectl takes a bare `HOST:PORT` for plain HTTP. */
+function withScheme(typed: string): string {
+  const server = typed.includes("://") ? typed : `http://${typed}`;
   if (!/^https?:/i.test(server) || !URL.canParse(server)) throw new Error("the cluster's server is not an http(s) URL");
   return server.replace(/^https?/i, (scheme) => scheme.toLowerCase());
 }
@@ -87,7 +84,9 @@ function readFile(path: string): z.infer<typeof FILE> {
   try {
     // Windows PowerShell's `>` writes UTF-16, and kubectl reads it.
     const source = bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf16le" : "utf8");
-    file = FILE.parse(parse(source, { uniqueKeys: false, merge: true, logLevel: "error" }) ?? {});
+    file = FILE.parse(
+      parse(source.replace(/\r\n?/g, "\n"), { uniqueKeys: false, merge: true, logLevel: "error" }) ?? {},
+    );
   } catch (error) {
     // Only the place: a parser's message quotes the file, which holds credentials.
     const line = (error as { linePos?: { line: number }[] }).linePos?.[0]?.line;

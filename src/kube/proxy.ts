@@ -1,6 +1,7 @@
 import http from "node:http";
 import https from "node:https";
 import { BlockList, isIP } from "node:net";
+import type { Duplex } from "node:stream";
 import type { Environment } from "./connect.ts";
 import { HttpProxyAgent, HttpsProxyAgent, SocksProxyAgent } from "./kube-config.ts";
 
@@ -36,6 +37,18 @@ function inSubnet(host: string, network: string, bits: string | undefined): bool
   return subnet.check(host, family);
 }
 
+/** The library's errors, such as "Bad response: 407", do not say that they are about the proxy. */
+class TunnelAgent extends HttpsProxyAgent {
+  override createConnection(
+    options: https.RequestOptions,
+    done: (error: Error | null, socket: Duplex) => void,
+  ): undefined {
+    super.createConnection(options, (error, socket) =>
+      done(error && new Error(`the proxy did not connect: ${error.message}`), socket),
+    );
+  }
+}
+
 /** An agent that keeps its connections to `server` open, through `proxy` if there is one. */
 export function agentFor(
   server: URL,
@@ -54,6 +67,6 @@ export function agentFor(
   if (/^socks/i.test(typed)) return new SocksProxyAgent(typed.replace(/^socks5:/i, "socks5h:"), options);
   const trust = /^https:/i.test(typed) ? { ca: [roots()] } : {};
   return secure
-    ? new HttpsProxyAgent({ ...options, proxy: typed, proxyRequestOptions: trust })
+    ? new TunnelAgent({ ...options, proxy: typed, proxyRequestOptions: trust })
     : new HttpProxyAgent(typed, { ...options, ...trust });
 }

@@ -101,3 +101,28 @@ test.concurrent("a custom resource must match every field and condition, and its
   await patchStatus(bucket, { conditions: [{ type: "Ready", status: "True" }] });
   expect(await run.ended).toEqual(DONE);
 });
+
+test.concurrent("a DaemonSet is waited for only if it has a pod on this node", async () => {
+  const ns = await namespace();
+  const on = (node) => ({ state: "unready", podSpec: { nodeSelector: { "kubernetes.io/hostname": node } } }) as const;
+  await apply(pod(ns, "me", { podSpec: { nodeName: NODES[0] } }), daemonSet(ns, "far", on(NODES[1])));
+  const near = await apply(daemonSet(ns, "near", on(NODES[0])));
+  await untilPods(near, ({ spec }) => spec.nodeName);
+  const run = await entrypoint(ns, ["daemonsets"], { DEPENDENCY_DAEMONSET: "far,near" });
+  await run.prints(`far -n ${ns} --same-node: ready (it has no pod on node ${NODES[0]})`);
+  await run.prints(`near -n ${ns} --same-node: waiting (no pod is Ready)`);
+  await setState(near, "running");
+  expect(await run.ended).toEqual(DONE);
+});
+
+test.concurrent.each([
+  [["services", "endpoints", "endpointslices"], "unknown (an ExternalName Service has no endpoints"],
+  [["endpointslices"], "or is of type ExternalName"],
+])("an ExternalName Service is named as the cause, with a Role for %j", async (resources, words) => {
+  const ns = await namespace();
+  await apply(
+    service(ns, "outside", { type: "ExternalName", externalName: "db.example.invalid", selector: undefined }),
+  );
+  const run = await entrypoint(ns, resources, { DEPENDENCY_SERVICE: "outside" });
+  await run.prints(words).finally(() => run.child.kill());
+});

@@ -1,6 +1,6 @@
 // Installs the last commit as a user would, outside the checkout, and runs what was installed. It needs the npm registry.
 import assert from "node:assert/strict";
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { copyFileSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -41,7 +41,8 @@ async function install(name: string, source: string, global: boolean): Promise<s
   const files = readdirSync(join(modules, "kubeneeds"), { recursive: true, encoding: "utf8" }).filter((path) =>
     /\.\w+$/.test(path),
   );
-  const needed = /^(dist\/.*\.(js|licences\.txt)|helm\/kubeneeds\/crds\/.*|package\.json|README\.md|node_modules\/.*)$/;
+  const needed =
+    /^(dist\/.*\.(js|d\.ts|licences\.txt)|helm\/kubeneeds\/crds\/.*|package\.json|README\.md|node_modules\/.*)$/;
   assert.deepEqual(
     files.filter((path) => !needed.test(path)),
     [],
@@ -80,6 +81,21 @@ async function exercise(bin: string, base: NodeJS.ProcessEnv): Promise<void> {
   console.log(`${kubeneeds} lints, waits and serves`);
 }
 
+/** `folder` holds the node_modules that the package was installed in. */
+async function importFrom(folder: string, env: NodeJS.ProcessEnv): Promise<void> {
+  copyFileSync(`${ROOT}test/package/consumer.mts`, join(folder, "consumer.mts"));
+  const strict = ["--strict", "--exactOptionalPropertyTypes", "--noUncheckedIndexedAccess", "--module", "nodenext"];
+  const node = ["--lib", "es2023", "--types", "node", "--typeRoots", `${ROOT}node_modules/@types`];
+  await must(`${ROOT}node_modules/.bin/tsc`, [...strict, ...node, "consumer.mts"], { cwd: folder });
+  const result = await run(process.execPath, ["consumer.mjs"], {
+    cwd: folder,
+    env,
+    signal: AbortSignal.timeout(60_000),
+  });
+  assert.deepEqual(result, { code: 0, stdout: "", stderr: "" });
+  console.log(`a TypeScript program in ${folder} compiles and runs`);
+}
+
 try {
   const clone = join(scratch, "clone");
   await must("git", ["clone", "--quiet", ROOT, clone]);
@@ -91,6 +107,7 @@ try {
   const sandbox = await launchSandbox();
   try {
     for (const bin of bins) await exercise(bin, sandbox.env);
+    for (const folder of ["tarball/lib", "git"]) await importFrom(join(scratch, folder), sandbox.env);
   } finally {
     await sandbox.shutDown();
   }
