@@ -10,8 +10,9 @@ import type { Need } from "../needs/need.ts";
 import { finished } from "../readiness/kinds/job.ts";
 
 /**
- * Remembers how each Job of a need ended, and gives the `recall` that puts it back once it is deleted. A short
- * `ttlSecondsAfterFinished` or a Helm hook deletes a Job before the live look that decides, and `wait` would never end.
+ * Remembers each Job of a need that ends during a wait, and gives the `recall` that puts it back once it is deleted.
+ * A short `ttlSecondsAfterFinished` or a Helm hook deletes a Job before the live look that decides, and `wait` would
+ * never end. A Job that had ended before is not remembered: it may be the last release's, deleted to be run again.
  */
 export function watchFinishedJobs(
   client: Client,
@@ -28,12 +29,18 @@ export function watchFinishedJobs(
 
   const { tests } = need;
   const ended = new Map<string, Summary>();
+  const running = new Set<string>();
   function put(_key: string, job: KubeObject): void {
-    const name = job.metadata?.name ?? "";
+    const { name = "", uid = "" } = job.metadata ?? {};
+    if (finished(job).state !== "ready") {
+      running.add(uid);
+      // A new run under the same name replaces the old one.
+      if (ended.delete(name)) onChange();
+      return;
+    }
+    if (!running.delete(uid)) return;
     const standing = { ...job, metadata: { ...job.metadata, deletionTimestamp: undefined } };
-    if (finished(job).state === "ready") ended.set(name, summarize(JOBS, standing, tests));
-    // A new run under the same name replaces the old one.
-    else if (!ended.delete(name)) return;
+    ended.set(name, summarize(JOBS, standing, tests));
     onChange();
   }
   const scope = { resource: JOBS, namespace: need.namespace ?? home, ...narrowing({ resource: JOBS, ...need }) };
@@ -43,7 +50,8 @@ export function watchFinishedJobs(
 
   return (_need, _namespace, found) => {
     const jobs = new Map(ended);
-    for (const job of found) if (ended.get(job.name)?.uid !== job.uid) jobs.set(job.name, job);
+    for (const job of found)
+      if (job.verdict.state === "ready" || ended.get(job.name)?.uid !== job.uid) jobs.set(job.name, job);
     return [...jobs.values()];
   };
 }

@@ -186,3 +186,17 @@ test.concurrent("wait sees how a Job ended, though its TTL deletes it at once", 
   expect(await complete.ended).toMatchObject({ code: 0 });
   expect(await failed.ended).toEqual({ code: 1, output: expect.stringContaining("can no longer meet this test") });
 });
+
+test.concurrent("a Job that ended before the wait stops counting once it is deleted", async () => {
+  const home = await namespace();
+  const old = await apply(job(home, "migrate"));
+  await eventually(async () => expect((await get(old)).status.completionTime).toBeDefined());
+  await apply(configMap(home, "first"));
+  const wait = startKubeneeds(`wait job/migrate cm/first cm/never -n ${home}`, sandbox.env);
+  await wait.prints("job/migrate: ready");
+  // Once this change shows, the watches are running.
+  await remove(configMap(home, "first"));
+  await wait.prints("cm/first: missing");
+  await remove(old);
+  await wait.prints("job/migrate: missing").finally(() => wait.child.kill());
+});

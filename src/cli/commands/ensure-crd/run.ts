@@ -32,7 +32,8 @@ interface Result {
 
 export async function ensureCrds(flags: Flags): Promise<void> {
   const crds = crdsIn(await readManifests(flags.filename));
-  const { client } = await openCluster(flags);
+  // This command retries by itself, so that its timeout and a signal can end the retries.
+  const { client } = await openCluster(flags, { retry: false });
   const discovery = new Discovery(client);
   // A signal ends the waiting as the timeout does, so that the cleaning up still happens.
   const stop = new AbortController();
