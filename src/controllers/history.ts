@@ -17,6 +17,7 @@ import {
   evaluate,
   type Evaluation,
   parseWorkloadKey,
+  startIfFree,
   stateAt,
   type WorkloadKey,
   type WorkloadState,
@@ -167,16 +168,14 @@ export class HistoryController {
     for (const maker of isHashed(top.kind) ? [top] : workloads.childrenOf(namespace, top)) {
       const revision = maker === top ? `${top.uid}.${top.template}` : maker.uid;
       const known = revisionHistory(history, revision);
-      if (!maker.running || !maker.marked || known.startedUnder) continue;
+      if (!maker.running || (known.started && known.startedUnder)) continue;
+      const current = maker.template === top.template;
       // A ReplicaSet keeps a copy of the annotations that its Deployment had when it was the newest.
-      const pod = nextPod(
-        namespace,
-        maker === top || maker.template !== top.template ? [maker] : [maker, top],
-        revision,
-      );
-      const bound = bindings(pod, policies.inForce(namespace)).filter(
-        ({ requirement }) => known.started || !isPolicy(requirement),
-      );
+      const pod = nextPod(namespace, current && maker !== top ? [maker, top] : [maker], revision);
+      const all = bindings(pod, policies.inForce(namespace), { stopped: known.stopped });
+      const doubted = !known.started && all.some(({ requirement, started }) => isPolicy(requirement) && !started);
+      if ((current && doubted && startIfFree(this.deps, pod)) || !maker.marked || known.startedUnder) continue;
+      const bound = all.filter(({ requirement }) => known.started || !isPolicy(requirement));
       if (bound.length > 0) history.set("startedUnder", revision, termsOf(bound));
     }
     const alive = new Set(workloads.childrenOf(namespace, top).map(({ uid }) => uid));

@@ -4,7 +4,7 @@ import { anyCold, type BindingResult } from "../policy/binding-result.ts";
 import { recordOf } from "../policy/bindings.ts";
 import { explainHold, isBlocked } from "../policy/decide.ts";
 import type { HeldPod, PodGroupKey } from "../policy/held-pod.ts";
-import { declaredBy, type Marks } from "../policy/hold-record.ts";
+import { currentRecord, type Marks } from "../policy/hold-record.ts";
 import { decideRelease } from "../policy/release-decision.ts";
 import { WorkQueue } from "../util/work-queue.ts";
 import { type EventSpec, recordEvent } from "./events.ts";
@@ -94,7 +94,7 @@ export class PodStatusController {
     const { group } = pod;
     const holding = results.filter(isBlocked).map(({ binding }) => binding);
     const record = group.record
-      ? { ...group.record, declared: declaredBy(dependent, group.record) }
+      ? currentRecord(dependent, group.record)
       : recordOf(dependent, policies.inForce(pod.namespace), holding);
     const wanted = { heldBy: heldBy.map(({ text }) => text), revision: group.revision, record };
     const marked = { heldBy: group.heldBy.map(({ text }) => text), revision: group.revision, record: group.record };

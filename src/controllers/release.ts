@@ -5,11 +5,12 @@ import { Subscriptions } from "../engine/subscriptions.ts";
 import { anyCold, type BindingResult } from "../policy/binding-result.ts";
 import { termsOf } from "../policy/bindings.ts";
 import { isBlocked } from "../policy/decide.ts";
+import { adoptersNextPod } from "../policy/dependents.ts";
 import type { HeldPod, PodGroupKey } from "../policy/held-pod.ts";
 import { decideRelease } from "../policy/release-decision.ts";
 import { WorkQueue } from "../util/work-queue.ts";
 import { liftGate } from "./lift.ts";
-import { type Caches, type Evaluation, evaluateGroup, type Hold, holdAt } from "./state.ts";
+import { type Caches, type Evaluation, evaluateGroup, type Hold, holdAt, startIfFree } from "./state.ts";
 import { watchGroups } from "./watches.ts";
 
 const CONCURRENCY = 16;
@@ -121,7 +122,7 @@ export class ReleaseController {
   private noteHeld({ dependent: { revision, record }, owner }: Evaluation): void {
     if (!revision) return;
     const history = this.deps.statuses.history(owner);
-    if (record?.started) history.start(revision, history.get("startedUnder", revision) ?? []);
+    if (record?.started) history.start(revision, history.get("startedUnder", revision) ?? record.startedUnder ?? []);
     else history.stop(revision);
   }
 
@@ -145,8 +146,12 @@ export class ReleaseController {
   }
 
   /** What the release rests on is stored first: a crash in between must not leave pods whose replacements are held. */
-  private async release({ dependent: { revision }, owner, checks }: Hold, pods: readonly HeldPod[]): Promise<void> {
+  private async release({ dependent, owner, checks }: Hold, pods: readonly HeldPod[]): Promise<void> {
     const { statuses, adoption, lease } = this.deps;
+    const { revision } = dependent;
+    const next = adoptersNextPod(dependent);
+    const adopter = next && startIfFree(this.deps, next);
+    if (adopter) await adoption.save(adopter);
     if (revision) {
       statuses.history(owner).start(revision, termsOf(checks.map(({ binding }) => binding)));
       await adoption.save(owner);

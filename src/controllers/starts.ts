@@ -11,6 +11,7 @@ import { refOf } from "./state.ts";
 /** A pod can arrive before its owner does, on another watch. */
 const OWNER_MS = 10_000;
 const RETRY_MS = 50;
+const READ_MS = 2000;
 /** A non-leader stores a start only if the leader has not by then. */
 const PATIENCE_MS = 1000;
 
@@ -74,6 +75,9 @@ export class StartController {
       if (Date.parse(history.get("refused", revision) ?? "") <= at) history.set("refused", revision, undefined);
       const known = revisionHistory(history, revision);
       const dependent = newPod(namespace, asItWasMade(chain), revision);
+      // An old revision may have been let through on its age, which is not its StatefulSet's or DaemonSet's.
+      if (!gated && !known.started && isSuperseded(chain))
+        dependent.born = await workloads.birthOf(namespace, pod, 0, Date.now() + READ_MS);
       const passed = gated ? [] : bindings(dependent, policies.inForce(namespace), known);
       if (passed.length > 0 || (known.stopped && !gated)) history.start(revision, termsOf(passed));
       const patience = lease.isLeader ? 0 : at + PATIENCE_MS - clock.now();

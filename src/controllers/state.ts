@@ -1,11 +1,12 @@
 import { cachedResult, type Check, checksOf } from "../engine/checks.ts";
 import type { Deps } from "../engine/deps.ts";
 import type { BindingResult } from "../policy/binding-result.ts";
-import { bindings, type Dependent, type Policies } from "../policy/bindings.ts";
+import { bindings, type Dependent, type Policies, termsOf } from "../policy/bindings.ts";
+import { isBlocked } from "../policy/decide.ts";
 import { appliedDependent, claimedOwner, heldDependent, missingPods, revisionHistory } from "../policy/dependents.ts";
 import type { HeldPod, PodGroup, PodGroupKey } from "../policy/held-pod.ts";
 import { isPolicy } from "../policy/requirement.ts";
-import { type Lineage, type Owner, type Workload, type WorkloadRef } from "../policy/workload.ts";
+import { type Lineage, type Owner, topOf, type Workload, type WorkloadRef } from "../policy/workload.ts";
 
 // Reconcilers keep nothing of this between runs: each works it out again from the caches.
 
@@ -59,6 +60,18 @@ export function evaluate(
 export function evaluateGroup(caches: Caches, group: PodGroup, lineage?: Lineage, policies?: Policies): Evaluation {
   const { dependent, owner } = heldDependent(group, lineage ?? caches.workloads.lineage(group.namespace, group.self));
   return evaluate(caches, dependent, refOf(group.namespace, owner), undefined, policies);
+}
+
+/**
+ * Starts a revision that runs on pods which its controller did not make, and gives its workload. A tenant can supply
+ * such a pod, so it counts only at a moment when `next`, the revision's own next pod, would be let through.
+ */
+export function startIfFree(caches: Caches, next: Dependent): WorkloadRef | undefined {
+  const owner = refOf(next.namespace, topOf(next.chain));
+  const { results } = evaluate(caches, { ...next, born: undefined }, owner);
+  if (!next.revision || results.length === 0 || results.some(isBlocked)) return undefined;
+  caches.statuses.history(owner).start(next.revision, termsOf(results.map(({ binding }) => binding)));
+  return owner;
 }
 
 /** Undefined if no pod of that group has the gate. */

@@ -1,7 +1,7 @@
 import type { Need } from "../needs/need.ts";
 import { matches } from "../needs/selector.ts";
 import { type Action, actionFor, modeFor, type Situation } from "./decide.ts";
-import { declarationFor, declaredBy, type HoldRecord, recordedChain } from "./hold-record.ts";
+import { declarationFor, declaredBy, type HoldRecord, recordedChain, wasSuperseded } from "./hold-record.ts";
 import type { User } from "./makers.ts";
 import { exemptsUser, type Policy } from "./needs-policy.ts";
 import { isPolicy, isSameNode, type Requirement } from "./requirement.ts";
@@ -51,6 +51,8 @@ export interface Binding {
   needs: readonly Need[];
   /** This source counts the revision as started. */
   started: boolean;
+  /** The needs that the revision started under, unless its start rests on its age. */
+  startedUnder?: readonly string[];
   namespace: string;
   node?: string;
   images?: readonly string[];
@@ -71,11 +73,15 @@ export function bindings(dependent: Dependent, policies: Policies, history: Revi
     const action = actionOf(declared, dependent);
     if (!action) return;
     const started = history.started || (heldBy && record?.started) || evidence();
-    const needs = needsOf(declared, dependent, started, history);
+    // A start that was recorded without its needs is held to all of them.
+    const startedUnder =
+      history.startedUnder ??
+      (history.started ? declared.needs.map(({ text }) => text) : heldBy && record?.startedUnder);
+    const needs = needsOf(declared, dependent, started, startedUnder);
     // A mistake in today's declaration is the business of whatever is still checked against all of it.
-    const spared = started && (declared.scope === "revision" || isSuperseded(dependent.chain));
+    const spared = started && (declared.scope === "revision" || superseded(dependent));
     const requirement = spared && declared.errors.length > 0 ? { ...declared, errors: [] } : declared;
-    found.push({ requirement, action, needs, started, namespace, node, images, chain });
+    found.push({ requirement, action, needs, started, startedUnder, namespace, node, images, chain });
   };
 
   const declaration = declarationFor(dependent, record);
@@ -86,6 +92,11 @@ export function bindings(dependent: Dependent, policies: Policies, history: Revi
     add(policy.requirement, () => !history.stopped && born < Infinity && born < policies.since(policy));
   }
   return found;
+}
+
+/** A new pod's record is its author's word, so only a held pod's counts. */
+function superseded(dependent: Dependent): boolean {
+  return wasSuperseded(dependent, dependent.heldBy && dependent.record);
 }
 
 function admittedChain({ chain, revision, record, heldBy }: Dependent): Chain {
@@ -126,7 +137,7 @@ function needsOf(
   requirement: Requirement,
   dependent: Dependent,
   started: boolean,
-  history: RevisionHistory,
+  startedUnder: readonly string[] = [],
 ): readonly Need[] {
   const { chain, situation, planned } = dependent;
   const placed = situation.kind === "Pod" && !planned;
@@ -136,12 +147,10 @@ function needsOf(
       : requirement.needs.filter((need) => !isSameNode(need));
   if (!started) return needs;
   if (requirement.scope === "revision") return needs.filter(isSameNode);
-  if (!isSuperseded(chain)) return needs;
+  if (!superseded(dependent)) return needs;
 
-  // A start that was recorded without its needs is held to all of them. One that rests on age was under none.
-  const under = history.startedUnder ?? (history.started ? undefined : []);
-  const declared = isPolicy(requirement) ? needs : (declarationOf([topOf(chain)])?.needs ?? []);
-  return needs.filter(({ text }) => (under?.includes(text) ?? true) && declared.some((need) => need.text === text));
+  const declared = isPolicy(requirement) || !isSuperseded(chain) ? needs : (declarationOf([topOf(chain)])?.needs ?? []);
+  return needs.filter(({ text }) => startedUnder.includes(text) && declared.some((need) => need.text === text));
 }
 
 /** The needs that a revision starts under, when these bindings let its first pod through. */
@@ -156,6 +165,7 @@ export function recordOf(dependent: Dependent, policies: Policies, holding: read
     const names = policies.all.filter(test).map(({ name }) => name);
     return names.length > 0 ? names : undefined;
   };
+  const startedUnder = [...new Set(holding.flatMap((binding) => binding.startedUnder ?? []))];
   const owners = [...chain.slice(1), ...(lost ? [{ ...lost, labels: undefined }] : [])];
   return {
     labels: chain[0].labels,
@@ -167,5 +177,7 @@ export function recordOf(dependent: Dependent, policies: Policies, holding: read
     exempt: some((policy) => exempts(policy, dependent)),
     selectedBy: some((policy) => selects(policy, dependent, chain) && !matchesObject(policy, dependent, chain)),
     started: (holding.length > 0 && holding.every(({ started }) => started)) || undefined,
+    startedUnder: startedUnder.length > 0 ? startedUnder : undefined,
+    superseded: isSuperseded(chain) || undefined,
   };
 }

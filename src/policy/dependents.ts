@@ -3,7 +3,7 @@ import type { PodGroup } from "./held-pod.ts";
 import type { HoldRecord } from "./hold-record.ts";
 import { podOwnerKind } from "./needs-policy.ts";
 import type { MemoryReader } from "./needs-status.ts";
-import { isHashed, partsOf, revisionUnder } from "./rollout.ts";
+import { isHashed, partsOf, revisionOf, revisionUnder } from "./rollout.ts";
 import type { Source } from "./source.ts";
 import { type Chain, type Lineage, type Owner, titleOf, topOf, type Workload, WORKLOAD_KINDS } from "./workload.ts";
 
@@ -95,6 +95,18 @@ export function nextPod(namespace: string, makers: Chain, revision = "", hash?: 
     revision,
     born: revision ? first.created : undefined,
   };
+}
+
+/** For a pod that a controller has adopted and did not make, such as a restored one: the next that it will make. */
+export function adoptersNextPod({
+  namespace,
+  chain: [self, maker, ...owners],
+  lost,
+  revision,
+}: Dependent): Dependent | undefined {
+  const adopter = revisionOf(self);
+  if (!maker || lost || !adopter || adopter === revision) return undefined;
+  return nextPod(namespace, [maker, ...owners], adopter, partsOf(adopter).hash);
 }
 
 /** The next pod of each revision of a topmost workload whose controller has fewer pods than it wants. */

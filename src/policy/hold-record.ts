@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { declare } from "./declaration.ts";
 import type { Requirement } from "./requirement.ts";
+import { isSuperseded } from "./rollout.ts";
 import { OWN } from "./source.ts";
 import { type Chain, declarationOf, inheritedLayers, type Lineage, type Owner, titleOf, topOf } from "./workload.ts";
 import { HELD_BY, RECORD, REVISION } from "../api/keys.ts";
@@ -32,6 +33,10 @@ const schema = z.object({
   selectedBy: names.optional(),
   /** Every source that held it counted its revision as started: it is a replacement. */
   started: z.boolean().optional(),
+  /** What that revision started under. An orphan's new topmost owner has no history until the gate has copied it. */
+  startedUnder: names.optional(),
+  /** Its owner's template has moved on. The gate keeps this current too. */
+  superseded: z.boolean().optional(),
 });
 
 /** What admission writes on a pod that it holds, as JSON in `kubeneeds.io/record`. */
@@ -83,6 +88,16 @@ export function declaredBy(lineage: Lineage, record: HoldRecord | undefined): Ho
   // A pod that has inherited goes on doing so, even if its marker is edited away.
   const layers = from && record?.declared?.layers.length ? (topOf(chain).outer ?? []) : inheritedLayers(chain);
   return { owner: from, kind: self.owner?.kind ?? self.kind, layers: [...layers] };
+}
+
+/** Whether a pod's revision is superseded or, if it has lost its owner, was by then. */
+export function wasSuperseded(lineage: Lineage, record: HoldRecord | undefined): boolean {
+  return record?.owners && !followsOwner(lineage, record) ? (record.superseded ?? false) : isSuperseded(lineage.chain);
+}
+
+/** A held pod's record, with the parts that follow its owner brought up to date. */
+export function currentRecord(lineage: Lineage, record: HoldRecord): HoldRecord {
+  return { ...record, declared: declaredBy(lineage, record), superseded: wasSuperseded(lineage, record) || undefined };
 }
 
 /** The annotations that bind the first of a chain: its owner's while it has one, and otherwise the recorded ones. */
