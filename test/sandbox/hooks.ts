@@ -13,8 +13,11 @@ export type Component = (typeof COMPONENTS)[number];
 export interface Hooks {
   /** The gate's replicas, terminating ones included. */
   gates(): Promise<Gate[]>;
-  /** Installs or upgrades the chart, with the sandbox's own values and these, then waits for the gate. */
-  install(set?: string[]): Promise<void>;
+  /**
+   * Installs or upgrades the chart, with the sandbox's own values and these, then waits for the gate.
+   * With `checkout`, the chart and the gate are those built in that folder.
+   */
+  install(set?: string[], checkout?: string): Promise<void>;
   /** Waits until the gate has rolled out, and answers the API server. */
   gateReady(): Promise<void>;
   /** Kills a component, as a crash would. */

@@ -9,7 +9,7 @@ import { type Component, type Hooks, serveHooks } from "./hooks.ts";
 import { nodeObject } from "./kubelet/node.ts";
 import { Runner } from "./kubelet/runner.ts";
 import { StandIn } from "./kubelet/stand-in.ts";
-import { CHART, MAIN, NODES } from "./names.ts";
+import { CHART, chartIn, CHECKOUT, MAIN, NODES } from "./names.ts";
 import { claimNetwork } from "./network.ts";
 import { checkGate, installChart } from "./release.ts";
 import { Workspace } from "./workspace.ts";
@@ -78,9 +78,11 @@ async function assemble(options: Options, say: (line: string) => void, signal: A
 
   const hooks: Hooks = {
     gates: async () => runner.gates(),
-    async install(set = []) {
+    async install(set = [], checkout) {
       runner.problem = undefined;
-      await installChart(workspace, CHART, [...(options.set ?? []), ...set], signal);
+      const image = checkout ? [`podAnnotations.${CHECKOUT.replaceAll(".", "\\.")}=${checkout}`] : [];
+      const chart = checkout ? chartIn(checkout) : CHART;
+      await installChart(workspace, chart, [...(options.set ?? []), ...set, ...image], signal);
       await hooks.gateReady();
     },
     async gateReady() {

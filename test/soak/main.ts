@@ -1,7 +1,13 @@
 import { randomInt } from "node:crypto";
 import { Command, InvalidArgumentError } from "commander";
 import { clusterOf } from "../cluster/support/cluster.ts";
-import { launchSandbox } from "../sandbox/handle.ts";
+import { ClusterDriver } from "../model/cluster/driver.ts";
+import { refreshGarbageCollector } from "../model/cluster/gate.ts";
+import { ALLOW_LOOPBACK } from "../model/cluster/needs.ts";
+import { explore } from "../model/explore.ts";
+import { shrink } from "../model/shrink.ts";
+import { describeFailure } from "../model/trial.ts";
+import { launchSandbox, type Sandbox } from "../sandbox/handle.ts";
 import { crash } from "./faults/gate.ts";
 import { type Fault, FAULTS, suffer, violations } from "./faults/index.ts";
 import { type Scene, VALUES } from "./faults/scene.ts";
@@ -12,6 +18,8 @@ import { dealer, seeded } from "./random.ts";
 
 /** After this share of the time one replica is spared, so that its memory shows a trend. */
 const CARNAGE = 0.3;
+/** The model runs first, for this share of the time on top. */
+const MODEL = 0.2;
 /** The chart's default. The sandbox does not enforce it. */
 const MEMORY_LIMIT = 768 * 2 ** 20;
 
@@ -50,8 +58,17 @@ async function runUntil(deadline: number, scene: Scene, faults: Fault[]): Promis
   }
 }
 
+async function runModel(sandbox: Sandbox): Promise<void> {
+  const cluster = clusterOf(sandbox);
+  await refreshGarbageCollector(cluster);
+  const driver = new ClusterDriver(cluster);
+  const [shortest] = await explore(driver, seed, minutes * MODEL);
+  if (shortest) problems.push(describeFailure(await shrink(shortest, driver.run, 2)));
+}
+
 async function soak(scene: Scene): Promise<void> {
   const { sandbox } = scene.cluster;
+  await runModel(sandbox);
   await scene.load.prepare();
   const began = Date.now();
   await runUntil(began + minutes * 60_000 * CARNAGE, scene, FAULTS);
@@ -75,7 +92,7 @@ async function soak(scene: Scene): Promise<void> {
 }
 
 console.log(`Soaking for ${minutes} minutes with seed ${seed}`);
-const sandbox = await launchSandbox({ dir, faultProxy: true, set: VALUES });
+const sandbox = await launchSandbox({ dir, faultProxy: true, set: [...VALUES, ALLOW_LOOPBACK] });
 const cluster = clusterOf(sandbox);
 await soak({ cluster, load: new Load(cluster, seed) }).catch((error: Error) => problems.push(error.stack ?? ""));
 console.log(`\n${rounds} faults: ${summary(total)}`);

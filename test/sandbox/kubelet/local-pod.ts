@@ -5,7 +5,7 @@ import type { V1Container, V1Pod } from "@kubernetes/client-node";
 import PQueue from "p-queue";
 import { type Client, hasCode } from "../../../src/kube/client.ts";
 import { type Access, kubeconfigFor } from "../api.ts";
-import type { State } from "../names.ts";
+import { CHECKOUT, mainIn, type State } from "../names.ts";
 import { type Daemon, startDaemon } from "../processes.ts";
 import type { Workspace } from "../workspace.ts";
 import { portOf, render } from "./container.ts";
@@ -82,7 +82,9 @@ export class LocalPod {
       () => !this.ending,
     );
 
-    const [node, script] = this.host.entrypoint;
+    const [node, main] = this.host.entrypoint;
+    const checkout = this.pod.metadata?.annotations?.[CHECKOUT];
+    const script = checkout ? mainIn(checkout) : main;
     const options = { cwd: home, env: { HOME: home, HOSTNAME: name, KUBECONFIG: kubeconfig, ...env } };
     for (let crashes = 0; !this.ending; this.restarts++) {
       const began = Date.now();

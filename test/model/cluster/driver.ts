@@ -1,0 +1,147 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { MAIN } from "../../sandbox/names.ts";
+import type { Sequence } from "../steps.ts";
+import { type Failure, Trial } from "../trial.ts";
+import type { Report, Violation } from "../world.ts";
+import { Actor } from "./actions.ts";
+import { Unsettled } from "./controllers.ts";
+import { catchUp, restartGate } from "./gate.ts";
+import { closePorts, type Cluster, NEED_KINDS } from "./needs.ts";
+import { Observer } from "./observer.ts";
+import { Why } from "./reports.ts";
+import { takeSnapshots } from "./snapshot.ts";
+
+export interface DriverOptions {
+  /** The script of the `kubeneeds` command. */
+  main?: string;
+  /** How long the cluster may take to put a step right. */
+  patienceMs?: number;
+  /** Rules whose violations do not end a sequence. */
+  ignore?: string[];
+}
+
+export interface RunOptions {
+  /** No step begins after this time, in epoch ms. */
+  until?: number;
+  onFailure?(failure: Failure, namespace: string): void;
+}
+
+/** A crashed replica keeps the Lease for this long, and statuses lag meanwhile. */
+const LEASE_MS = 15_000;
+/** A round looks this often, and this far apart, before it goes on without the sequences that are still behind. */
+const LOOKS = 5;
+const LOOK_MS = 250;
+
+interface Lane {
+  trial: Trial;
+  namespace: string;
+  actor: Actor;
+  observer: Observer;
+  violations: Violation[];
+  /** Set while a step is under way: when to stop waiting for the cluster to put it right. */
+  deadline?: number;
+}
+
+const mayMend = ({ violations }: Lane) => violations.length > 0 && !violations.some(({ final }) => final);
+
+/** Runs sequences side by side, each in its own namespace, in rounds that share lists, a sentinel and a `why`. */
+export class ClusterDriver {
+  /** How many steps had something to act on, in all runs so far. */
+  steps = 0;
+  private readonly why: Why;
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly options: DriverOptions = {},
+  ) {
+    this.why = new Why(cluster.sandbox, options.main ?? MAIN);
+  }
+
+  run = async (sequences: Sequence[], { until = Infinity, onFailure }: RunOptions = {}) => {
+    try {
+      const sentinels = await this.cluster.namespace();
+      const lanes = await Promise.all(sequences.map((sequence) => this.open(sequence)));
+      const isGoing = ({ trial, deadline }: Lane) => deadline !== undefined || (trial.nextStep && Date.now() < until);
+      for (let going; (going = lanes.filter(isGoing)).length > 0;) {
+        const idle = going.filter(({ deadline }) => deadline === undefined);
+        // A sequence that is to restart the gate waits until no other is in the middle of something else.
+        const ordinary = idle.filter(({ trial }) => trial.nextStep?.do !== "restart-gate");
+        if (ordinary.length === 0 && idle.length === going.length) await this.restart(going);
+        else await Promise.all(ordinary.map((lane) => this.act(lane)));
+        await this.settle(
+          going.filter(({ deadline }) => deadline !== undefined),
+          sentinels,
+        );
+        for (const { trial, namespace } of going) if (trial.failure) onFailure?.(trial.failure, namespace);
+      }
+      for (const { trial } of lanes) this.steps += trial.acted;
+      return lanes.map(({ trial }) => trial.failure);
+    } finally {
+      await this.cluster.cleanUp();
+      await closePorts();
+    }
+  };
+
+  private async open(sequence: Sequence): Promise<Lane> {
+    const { cluster, why } = this;
+    const namespace = await cluster.namespace();
+    for (const { prepare } of Object.values(NEED_KINDS)) await prepare?.(cluster, namespace);
+    const [actor, observer] = [new Actor(cluster, namespace), new Observer(cluster, why, namespace)];
+    return { trial: new Trial(sequence), namespace, actor, observer, violations: [] };
+  }
+
+  private async act(lane: Lane): Promise<void> {
+    const { trial, actor, observer } = lane;
+    try {
+      const { action, stops } = trial.begin();
+      trial.answered(await actor.perform(action, stops));
+      observer.nextStep();
+      lane.deadline = Date.now() + (this.options.patienceMs ?? 30_000);
+    } catch (error) {
+      trial.end([{ rule: "never settled", text: `the step failed: ${(error as Error).message}` }]);
+    }
+  }
+
+  private async restart(lanes: Lane[]): Promise<void> {
+    const began = Date.now();
+    await restartGate(this.cluster, () => Promise.all(lanes.map((lane) => this.act(lane))));
+    for (const lane of lanes) lane.deadline &&= lane.deadline + (Date.now() - began) + LEASE_MS;
+  }
+
+  /** Waits for what must happen, has the gate catch up, and then looks once more for what must not. */
+  private async settle(lanes: Lane[], sentinels: string): Promise<void> {
+    let behind = lanes;
+    for (let look = 0; look < LOOKS && behind.length > 0; look++) {
+      await sleep(LOOK_MS);
+      behind = (await this.judge(behind)).filter(mayMend);
+    }
+    await catchUp(this.cluster, sentinels);
+    const caughtUp = Date.now();
+    const due = lanes.filter((lane) => !behind.includes(lane) || caughtUp > lane.deadline!);
+    if (due.length === 0) return;
+    for (const lane of await this.judge(due, await this.why.everywhere())) {
+      if (mayMend(lane) && caughtUp <= lane.deadline!) continue;
+      lane.trial.end(lane.violations);
+      lane.deadline = undefined;
+    }
+    // Kubernetes records creation in whole seconds, so no two steps of a sequence share one.
+    const next = Math.max(Math.ceil(caughtUp / 1000) * 1000, ...lanes.map(({ actor }) => actor.staleUntil));
+    await sleep(Math.max(next - Date.now(), 0));
+  }
+
+  private async judge(lanes: Lane[], why?: (namespace: string) => Report[]): Promise<Lane[]> {
+    const snapshotOf = await takeSnapshots(this.cluster);
+    const one = async (lane: Lane) => {
+      const { trial, observer, namespace } = lane;
+      try {
+        const seen = { ...(await observer.observe(snapshotOf(namespace))), why: why?.(namespace) };
+        lane.violations = trial.judge(seen).filter(({ rule }) => !this.options.ignore?.includes(rule));
+      } catch (error) {
+        const { message, stack } = error as Error;
+        lane.violations = [{ rule: "never settled", text: error instanceof Unsettled ? message : String(stack) }];
+      }
+    };
+    await Promise.all(lanes.map(one));
+    return lanes;
+  }
+}

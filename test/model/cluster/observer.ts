@@ -1,0 +1,91 @@
+import { isHeld } from "../../cluster/support/cluster.ts";
+import type { Json } from "../../sandbox/api.ts";
+import type { Attempt, Seen } from "../world.ts";
+import { refusalIn } from "./actions.ts";
+import { Unsettled, type Wanted, wantedPods } from "./controllers.ts";
+import { ownerReferenceTo } from "./manifests.ts";
+import type { Cluster } from "./needs.ts";
+import { statusReport, type Why } from "./reports.ts";
+import { attemptOf, podsAndTemplates } from "./seen.ts";
+import type { Snapshot } from "./snapshot.ts";
+
+const CONTROLLER_USERS: Record<string, string> = {
+  ReplicaSet: "replicaset",
+  StatefulSet: "statefulset",
+  DaemonSet: "daemon-set",
+  Job: "job",
+};
+
+/** Watches one namespace from step to step. */
+export class Observer {
+  private backoffs: NonNullable<Seen["backoffs"]> = [];
+  /** The controllers whose pods were refused when the last step ended, and those refused at the last look. */
+  private backingOff = new Set<string>();
+  private refused = new Set<string>();
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly why: Why,
+    private readonly namespace: string,
+  ) {}
+
+  nextStep(): void {
+    this.backoffs = [];
+    this.backingOff = this.refused;
+  }
+
+  /** Throws `Unsettled` if it is too early to tell. */
+  async observe(snapshot: Snapshot): Promise<Seen> {
+    const wanted = wantedPods(snapshot);
+    const attempts = await Promise.all(wanted.map((each) => this.attempt(each, snapshot)));
+    this.refused = new Set(
+      wanted.filter((_, index) => attempts[index]!.refused).map(({ owner }) => owner.metadata.uid),
+    );
+    return {
+      ...podsAndTemplates(snapshot),
+      attempts,
+      statuses: snapshot.of("NeedsStatus").flatMap((status) => statusReport(status, snapshot) ?? []),
+      backoffs: this.backoffs,
+    };
+  }
+
+  /** A refused pod leaves nothing to look at, so this sends the controller's request again as a dry run. */
+  private async attempt({ owner, template, name, labels }: Wanted, snapshot: Snapshot): Promise<Attempt> {
+    const { uid } = owner.metadata;
+    const metadata = {
+      ...(name ? { name } : { generateName: `${owner.metadata.name}-` }),
+      labels: { ...template.metadata.labels, ...labels },
+      annotations: template.metadata.annotations,
+      ownerReferences: [ownerReferenceTo(owner)],
+    };
+    const controller = this.cluster.api.as(
+      `system:serviceaccount:kube-system:${CONTROLLER_USERS[owner.kind]}-controller`,
+    );
+    const path = `/api/v1/namespaces/${this.namespace}/pods?dryRun=All`;
+    const answer = await controller.request("POST", path, { metadata, spec: template.spec });
+    const attempt = attemptOf(template, snapshot.chainOf(owner), false);
+    if (answer.code === 409 && snapshot.of("Pod").some((pod) => pod.metadata.name === name)) return attempt;
+    if (answer.code !== 409 && refusalIn(answer)) {
+      if (snapshot.of("Event").some(({ involvedObject }) => involvedObject.uid === uid))
+        return { ...attempt, refused: true };
+    } else {
+      if (this.backingOff.delete(uid)) await this.askDuringBackoff(attempt.top, owner, snapshot);
+      // Any change to its object ends a controller's backoff, which could otherwise outlast the run.
+      await this.cluster.tryPatch(owner, {
+        metadata: { annotations: { "model.example.com/poked": String(Date.now()) } },
+      });
+    }
+    throw new Unsettled(`${owner.kind.toLowerCase()}/${owner.metadata.name} has a pod to create`);
+  }
+
+  private async askDuringBackoff(top: string, owner: Json, snapshot: Snapshot): Promise<void> {
+    const said = await this.why.about(this.namespace, top);
+    const known = new Set(snapshot.of("Pod").map(({ metadata }) => metadata.uid));
+    const { items } = await this.cluster.api.get(`/api/v1/namespaces/${this.namespace}/pods`);
+    const { metadata } = (await this.cluster.find(owner)) ?? {};
+    // The answer counts only if the controller was still waiting after it.
+    const unchanged =
+      metadata?.generation === owner.metadata.generation && items.every((pod: Json) => known.has(pod.metadata.uid));
+    if (unchanged && !items.some(isHeld)) this.backoffs.push({ top, said });
+  }
+}

@@ -1,0 +1,30 @@
+// What people make of pods.
+import { ref } from "../../cluster/support/objects.ts";
+import type { Json } from "../../sandbox/api.ts";
+import { STATE } from "../../sandbox/names.ts";
+import { PROVIDER, UNSELECTED } from "./needs.ts";
+
+const DETACHED = { app: "detached", "batch.kubernetes.io/controller-uid": "none" };
+/** Merge patches for `metadata`. */
+export const RELABELLINGS = {
+  detach: { labels: DETACHED },
+  // It never becomes ready, so it does not meet the Service's need once it starts.
+  provide: { labels: { [PROVIDER]: "true" }, annotations: { [STATE]: "unready" } },
+  deselect: { labels: { [UNSELECTED]: "true" } },
+};
+
+/** As a backup tool keeps a pod: with no owner, uid or status. */
+export function backupOf({ metadata: { namespace, name, labels, annotations }, spec }: Json): Json {
+  // A pod that arrives with this label is a provider by right, which is not what these steps try.
+  return {
+    ...ref("v1", "Pod"),
+    metadata: { namespace, name, labels: { ...labels, [PROVIDER]: undefined }, annotations },
+    spec,
+  };
+}
+
+/** Under another name, and with labels that no controller selects. */
+export function copyOf(pod: Json, name: string): Json {
+  const { metadata, ...backup } = backupOf(pod);
+  return { ...backup, metadata: { ...metadata, name, labels: { ...metadata.labels, app: "copy" } } };
+}

@@ -1,0 +1,146 @@
+// What the people in a sequence have asked for so far, and the action that each step comes to.
+import { type Kind, type Need, type NeedChange, type PodChoice, type Policy, SAME_IMAGE, type Step } from "./steps.ts";
+import type { Action, Manifest, NeedUpdate, PodSeen } from "./world.ts";
+
+export interface AppliedPolicy extends Policy {
+  name: string;
+  /** The steps at which it was first created, under any name, and at which its selectors, mode or scope last changed. */
+  created: number;
+  edited: number;
+}
+
+export interface AppliedWorkload {
+  manifest: Manifest;
+  previous?: Manifest;
+  exists: boolean;
+  /** Rises when it is deleted with its pods. */
+  life: number;
+}
+
+export interface Inputs {
+  step: number;
+  met: Need[];
+  /** The versions for which the `--same-image` Job is complete now, has completed and not failed since, or ever did. */
+  migrated: { now: number[]; kept: number[]; ever: number[] };
+  workloads: Partial<Record<Kind, AppliedWorkload>>;
+  /** By the name that steps use, which a rename does not change. */
+  policies: Record<string, AppliedPolicy>;
+}
+
+export const NO_INPUTS: Inputs = {
+  step: 0,
+  met: [],
+  migrated: { now: [], kept: [], ever: [] },
+  workloads: {},
+  policies: {},
+};
+
+const NOTHING: Action = { do: "nothing" };
+
+/** Gives the action, and the inputs as they are if it is not refused. */
+export function plan(before: Inputs, pods: readonly PodSeen[], step: Step): { action: Action; after: Inputs } {
+  const after = {
+    ...before,
+    step: before.step + 1,
+    workloads: { ...before.workloads },
+    policies: { ...before.policies },
+  };
+  const action =
+    "kind" in step ? onWorkload(after, pods, step) : "pod" in step ? onPod(after, pods, step) : onOther(after, step);
+  return { action, after };
+}
+
+function onWorkload(inputs: Inputs, pods: readonly PodSeen[], step: Extract<Step, { kind: Kind }>): Action {
+  const { kind } = step;
+  const known = inputs.workloads[kind];
+  const was = known?.exists ? known.manifest : undefined;
+  const apply = (manifest: Manifest, previous = known?.previous): Action => {
+    inputs.workloads[kind] = { manifest, previous, exists: true, life: known?.life ?? 0 };
+    return { do: "apply", manifest, was };
+  };
+  if (step.do === "apply") {
+    const { replicas = 1, declaration } = step;
+    // The same version must mean the same template, or it would not name a revision.
+    const { version = inputs.step, templateNeeds = kind === "Pod" ? [] : (step.templateNeeds ?? []) } =
+      known?.manifest ?? {};
+    return was ? NOTHING : apply({ kind, version, replicas, declaration, templateNeeds });
+  }
+  if (step.do === "reapply") return known ? apply(known.manifest) : NOTHING;
+  if (!known || !was) return NOTHING;
+  switch (step.do) {
+    case "revise": {
+      if (kind === "Job" || kind === "Pod") return NOTHING;
+      const { declaration = was.declaration, templateNeeds = [] } = step;
+      return apply({ ...was, version: inputs.step, declaration, templateNeeds }, was);
+    }
+    case "undo": {
+      if (!known.previous) return NOTHING;
+      // Only a Deployment gets its old annotations back.
+      const { declaration } = kind === "Deployment" ? known.previous : was;
+      return apply({ ...known.previous, replicas: was.replicas, declaration }, was);
+    }
+    case "declare":
+      return apply({ ...was, declaration: step.declaration });
+    case "scale":
+      return apply({ ...was, replicas: step.replicas });
+  }
+  if (kind === "Pod" && step.do !== "delete") return NOTHING;
+  // A new Job or CronJob adopts nothing.
+  const adoptable = step.do === "orphan" && !kind.endsWith("Job");
+  inputs.workloads[kind] = { ...known, exists: false, life: known.life + (adoptable ? 0 : 1) };
+  if (step.do !== "restore") return { do: step.do, kind };
+  return {
+    do: "restore",
+    kind,
+    pods: pods.filter(({ held, origin }) => held && origin?.kind === kind && !origin.orphaned),
+  };
+}
+
+function onPod(inputs: Inputs, pods: readonly PodSeen[], step: Extract<Step, PodChoice>): Action {
+  // The Job controller waits ten seconds before it replaces a deleted pod.
+  const slow = (pod: PodSeen) => step.do === "evict" && pod.chain.includes("Job");
+  const inState = (held: boolean) => pods.filter((pod) => pod.held === held && !slow(pod));
+  const anyWillDo = step.do === "evict" || (step.do === "relabel" && step.how === "detach");
+  const preferred = inState(step.pod === "held");
+  const candidates = preferred.length === 0 && anyWillDo ? inState(step.pod !== "held") : preferred;
+  const pod = candidates[(step.index ?? 0) % candidates.length];
+  if (!pod) return NOTHING;
+  if (step.do === "evict" && pod.origin?.kind === "Pod") return onWorkload(inputs, pods, { do: "delete", kind: "Pod" });
+  if (step.do === "copy") return { do: "copy", how: step.how, pod, name: `copy-${inputs.step}` };
+  return step.do === "relabel" ? { do: "relabel", how: step.how, pod } : { do: step.do, pod };
+}
+
+/** Undefined if it is that way already. */
+function setNeed(inputs: Inputs, { need, met }: NeedChange): NeedUpdate | undefined {
+  const versions = [0, ...Object.values(inputs.workloads).map(({ manifest }) => manifest.version)];
+  if (need === SAME_IMAGE) {
+    const { kept, ever } = inputs.migrated;
+    inputs.migrated = met
+      ? { now: versions, kept: [...kept, ...versions], ever: [...ever, ...versions] }
+      : { now: [], kept: kept.filter((version) => !versions.includes(version)), ever };
+  } else if (met === inputs.met.includes(need)) return undefined;
+  else inputs.met = met ? [...inputs.met, need] : inputs.met.filter((other) => other !== need);
+  return { need, met, versions };
+}
+
+function onOther(inputs: Inputs, step: Exclude<Step, { kind: Kind } | PodChoice>): Action {
+  const now = inputs.step;
+  if (step.do === "run-cronjob") return inputs.workloads.CronJob?.exists ? { ...step, job: `run-${now}` } : NOTHING;
+  if (step.do === "restart-gate") return { do: step.do, meanwhile: step.meanwhile && setNeed(inputs, step.meanwhile) };
+  if (step.do === "set-need") {
+    const update = setNeed(inputs, step);
+    return update ? { do: step.do, ...update } : NOTHING;
+  }
+  const was = inputs.policies[step.name];
+  const apply = (policy: AppliedPolicy, remove?: string): Action => {
+    inputs.policies[step.name] = policy;
+    return { do: "policies", apply: policy, remove };
+  };
+  const name = `${step.name}${now}`;
+  if (step.do === "create-policy") return was ? NOTHING : apply({ ...step.policy, name, created: now, edited: now });
+  if (!was) return NOTHING;
+  if (step.do === "edit-policy") return apply({ ...was, ...step.change, edited: step.change.needs ? was.edited : now });
+  if (step.do === "rename-policy") return apply({ ...was, name, edited: now }, was.name);
+  delete inputs.policies[step.name];
+  return { do: "policies", remove: was.name };
+}

@@ -1,0 +1,76 @@
+import { randomInt } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { Command, InvalidArgumentError, Option } from "commander";
+import { clusterOf } from "../cluster/support/cluster.ts";
+import { builtCheckout } from "../sandbox/checkout.ts";
+import { launchSandbox } from "../sandbox/handle.ts";
+import { mainIn, ROOT } from "../sandbox/names.ts";
+import { ClusterDriver } from "./cluster/driver.ts";
+import { refreshGarbageCollector } from "./cluster/gate.ts";
+import { ALLOW_LOOPBACK } from "./cluster/needs.ts";
+import { explore, onFailure } from "./explore.ts";
+import { REGRESSIONS } from "./regressions.ts";
+import { shrink } from "./shrink.ts";
+import { FIRST_NEEDS, type Need, NEEDS, type Sequence } from "./steps.ts";
+import { describeFailure } from "./trial.ts";
+
+function upTo(limit: number) {
+  return (text: string): number => {
+    if (Number(text) > 0 && Number(text) <= limit) return Number(text);
+    throw new InvalidArgumentError(`It must be a number above 0, and at most ${limit}.`);
+  };
+}
+
+const command = new Command("npm run model --")
+  .description("Runs random sequences of edits in a sandbox of its own. Exits with 1 if the gate breaks a rule.")
+  .option("--seed <text>", "fixes the sequences", String(randomInt(1e6)))
+  .option("--minutes <n>", "about how long to run", upTo(1440), 4)
+  .option("--regressions", "run the sequences that once went wrong instead")
+  .option("--replay <file...>", "run these printed sequences instead")
+  .option("--against <folder|commit>", "test the gate, chart and command of another checkout")
+  .addOption(
+    new Option("--needs <name...>", "the needs to use (default: all; with --against, those of 0.1.0)").choices(NEEDS),
+  )
+  .option("--patience <seconds>", "how long the cluster may take to put a step right", upTo(600), 30)
+  .option("--ignore <rule...>", "carry on past violations of these rules, such as NeedsStatus")
+  .option("--no-shrink", "do not shorten the first failure")
+  .option("--dir <folder>", "keeps the sandbox's logs there")
+  .parse();
+const flags = command.opts();
+const needs: readonly Need[] = flags.needs ?? (flags.against ? FIRST_NEEDS : NEEDS);
+
+function readSequence(file: string): Sequence {
+  const steps = JSON.parse(readFileSync(resolve(process.env.INIT_CWD ?? "", file), "utf8"));
+  if (!Array.isArray(steps) || !steps.every((step) => step?.do)) throw new Error(`${file} is not a list of steps`);
+  return { name: file, steps };
+}
+
+async function readInputs() {
+  const given: Sequence[] = [...(flags.regressions ? REGRESSIONS : []), ...(flags.replay ?? []).map(readSequence)];
+  return { given, checkout: flags.against ? await builtCheckout(flags.against) : undefined };
+}
+
+const { given, checkout } = await readInputs().catch((error: Error) => command.error(error.message, { exitCode: 2 }));
+const sandbox = await launchSandbox({ dir: flags.dir, install: false });
+try {
+  await sandbox.install(needs.includes("port") ? [ALLOW_LOOPBACK] : [], checkout);
+  const cluster = clusterOf(sandbox);
+  await refreshGarbageCollector(cluster);
+  const driver = new ClusterDriver(cluster, {
+    main: mainIn(checkout ?? ROOT),
+    patienceMs: flags.patience * 1000,
+    ignore: flags.ignore,
+  });
+  console.log(given.length > 0 ? `Running ${given.length} sequences` : `Running with seed ${flags.seed}`);
+  const results =
+    given.length > 0 ? await driver.run(given, { onFailure }) : await explore(driver, flags.seed, flags.minutes, needs);
+  const failures = results.filter((failure) => failure !== undefined);
+
+  console.log(`\n${driver.steps} steps; ${failures.length} sequences failed`);
+  if (failures[0] && flags.shrink)
+    console.log(`\nShortened: ${describeFailure(await shrink(failures[0], driver.run, 2))}`);
+  process.exitCode = failures.length > 0 ? 1 : 0;
+} finally {
+  await sandbox.shutDown();
+}

@@ -1,0 +1,80 @@
+// NeedsStatus and `why` must agree with what happened to the pods.
+import { type Need, SAME_IMAGE } from "../steps.ts";
+import type { Report, Violation } from "../world.ts";
+import { ANNOTATION, union, unmetIn } from "./claims.ts";
+import type { History } from "./history.ts";
+
+type Reporter = "NeedsStatus" | "why";
+
+/** These two are checked only where they stop a pod: an idle address is probed rarely, and an image is a pod's. */
+const isPrompt = (need: Need) => need !== "port" && need !== SAME_IMAGE;
+
+function problemsOf(reporter: Reporter, top: string, report: Report | undefined, now: History): string[] {
+  const { met, workloads } = now.inputs;
+  const held = now.seen.pods.filter((pod) => pod.top === top && pod.held);
+  const attempts = now.seen.attempts.filter((attempt) => attempt.top === top);
+  const refused = attempts.filter((attempt) => attempt.refused);
+  const stuck = held.length + refused.length > 0;
+  const truth = `${held.length} held and ${refused.length} refused`;
+  if (!report) return stuck ? [`says nothing, with ${truth}`] : [];
+
+  const stopping = [
+    ...held.flatMap((pod) => now.claimsOn(pod)),
+    ...refused.flatMap((attempt) => now.claimsOn(attempt).filter(({ mode }) => mode === "reject-pods")),
+  ];
+  const allowed = unmetIn("some", [...stopping, ...attempts.flatMap((attempt) => now.claimsOn(attempt))], met);
+  const listed = report.needs.filter((each) => !each.met).map(({ need, source }) => `${need} [${source}]`);
+  // A workload's own needs are listed whether or not they stop a pod.
+  const isOwn = (text: string) => text.endsWith(`[${ANNOTATION}]`);
+  const { manifest } =
+    Object.values(workloads).find(({ exists, manifest }) => exists && top === titleOf(manifest.kind)) ?? {};
+  const own =
+    manifest && manifest.kind !== "Pod" ? union(manifest.declaration?.needs ?? [], manifest.templateNeeds) : [];
+  const ownUnmet =
+    reporter === "why"
+      ? []
+      : own.filter((need) => isPrompt(need) && !met.includes(need)).map((need) => `${need} [${ANNOTATION}]`);
+  // `why` names a need once, even if two sources have it.
+  const isSame = (a: string, b: string) => (reporter === "why" ? a.split(" ")[0] === b.split(" ")[0] : a === b);
+  const mayWait = stuck || attempts.length > 0 || (reporter === "NeedsStatus" && listed.some(isOwn));
+  return [
+    ...(report.heldPods === held.length ? [] : [`counts ${report.heldPods} held, with ${truth}`]),
+    ...(stuck && (!report.waiting || listed.length === 0) ? [`names nothing unmet, with ${truth}`] : []),
+    ...(report.waiting && !mayWait ? [`says that it waits, with ${truth}`] : []),
+    ...report.needs
+      .filter((each) => isPrompt(each.need) && each.met !== met.includes(each.need))
+      .map(({ need }) => `is wrong about ${need}`),
+    ...union(unmetIn("every", stopping, met), ownUnmet)
+      .filter((need) => !listed.some((each) => isSame(each, need)))
+      .map((need) => `leaves out ${need}`),
+    ...listed.filter((need) => !isOwn(need) && !allowed.includes(need)).map((need) => `blames ${need}`),
+  ];
+}
+
+/** As kubectl takes it. Each workload that a sequence applies is named `app`. */
+export function titleOf(kind: string, name = "app"): string {
+  return `${kind.toLowerCase()}/${name}`;
+}
+
+export function checkReports(now: History): Violation[] {
+  const { pods, attempts, statuses, why, backoffs = [] } = now.seen;
+  const check = (rule: Reporter, reports: Report[] | undefined): Violation[] =>
+    union(reports ? [...pods, ...attempts, ...reports].map(({ top }) => top) : []).flatMap((top) =>
+      problemsOf(
+        rule,
+        top,
+        reports?.find((report) => report.top === top),
+        now,
+      ).map((text) => ({ rule, text: `of ${top} ${text}` })),
+    );
+  const silent = backoffs.filter(({ said }) => !/refus|back(s|ing)? ?off/i.test(said));
+  return [
+    ...check("NeedsStatus", statuses),
+    ...check("why", why),
+    ...silent.map(({ top, said }): Violation => ({
+      rule: "why",
+      text: `of ${top}, whose controller was backing off, said "${said}"`,
+      final: true,
+    })),
+  ];
+}

@@ -1,0 +1,208 @@
+// What binds a pod, given the inputs and what has happened so far.
+import type { AppliedPolicy, Inputs } from "../inputs.ts";
+import { type Declaration, type Need, SAME_IMAGE, type Scope } from "../steps.ts";
+import type { Action, Origin } from "../world.ts";
+import { ANNOTATION, type Certainty, checksPods, type Claim, common, either, stopsRequests, union } from "./claims.ts";
+
+export interface Revision {
+  /** The step that made it. */
+  born: number;
+  started: Certainty;
+  /** The gate has let one of its pods through, so it needs no other evidence. */
+  witnessed: boolean;
+  /** One of its pods runs now. */
+  running: boolean;
+  /** One of its pods has been held or refused. */
+  stopped: boolean;
+  /** The needs that it surely started under, by source, and all those that it may have. */
+  least?: Record<string, Need[]>;
+  most: Need[];
+  /** It started on the strength of a `--same-image` Job, which the gate must then remember. */
+  migrated?: boolean;
+}
+
+/** What a held pod has been through. */
+export interface PodPast {
+  chain: string[];
+  /** The policies that have bound it, and the `edited` of each at the time. */
+  policies: Record<string, number>;
+  /** As last seen in `held-by`. */
+  heldBy: string[];
+  /** When it last had an owner: the readings of its annotation, all that was declared, and how its revision stood. */
+  recorded: Need[][];
+  declared: Required<Declaration>;
+  version: number;
+  templateNeeds: Need[];
+  revision: string;
+  started: Certainty;
+  superseded: Certainty;
+  /** Set for one that a user created from a held pod. */
+  copied?: "debug" | "manifest";
+}
+
+export interface Subject {
+  origin?: Origin;
+  chain: string[];
+  selected: boolean;
+  revision: Revision;
+  superseded: Certainty;
+  /** Absent at admission. */
+  past?: PodPast;
+}
+
+/** The annotations on a workload and on its template add up. Only a marked pod follows the workload's. */
+export function declared(outer: Declaration | undefined, templateNeeds: Need[]): Required<Declaration> {
+  return { mode: "hold", scope: "pod", ...outer, needs: union(outer?.needs ?? [], templateNeeds) };
+}
+
+export function declaredFor({ kind, marked, templateNeeds, orphaned }: Origin, inputs: Inputs): Required<Declaration> {
+  const { declaration } = orphaned ?? inputs.workloads[kind]?.manifest ?? {};
+  return declared(marked || kind === "Pod" ? declaration : undefined, templateNeeds);
+}
+
+export function policiesHere(inputs: Inputs): AppliedPolicy[] {
+  return Object.values(inputs.policies).filter(({ reach }) => reach !== "elsewhere" && reach !== "exempt");
+}
+
+const coversKinds = ({ kinds }: AppliedPolicy, chain: string[]) => !kinds || common(kinds, chain).length > 0;
+
+/** Started rests on evidence: a pod that the gate let through or can see, or else the age of what was never stopped. */
+export function hasStarted(
+  { started, witnessed, running, stopped, born }: Revision,
+  policy?: AppliedPolicy,
+): Certainty {
+  if (started === "yes" && (witnessed || running)) return "yes";
+  if (!policy || stopped || born > policy.edited) return started === "no" ? "no" : "maybe";
+  if (started === "yes") return "yes";
+  return born < policy.created && policy.scope === "revision" ? "yes" : "maybe";
+}
+
+/** A pod keeps the start that it had when it lost its owner. It may share in a later one, as may one that a user made. */
+function startFor({ origin, past, revision }: Subject, policy?: AppliedPolicy): Certainty {
+  const started = origin?.kind === "Pod" ? "no" : hasStarted(revision, policy);
+  return started === "yes" && (past?.copied || (!origin && past?.started !== "yes")) ? "maybe" : started;
+}
+
+/** Each source has its own scope, and a superseded revision that has started keeps its own terms. */
+function narrow(
+  source: string,
+  terms: { needs: Need[]; scope: Scope },
+  started: Certainty,
+  subject: Subject,
+): Need[][] {
+  const { needs, scope } = terms;
+  const { least, most } = subject.revision;
+  const kept = [common(needs, least?.[source]), common(needs, most)];
+  return either(started, scope === "revision" ? [[]] : either(subject.superseded, kept, [needs]), [needs]);
+}
+
+/** `reject` and `delay` judge requests. They may yet bind a pod that a user made, or that they held in another mode. */
+function ofRequests(claim: Claim, { origin, past }: Subject): Claim {
+  const open = stopsRequests(claim.mode) && (!origin || origin.kind === "Pod" || past?.heldBy.includes(claim.source));
+  return { ...claim, readings: open ? [[], ...claim.readings] : [[]] };
+}
+
+function followingOwner(origin: Origin, subject: Subject, inputs: Inputs): Claim {
+  const terms = declaredFor(origin, inputs);
+  const { mode, needs } = terms;
+  if (!checksPods(mode)) return ofRequests({ source: ANNOTATION, mode, readings: [needs] }, subject);
+  const started = startFor(subject);
+  const readings = narrow(ANNOTATION, terms, started, subject);
+  if (subject.superseded !== "no" && started !== "no") {
+    // A need on the old template is still declared there, but perhaps not on the new one.
+    const dropped = origin.templateNeeds.filter(
+      (need) => !inputs.workloads[origin.kind]?.manifest.templateNeeds.includes(need),
+    );
+    readings.push(...readings.map((reading) => reading.filter((need) => !dropped.includes(need))));
+  }
+  return { source: ANNOTATION, mode, readings };
+}
+
+/** A hold outlives its owner: the pod follows the owner's declaration as it last stood. */
+function followingRecord(past: PodPast, { revision }: Subject): Claim {
+  const { recorded, declared, templateNeeds, copied } = past;
+  const readings = [...recorded, ...recorded.map((reading) => union(reading, templateNeeds))];
+  // It may share in a start that its revision has had since.
+  const spares = declared.scope === "revision" || (past.superseded !== "no" && past.started !== "yes");
+  if (spares && revision.started !== "no") readings.push([]);
+  // Whoever creates a pod can forge what it says of its revision, so the gate need not believe it.
+  if (copied) readings.push(declared.needs);
+  return { source: ANNOTATION, mode: declared.mode, readings };
+}
+
+function annotationClaim(subject: Subject, inputs: Inputs): Claim {
+  const { origin, past } = subject;
+  if (!origin || (origin.orphaned && past)) return followingRecord(past!, subject);
+  const claim = followingOwner(origin, subject, inputs);
+  if (!origin.orphaned) return claim;
+  // An orphaned ReplicaSet or Job still makes pods, and nothing says whether they follow it or its former owner.
+  return { ...claim, readings: [...claim.readings, declaredFor({ ...origin, orphaned: undefined }, inputs).needs] };
+}
+
+/** A tenant's edit sheds no policy, and nor does the loss of an owner. */
+export function covers(policy: AppliedPolicy, { chain, selected, past }: Subject): Certainty {
+  const now = selected && coversKinds(policy, chain);
+  if (!past) return now ? "yes" : "no";
+  const bound = past.policies[policy.name];
+  const then = coversKinds(policy, past.chain);
+  if ((now && then) || (bound === policy.edited && past.copied !== "debug")) return "yes";
+  return now || then || bound !== undefined ? "maybe" : "no";
+}
+
+function policyClaim(policy: AppliedPolicy, subject: Subject): Claim {
+  const { mode, needs } = policy;
+  const source = `policy/${policy.name}`;
+  if (!checksPods(mode)) return ofRequests({ source, mode, readings: [needs] }, subject);
+  const readings = either(covers(policy, subject), narrow(source, policy, startFor(subject, policy), subject), [[]]);
+  return { source, mode, readings };
+}
+
+/** Takes a `--same-image` need out of the readings if it is met for this version. */
+function forVersion(claims: Claim[], version: number, { migrated }: Inputs, remembered = false): Claim[] {
+  const sure = migrated.now.includes(version) || (remembered && migrated.kept.includes(version));
+  const met = sure ? "yes" : migrated.ever.includes(version) ? "maybe" : "no";
+  return claims.map(({ readings, ...claim }) => {
+    const without = readings.map((needs) => needs.filter((need) => need !== SAME_IMAGE));
+    return { ...claim, readings: either(met, without, readings) };
+  });
+}
+
+/** What the pod's annotation asks for, whether or not it is met. */
+export function annotationReadings(subject: Subject, inputs: Inputs): Need[][] {
+  return annotationClaim(subject, inputs).readings;
+}
+
+/** All sources, together. */
+export function claimsOn(subject: Subject, inputs: Inputs): Claim[] {
+  const { origin, past, revision } = subject;
+  const claims = [
+    annotationClaim(subject, inputs),
+    ...policiesHere(inputs).map((policy) => policyClaim(policy, subject)),
+  ];
+  return forVersion(claims, (origin ?? past!).version, inputs, revision.migrated && origin && !origin.orphaned);
+}
+
+/** The sources that refuse or delay a user's request, as opposed to a controller's. */
+export function claimsOnRequest(action: Action, inputs: Inputs): Claim[] {
+  const ofPolicies = (chain: string[], isPod: boolean) =>
+    policiesHere(inputs)
+      .filter((policy) => coversKinds(policy, chain))
+      .filter(({ mode }) => stopsRequests(mode) || (isPod && mode === "reject-pods"))
+      .map(({ name, mode, needs }): Claim => ({ source: `policy/${name}`, mode, readings: [needs] }));
+  if (action.do === "run-cronjob")
+    return forVersion(ofPolicies(["Job"], false), inputs.workloads.CronJob!.manifest.version, inputs);
+  if (action.do === "copy" || action.do === "restore") return ofPolicies(["Pod"], true);
+  if (action.do !== "apply") return [];
+
+  const { manifest, was } = action;
+  const newTemplate = manifest.version !== was?.version;
+  const newPod = manifest.kind === "Pod" && !was;
+  const { needs, mode } = declared(manifest.declaration, manifest.templateNeeds);
+  const changed = newTemplate || JSON.stringify(manifest.declaration) !== JSON.stringify(was?.declaration);
+  const own = changed && (stopsRequests(mode) || (newPod && mode === "reject-pods"));
+  const claims = [
+    ...(own ? [{ source: ANNOTATION, mode, readings: [needs] }] : []),
+    ...(newTemplate ? ofPolicies([manifest.kind], newPod) : []),
+  ];
+  return forVersion(claims, manifest.version, inputs);
+}

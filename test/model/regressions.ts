@@ -1,0 +1,88 @@
+// Sequences that once went wrong. They say nothing of the right outcome: the oracle judges them as it does any other.
+import type { Need, Policy, Sequence, Step } from "./steps.ts";
+
+const meet = (need: Need): Step => ({ do: "set-need", need, met: true });
+const lose = (need: Need): Step => ({ do: "set-need", need, met: false });
+const policy = (more: Partial<Policy> = {}): Step => ({
+  do: "create-policy",
+  name: "p",
+  policy: { needs: ["flags"], mode: "hold", scope: "revision", ...more },
+});
+const plain: Step = { do: "apply", kind: "Deployment" };
+const annotated: Step = { ...plain, declaration: { needs: ["settings"] } };
+
+const SEQUENCES: Record<string, Step[]> = {
+  "an old revision loses a pod while the new one waits": [
+    meet("settings"),
+    { ...annotated, replicas: 2 },
+    { do: "revise", kind: "Deployment", declaration: { needs: ["migrate"] } },
+    { do: "evict", pod: "running" },
+  ],
+  "a held StatefulSet is orphaned": [
+    { ...annotated, kind: "StatefulSet" },
+    { do: "orphan", kind: "StatefulSet" },
+    meet("settings"),
+  ],
+  "a held pod is relabelled": [annotated, { do: "relabel", how: "detach", pod: "held" }, meet("settings")],
+  "held pods are restored before their owner": [
+    annotated,
+    { do: "restore", kind: "Deployment" },
+    { do: "reapply", kind: "Deployment" },
+    meet("settings"),
+  ],
+  "an annotation's need goes away while a policy holds the pod": [
+    meet("settings"),
+    policy(),
+    annotated,
+    lose("settings"),
+    meet("flags"),
+    meet("settings"),
+  ],
+  "a policy is renamed": [policy(), plain, { do: "rename-policy", name: "p" }, meet("flags")],
+  "a refusing policy selects another namespace too": [
+    policy({ mode: "reject-pods" }),
+    plain,
+    { do: "edit-policy", name: "p", change: { reach: "wider" } },
+  ],
+  "a held pod is labelled to match the Service that its policy needs": [
+    policy({ needs: ["db"] }),
+    plain,
+    { do: "relabel", how: "provide", pod: "held" },
+    meet("db"),
+  ],
+  "a running workload is orphaned and applied again": [
+    meet("settings"),
+    { ...annotated, declaration: { needs: ["settings"], scope: "revision" } },
+    lose("settings"),
+    { do: "orphan", kind: "Deployment" },
+    { do: "reapply", kind: "Deployment" },
+    { do: "evict", pod: "running" },
+  ],
+  "restored pods are adopted and start, and one is then evicted": [
+    policy(),
+    plain,
+    { do: "restore", kind: "Deployment" },
+    { do: "reapply", kind: "Deployment" },
+    meet("flags"),
+    lose("flags"),
+    { do: "evict", pod: "running" },
+  ],
+  "an old revision's held pod is orphaned while the new one waits": [
+    meet("settings"),
+    annotated,
+    { do: "revise", kind: "Deployment", declaration: { needs: ["settings", "migrate"] } },
+    lose("settings"),
+    { do: "evict", pod: "running" },
+    { do: "orphan", kind: "Deployment" },
+    meet("settings"),
+  ],
+  "a held pod is copied by kubectl debug": [annotated, { do: "copy", how: "debug", pod: "held" }, meet("settings")],
+  "a policy refuses a Deployment's pods, whose controller then backs off": [
+    policy({ mode: "reject-pods" }),
+    plain,
+    meet("settings"),
+    meet("flags"),
+  ],
+};
+
+export const REGRESSIONS: Sequence[] = Object.entries(SEQUENCES).map(([name, steps]) => ({ name, steps }));

@@ -1,0 +1,180 @@
+// Calls the gate's pure functions as its webhook and controllers do, with maps in place of caches and NeedsStatus.
+import { GATE, HELD, RECORD } from "../../../src/api/keys.ts";
+import type { Need } from "../../../src/needs/need.ts";
+import { type BindingResult, resultOf } from "../../../src/policy/binding-result.ts";
+import { type Binding, bindings, type Dependent, type Policies, recordOf } from "../../../src/policy/bindings.ts";
+import { type RevisionHistory, termsOf } from "../../../src/policy/bindings.ts";
+import { decide, isBlocked } from "../../../src/policy/decide.ts";
+import { adoptersNextPod, heldDependent, nextPod, recordInPlaceOf } from "../../../src/policy/dependents.ts";
+import type { Finding } from "../../../src/policy/finding.ts";
+import { heldPodOf } from "../../../src/policy/held-pod.ts";
+import { annotationsOf, currentRecord, type Marks, parseRecord } from "../../../src/policy/hold-record.ts";
+import { heldBy, isGated } from "../../../src/policy/pod.ts";
+import { decideRelease } from "../../../src/policy/release-decision.ts";
+import { isPolicy } from "../../../src/policy/requirement.ts";
+import { observedWorkload, partsOf, revisionOf, revisionUnder } from "../../../src/policy/rollout.ts";
+import { type Lineage, type Workload, workloadOf } from "../../../src/policy/workload.ts";
+import type { Json } from "../../sandbox/api.ts";
+import type { Kubernetes } from "./kubernetes.ts";
+
+export const NAMESPACE = "model";
+
+export interface Deps {
+  kubernetes: Kubernetes;
+  policies: Policies;
+  find(need: Need, binding: Binding): Finding;
+}
+
+/** Without marks, the pod is free. */
+function mark(pod: Json, marks?: Marks): void {
+  const present = (map: object) => Object.fromEntries(Object.entries(map).filter(([, value]) => value !== undefined));
+  pod.spec = { ...pod.spec, schedulingGates: marks && [{ name: GATE }] };
+  pod.metadata.labels = present({ ...pod.metadata.labels, [HELD]: marks && "true" });
+  pod.metadata.annotations = present({ ...pod.metadata.annotations, ...annotationsOf(marks) });
+}
+
+export class Gate {
+  /** By revision. An heir takes over its namesake's, in `inherit`. */
+  private readonly histories = new Map<string, RevisionHistory>();
+
+  constructor(private readonly deps: Deps) {}
+
+  /** Gives the message if it refuses or delays the request. It marks a pod that it holds. */
+  review(
+    object: Json,
+    request: { madeBy: "user" | "operator" | "controller"; update?: boolean; sameTemplate?: boolean },
+  ) {
+    const { madeBy, update = false, sameTemplate } = request;
+    const { kind } = object;
+    const self = workloadOf(object);
+    const situation = {
+      title: kind,
+      kind,
+      extraKind: false,
+      update,
+      dryRun: false,
+      madeBy,
+      gateable: kind === "Pod" && !update,
+    };
+    const revision = madeBy === "controller" ? revisionOf(self) : undefined;
+    const lineage: Lineage = kind === "Pod" ? this.lineageOf(object, self) : { chain: [self] };
+    const record = situation.gateable && isGated(object) ? this.carriedRecord(object) : undefined;
+    const dependent = {
+      ...lineage,
+      namespace: NAMESPACE,
+      situation,
+      revision,
+      record,
+      born: this.birthOf(lineage, revision),
+    };
+    const policies = sameTemplate ? { ...this.deps.policies, all: [] } : this.deps.policies;
+    const results = this.evaluate(dependent, policies);
+    const { outcome, message, heldBy } = decide(results, situation);
+    const holding = results.filter(isBlocked).map(({ binding }) => binding);
+    if (outcome !== "admit") {
+      if (holding.some(({ started }) => !started)) this.historyOf(revision).stopped = true;
+      return message;
+    }
+    if (situation.gateable)
+      mark(
+        object,
+        heldBy.length > 0 ? { heldBy, revision, record: recordOf(dependent, policies, holding) } : undefined,
+      );
+  }
+
+  /** The watch shows a new pod. */
+  created(pod: Json): void {
+    const self = workloadOf(pod);
+    const revision = revisionOf(self);
+    if (!revision || isGated(pod)) return;
+    const lineage = this.lineageOf(pod, self);
+    const situation = {
+      kind: "Pod",
+      extraKind: false,
+      update: false,
+      dryRun: false,
+      madeBy: "controller",
+      gateable: true,
+    } as const;
+    const results = this.evaluate({
+      ...lineage,
+      namespace: NAMESPACE,
+      situation,
+      revision,
+      born: this.birthOf(lineage, revision),
+    });
+    if (results.length > 0 || this.historyOf(revision).stopped) this.start(revision, results);
+  }
+
+  /** Frees the pod, or brings its marks up to date. Says whether it freed it. */
+  reconcile(pod: Json, { byHand = false } = {}): boolean {
+    const { group, created } = heldPodOf(pod)!;
+    const { dependent } = heldDependent(group, this.lineageOf(pod, group.self));
+    const results = this.evaluate(dependent);
+    const { release, heldBy } = decideRelease(results, created, this.deps.kubernetes.now);
+    if (release || byHand) {
+      const next = byHand ? undefined : adoptersNextPod(dependent);
+      const ofNext = next ? this.evaluate({ ...next, born: undefined }) : [];
+      if (ofNext.length > 0 && !ofNext.some(isBlocked)) this.start(next?.revision, ofNext);
+      this.start(dependent.revision, results);
+      mark(pod);
+      return true;
+    }
+    if (group.record?.started) this.start(dependent.revision, []);
+    else this.historyOf(dependent.revision).stopped = true;
+    const record = currentRecord(dependent, group.record!);
+    mark(pod, { heldBy: heldBy.map(({ text }) => text), revision: group.revision, record });
+    return false;
+  }
+
+  /** A marked revision that runs, though the gate had no say in its start, keeps the needs that it has now. */
+  noteRunning(maker: Json): void {
+    const [self, top] = this.deps.kubernetes.snapshot.chainOf(maker).map(observedWorkload) as [Workload, Workload?];
+    const history = this.historyOf(top ? self.uid : `${self.uid}.${self.template}`);
+    if (!self.running || !self.marked || history.startedUnder) return;
+    const pod = nextPod(NAMESPACE, top && self.template === top.template ? [self, top] : [self], self.uid);
+    const own = bindings(pod, this.deps.policies).filter(({ requirement }) => !isPolicy(requirement));
+    if (own.length > 0) history.startedUnder = termsOf(own);
+  }
+
+  /** A StatefulSet or DaemonSet has adopted what the one with the uid `former` orphaned. */
+  inherit(former: string, heir: string): void {
+    for (const [revision, history] of [...this.histories])
+      if (partsOf(revision).uid === former) this.histories.set(revisionUnder(heir, revision), { ...history });
+  }
+
+  private start(revision: string | undefined, results: BindingResult[]): void {
+    const history = this.historyOf(revision);
+    if (!history.started)
+      Object.assign(history, { started: true, startedUnder: termsOf(results.map(({ binding }) => binding)) });
+  }
+
+  private evaluate(dependent: Dependent, policies = this.deps.policies): BindingResult[] {
+    return bindings(dependent, policies, this.historyOf(dependent.revision)).map((binding) =>
+      resultOf(
+        binding,
+        binding.needs.map((need) => this.deps.find(need, binding)),
+      ),
+    );
+  }
+
+  private historyOf(revision: string | undefined): RevisionHistory {
+    if (revision && !this.histories.has(revision)) this.histories.set(revision, {});
+    return this.histories.get(revision ?? "") ?? {};
+  }
+
+  private lineageOf(pod: Json, self: Workload): Lineage {
+    return { chain: [self, ...this.deps.kubernetes.snapshot.chainOf(pod).slice(1).map(observedWorkload)] };
+  }
+
+  private birthOf({ chain: [, owner] }: Lineage, revision = ""): number | undefined {
+    const { hash } = partsOf(revision);
+    return hash ? this.deps.kubernetes.births.get(`${owner?.kind} ${hash}`) : owner?.created;
+  }
+
+  private carriedRecord(pod: Json) {
+    const own = parseRecord(pod.metadata.annotations[RECORD]);
+    const { selectedBy = [], ...rest } = recordInPlaceOf(workloadOf(pod), heldBy(pod));
+    return { ...rest, ...own, selectedBy: [...selectedBy, ...(own?.selectedBy ?? [])] };
+  }
+}

@@ -1,0 +1,78 @@
+// What people do, as data. A step that has nothing to act on does nothing, so any part of a sequence is a sequence.
+
+export const KINDS = ["Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob", "Pod"] as const;
+/** A sequence has at most one workload of each kind, so the kind names it. */
+export type Kind = (typeof KINDS)[number];
+
+export const MODES = ["hold", "reject-pods", "reject", "delay", "warn"] as const;
+export type Mode = (typeof MODES)[number];
+export type Scope = "pod" | "revision";
+
+/** To add a need, name it here and say in cluster/needs.ts how it is written, met and unmet. */
+export const NEEDS = ["settings", "flags", "migrate", "db", "cleanup", "port", "schema"] as const;
+export type Need = (typeof NEEDS)[number];
+/** Those that version 0.1.0 understands. */
+export const FIRST_NEEDS = NEEDS.slice(0, 4);
+/** A Job with `--same-image`. Setting it runs that Job for the images applied now, so it is met for some pods only. */
+export const SAME_IMAGE = "schema";
+
+/** A workload's own annotations. */
+export interface Declaration {
+  needs: Need[];
+  mode?: Mode;
+  scope?: Scope;
+}
+
+export interface Policy {
+  needs: Need[];
+  mode: Mode;
+  scope: Scope;
+  /** Which namespaces it selects: the sequence's (the default), that and another, only another, or that one exempted. */
+  reach?: "here" | "wider" | "elsewhere" | "exempt";
+  kinds?: string[];
+}
+
+/** The `index`th of the pods in that state, oldest revision first. An eviction or detachment settles for any pod. */
+export interface PodChoice {
+  pod: "held" | "running";
+  index?: number;
+}
+
+export interface NeedChange {
+  need: Need;
+  met: boolean;
+}
+
+/** Takes a pod from its owner, matches it to the Service `db`, or takes it out of the policies' `objectSelector`. */
+export type Relabelling = "detach" | "provide" | "deselect";
+/** By `kubectl debug --copy-to --profile general`, or by creating the pod's manifest under another name. */
+export type Copying = "debug" | "manifest";
+
+export type Step =
+  | { do: "apply"; kind: Kind; replicas?: number; declaration?: Declaration; templateNeeds?: Need[] }
+  /** A new pod template. It keeps the declaration unless it brings one. */
+  | { do: "revise"; kind: Kind; declaration?: Declaration; templateNeeds?: Need[] }
+  | { do: "declare"; kind: Kind; declaration?: Declaration }
+  | { do: "scale"; kind: Kind; replicas: number }
+  /** `restore` deletes the workload, and creates its held pods again with no owner. `reapply` then adopts them. */
+  | { do: "reapply" | "undo" | "delete" | "orphan" | "restore"; kind: Kind }
+  | { do: "run-cronjob" }
+  | ({ do: "evict" | "release" } & PodChoice)
+  | ({ do: "relabel"; how: Relabelling } & PodChoice)
+  | ({ do: "copy"; how: Copying } & PodChoice)
+  | { do: "create-policy"; name: string; policy: Policy }
+  | { do: "edit-policy"; name: string; change: Partial<Policy> }
+  | { do: "rename-policy" | "delete-policy"; name: string }
+  | ({ do: "set-need" } & NeedChange)
+  | { do: "restart-gate"; meanwhile?: NeedChange };
+
+export interface Sequence {
+  /** Its seed, or what a written sequence shows. */
+  name: string;
+  steps: Step[];
+}
+
+/** JSON that `--replay` reads, one step to a line. */
+export function formatSteps(steps: readonly Step[]): string {
+  return `[\n${steps.map((step) => `  ${JSON.stringify(step)}`).join(",\n")}\n]`;
+}

@@ -1,0 +1,105 @@
+// What passes between a sequence and whatever runs it: actions one way, observations the other.
+import type { Copying, Declaration, Kind, Need, NeedChange, Policy, Relabelling } from "./steps.ts";
+
+export interface Manifest {
+  kind: Kind;
+  /** The image's tag. Each new pod template has its own. */
+  version: number;
+  replicas: number;
+  declaration?: Declaration;
+  /** Declared on the pod template. */
+  templateNeeds: Need[];
+}
+
+export interface NeedUpdate extends NeedChange {
+  /** The versions that a Job is to run. */
+  versions: number[];
+}
+
+export type Action =
+  | { do: "nothing" }
+  | { do: "apply"; manifest: Manifest; was?: Manifest }
+  | { do: "run-cronjob"; job: string }
+  | { do: "delete" | "orphan"; kind: Kind }
+  | { do: "restore"; kind: Kind; pods: PodSeen[] }
+  | { do: "evict" | "release"; pod: PodSeen }
+  | { do: "relabel"; how: Relabelling; pod: PodSeen }
+  | { do: "copy"; how: Copying; pod: PodSeen; name: string }
+  /** Applies one policy and waits until it is enforced, then deletes another. */
+  | { do: "policies"; apply?: Policy & { name: string }; remove?: string }
+  | ({ do: "set-need" } & NeedUpdate)
+  | { do: "restart-gate"; meanwhile?: NeedUpdate };
+
+/** Where a pod comes from, while it has an owner. A bare pod that the sequence applied is its own owner. */
+export interface Origin {
+  kind: Kind;
+  /** Names the pod template within its workload, or the Job. */
+  revision: string;
+  version: number;
+  marked: boolean;
+  templateNeeds: Need[];
+  /** Set if the owner is a ReplicaSet or Job that has lost its own owner. It has what its annotations declare. */
+  orphaned?: { declaration?: Declaration };
+}
+
+interface Placed {
+  /** The topmost owner, or else the pod, as kubectl takes it. */
+  top: string;
+  /** The kinds of the pod and its owners. */
+  chain: string[];
+}
+
+export interface PodSeen extends Placed {
+  uid: string;
+  name: string;
+  origin?: Origin;
+  held: boolean;
+  /** From `kubeneeds.io/held-by`. */
+  heldBy: string[];
+  /** Whether its labels match the policies' `objectSelector`. */
+  selected: boolean;
+}
+
+/** A pod that a controller tries to create, and cannot. */
+export interface Attempt extends Placed {
+  origin: Origin;
+  /** If not, another pod has its name. */
+  refused: boolean;
+}
+
+/** What a NeedsStatus or `why` says of one workload. */
+export interface Report {
+  top: string;
+  /** Whether it says that something is unmet, held or refused. */
+  waiting: boolean;
+  heldPods: number;
+  needs: { source: string; need: Need; met: boolean }[];
+}
+
+/** A namespace whose controllers have nothing left to do. */
+export interface Seen {
+  /** Each workload's present pod template. */
+  templates: Partial<Record<Kind, Origin>>;
+  pods: PodSeen[];
+  attempts: Attempt[];
+  statuses?: Report[];
+  why?: Report[];
+  /** What `why` said of each workload that could have had its pod, but whose controller was backing off. */
+  backoffs?: { top: string; said: string }[];
+}
+
+export interface Violation {
+  rule:
+    | "started early"
+    | "stranded"
+    | "blocked what ran"
+    | "wrong admission"
+    | "rolled"
+    | "held-by"
+    | "NeedsStatus"
+    | "why"
+    | "never settled";
+  text: string;
+  /** Waiting cannot mend it. */
+  final?: boolean;
+}
