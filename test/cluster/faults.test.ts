@@ -40,6 +40,13 @@ const configurations = async () =>
     )
   ).flat();
 
+const copy = ref(
+  "admissionregistration.k8s.io/v1",
+  "MutatingWebhookConfiguration",
+  undefined,
+  `${RELEASE}-policies-upgrade`,
+);
+
 beforeAll(async () => {
   await sandbox.install(VALUES);
   await load.prepare();
@@ -263,6 +270,8 @@ test("a forced Helm upgrade leaves no policy unenforced, and is repaired", async
   const force = (await helm("version --short")).stdout.startsWith("v3")
     ? "--force"
     : "--force-replace --server-side=false";
+  // The upgrades above each left a copy of the policies' entries, for the gate to delete.
+  await waitFor(async () => !(await cluster.find(copy)), { timeoutMs: 45_000 });
   const before = await configurations();
   const counts = await load.during(async () => {
     // Keeps the gate from repairing the policies' entries, so that the load meets the gap.
@@ -271,6 +280,7 @@ test("a forced Helm upgrade leaves no policy unenforced, and is repaired", async
     await load.traffic(5);
     const emptied = (await configurations()).filter(({ webhooks }) => !webhooks);
     expect(emptied).toHaveLength(2);
+    expect((await get(copy)).webhooks).toEqual(before[1].webhooks);
     await load.enforced();
     await sandbox.setFault();
     await recovery(scene);
@@ -297,12 +307,6 @@ test("helm uninstall leaves no pod held, while pods are being created", async ()
   expect(record("helm uninstall", counts)).toMatchObject({ wrong: [], leftHeld: [], failed: [] });
   expect(counts.releases).toBeGreaterThan(2);
   expect(await configurations()).toEqual([]);
-  const copy = ref(
-    "admissionregistration.k8s.io/v1",
-    "MutatingWebhookConfiguration",
-    undefined,
-    `${RELEASE}-policies-upgrade`,
-  );
   expect(await cluster.find(copy)).toBeUndefined();
   expect((await list(ref("v1", "Pod"))).filter((each) => isHeld(each) && !each.metadata.deletionTimestamp)).toEqual([]);
 });

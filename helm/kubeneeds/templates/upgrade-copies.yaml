@@ -4,8 +4,11 @@ gate has written the entries again. These copies enforce the policies meanwhile.
 */ -}}
 {{- $name := printf "%s-policies" (include "kubeneeds.fullname" .) -}}
 {{- $apiVersion := "admissionregistration.k8s.io/v1" -}}
+{{- /* After a failed upgrade from a release that does not know the copies, nothing would ever delete them. */ -}}
+{{- $role := lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" (include "kubeneeds.fullname" .) -}}
+{{- $deletable := toJson $role | contains (printf "%s-upgrade" $name) -}}
 {{- range $kind := list "MutatingWebhookConfiguration" "ValidatingWebhookConfiguration" }}
-{{- $live := and $.Release.IsUpgrade (lookup $apiVersion $kind "" $name) | default dict }}
+{{- $live := and $deletable (lookup $apiVersion $kind "" $name) | default dict }}
 {{- with $live.webhooks }}
 ---
 apiVersion: {{ $apiVersion }}
