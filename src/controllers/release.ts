@@ -10,7 +10,15 @@ import type { HeldPod, PodGroupKey } from "../policy/held-pod.ts";
 import { decideRelease } from "../policy/release-decision.ts";
 import { WorkQueue } from "../util/work-queue.ts";
 import { liftGate } from "./lift.ts";
-import { type Caches, type Evaluation, evaluateGroup, type Hold, holdAt, startIfFree } from "./state.ts";
+import {
+  type Caches,
+  type Evaluation,
+  evaluateGroup,
+  type Hold,
+  holdAt,
+  startIfFree,
+  stopIfUnstarted,
+} from "./state.ts";
 import { watchGroups } from "./watches.ts";
 
 const CONCURRENCY = 16;
@@ -119,7 +127,10 @@ export class ReleaseController {
   }
 
   /** A revision that was held cannot later pass for one that is older than its policy. */
-  private noteHeld({ dependent: { revision, record }, owner }: Evaluation): void {
+  private noteHeld({ dependent, owner }: Evaluation): void {
+    const { revision, record } = dependent;
+    const next = adoptersNextPod(dependent);
+    if (next) stopIfUnstarted(this.deps, next);
     if (!revision) return;
     const history = this.deps.statuses.history(owner);
     if (record?.started) history.start(revision, history.get("startedUnder", revision) ?? record.startedUnder ?? []);

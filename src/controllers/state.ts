@@ -74,6 +74,13 @@ export function startIfFree(caches: Caches, next: Dependent): WorkloadRef | unde
   return owner;
 }
 
+/** Notes that a revision which has adopted a held pod was held, unless `next`, its own next pod, counts as started. */
+export function stopIfUnstarted(caches: Caches, next: Dependent): void {
+  const { owner, results } = evaluate(caches, next, refOf(next.namespace, topOf(next.chain)));
+  const waits = results.some(({ requirement, binding }) => isPolicy(requirement) && !binding.started);
+  if (next.revision && waits) caches.statuses.history(owner).stop(next.revision);
+}
+
 /** Undefined if no pod of that group has the gate. */
 export function holdAt(caches: Caches, key: PodGroupKey): Hold | undefined {
   const pods = [...caches.heldPods.byGroup.get(key)];

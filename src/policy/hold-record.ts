@@ -71,7 +71,7 @@ export function parseRecord(text: string | undefined): HoldRecord | undefined {
 function followsOwner({ chain, lost }: Lineage, { declared, owners }: HoldRecord): boolean {
   const top = topOf(chain);
   if (lost || chain.length === 1) return false;
-  if (!declared?.owner || declared.owner.uid === top.uid) return true;
+  if (!declared?.owner || chain.some(({ uid }) => uid === declared.owner?.uid)) return true;
   // Its ReplicaSet or Job was orphaned. That has a stale copy of the declaration, or none.
   if (owners?.some(({ uid }) => uid === top.uid)) return false;
   return top.outer !== undefined || titleOf(top) === titleOf(declared.owner);

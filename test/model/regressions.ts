@@ -67,6 +67,22 @@ const SEQUENCES: Record<string, Step[]> = {
     lose("flags"),
     { do: "evict", pod: "running" },
   ],
+  "a restored pod is adopted, and evicted once its policy has been renamed": [
+    policy(),
+    plain,
+    { do: "restore", kind: "Deployment" },
+    { do: "reapply", kind: "Deployment" },
+    { do: "rename-policy", name: "p" },
+    { do: "evict", pod: "held" },
+  ],
+  "an orphaned ReplicaSet's held pod is adopted by a Deployment that no longer has its need": [
+    annotated,
+    { do: "declare", kind: "Deployment" },
+    policy(),
+    { do: "orphan", kind: "Deployment" },
+    { do: "evict", pod: "running" },
+    { do: "reapply", kind: "Deployment" },
+  ],
   "an old revision's held pod is orphaned while the new one waits": [
     meet("settings"),
     annotated,

@@ -34,7 +34,7 @@ export class History {
 
   /** Called once the step has been judged, since a hold cannot be its own excuse. */
   noteStops(): void {
-    for (const { origin } of this.seen.attempts) this.revisionOf(origin).stopped = true;
+    for (const { origin, refused } of this.seen.attempts) if (refused) this.revisionOf(origin).stopped = true;
     for (const pod of this.seen.pods) if (pod.held || !this.pasts.has(pod.uid)) this.remember(pod);
   }
 
@@ -133,7 +133,9 @@ export class History {
         ({ origin, refused }) => refused && origin.revision === pod.origin?.revision,
       );
       const exists = pod.origin && this.inputs.workloads[pod.origin.kind]?.exists;
-      if (exists && !stillRefused && mayStart(pod)) this.noteStart(pod, "maybe", false);
+      if (!exists || stillRefused) continue;
+      const adopted = { ...pod, origin: { ...pod.origin!, orphaned: undefined } };
+      for (const each of [pod, adopted]) if (mayStart(each)) this.noteStart(each, "maybe", false);
     }
     for (const pod of this.seen.pods.filter(({ held, origin }) => !held && origin)) {
       const { revision, past } = this.subjectOf(pod);

@@ -112,14 +112,16 @@ export class Gate {
     const { dependent } = heldDependent(group, this.lineageOf(pod, group.self));
     const results = this.evaluate(dependent);
     const { release, heldBy } = decideRelease(results, created, this.deps.kubernetes.now);
+    const next = adoptersNextPod(dependent);
     if (release || byHand) {
-      const next = byHand ? undefined : adoptersNextPod(dependent);
-      const ofNext = next ? this.evaluate({ ...next, born: undefined }) : [];
+      const ofNext = next && !byHand ? this.evaluate({ ...next, born: undefined }) : [];
       if (ofNext.length > 0 && !ofNext.some(isBlocked)) this.start(next?.revision, ofNext);
       this.start(dependent.revision, results);
       mark(pod);
       return true;
     }
+    const unstarted = ({ requirement, binding }: BindingResult) => isPolicy(requirement) && !binding.started;
+    if (next && this.evaluate(next).some(unstarted)) this.historyOf(next.revision).stopped = true;
     if (group.record?.started) this.start(dependent.revision, []);
     else this.historyOf(dependent.revision).stopped = true;
     const record = currentRecord(dependent, group.record!);
