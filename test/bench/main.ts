@@ -4,6 +4,7 @@ import { parseArgs } from "node:util";
 import { clusterOf } from "../cluster/support/cluster.ts";
 import { launchSandbox } from "../sandbox/handle.ts";
 import { type Bench, prepare, type Result, UNGATED } from "./fixture.ts";
+import { adoptAgainstLint } from "./rows/adopt.ts";
 import { bulk } from "./rows/bulk.ts";
 import { createLatency, scaling } from "./rows/create-latency.ts";
 import { lintScaling } from "./rows/lint.ts";
@@ -24,7 +25,7 @@ const ROWS: Record<string, (bench: Bench) => Promise<Result[]>> = {
 };
 
 const { values } = parseArgs({ options: { full: { type: "boolean" }, only: { type: "string" } } });
-const names = ["lint", ...Object.keys(ROWS)];
+const names = ["lint", "adopt", ...Object.keys(ROWS)];
 const chosen = values.only?.split(",") ?? names.filter((name) => values.full || name !== "large");
 const unknown = chosen.find((name) => !names.includes(name));
 if (unknown) throw new Error(`no row is named ${unknown}; the rows are ${names.join(", ")}`);
@@ -38,7 +39,8 @@ function print(results: Result[]): void {
 
 const began = Date.now();
 if (chosen.includes("lint")) print(lintScaling());
-if (chosen.every((name) => name === "lint")) process.exit();
+if (chosen.includes("adopt")) print(adoptAgainstLint());
+if (chosen.every((name) => !Object.hasOwn(ROWS, name))) process.exit();
 
 const set = [`excludeNamespaces={${UNGATED.join(",")}}`];
 const sandbox = await launchSandbox({ set, without: ["kube-controller-manager", "kube-scheduler", "kubelet"] });

@@ -17,8 +17,20 @@ export interface Change {
 
 export const LISTS = ["initContainers", "volumes"] as const;
 
-export function templateAnnotations({ object, kind }: Item): unknown {
+function templateAnnotations({ object, kind }: Item): unknown {
   return at(object, ...templatePath(kind), "metadata", "annotations");
+}
+
+/** False where adding an annotation would overwrite something that is malformed. */
+export function canBeAnnotated(item: Item): boolean {
+  const metadata = at(item.object, ...templatePath(item.kind), "metadata");
+  const isMap = (value: unknown) => isFields(value ?? {});
+  return (
+    isFields(podSpecOf(item)) &&
+    isMap(metadata) &&
+    isMap(at(metadata, "annotations")) &&
+    item.source.errors.length === 0
+  );
 }
 
 /** The template's annotation with these needs after what it has. Each new need is one of the last lines. */

@@ -15,8 +15,11 @@ const CLIENTS: readonly [RegExp, string][] = [
 ];
 
 /** Images with no entrypoint, or one that only runs its arguments when those do not start the server. */
-const PLAIN =
-  /^(?:.*\/library\/|library\/|docker\.io\/|.*\/bitnami(?:legacy)?\/|bitnami(?:legacy)?\/|.*\/ubi\d+\/|.*nicolaka\/)?(alpine|bash|centos|debian|fedora|ubuntu|ubi(-minimal|-micro)?|os-shell|bitnami-shell|minideb|netshoot|postgres(ql)?|mysql|mariadb|mongo(db)?|redis)$|(^|[-/])busybox$/;
+const PLAIN = [
+  /(^|[-/])busybox$/,
+  /(^|\/)(alpine|bash|centos|debian|fedora|ubuntu|ubi\d*(-minimal|-micro)?|os-shell|bitnami-shell|minideb|netshoot)$/,
+  /(^(docker\.io\/)?|(^|\/)(library|bitnami|bitnamilegacy)\/)(postgres(ql)?|mysql|mariadb|mongo(db)?|redis)$/,
+];
 
 /** What runs before `args` when a container has no `command`. The image's own entrypoint cannot be read offline. */
 export function entrypointOf(image: string, args: readonly string[]): string[] {
@@ -26,6 +29,6 @@ export function entrypointOf(image: string, args: readonly string[]): string[] {
   if (client) return [client];
   if (/(^|\/)(curlimages|appropriate|curl)\/curl$/.test(repository))
     return isShell || args[0] === "curl" ? [] : ["curl"];
-  if (PLAIN.test(repository) && args.length > 0) return [];
+  if (PLAIN.some((pattern) => pattern.test(repository)) && args.length > 0) return [];
   throw new Keep(`it runs the entrypoint of the image ${quoted(repository)}, which may do anything`);
 }

@@ -15,7 +15,10 @@ export class Keep extends Error {
 
 const CREDENTIALS: readonly [RegExp, string][] = [
   [/([\w}]:)[^\s/@'"$]+@/g, "$1***@"],
-  [/((?:pass|pwd|secret|token|key|auth)\w*[= ]\s*)(?!["']?[$/-])("[^"]*"|'[^']*'|\S+)/gi, "$1***"],
+  [
+    /((?:pass|pwd|secret|token|key|auth)\w*=|-(?:pass|secret|token|key)[-\w]* )(?!["']?[$/-])("[^"]*"|'[^']*'|\S+)/gi,
+    "$1***",
+  ],
   [/((?:Basic|Bearer) )(?!\$)[^\s"']+/g, "$1***"],
   [
     /((?:mysql|mariadb)\S* (?:.* )?-p|(?:mongo|cqlsh)\S* (?:.* )?-p |-cli (?:.* )?-a |sqlcmd (?:.* )?-P )(?!["']?\$)\S+/g,
@@ -31,4 +34,8 @@ function quoteCommand(command: string): string {
     CREDENTIALS.reduce((text, [pattern, mask]) => text.replace(pattern, mask), line),
     160,
   )}\``;
+}
+
+export function unusualPage({ command }: { command?: string }): Keep {
+  return Object.assign(new Keep("it requests a page that is not known to be only a health check"), { command });
 }

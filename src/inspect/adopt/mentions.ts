@@ -13,6 +13,7 @@ export interface Mention {
 const WORD = /(?<![\w.$%-])([a-z\d][a-z\d.-]{0,252})(?![\w.-])(?::(\d{1,5})(?![\w.]))?/gi;
 const HOST_KEY =
   /(host(name)?|addr(ess)?|server|endpoint|url|uri|dsn|broker|target|upstream|seed|node|peer|contact.?point|service|svc|fqdn|data.?source|proxy.?pass|connect|connection(.?string)?)(s|es)?([-_.]?(\d+|list|r|w|ro|rw))?$/i;
+const HOST_WITHIN_KEY = /(^|[-_.])(host(name)?|addr(ess)?)[-_.]/i;
 const SERVICE_NAME_KEY = /^(?!otel|dd_|jaeger|elastic|new_relic|app).+(service|svc|host|server).?name$/i;
 const NOT_HOST_KEY =
   /(user(name)?|pass(word)?|pwd|database|db|name|type|kind|driver|engine|dialect|adapter|vendor|provider|profiles?(.active)?|schema|scheme|protocol|mode|role|group|id|topic|queue|bucket|prefix|namespace|label|tag|key|realm|exporters?|component|app(lication)?|index|storage|env(ironment)?)$/i;
@@ -24,7 +25,7 @@ const KEY_BEFORE = /([\w.-]+|data source)["']?(\s*[=:]\s*|\s+)[["']*$/i;
 /** `key` is the variable, flag or ConfigMap key whose value this is. */
 export function* mentionsIn(text: string, key: string, isName: (label: string) => boolean): Generator<Mention> {
   const lines = text.trim().split("\n");
-  const isList = lines.length === 1 && /^[-\w.:,; ]*$/.test(text.trim());
+  const isList = lines.length === 1 && /^[-\w.:,; $(){}\ue000]*$/.test(text.trim());
   if (NOT_DEPENDENCY_KEY.test(key)) return;
   for (const line of lines) {
     if (/^\s*(#|\/\/|;|<!--)/.test(line)) continue;
@@ -45,7 +46,9 @@ export function* mentionsIn(text: string, key: string, isName: (label: string) =
       const inUrl = /(\w:\/\/\/?|:\/\/\S*[@,]|:\S*@|tcp\()$/.test(before);
       // In prose and in commands, any word may follow "server" or "service".
       const named = near !== undefined && (/[=:]/.test(separator) || /^-|_/.test(near)) ? near : isList ? key : "";
-      const isHostKey = HOST_KEY.test(named) && !(lines.length > 1 && /(service|node|target|source)s?$/i.test(named));
+      const saysHost =
+        HOST_KEY.test(named) || named === "-h" || (HOST_WITHIN_KEY.test(named) && !NOT_HOST_KEY.test(named));
+      const isHostKey = saysHost && !(lines.length > 1 && /(service|node|target|source)s?$/i.test(named));
       const whole = isList && all === line && !NOT_HOST_KEY.test(key);
       const byKey =
         isHostKey || (isList && (SERVICE_NAME_KEY.test(named) || named.toLowerCase().replaceAll("_", "-") === word));

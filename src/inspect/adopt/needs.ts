@@ -8,7 +8,7 @@ import { quoted } from "../../util/text.ts";
 import type { Item } from "../lint/bundle.ts";
 import { resolveHost, type ServiceHost } from "./hosts.ts";
 import { podSpecOf, type Input } from "./input.ts";
-import { Keep } from "./keep.ts";
+import { Keep, unusualPage } from "./keep.ts";
 import { checkProviders, checkService } from "./providers.ts";
 import { isKnown } from "./shell/values.ts";
 import type { Address, ObjectWait, Target } from "./target.ts";
@@ -84,6 +84,18 @@ function readObjectWait({ words, tests = [] }: ObjectWait, { workload, input }: 
 
 function forObject(wait: ObjectWait, site: Site): Replacement[] {
   return readObjectWait(wait, site).map((need) => {
+    const tests = need.kind === "object" ? need.tests : [];
+    if (
+      wait.excludesValue &&
+      tests.some((test) => test.kind === "create" || (test.kind === "jsonpath" && test.value === undefined))
+    )
+      throw new Keep("it waits for a field to differ from a value, which a need cannot say");
+    if (
+      need.kind === "object" &&
+      /^secrets?$/.test(need.type) &&
+      tests.some(({ text }) => /^jsonpath=\{(?!\.metadata)/.test(text))
+    )
+      throw new Keep("it waits for the data of a Secret, which the gate does not read");
     checkProviders(need, site, wait.everyPod);
     return { need, located: need, allow: [] };
   });
@@ -130,7 +142,7 @@ function externalName({ check }: Address, { service, name }: ServiceHost, { exte
 }
 
 function outside(
-  { check, host, port = "", request, unusualPath }: Address,
+  { check, host, port = "", request, unusualPath, command }: Address,
   all: readonly Target[],
   { external }: Site,
 ): Replacement[] {
@@ -138,7 +150,7 @@ function outside(
     if (all.some((other) => other.check !== "object" && other.check !== "dns" && other.host === host)) return [];
     throw new Keep(`it waits only for the name ${quoted(host)} to resolve, which a need cannot say`);
   }
-  if (unusualPath) throw new Keep("it requests a page that is not known to be only a health check");
+  if (unusualPath) throw unusualPage({ command });
   if (request && !request.plain)
     throw new Keep("its request has credentials or TLS settings, and the gate's probe would have none");
   if (!/^\d+$/.test(port)) throw new Keep(`the port of ${quoted(host)} is not in the input`);

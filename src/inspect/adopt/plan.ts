@@ -39,7 +39,7 @@ export interface Plan {
   allow: string[];
   /** Roles that a removed container may have been the only user of. */
   roles: string[];
-  /** About the `--with` file. */
+  /** What to know even where the plan is not printed. */
   warnings: string[];
 }
 
@@ -59,6 +59,12 @@ export function planAdoption(objects: readonly KubeObject[], options: AdoptOptio
 
   const suggestions = options.suggest ? suggest(drafts, input) : undefined;
   const all = [...drafts.values()];
+  const needsSecrets = all.some((draft) =>
+    removedOf(draft).some(({ replacements }) => replacements.some(({ need }) => /^secrets?\b(?!\.)/.test(need.text))),
+  );
+  const warnings = [...additions.values()].flatMap(({ origin, warnings }) =>
+    warnings.map((each) => `${origin}: ${each}`),
+  );
   const allow = all.flatMap((draft) => [
     ...removedOf(draft).flatMap(({ replacements }) => replacements.flatMap((each) => each.allow)),
     ...(draft.additions?.needs.filter(isAddress).map(allowEntryFor) ?? []),
@@ -69,9 +75,9 @@ export function planAdoption(objects: readonly KubeObject[], options: AdoptOptio
       .filter(({ kept, needs, suggested, change }) => change || kept.length + needs.length + suggested.length > 0),
     allow: [...new Set(allow)],
     roles: rolesOf(all, input),
-    warnings: [...additions.values()].flatMap(({ origin, warnings }) =>
-      warnings.map((warning) => `${origin}: ${warning}`),
-    ),
+    warnings: needsSecrets
+      ? [...warnings, "a need on a Secret takes the gate's chart value secrets.enabled"]
+      : warnings,
   };
 }
 

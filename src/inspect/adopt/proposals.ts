@@ -5,7 +5,7 @@ import { controllerOf } from "../../policy/workload.ts";
 import { at, isFields, listAt, textAt } from "../../readiness/fields.ts";
 import { printable } from "../../util/text.ts";
 import type { Item } from "../lint/bundle.ts";
-import { nameOf, templateAnnotations } from "./changes.ts";
+import { canBeAnnotated, nameOf } from "./changes.ts";
 import { Container } from "./container.ts";
 import { podSpecOf } from "./input.ts";
 import { Keep } from "./keep.ts";
@@ -71,7 +71,7 @@ export function propose(site: Site, additions: Additions | undefined): Proposal[
 
 /** Why no need on this workload would hold its pods as an init container does. */
 function obstacleOf(item: Item): string | undefined {
-  const { kind, namespace, object, source } = item;
+  const { kind, namespace, object } = item;
   const owner =
     Array.isArray(object.metadata?.ownerReferences) &&
     object.metadata.ownerReferences.every(isFields) &&
@@ -81,7 +81,7 @@ function obstacleOf(item: Item): string | undefined {
     return `the workload belongs to ${printable(`${owner.kind} ${owner.name}`)}, which would put the container back`;
   if (namespace === "kube-system") return "the gate is never called for kube-system";
   if (at(podSpecOf(item), "nodeName")) return "a pod with a nodeName cannot be held";
-  if (source.errors.length > 0 || !isFields(templateAnnotations(item) ?? {}))
+  if (!canBeAnnotated(item))
     return `the workload's annotations have a mistake, so ${NEEDS} cannot be added to; run kubeneeds lint`;
   return undefined;
 }

@@ -5,7 +5,7 @@ import type { Item } from "../lint/bundle.ts";
 import { scalar } from "./environment.ts";
 import type { ServiceHost } from "./hosts.ts";
 import { podSpecOf } from "./input.ts";
-import { Keep } from "./keep.ts";
+import { Keep, unusualPage } from "./keep.ts";
 import type { Site } from "./needs.ts";
 import type { Address } from "./target.ts";
 
@@ -51,8 +51,7 @@ export function checkService(address: Address, host: ServiceHost, need: Need, si
   );
   if (parallel && host.pod) throw new Keep(`it waits for the pod ${host.pod}, and ${title} would be met by any other`);
   const isProbed = probes.flat().some((probe) => textAt(probe, "httpGet", "path") === address.request?.path);
-  if (address.unusualPath && !isProbed)
-    throw new Keep("it requests a page that is not known to be only a health check");
+  if (address.unusualPath && !isProbed) throw unusualPage(address);
 }
 
 /** Those of the container that declares the port, or else of any. A startup probe holds back readiness too. */

@@ -87,7 +87,8 @@ export function suggest(drafts: ReadonlyMap<Item, Draft>, input: Input): Map<Ite
 function isAddress({ host, port, certain, whole }: Mention, { object, namespace }: Item): boolean {
   if (certain || host.includes(".svc")) return true;
   const ports = listAt(object.spec, "ports").flatMap((each) => [at(each, "port"), at(each, "targetPort")].map(scalar));
-  if (port !== undefined) return ports.includes(port) || (whole && Number(port) >= 80);
+  // A small number is more likely an image's tag.
+  if (port !== undefined) return Number(port) >= 80 || ports.includes(port);
   // `redis.conf` is a file, and `redis` alone may be a kind of cache. `orders-db` is neither.
   return whole && (host.includes(".") ? host.endsWith(`.${namespace}`) : /-|.(service|svc)$/.test(host));
 }

@@ -7,6 +7,8 @@ export interface Address {
   request?: { scheme: string; path: string; plain: boolean };
   /** A path that is no known health endpoint. It counts only if it is the provider's readiness probe. */
   unusualPath?: boolean;
+  /** The command that requests such a path, as it is written. */
+  command?: string;
 }
 
 /** Something that a script asks the API server about, in the words of a need. */
@@ -18,6 +20,8 @@ export interface ObjectWait {
   field?: string;
   /** More flags, added when the script compares what it read. */
   tests?: string[];
+  /** The script also waits while the field has some value, such as Pending. */
+  excludesValue?: boolean;
   /** All of a Service's pods must be ready, where a need asks for one. */
   everyPod?: boolean;
 }

@@ -1,6 +1,6 @@
 import { OutOfTime, runFor } from "../../readiness/time-limit.ts";
 import type { Container } from "./container.ts";
-import { Keep } from "./keep.ts";
+import { Keep, unusualPage } from "./keep.ts";
 import { invoke } from "./shell/command.ts";
 import { interpret } from "./shell/interpreter.ts";
 import { Scripts } from "./shell/parse.ts";
@@ -26,7 +26,7 @@ export interface Waits {
  * may do work; with all targets up, when it must succeed; and with each target down in turn, when it must wait.
  */
 export function readWaits(container: Container): Waits {
-  const subject: Subject = { container, scripts: new Scripts(), steps: 0 };
+  const subject: Subject = { container, scripts: new Scripts(), steps: 0, unusual: [] };
   const first = new Simulation(subject, { choices: new Map() });
   try {
     return runFor(MAX_MS, () => {
@@ -34,6 +34,10 @@ export function readWaits(container: Container): Waits {
       simulate(new Simulation(subject, { everyBranch: true, choices: new Map() }));
       const waits = everyWay(first, status);
       checkAllRead(subject.scripts);
+      // Such a page is judged later if the script waits for it. On any other branch, requesting it is work.
+      const awaited = new Set(waits.targets.map((target) => JSON.stringify(target)));
+      const other = subject.unusual.find((page) => !awaited.has(JSON.stringify(page)));
+      if (other) throw unusualPage(other);
       return waits;
     });
   } catch (thrown) {

@@ -11,7 +11,7 @@ import { parseDocuments } from "../documents.ts";
 import type { Item } from "../lint/bundle.ts";
 import { cached } from "../lint/maps.ts";
 import { metadataPaths } from "../lint/source.ts";
-import { nameOf } from "./changes.ts";
+import { canBeAnnotated, nameOf } from "./changes.ts";
 import { scalar } from "./environment.ts";
 import { podSpecOf, type Input } from "./input.ts";
 
@@ -114,6 +114,11 @@ export function additionsFor(
       );
       throw new UsageError(`${where("match")}: ${match.text} matches no workload in the input${guess}`);
     }
+    const broken = matched.find((item) => !canBeAnnotated(item));
+    if (broken)
+      throw new UsageError(
+        `${where("match")}: ${broken.title} has a malformed pod template or annotation; run kubeneeds lint`,
+      );
     checkContainers(entry, matched);
     for (const item of matched)
       add(

@@ -8,12 +8,12 @@ const MAX_MB = 1500;
 const REPORT_USAGE = `data:text/javascript,process.on("exit", () => console.error(JSON.stringify(process.resourceUsage())))`;
 
 /** Seconds are CPU time, which other load on the machine changes less than the clock's. */
-function run(input: string, expected: { status: number; output: string }) {
-  const args = ["--import", REPORT_USAGE, MAIN, "lint", "-f", "-"];
+export function run(input: string, expected: { status: number; output: string }, command = ["lint"]) {
+  const args = ["--import", REPORT_USAGE, MAIN, ...command, "-f", "-"];
   const { status, stdout, stderr } = spawnSync(process.execPath, args, { input, encoding: "utf8", maxBuffer: 2 ** 28 });
   if (status !== expected.status || !(stdout + stderr).includes(expected.output))
     throw new Error(
-      `lint exited ${status}, without "${expected.output}": ${stdout.slice(-300)}${stderr.slice(0, 300)}`,
+      `${command[0]} exited ${status}, without "${expected.output}": ${stdout.slice(-300)}${stderr.slice(0, 300)}`,
     );
   const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(stderr.trim().split("\n").at(-1) ?? "");
   const [seconds, megabytes] = [(userCPUTime + systemCPUTime) / 1e6, Math.round(maxRSS / 1000)];
@@ -21,7 +21,7 @@ function run(input: string, expected: { status: number; output: string }) {
   return { seconds, megabytes, text };
 }
 
-const repeat = (count: number, make: (index: number) => string): string =>
+export const repeat = (count: number, make: (index: number) => string): string =>
   Array.from({ length: count }, (_, index) => make(index)).join("");
 
 /** The last Deployment needs the first, so the one finding shows that lint followed the whole chain. */

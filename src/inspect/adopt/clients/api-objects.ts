@@ -45,6 +45,7 @@ export function fieldReply(wait: ObjectWait, typed: string): Reply {
   };
   const is = (text: string) => {
     const value = text.replace(/^\^|\$$/g, "");
+    wait.excludesValue ||= NOT_READY.test(value) && !/^(0|null|<none>)$/.test(value);
     if (NOT_READY.test(value)) return value === "0" ? (present() ? false : undefined) : false;
     if (!/^[\w.-]+$/.test(value)) return undefined;
     if (isJob(wait) && ((JOB_DONE.test(path) && /^(1|true)$/i.test(value)) || value === "Complete")) return require();

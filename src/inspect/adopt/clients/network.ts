@@ -52,7 +52,7 @@ export const socat: Client = (args, call) => {
   return { targets: [portAt(address)], up: { stdout: answerTo(call) } };
 };
 
-const NOT_RESOLVED = /resolve|find|NXDOMAIN|not found/i;
+const NOT_RESOLVED = /resolve|can.t|find|NXDOMAIN|not found/i;
 
 function lookup(
   hosts: readonly string[],

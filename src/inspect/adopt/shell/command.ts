@@ -3,6 +3,7 @@ import type { Assignment, Command, Function as FunctionNode } from "unbash";
 import { clientNamed } from "../clients/index.ts";
 import type { Client } from "../clients/client.ts";
 import { Keep } from "../keep.ts";
+import { BITNAMI_FUNCTIONS } from "./bitnami.ts";
 import { BUILTINS } from "./builtins.ts";
 import { FILTERS } from "./filters.ts";
 import { LAUNCHERS, runScript } from "./launchers.ts";
@@ -36,7 +37,7 @@ export function simpleCommand(node: Command, shell: Shell): number {
   shell.simulation.changed = changed;
   try {
     return redirected(node.redirects, shell, () => {
-      const definition = shell.functions.get(words[0] ?? "");
+      const definition = functionNamed(words[0] ?? "", shell);
       return definition ? call(definition, words.slice(1), shell) : invoke(words, shell);
     });
   } finally {
@@ -45,6 +46,12 @@ export function simpleCommand(node: Command, shell: Shell): number {
       else shell.variables.delete(name);
     }
   }
+}
+
+function functionNamed(name: string, shell: Shell): FunctionNode | undefined {
+  if (!shell.functions.has(name) && shell.hasBitnamiFunctions && Object.hasOwn(BITNAMI_FUNCTIONS, name))
+    shell.runText(`${name}() { ${BITNAMI_FUNCTIONS[name]}; }`);
+  return shell.functions.get(name);
 }
 
 function assign({ name, value, append, index }: Assignment, shell: Shell): void {

@@ -110,9 +110,9 @@ function sed(lines: string[], options: Options): string[] {
   const printed: string[] = [];
   for (const command of commands) {
     const mark = escapeRegExp(command.charAt(1));
-    const piece = `((?:\\\\.|[^\\\\${mark}\\n])*)`;
+    const piece = `((?:\\\\.|\\[[^\\]\\n]+\\]|[^\\\\${mark}\\n])*)`;
     const [, source, replacement = "", flags = ""] =
-      compile(`^s${mark}${piece}${mark}${piece}${mark}([gp]*);?$`).exec(command) ?? [];
+      compile(`^s${mark}${piece}${mark}((?:\\\\.|[^\\\\${mark}\\n])*)${mark}([gp]*);?$`).exec(command) ?? [];
     if (source === undefined) throw unreadable();
     const pattern = compile(fromPosix(source, options.has("E")), flags.includes("g") ? "g" : "");
     const template = replacement.replace(/\\.|[&$]/g, (token) =>

@@ -1,5 +1,6 @@
 // Programs that run another one.
 import { Keep } from "../keep.ts";
+import { BITNAMI_LIBRARY } from "./bitnami.ts";
 import { shellFlags } from "./builtins.ts";
 import type { Program } from "./command.ts";
 import { optionReader } from "./options.ts";
@@ -8,9 +9,7 @@ import { Jump, type Shell } from "./shell.ts";
 const SHEBANG = /^#! ?\S*\/(?:env +)?(?:ba|a|da)?sh\b(.*)/;
 
 function newShell(shell: Shell, work: (child: Shell) => number): number {
-  return shell.subshell((child) =>
-    work(Object.assign(child, { errexit: false, pipefail: false, tested: false, functions: new Map(child.functions) })),
-  );
+  return shell.subshell((child) => work(Object.assign(child, { errexit: false, pipefail: false, tested: false })));
 }
 
 /** Follows a mounted file that is run as a program. */
@@ -42,6 +41,10 @@ const sh: Program = (args, shell, launch) =>
   });
 
 const source: Program = ([path = ""], shell) => {
+  if (BITNAMI_LIBRARY.test(path) && shell.simulation.subject.container.program(path) === undefined) {
+    shell.hasBitnamiFunctions = true;
+    return 0;
+  }
   try {
     return shell.runText(scriptAt(path, shell));
   } catch (thrown) {

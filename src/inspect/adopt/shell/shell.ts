@@ -10,6 +10,8 @@ export type Value = string | readonly string[];
 
 export interface Stream {
   text: string;
+  /** The container's own log, which no command reads. */
+  isLog?: boolean;
 }
 
 export interface Streams {
@@ -43,9 +45,10 @@ export class Shell {
   status = 0;
   errexit = false;
   pipefail = false;
+  hasBitnamiFunctions = false;
   /** Within a condition, where `set -e` does not apply. */
   tested = false;
-  streams: Streams = { stdin: { text: "" }, stdout: { text: "" }, stderr: { text: "" } };
+  streams: Streams = { stdin: { text: "" }, stdout: { text: "", isLog: true }, stderr: { text: "", isLog: true } };
 
   constructor(
     readonly simulation: Simulation,
@@ -102,7 +105,7 @@ export class Shell {
   }
 
   print(text: string, stream: Stream = this.streams.stdout): void {
-    stream.text = bounded(stream.text + text);
+    if (!stream.isLog) stream.text = bounded(stream.text + text);
   }
 
   /** All that is left on standard input. */

@@ -1,7 +1,7 @@
 import type { Function as FunctionNode, SyntaxNode } from "unbash";
 import type { Container } from "../container.ts";
 import { Keep } from "../keep.ts";
-import { keyOf, type Target } from "../target.ts";
+import { keyOf, type Address, type Target } from "../target.ts";
 import type { Scripts } from "./parse.ts";
 import { Replies } from "./values.ts";
 
@@ -16,6 +16,8 @@ export interface Subject {
   container: Container;
   scripts: Scripts;
   steps: number;
+  /** Requests for pages that are no known health checks, on any branch. */
+  unusual: Address[];
 }
 
 export interface Scenario {
@@ -77,6 +79,10 @@ export class Simulation {
   /** Records a check of a target, and says whether it is up. `retries` is for a tool that waits by itself. */
   ask(target: Target, retries = false): boolean {
     const { down, everyBranch } = this.scenario;
+    if (target.check === "http" && target.unusualPath) {
+      target.command = this.command && this.subject.scripts.commands.get(this.command);
+      this.subject.unusual.push(target);
+    }
     if (everyBranch) return true;
     const key = keyOf(target);
     const count = (this.asked.get(key) ?? 0) + 1;
