@@ -92,6 +92,10 @@ test("a command with an effect keeps the container, wherever it is put", () => {
 });
 
 test.each([
+  [
+    `q='select 1'; until psql -h db -c "$q"; do [ $((n++)) = 500 ] && q='drop table a'; sleep 1; done`,
+    "more than whether",
+  ],
   ["echo ready", "waits for nothing"],
   ["sleep 30", "waits for nothing"],
   [`${WAIT}; sleep 20`, "fixed time.*`sleep 20`"],

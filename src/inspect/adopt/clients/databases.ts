@@ -88,7 +88,7 @@ const mongoOptions = optionReader(`host= port= eval= quiet norc u|username= p|pa
   authenticationMechanism= tls|ssl tlsCAFile|sslCAFile= tlsCertificateKeyFile= tlsAllowInvalidCertificates
   tlsAllowInvalidHostnames`);
 const TRIVIAL_JS =
-  /^(?:print(?:json)?\()?(db\.(?:(?:admin|run)Command\((?:ping|\{ping:1\})\)|serverStatus\(\)|stats\(\)|version\(\)|getMongo\(\))(\.ok)?|print\([\w.!]*\)|quit\(0?\)|exit|db|1)\)?;?$/;
+  /^(?:print(?:json)?\()?(db\.(?:(?:admin|run)Command\((?:ping|\{ping:1\})\)|serverStatus\(\)|hello\(\)|isMaster\(\)|stats\(\)|version\(\)|getMongo\(\))(\.ok)?|print\([\w.!]*\)|quit\(0?\)|exit|db|1)\)?;?$/;
 
 export const mongo: Client = (args, call) => {
   const options = mongoOptions(args);

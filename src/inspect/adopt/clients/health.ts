@@ -6,9 +6,9 @@ import { portAt } from "./client.ts";
 const HEALTH =
   /^[-_]{0,2}(health[yz]?|health[-_]?checks?|ready|readyz|readiness|live|livez|liveness|(is[-_]?)?alive|is[-_]?ready|ping|heartbeat|started)(__|\.\w+)?$/;
 const ABOUT =
-  /^_?(up|status|version|info|metrics|about|index|login|robots|favicon|models|server-status|buildinfo|docs)(\.\w+)?$/;
+  /^_?(up|status|version|info|metrics|about|index|login|robots|favicon|models|server-status|buildinfo|overview|subjects|connectors|openid-configuration|docs)(\.\w+)?$/;
 const NEUTRAL =
-  /^(api|rest|v\d[\w.]*|-|q|actuator|management|manage|admin|system|server|internal|auth|ui|app|public|service)$/;
+  /^(api|rest|v\d[\w.]*|-|q|actuator|management|manage|admin|system|server|internal|auth|ui|app|public|\.well-known|service)$/;
 /** Under these, even a health check is about one thing that the server holds. */
 const PARTICULAR = /migrat|schema|bootstrap|init|seed|setup|^(sys|connectors|jobs|indices|models|tenants|databases)$/;
 /** Keycloak's own realm is there from the start. Any other has to be imported. */

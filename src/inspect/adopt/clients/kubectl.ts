@@ -42,20 +42,25 @@ function get(operands: readonly string[], options: Options, call: Call): Probe {
   return { targets, up: { stdout: `${call.reply(targets.length === 1 ? reply : {})}\n` }, down };
 }
 
+function waitFor(operands: readonly string[], options: Options): Probe {
+  const tests = options.all("for");
+  const targets = waitsFor(
+    operands,
+    options,
+    tests.map((test) => `--for=${test}`),
+  );
+  // An address among a Service's Endpoints is what `service/NAME` asks for.
+  const path = /^jsonpath=(\{\.subsets.*\})$/.exec(tests.join(" "))?.[1];
+  if (path) for (const target of targets) fieldReply(target, path).present?.();
+  return { targets, retries: true };
+}
+
 export const kubectl: Client = (args, call) => {
   if (!args.some((arg) => /^(wait|get|status)$/.test(arg))) throw notAWait();
   const options = kubectlOptions(args);
   const [verb, ...operands] = options.operands;
   if (verb === "get") return get(operands, options, call);
-  if (verb === "wait")
-    return {
-      targets: waitsFor(
-        operands,
-        options,
-        options.all("for").map((test) => `--for=${test}`),
-      ),
-      retries: true,
-    };
+  if (verb === "wait") return waitFor(operands, options);
   if (verb !== "rollout" || operands[0] !== "status") throw notAWait();
   const up = { stdout: "successfully rolled out\n" };
   return {

@@ -1,6 +1,6 @@
 import { Keep } from "../keep.ts";
 import { optionReader } from "../shell/options.ts";
-import { OPAQUE } from "../shell/values.ts";
+import { FOUND, OPAQUE } from "../shell/values.ts";
 import { notOnlyACheck, portAt, type Call, type Client, type Probe } from "./client.ts";
 
 /** What may be sent to an open port, and a ready server's answer. */
@@ -62,21 +62,21 @@ function lookup(
 ): Probe {
   const [host = "", ...more] = hosts;
   if (more.length > 0) throw new Keep("it asks a name server of its own choice");
-  const ip = call.reply({ present: () => true, is: (text) => (NOT_RESOLVED.test(text) ? false : undefined) });
+  const ip = call.reply({ ...FOUND, is: (text) => (NOT_RESOLVED.test(text) ? false : FOUND.is?.(text)) });
   return { targets: [{ check: "dns", host }], up: { stdout: `${answer(ip, host)}\n` }, down };
 }
 
 const nslookupOptions = optionReader("type|querytype|q= timeout= retry=", { singleDash: true });
 
 export const nslookup: Client = (args, call) =>
-  lookup(nslookupOptions(args).operands, call, (ip, host) => `Name:\t${host}\nAddress: ${ip}`, {
+  lookup(nslookupOptions(args).operands, call, (ip, host) => `Name:\t${host} ${ip}\nAddress: ${ip}`, {
     stdout: "** server can't find it: NXDOMAIN\n",
     stderr: "nslookup: can't resolve it\n",
   });
 
 export const getent: Client = ([database = "", ...hosts], call) => {
   if (!/^a?hosts(v[46])?$/.test(database)) throw notOnlyACheck();
-  return lookup(hosts, call, (ip, host) => `${ip} ${host}`, { status: 2 });
+  return lookup(hosts, call, (ip, host) => `${ip} STREAM ${host}`, { status: 2 });
 };
 
 const hostOptions = optionReader("4 6 t= W=");

@@ -102,7 +102,8 @@ export const BUILTINS: Readonly<Record<string, Program>> = {
     return Number(input === "");
   },
   wait(args, shell) {
-    if (args.length > 0) throw new Keep("it waits for only some of its background jobs");
+    if (args.length > 0 && args.length < shell.simulation.backgroundJobs && !shell.everyBranch)
+      throw new Keep("it waits for only some of its background jobs");
     shell.simulation.backgroundJobs = 0;
     return 0;
   },

@@ -31,6 +31,9 @@ export function simpleCommand(node: Command, shell: Shell): number {
   const words = fieldsOf(node.name, shell);
   if (DECLARES.test(words[0] ?? "") && !shell.functions.has(words[0] ?? "")) return declare(node, shell);
   for (const arg of node.args) words.push(...(arg.type === "Word" ? fieldsOf(arg, shell) : [arg.text]));
+  // `until $(curl -sf -o /dev/null URL)` runs nothing, and has the status of the substitution.
+  if (words.length === 0 && assignments.length === 0 && /\$\(|`/.test(node.name.text))
+    return redirected(node.redirects, shell, () => shell.status);
   const before = assignments.map(({ name }) => [name, shell.variables.has(name), shell.get(name)] as const);
   const { changed } = shell.simulation;
   for (const assignment of assignments) assign(assignment, shell);

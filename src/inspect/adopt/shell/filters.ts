@@ -6,7 +6,7 @@ import { optionReader, type Options } from "./options.ts";
 import { compile, escapeRegExp, fromPosix } from "./patterns.ts";
 import { contentsOf } from "./redirects.ts";
 import type { Shell } from "./shell.ts";
-import { hasReply, isKnown, OPAQUE, stronger, UNKNOWN } from "./values.ts";
+import { FOUND, hasReply, isKnown, OPAQUE, stronger, UNKNOWN } from "./values.ts";
 
 function unreadable(): Keep {
   return new Keep("it uses a filter in a way that adopt does not follow");
@@ -38,7 +38,9 @@ function filter(spec: string, own: number, apply: (lines: string[], options: Opt
     // A reply's first lines, such as its status line, are known, and a script may pick from those.
     if (hidden.length === 0 || (result.length > 0 && isKnown(lines[0] ?? "") && own + Number(options.has("n")) > 0))
       return printLines(result, shell);
-    return printLines([hasReply(hidden.join("")) ? OPAQUE : UNKNOWN], shell);
+    const { replies } = shell.simulation;
+    const text = hidden.join("");
+    return printLines([replies.in(text).whole ? replies.add(FOUND) : hasReply(text) ? OPAQUE : UNKNOWN], shell);
   };
 }
 
@@ -58,13 +60,9 @@ const grep: Program = (args, shell) => {
   if (hasReply(text)) {
     const { replies } = shell.simulation;
     if (options.has("v")) throw stronger();
-    if (/^\^?\.[*+]?$/.test(source)) replies.present(text);
-    else if (found.length === 0 && replies.is(text, patterns.join("|"))) found = patterns;
-    if (options.has("c") && found.length > 0)
-      return printLines(
-        [replies.add({ present: () => true, is: (count) => (count === "0" ? false : undefined) })],
-        shell,
-      );
+    if (/^\^?(\.|\[0-9\])[*+]?$/.test(source) && replies.present(text)) found = lines;
+    else if (found.length === 0 && replies.is(text, patterns.join("|"))) found = [replies.add(FOUND)];
+    if (options.has("c") && found.length > 0) return printLines([replies.add(FOUND)], shell);
   } else if (!isKnown(text + source)) found = shell.simulation.choose(`grep ${args.join(" ")}`) ? [UNKNOWN] : [];
   if (options.has("o")) found = found.map((line) => pattern.exec(line)?.[0] ?? line);
   if (!options.has("q")) printLines(options.has("c") ? [String(found.length)] : found, shell);

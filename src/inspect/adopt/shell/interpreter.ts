@@ -147,7 +147,8 @@ function caseOf({ word, items }: Case, shell: Shell): number {
 
 function loop(body: SyntaxNode, shell: Shell, goesOn: (turn: number) => boolean): number {
   let status = 0;
-  for (let turn = 0; shell.everyBranch ? turn === 0 : true; turn++) {
+  // Taking every branch, the second turn shows what the first one's assignments do to earlier commands.
+  for (let turn = 0; !shell.everyBranch || turn < 2; turn++) {
     try {
       if (!goesOn(turn) && !shell.everyBranch) break;
       status = shell.run(body);

@@ -1,6 +1,7 @@
 import type { Function as FunctionNode, SyntaxNode } from "unbash";
 import { Keep } from "../keep.ts";
 import type { Simulation } from "./simulation.ts";
+import { hasReply } from "./values.ts";
 
 const MAX_VALUE = 64 * 1024;
 /** These make a shell or a client load code or settings that the input does not show. */
@@ -64,6 +65,7 @@ export class Shell {
   }
 
   runText(text: string): number {
+    if (hasReply(text)) throw new Keep("it runs what a server sends");
     return this.run(this.simulation.subject.scripts.parse(text));
   }
 

@@ -23,7 +23,12 @@ export interface Reply {
   present?(): boolean | undefined;
   /** What `jq FILTER` makes of it. */
   select?(filter: string): Reply | undefined;
+  /** It is there whole or not at all, so a field or a count of it says no more than that. */
+  whole?: boolean;
 }
+
+/** A line that was found, or a count of such lines. */
+export const FOUND: Reply = { whole: true, present: () => true, is: (text) => (text === "0" ? false : undefined) };
 
 export function stronger(): Keep {
   return new Keep("it waits for a particular reply, which is more than a need can say");
