@@ -1,8 +1,10 @@
 // The library's KubeConfig imports an index of all its generated clients and models, which nothing here uses and which
 // cost 70 MB and half a second. This bundles KubeConfig with just the two modules that it takes from that index.
-import { chmodSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import ts from "typescript";
+import { buildPage } from "./build-page.js";
+import { writeLicences } from "./licences.js";
 
 const contents = `export { createConfiguration } from "./configuration.js"; export { ServerConfiguration } from "./servers.js";`;
 
@@ -29,17 +31,8 @@ const { metafile } = await build({
   ],
 });
 
-const packages = new Set(
-  Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
-);
-const licences = [...packages].map((folder) => {
-  const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
-  const texts = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
-  return [`${name} ${version} (${license})`, ...texts.map((file) => readFileSync(`${folder}/${file}`, "utf8"))].join(
-    "\n\n",
-  );
-});
-writeFileSync("dist/kube/kube-config.licences.txt", licences.join("\n\n"));
+writeLicences("dist/kube/kube-config.licences.txt", metafile);
+await buildPage();
 
 // Only the public API gets declarations, so a consumer's compiler never reads the types of our dependencies.
 for (const name of ["index", ...["errors", "judge", "parse", "types"].map((file) => `library/${file}`)]) {

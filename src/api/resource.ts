@@ -44,6 +44,9 @@ function known(apiVersion: string, plural: string, kind: string, scope: "namespa
 export const PODS = known("v1", "pods", "Pod", "namespaced");
 export const SERVICES = known("v1", "services", "Service", "namespaced");
 export const SECRETS = known("v1", "secrets", "Secret", "namespaced");
+export const CONFIG_MAPS = known("v1", "configmaps", "ConfigMap", "namespaced");
+export const CLAIMS = known("v1", "persistentvolumeclaims", "PersistentVolumeClaim", "namespaced");
+export const QUOTAS = known("v1", "resourcequotas", "ResourceQuota", "namespaced");
 export const EVENTS = known("v1", "events", "Event", "namespaced");
 export const NODES = known("v1", "nodes", "Node", "cluster");
 export const NAMESPACES = known("v1", "namespaces", "Namespace", "cluster");

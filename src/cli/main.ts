@@ -17,6 +17,8 @@ import { register as release } from "./commands/release.ts";
 import { disarmCommand } from "./commands/disarm.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { printError } from "./terminal.ts";
+import { register as timeline } from "./commands/timeline.ts";
+import { register as ui } from "./commands/ui.ts";
 import { register as wait } from "./commands/wait.ts";
 import { register as why } from "./commands/why.ts";
 
@@ -26,6 +28,8 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   check,
   wait,
   why,
+  ui,
+  timeline,
   release,
   audit,
   lint,

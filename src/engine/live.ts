@@ -16,6 +16,7 @@ import { summarize, type Summary } from "./summary.ts";
 
 type Objects = Reading<readonly Summary[]>;
 
+const POLLED_MS = 5000;
 const LATE: Outcome = { state: "unknown", reason: "the API server did not answer in time", obstacle: "unreachable" };
 
 export interface LiveSources {
@@ -48,7 +49,10 @@ export class Live {
    * A `allowCached` caller takes a healthy cache's word rather than queue for a read.
    */
   async settle<T>(look: (reader: Reader) => T, deadline: number, allowCached = false): Promise<T> {
-    const { discovery, caches, probes, dial } = this.sources;
+    const { client, discovery, caches, probes, dial } = this.sources;
+    // A client with a cache asks again on a timer, long after this deadline.
+    const polled = (key: string, ask: (until: number) => Promise<Outcome>): Outcome | undefined =>
+      once(key, () => client.cache?.poll(key, () => ask(Date.now() + POLLED_MS)) ?? ask(deadline));
     const answers = new Map<string, unknown>();
     const pending = new Map<string, Promise<unknown>>();
     let lacking = COLD;
@@ -64,7 +68,9 @@ export class Live {
     const reader: Reader = {
       types: (suffices) => {
         if (discovery.served && suffices(discovery.served)) return { value: discovery.served };
-        if (!once("discovery", () => discovery.refresh().then(() => true))) return { problem: lacking };
+        const refresh = (): Promise<unknown> => discovery.refresh().then(() => discovery.served ?? true);
+        if (!once("discovery", () => client.cache?.poll("discovery", refresh) ?? refresh()))
+          return { problem: lacking };
         return discovery.served && !discovery.error
           ? { value: discovery.served }
           : { problem: unreachable(discovery.error) };
@@ -75,11 +81,12 @@ export class Live {
         const cached = query.background || crowded ? caches.peek(query) : undefined;
         return cached?.value ? cached : (once(key, () => this.list(query)) ?? { problem: lacking });
       },
-      probe: (api) => once(apiPath(api), () => probes.live(api, allowCached)) ?? lacking,
+      probe: (api) => polled(apiPath(api), () => probes.live(api, allowCached)) ?? lacking,
       dial:
         dial &&
         ((address) =>
-          once(`dial ${addressKey(address)}`, () => dial(address, deadline)) ?? (lacking === COLD ? COLD : UNANSWERED)),
+          polled(`dial ${addressKey(address)}`, (until) => dial(address, until)) ??
+          (lacking === COLD ? COLD : UNANSWERED)),
     };
     for (;;) {
       const result = look(reader);

@@ -1,3 +1,5 @@
+import { newest } from "./events.ts";
+import { NEEDS } from "../api/keys.ts";
 import { summarize, type Summary } from "../engine/summary.ts";
 import { type Client, hasCode } from "../kube/client.ts";
 import { getOne, listAll, listEach, type Scope } from "../kube/list.ts";
@@ -73,7 +75,7 @@ export function remembered<K, V>(known: Map<K, V>, key: K, make: () => V): V {
 }
 
 /** Without a right or without the CRD there is less to tell, but still something. */
-function unlessHidden(error: unknown): undefined {
+export function unlessHidden(error: unknown): undefined {
   if (hasCode(error, 403, 404)) return undefined;
   throw error;
 }
@@ -96,7 +98,7 @@ export class Snapshot {
 
   /** `everywhere` reads across namespaces, so that the number of requests does not grow with theirs. */
   constructor(
-    private readonly client: Client,
+    readonly client: Client,
     private readonly everywhere = false,
   ) {}
 
@@ -146,19 +148,32 @@ export class Snapshot {
     return [...tops.values()];
   }
 
+  /** Every topmost workload. A bare pod counts only if it is held or declares needs. */
+  async everything(namespace?: string): Promise<{ namespace: string; workload: Workload }[]> {
+    const declaring = (pod: KubeObject): WorkloadSummary | undefined =>
+      pod.metadata?.annotations?.[NEEDS] && !workloadOf(pod).owner ? summaryOf(PODS, pod) : undefined;
+    const [stuck, ...all] = await Promise.all([
+      this.candidates(namespace),
+      this.within(new Map(), { resource: PODS, namespace }, declaring),
+      ...this.summaries(namespace),
+    ]);
+    const tops = all
+      .flatMap((some = []) => some)
+      .flatMap(({ namespace: home = "", workload }) => (workload.owner ? [] : { namespace: home, workload }));
+    return [...new Map([...tops, ...stuck].map((top) => [top.workload.uid, top])).values()];
+  }
+
   /** Why the controller of this workload, or of one that it owns, last failed to make a pod that it still lacks. */
   async lastFailedCreate(namespace: string, { uid }: Workload): Promise<string | undefined> {
+    const { workloads, children } = await this.place(namespace);
+    const makers = [workloads.get(uid)?.workload, ...(children.get(uid) ?? [])].filter((each) => each?.lacksPods);
+    if (makers.length === 0) return undefined;
     const scope = { resource: EVENTS, namespace, fieldSelector: "reason=FailedCreate" };
-    const [place, events = []] = await Promise.all([
-      this.place(namespace),
-      this.within(this.failedCreates, scope, (event) => event).catch(unlessHidden),
-    ]);
-    const own = events.filter((event) => {
-      const maker = place.workloads.get(textAt(event, "involvedObject", "uid") ?? "");
-      return maker?.workload.lacksPods && place.lineage(maker.workload).chain.some((link) => link.uid === uid);
-    });
-    const timeOf = (event: KubeObject): string => textAt(event, "lastTimestamp") ?? "";
-    return textAt(own.sort((a, b) => timeOf(a).localeCompare(timeOf(b))).at(-1), "message");
+    const events = await this.within(this.failedCreates, scope, (event) => event).catch(unlessHidden);
+    const own = events?.filter((event) =>
+      makers.some((maker) => maker?.uid === textAt(event, "involvedObject", "uid")),
+    );
+    return textAt(newest(own ?? []), "message");
   }
 
   policies(): Promise<Policy[] | undefined> {

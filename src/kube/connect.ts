@@ -13,6 +13,7 @@ export interface Connection {
   client: Client;
   /** The context's namespace; in a pod, the pod's. */
   namespace: string;
+  context: string;
 }
 
 export interface ConnectOptions extends Partial<PluginOptions> {
@@ -51,5 +52,5 @@ export function connect(options: ConnectOptions): Connection {
   const gzip = !chosen?.cluster["disable-compression"];
   const client = retry ? new RetryingClient(config, agent, { gzip, onWarning }) : new Client(config, agent);
   const namespace = config.getContextObject(config.getCurrentContext())?.namespace?.trim() || "default";
-  return { client, namespace };
+  return { client, namespace, context: chosen?.name ?? "in-cluster" };
 }

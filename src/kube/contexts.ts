@@ -49,6 +49,7 @@ export type User = z.infer<typeof USER>;
 export type Cluster = z.infer<typeof CLUSTER> & { server: string };
 
 export interface Chosen {
+  name: string;
   cluster: Cluster;
   user: User;
   namespace?: string;
@@ -68,7 +69,7 @@ export function chooseContext(paths: readonly string[], wanted: string | undefin
   if (!cluster?.server) throw new Error(`it lacks the cluster of the context "${name}"`);
   const user = files.flatMap((file) => file.users ?? []).find((entry) => entry.name === context.user)?.user ?? {};
   const server = withScheme(cluster.server);
-  return { cluster: { ...cluster, server }, user, namespace: context.namespace ?? undefined };
+  return { name, cluster: { ...cluster, server }, user, namespace: context.namespace ?? undefined };
 }
 
 /** kubectl takes a bare `HOST:PORT` for plain HTTP. */

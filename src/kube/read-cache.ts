@@ -1,6 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
 import type { KubeObject } from "../api/object.ts";
 import { nameOf } from "../api/resource.ts";
 import { matches, parseSelector } from "../needs/selector.ts";
+import { pause } from "../util/timing.ts";
 import { ApiError, type Client, hasCode } from "./client.ts";
 import type { Scope } from "./list.ts";
 import { ListWatch } from "./list-watch.ts";
@@ -8,6 +10,7 @@ import { ListWatch } from "./list-watch.ts";
 /** Past this many watches on single objects of a type, one watch on the type takes further names. */
 const NAMED_WATCHES = 8;
 const IDLE_MS = 60_000;
+const POLL_MS = 1000;
 
 /** The objects of one watch, by namespace and name. */
 class Store {
@@ -38,7 +41,9 @@ class Store {
 
   read({ namespace, name, labelSelector }: Partial<Scope>): KubeObject[] {
     const places = namespace === undefined ? [...this.byNamespace.values()] : [this.byNamespace.get(namespace)];
-    const found = places.flatMap((place) => (name === undefined ? [...(place?.values() ?? [])] : (place?.get(name) ?? [])));
+    const found = places.flatMap((place) =>
+      name === undefined ? [...(place?.values() ?? [])] : (place?.get(name) ?? []),
+    );
     const selector = parseSelector(labelSelector ?? "");
     return found.filter(({ metadata }) => matches(selector, metadata?.labels));
   }
@@ -63,20 +68,16 @@ class Store {
  * cluster once can then be run again after every change, at no cost to the API server.
  */
 export class ReadCache {
-  /** An object in this scope has changed, or its watch has failed or recovered. */
-  onChange: (scope: Scope) => void = () => {};
+  /** An object in this scope has changed, its watch has failed or recovered, or a poll has a new answer. */
+  onChange: (scope?: Scope) => void = () => {};
   private readonly stores = new Map<string, Store>();
+  private readonly polls = new Map<string, { answer: Promise<unknown>; usedAt: number }>();
 
   /** `everywhere` watches across namespaces, so that the number of watches does not grow with theirs. */
   constructor(
     private readonly client: Client,
     private readonly everywhere: boolean,
   ) {}
-
-  /** Why a watch is out of date. Lacking a right or a type does not count: readers are told so, as by the server. */
-  get error(): unknown {
-    return [...this.stores.values()].find(({ watch }) => isOutage(watch.error))?.watch.error;
-  }
 
   /** Throws what the API server last answered, if that was not a list. */
   async list(asked: Scope): Promise<KubeObject[]> {
@@ -86,12 +87,32 @@ export class ReadCache {
       const store = this.store(watched);
       await store.tried;
       ({ error } = store.watch);
-      // While a watch lists again, what it held is the best answer. `error` tells the user.
-      if (error === undefined || (store.watch.synced && isOutage(error))) return store.read(scope);
+      // A watch that has merely expired lists again at once.
+      if (error === undefined || (store.watch.synced && hasCode(error, 410))) return store.read(scope);
       // RBAC may allow a single namespace, or a single name.
       if (!hasCode(error, 403, 405)) break;
     }
     throw error;
+  }
+
+  /** For what cannot be watched, such as an address. Only the first call waits, so a slow answer delays no later read. */
+  poll<T>(key: string, ask: () => Promise<T>): Promise<T> {
+    const known = this.polls.get(key);
+    const poll = known ?? { answer: ask(), usedAt: 0 };
+    poll.usedAt = Date.now();
+    this.polls.set(key, poll);
+    const repeat = async (): Promise<void> => {
+      for (;;) {
+        const was = await poll.answer;
+        await pause(POLL_MS);
+        if (this.polls.get(key) !== poll) return;
+        const now = await ask();
+        poll.answer = Promise.resolve(now);
+        if (!isDeepStrictEqual(now, was)) this.onChange();
+      }
+    };
+    if (!known) repeat().catch(() => this.polls.delete(key));
+    return poll.answer as Promise<T>;
   }
 
   /** Cuts short every backoff, and every watch on a connection that may have died silently. */
@@ -101,6 +122,7 @@ export class ReadCache {
 
   /** Ends the watches that nothing has read for a while, or all of them. */
   sweep(idleMs = IDLE_MS): void {
+    for (const [key, { usedAt }] of this.polls) if (Date.now() - usedAt >= idleMs) this.polls.delete(key);
     for (const [key, { watch, usedAt }] of this.stores) {
       if (Date.now() - usedAt < idleMs) continue;
       watch.stop();
@@ -128,10 +150,6 @@ export class ReadCache {
     store.usedAt = Date.now();
     return store;
   }
-}
-
-function isOutage(error: unknown): boolean {
-  return error !== undefined && !hasCode(error, 403, 404, 405);
 }
 
 function keyOf({ resource, namespace, name, fieldSelector, metadataOnly }: Scope): string {

@@ -9,6 +9,7 @@ import { bulk } from "./rows/bulk.ts";
 import { createLatency, scaling } from "./rows/create-latency.ts";
 import { lintScaling } from "./rows/lint.ts";
 import { large, memory } from "./rows/memory.ts";
+import { page } from "./rows/page.ts";
 import { releaseLatency } from "./rows/release-latency.ts";
 import { refusals, throughput } from "./rows/reviews.ts";
 
@@ -22,6 +23,7 @@ const ROWS: Record<string, (bench: Bench) => Promise<Result[]>> = {
   memory,
   bulk,
   large,
+  page,
 };
 
 const { values } = parseArgs({ options: { full: { type: "boolean" }, only: { type: "string" } } });

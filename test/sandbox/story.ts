@@ -1,4 +1,4 @@
-// `npm start`: a refusal, a delay and a hold, on a real control plane.
+// `npm start`: a refusal, a delay, a hold and the page, on a real control plane.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -6,8 +6,10 @@ import { styleText } from "node:util";
 import { stringify } from "yaml";
 import { configMap, deployment, service } from "../cluster/support/builders.ts";
 import { clusterOf, isHeld, isReady } from "../cluster/support/cluster.ts";
+import { stuckBookshop } from "./bookshop.ts";
 import { foreground } from "./foreground.ts";
 import { attachSandbox } from "./handle.ts";
+import { startPage } from "./page.ts";
 import { quote } from "./workspace.ts";
 
 const interactive = process.stdout.isTTY === true;
@@ -69,18 +71,20 @@ await foreground({}, async (dir, signal) => {
   await cluster.untilPods(worker, isReady);
   await type("kubectl get pods -l app=worker");
 
-  if (interactive) {
-    console.log(`
-${styled("bold", "Your turn.")} The sandbox stays up until Ctrl-C. In another terminal:
+  console.log(`\n${styled("bold", "4. A stuck application")}\n`);
+  const { templates, storage } = await stuckBookshop(cluster, await cluster.namespace({ name: "bookshop" }));
+  write("mend.yaml", templates, ...storage);
+  await type("kubeneeds why deployment/web -n bookshop", 1);
+  console.log(styled("cyan", "  $ kubeneeds ui -n bookshop"));
+  const page = await startPage(["-n", "bookshop"], cluster.sandbox.env);
+  const lifetime = interactive ? "The sandbox stays up until Ctrl-C." : "In a terminal, the sandbox would now stay up.";
+  console.log(`
+${styled("bold", "Your turn.")} ${lifetime} In another terminal, mend the application and watch the page:
 
   cd ${quote(dir)} && . ./env
-  kubectl apply -f web.yaml                  # still refused: job/migrate is missing
-  kubeneeds check service/postgres job/migrate
-  kubectl create job migrate --image=any     # a stand-in for the kubelet completes it
-  kubeneeds wait job/migrate
-  kubectl apply -f web.yaml
-  kubectl get needs -A
-`);
-  }
+  kubectl apply -f mend.yaml        # the StorageClass and the ConfigMap that it lacks
+  kubeneeds timeline -n bookshop    # where its start-up time went
+
+The page is at ${page.url}`);
   return interactive;
 });

@@ -5,35 +5,47 @@ import { toDot, toMermaid } from "../../inspect/why/diagrams.ts";
 import { isStuck, type Node, toJson } from "../../inspect/why/graph.ts";
 import { Tracer } from "../../inspect/why/tracer.ts";
 import { exit } from "../child.ts";
-import { EXIT } from "../../util/errors.ts";
+import { EXIT, UsageError } from "../../util/errors.ts";
 import { openCluster } from "../flags.ts";
 import { findWorkload, namespaceOf, readTarget } from "../target.ts";
 import { print, printJson } from "../terminal.ts";
 import { causeLines, treeLines } from "./why-text.ts";
+import { watchWhy } from "./why-watch.ts";
 import type { WhyFlags } from "./why.ts";
 
 export async function why(args: readonly string[], flags: WhyFlags): Promise<void> {
   const target = readTarget(args, flags.allNamespaces ? "-A" : undefined);
   const { client, namespace: current } = await openCluster(flags);
   const engine = new Engine(client, { addresses: await gatesAddresses(client) });
-  const survey = new Snapshot(client, flags.allNamespaces);
-  const tracer = new Tracer(engine, survey);
   const namespace = target ? namespaceOf(target, current) : current;
   const scope = flags.allNamespaces ? undefined : namespace;
-  const workload = target && (await findWorkload(client, engine.types.discovery, namespace, target));
-  // Someone who cannot list pods must not be told that none is held.
-  if (workload) await survey.heldPods(namespace);
-  const roots = await (workload
-    ? tracer.ofWorkload(namespace, workload)
-    : target
-      ? tracer.ofNeed(namespace, target)
-      : tracer.ofAll(scope));
+  let seenOnce = false;
+
+  const look = async (): Promise<Node[]> => {
+    const snapshot = new Snapshot(client, flags.allNamespaces);
+    const tracer = new Tracer(engine, snapshot);
+    if (!target) return tracer.ofAll(scope);
+    // A workload that is deleted while it is watched is reported as missing, and may come back.
+    const workload = await findWorkload(client, engine.types.discovery, namespace, target).catch((error: unknown) =>
+      seenOnce && error instanceof UsageError ? undefined : Promise.reject(error),
+    );
+    seenOnce = true;
+    if (!workload) return tracer.ofNeed(namespace, target);
+    // Someone who cannot list pods must not be told that none is held.
+    await snapshot.heldPods(namespace);
+    return tracer.ofWorkload(namespace, workload);
+  };
+  const show = (roots: Node[]): void => {
+    if (flags.output === "json") printJson(toJson(roots));
+    else if (flags.output) print((flags.output === "dot" ? toDot : toMermaid)(roots).join("\n"));
+    else print((target ? treeLines(roots, namespace) : causeLines(roots, scope)).join("\n"));
+  };
+  if (flags.watch) return watchWhy(client, flags, look, show);
+
+  const roots = await look();
   engine.stop();
   client.close();
-
-  if (flags.output === "json") printJson(toJson(roots));
-  else if (flags.output) print((flags.output === "dot" ? toDot : toMermaid)(roots).join("\n"));
-  else print((target ? treeLines(roots, namespace) : causeLines(roots, scope)).join("\n"));
+  show(roots);
   await exit(exitCodeOf(roots));
 }
 

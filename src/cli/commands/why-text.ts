@@ -1,4 +1,5 @@
 import { type Edge, nameFrom, type Node, type RootCause, rootCauses } from "../../inspect/why/graph.ts";
+import { commandLine } from "../../util/command-line.ts";
 import { printable } from "../../util/text.ts";
 import { ANNOTATION } from "../../api/keys.ts";
 import { count, paint, STATE_STYLE, type Style, table } from "../terminal.ts";
@@ -37,6 +38,12 @@ function notesOf({ notes }: Node): string[] {
   return notes.map((note) => paint("dim", printable(note, 2000)));
 }
 
+function nextStep({ node: { commands = [] }, cycle }: RootCause): string[] {
+  return cycle
+    ? []
+    : commands.slice(0, 1).map(({ args }) => paint("dim", `try: ${printable(commandLine(args), 1000)}`));
+}
+
 function headline({ node, cycle }: RootCause, home: string | undefined, now: number): string {
   if (!cycle) return lineOf(node, home, now);
   const where = node.namespace === home ? "" : ` in ${node.namespace}`;
@@ -62,7 +69,14 @@ export function treeLines(roots: readonly Node[], home: string, now = Date.now()
   for (const root of roots) visit({ to: root }, "", "");
   const causes = rootCauses(roots).filter(({ node, cycle }) => cycle || !roots.includes(node));
   if (causes.length === 0) return lines;
-  return [...lines, "", ...causes.map((cause) => `Root cause: ${headline(cause, home, now)}`)];
+  return [
+    ...lines,
+    "",
+    ...causes.flatMap((cause) => [
+      `Root cause: ${headline(cause, home, now)}`,
+      ...nextStep(cause).map((line) => `  ${line}`),
+    ]),
+  ];
 }
 
 /** All holds, by root cause. `home` is undefined for the whole cluster. */
@@ -72,7 +86,10 @@ export function causeLines(roots: readonly Node[], home: string | undefined, now
   const sections = causes.flatMap((cause) => {
     const { node, cycle, heldPods, workloads } = cause;
     const rows = workloads.slice(0, SHOWN_WORKLOADS).map(({ root, through }) => {
-      const way = through.map((each) => nameFrom(root.namespace, each)).filter((name, at, all) => name !== all[at - 1]);
+      const way = through
+        .filter(({ type }) => type === "need" || type === "workload")
+        .map((each) => nameFrom(root.namespace, each))
+        .filter((name, at, all) => name !== all[at - 1]);
       const cells = [nameFrom(home, root), standing(root, now), way.length > 0 ? `through ${way.join(" -> ")}` : ""];
       return cells.map((cell) => printable(cell, 1000));
     });
@@ -85,6 +102,7 @@ export function causeLines(roots: readonly Node[], home: string | undefined, now
     const body = [
       ...(cycle ? [] : notesOf(node)),
       ...new Set(byPolicy.flatMap(({ root }) => notesOf(root))),
+      ...nextStep(cause),
       `stops ${count(workloads.length, "workload")}${held}`,
       ...table(rows).map((row) => `  ${row}`),
       ...(rest > 0 ? [`  and ${rest} more; -o json lists all`] : []),

@@ -4,6 +4,7 @@ import { type ClusterFlags, clusterOptions, examples, namespaceOption, outputOpt
 export interface WhyFlags extends ClusterFlags {
   allNamespaces?: boolean;
   output?: string;
+  watch?: boolean;
 }
 
 export function register(program: Command): void {
@@ -16,10 +17,12 @@ export function register(program: Command): void {
     .argument("[TYPE/NAME...]", "a workload, or any object that one might need")
     .addOption(namespaceOption())
     .option("-A, --all-namespaces", "every hold in the cluster")
+    .option("-w, --watch", "keep going, and print the answer again whenever it changes")
     .addOption(outputOption(["json", "mermaid", "dot"]));
   examples(clusterOptions(command), [
     ["Why is it not starting?", "why deployment/api -n shop"],
     ["What holds the most pods?", "why -A"],
+    ["Follow a rollout", "why -n shop --watch"],
     ["Draw it", "why -A -o dot | dot -Tsvg > holds.svg"],
   ]).action(async (args: string[], flags: WhyFlags) => (await import("./why-run.ts")).why(args, flags));
 }

@@ -1,9 +1,18 @@
+import type { Resource } from "../../api/resource.ts";
+import type { Need } from "../../needs/need.ts";
 import { describeCycle, findDeadlocks, type Wait } from "../../policy/deadlock.ts";
+import type { Workload } from "../../policy/workload.ts";
 import type { State } from "../../readiness/verdict.ts";
 
-/** A workload, one of its unmet needs, or a pod that is unready for a reason of its own. */
+/** Something to type next. */
+export interface Command {
+  purpose: string;
+  args: string[];
+}
+
+/** A workload, one of its needs, a pod that is unready for a reason of its own, or an object that such a pod lacks. */
 export interface Node {
-  type: "workload" | "need" | "pod";
+  type: "workload" | "need" | "pod" | "object";
   title: string;
   /** Absent for what is cluster-scoped. */
   namespace?: string;
@@ -20,6 +29,13 @@ export interface Node {
   /** `key` is the same for all members. */
   cycle?: { path: string; key: string };
   causes: Edge[];
+  commands?: Command[];
+  /** Only in the whole graph: a workload's needs that stop none of its pods, and a need's providers that are in order. */
+  others?: Edge[];
+  /** What the node stands for. JSON leaves these out. */
+  workload?: Workload;
+  need?: Need;
+  resource?: Resource;
 }
 
 export interface Edge {
@@ -47,10 +63,23 @@ export function nameFrom(home: string | undefined, { title, namespace }: Node): 
   return namespace === undefined || namespace === home ? title : `${title} -n ${namespace}`;
 }
 
+/** The same for one thing in every trace, whatever its state. */
+export function idOf({ type, namespace = "", title }: Pick<Node, "type" | "namespace" | "title">): string {
+  return `${type}:${namespace}:${title}`;
+}
+
+/** Its causes, and in the whole graph the rest too. */
+export function edgesOf({ causes, others = [] }: Node): Edge[] {
+  return [...causes, ...others];
+}
+
 /** Everything that the roots lead to, nearest first, each with the node that it was first reached from. */
-export function reach(roots: readonly Node[]): Map<Node, Node | undefined> {
+export function reach(
+  roots: readonly Node[],
+  edges = (node: Node): Edge[] => node.causes,
+): Map<Node, Node | undefined> {
   const reached = new Map<Node, Node | undefined>(roots.map((root) => [root, undefined]));
-  for (const from of reached.keys()) for (const { to } of from.causes) if (!reached.has(to)) reached.set(to, from);
+  for (const from of reached.keys()) for (const { to } of edges(from)) if (!reached.has(to)) reached.set(to, from);
   return reached;
 }
 
@@ -119,6 +148,10 @@ export function toJson(roots: readonly Node[]): object {
     nodes: [...ids].map(([node, id]) => ({
       id,
       ...node,
+      workload: undefined,
+      need: undefined,
+      resource: undefined,
+      others: undefined,
       cycle: node.cycle?.path,
       causes: node.causes.map(({ to, ...edge }) => ({ id: ids.get(to), ...edge })),
     })),

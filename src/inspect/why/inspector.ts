@@ -7,7 +7,7 @@ import type { Need } from "../../needs/need.ts";
 import { parseNeeds } from "../../needs/parse.ts";
 import { type BindingResult, resultOf } from "../../policy/binding-result.ts";
 import { type Binding, bindings, type Dependent, type Policies } from "../../policy/bindings.ts";
-import { appliedDependent, claimedOwner, heldDependent, revisionHistory } from "../../policy/dependents.ts";
+import { appliedDependent, claimedOwner, heldDependent, nextPod, revisionHistory } from "../../policy/dependents.ts";
 import type { Finding } from "../../policy/finding.ts";
 import { type Policy, readPolicy } from "../../policy/needs-policy.ts";
 import { type NeedReport, type NeedsStatus, storedMemory } from "../../policy/needs-status.ts";
@@ -35,6 +35,7 @@ export class Inspector {
   constructor(
     private readonly engine: Engine,
     private readonly snapshot: Snapshot,
+    private readonly allProviders = false,
   ) {}
 
   /** What holds these pods. Alike pods are asked about once. */
@@ -68,6 +69,21 @@ export class Inspector {
     return this.evaluate(appliedDependent(namespace, chain), topOf(chain));
   }
 
+  /** All that a new revision would be asked for, as a workload or as pods. Each source once. */
+  async ofNewRevision(namespace: string, chain: Chain): Promise<BindingResult[]> {
+    const reported = (status: Status): Policy[] =>
+      [...new Set(status?.needs?.map(({ source }) => source))].flatMap((text) =>
+        asReported(parseSource(text), status, "hold"),
+      );
+    const results: BindingResult[] = [];
+    for (const dependent of [nextPod(namespace, chain), appliedDependent(namespace, chain)]) {
+      const isNew = ({ requirement }: Binding): boolean =>
+        !results.some((known) => known.requirement.source.text === requirement.source.text);
+      results.push(...(await this.evaluate(dependent, topOf(chain), reported, isNew)));
+    }
+    return results;
+  }
+
   find(need: Need, context: Context): Promise<Finding> {
     const settle = async (): Promise<Finding> =>
       this.queue.add(() => this.engine.settle(need, context, Date.now() + READ_MS), { throwOnTimeout: true });
@@ -99,7 +115,7 @@ export class Inspector {
   }
 
   private async check({ binding, needs, context: gates }: Check, status: Status): Promise<BindingResult> {
-    const context: Context = { ...gates, trust: "caller" };
+    const context: Context = { ...gates, allProviders: this.allProviders, trust: "caller" };
     const reports = status?.needs?.filter(({ source }) => source === binding.requirement.source.text) ?? [];
     const look = async (need: Need): Promise<Finding> => {
       const finding = await this.find(need, context);

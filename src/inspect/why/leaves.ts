@@ -37,7 +37,7 @@ function isHidden({ obstacle }: Finding): boolean {
 }
 
 /** A node for each of the commonest reasons why a workload's pods are not ready. */
-export function unreadyPods(pods: readonly WorkloadSummary[], owner: Workload): Node[] {
+export function unreadyPods(pods: readonly WorkloadSummary[], owner: Workload): { node: Node; name: string }[] {
   const alike = new Map<string, WorkloadSummary[]>();
   for (const pod of pods) {
     // A controller has replaced an evicted pod long since. Only a Job's failed pods bear on its outcome.
@@ -49,6 +49,9 @@ export function unreadyPods(pods: readonly WorkloadSummary[], owner: Workload): 
     const [{ name, namespace, verdict }] = group as [WorkloadSummary];
     const notes = group.length > 1 ? [`${group.length - 1} more of its pods: ${verdict.reason}`] : [];
     const title = `pod/${name}`;
-    return { type: "pod", title, namespace, state: verdict.state, reason: seen(verdict), notes, causes: [] };
+    return {
+      name,
+      node: { type: "pod", title, namespace, state: verdict.state, reason: seen(verdict), notes, causes: [] },
+    };
   });
 }

@@ -1,25 +1,27 @@
 import PQueue from "p-queue";
 import type { Engine } from "../../engine/engine.ts";
-import { nameOf } from "../../api/resource.ts";
+import { CLAIMS, nameOf, sameType } from "../../api/resource.ts";
 import { withText } from "../../needs/format.ts";
 import type { Need } from "../../needs/need.ts";
 import { formatSelector } from "../../needs/selector.ts";
 import { isBlocked, notesOf } from "../../policy/decide.ts";
+import { missingPods } from "../../policy/dependents.ts";
+import { storedMemory } from "../../policy/needs-status.ts";
 import { leavesOf, seen } from "../../policy/finding.ts";
 import { NEEDS } from "../../api/keys.ts";
 import { type Provider, provides } from "../../policy/providers.ts";
-import { titleOf, topOf, type Workload } from "../../policy/workload.ts";
+import { type Chain, titleOf, topOf, type Workload } from "../../policy/workload.ts";
 import type { BindingResult } from "../../policy/binding-result.ts";
-import { type Holding, type Place, remembered, type Snapshot } from "../snapshot.ts";
-import { type Edge, isStuck, markCycles, type Node, reach } from "./graph.ts";
+import { type Holding, type Place, remembered, type Snapshot, type WorkloadSummary } from "../snapshot.ts";
+import { type Edge, edgesOf, idOf, isStuck, markCycles, type Node, reach } from "./graph.ts";
 import { Inspector, type Told } from "./inspector.ts";
+import { LastHop } from "./last-hop.ts";
 import { heldDetails, unreadyPods } from "./leaves.ts";
-import { missingPods } from "../../policy/dependents.ts";
-import { storedMemory } from "../../policy/needs-status.ts";
 
 /** Builds the graph from workloads, through their unmet needs, to whatever would meet those. Use one for one question. */
 export class Tracer {
   private readonly inspector: Inspector;
+  private readonly lastHop: LastHop;
   private readonly nodes = new Map<string, Node>();
   /** For each need, lists of workloads: one out of each list must start for it to be met. */
   private readonly runners = new Map<Node, Node[][]>();
@@ -29,8 +31,11 @@ export class Tracer {
   constructor(
     private readonly engine: Engine,
     private readonly snapshot: Snapshot,
+    /** `whole` also follows what is in order, into each node's `others`. */
+    private readonly options: { whole?: boolean } = {},
   ) {
-    this.inspector = new Inspector(engine, snapshot);
+    this.inspector = new Inspector(engine, snapshot, options.whole);
+    this.lastHop = new LastHop(snapshot.client);
   }
 
   ofWorkload(namespace: string, workload: Workload): Promise<Node[]> {
@@ -49,6 +54,12 @@ export class Tracer {
     return roots.filter(isStuck);
   }
 
+  /** Every workload in one namespace or in all, or else just the one given, each in its own state. */
+  async ofEverything(namespace?: string, only?: Workload): Promise<Node[]> {
+    const tops = only && namespace ? [{ namespace, workload: only }] : await this.snapshot.everything(namespace);
+    return this.complete(tops.map((top) => this.workload(top.namespace, top.workload)));
+  }
+
   private async complete(roots: Node[]): Promise<Node[]> {
     while (this.unfilled.length > 0) await new PQueue({ concurrency: 128 }).addAll(this.unfilled.splice(0));
     // A provider that is in order, or that only repeats the need, explains nothing.
@@ -57,8 +68,12 @@ export class Tracer {
       to.causes.length > 0 ||
       (to.state !== "not held" && to.state !== "ready" && to.title !== need.title);
     markCycles(roots, (need) => this.runners.get(need) ?? []);
-    for (const node of [...reach(roots).keys()])
-      if (node.type === "need") node.causes = node.causes.filter((edge) => tells(node, edge));
+    for (const node of [...reach(roots, edgesOf).keys()]) {
+      if (node.type !== "need") continue;
+      const quiet = node.causes.filter((edge) => !tells(node, edge));
+      node.causes = node.causes.filter((edge) => !quiet.includes(edge));
+      if (this.options.whole) node.others = [...(node.others ?? []), ...quiet];
+    }
     return roots;
   }
 
@@ -72,12 +87,33 @@ export class Tracer {
 
   private workload(namespace: string, workload: Workload, asked = false): Node {
     const start = { type: "workload", title: titleOf(workload), namespace, state: "not held", reason: "" } as const;
-    return this.node(workload.uid, start, async (node) => {
+    return this.node(workload.uid, { ...start, workload }, async (node) => {
       const place = await this.snapshot.place(namespace);
       const held = place.held.get(workload.uid);
       if (held) await this.fillHeld(node, namespace, place, held);
       else await this.fillFree(node, namespace, place, workload, asked);
+      if (this.options.whole) await this.fillOthers(node, namespace, place.lineage(workload).chain);
     });
+  }
+
+  private async fillOthers(node: Node, namespace: string, chain: Chain): Promise<void> {
+    const edges = new Map<Node, Edge>();
+    for (const { requirement, findings, unmet } of await this.inspector.ofNewRevision(namespace, chain)) {
+      for (const finding of findings) {
+        // A policy does not ask a workload for what it provides itself.
+        for (const leaf of leavesOf([finding]).filter((each) => each.state === "ready" || unmet.includes(each))) {
+          const to = this.need(namespace, leaf);
+          const known = edges.has(to) || node.causes.some((edge) => idOf(edge.to) === idOf(to));
+          if (!known)
+            edges.set(to, {
+              to,
+              source: requirement.source.text,
+              via: leaf === finding ? undefined : finding.need.text,
+            });
+        }
+      }
+    }
+    node.others = [...edges.values()];
   }
 
   private async fillHeld(node: Node, namespace: string, place: Place, held: readonly Holding[]): Promise<void> {
@@ -99,13 +135,35 @@ export class Tracer {
     const summary = self.kind === "Pod" ? pods[0] : place.workloads.get(self.uid);
     if (await this.fillRefused(node, namespace, place, self)) return;
     if (!asked && summary) Object.assign(node, { state: summary.verdict.state, reason: seen(summary.verdict) });
-    if (self.kind !== "Pod") node.causes.push(...unreadyPods(pods, self).map((to) => ({ to })));
+    await this.fillOwnTrouble(node, namespace, self, summary, pods);
     if (!asked) return;
     const declared = await this.inspector.ofDeclared(namespace, chain);
     this.link(node, namespace, declared);
     const needs = declared.some(isBlocked) ? "a need is unmet" : "its needs are met";
     node.reason = declared.length > 0 ? needs : "it declares no needs";
     if (summary && summary.verdict.state !== "ready") node.notes.push(seen(summary.verdict));
+  }
+
+  /** What keeps a workload unready when no need does. */
+  private async fillOwnTrouble(
+    node: Node,
+    namespace: string,
+    self: Workload,
+    summary: WorkloadSummary | undefined,
+    pods: readonly WorkloadSummary[],
+  ): Promise<void> {
+    // A Job that completed has made up for the pods that failed.
+    if (summary?.complete) return;
+    if (self.kind === "Pod") {
+      if (summary && summary.verdict.state !== "ready") await this.lastHop.ofPod(node, namespace, self.name);
+      return;
+    }
+    for (const { node: to, name } of unreadyPods(pods, self)) {
+      node.causes.push({ to });
+      await this.lastHop.ofPod(to, namespace, name);
+    }
+    const refusal = await this.snapshot.lastFailedCreate(namespace, self);
+    if (refusal) await this.lastHop.ofRefusal(node, namespace, refusal);
   }
 
   /** Says whether its controller lacks pods because they are refused, or were. */
@@ -167,15 +225,23 @@ export class Tracer {
       state,
       reason: seen(finding),
       fromGate,
+      need,
+      resource: type,
     } as const;
     return this.node(JSON.stringify([identity, namespace, state, start.reason]), start, async (node) => {
-      if (state === "failed" || state === "unknown") return;
-      for (const provider of providers) await this.follow(node, provider);
+      const pending = state === "waiting" || state === "missing";
+      for (const provider of providers) {
+        if (pending) await this.follow(node, provider);
+        else if (this.options.whole)
+          (node.others ??= []).push(...(await this.runnersOf(provider)).map((to) => ({ to })));
+      }
+      if (pending && type && sameType(type, CLAIMS) && namespace && bare?.name)
+        await this.lastHop.ofClaim(node, namespace, bare.name);
     });
   }
 
-  private async follow(node: Node, provider: Provider): Promise<void> {
-    const { namespace, kind, selector } = provider;
+  private async runnersOf(provider: Provider): Promise<Node[]> {
+    const { namespace, kind } = provider;
     const place = await this.snapshot.place(namespace);
     const pods = kind === "Pod" ? await this.snapshot.pods(namespace) : [];
     const found = new Map<string, Workload>();
@@ -184,7 +250,14 @@ export class Tracer {
       const shown = kind === "Pod" ? topOf(place.lineage(workload).chain) : workload;
       found.set(shown.uid, shown);
     }
-    const runners = [...found.values()].map((workload) => this.workload(namespace, workload));
+    return [...found.values()].map((workload) => this.workload(namespace, workload));
+  }
+
+  private async follow(node: Node, provider: Provider): Promise<void> {
+    const { namespace, kind, selector } = provider;
+    const place = await this.snapshot.place(namespace);
+    const pods = kind === "Pod" ? await this.snapshot.pods(namespace) : [];
+    const runners = await this.runnersOf(provider);
     node.causes.push(...runners.map((to) => ({ to })));
     // A workload with held pods may also have one that is free, and starting.
     const held = new Set((await this.snapshot.heldPods(namespace).catch(() => [])).map(({ uid }) => uid));
@@ -195,7 +268,7 @@ export class Tracer {
       remembered(this.runners, node, () => []).push(
         ...(kind === "Pod" ? [runners] : runners.map((runner) => [runner])),
       );
-    if (found.size === 0 && kind === "Pod" && selector && node.state === "waiting" && !place.partial)
+    if (runners.length === 0 && kind === "Pod" && selector && node.state === "waiting" && !place.partial)
       node.notes.push(`no workload makes pods with the labels ${formatSelector(selector)}`);
   }
 }

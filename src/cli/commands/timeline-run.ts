@@ -1,0 +1,45 @@
+import { Engine } from "../../engine/engine.ts";
+import { gatesAddresses } from "../../inspect/allow-list.ts";
+import { Snapshot } from "../../inspect/snapshot.ts";
+import { criticalPath } from "../../inspect/timeline/critical-path.ts";
+import { readTimeline } from "../../inspect/timeline/read.ts";
+import { idOf } from "../../inspect/why/graph.ts";
+import { Tracer } from "../../inspect/why/tracer.ts";
+import { ReadCache } from "../../kube/read-cache.ts";
+import { EXIT, UsageError } from "../../util/errors.ts";
+import { exit } from "../child.ts";
+import { openCluster } from "../flags.ts";
+import { findWorkload, namespaceOf, readTarget } from "../target.ts";
+import { print, printJson } from "../terminal.ts";
+import { timelineJson, timelineLines } from "./timeline-text.ts";
+import type { TimelineFlags } from "./timeline.ts";
+
+export async function timeline(args: readonly string[], flags: TimelineFlags): Promise<void> {
+  const target = readTarget(args, flags.allNamespaces ? "-A" : undefined);
+  const { client, namespace: current } = await openCluster(flags);
+  const engine = new Engine(client, { addresses: await gatesAddresses(client) });
+  const namespace = target ? namespaceOf(target, current) : current;
+  const scope = flags.allNamespaces ? undefined : namespace;
+  const workload = target && (await findWorkload(client, engine.types.discovery, namespace, target));
+  if (target && !workload) throw new UsageError(`${target.text} is not a workload; name one, such as deployment/api`);
+  // The graph and the times come from the same lists.
+  const cache = (client.cache = new ReadCache(client, scope === undefined));
+  const tracer = new Tracer(engine, new Snapshot(client, flags.allNamespaces), { whole: true });
+  const all = await tracer.ofEverything(scope, workload);
+  const startUps = await readTimeline(client, all);
+  // Providers in other namespaces are listed, but the path ends in what was asked about.
+  const asked = new Set(all.map(idOf));
+  const now = Date.now();
+  const path = criticalPath(
+    startUps,
+    startUps.filter(({ id }) => asked.has(id)),
+    now,
+  );
+  cache.sweep(0);
+  engine.stop();
+  client.close();
+
+  if (flags.output === "json") printJson(timelineJson(startUps, path));
+  else print(...timelineLines(startUps, path, { home: scope, columns: process.stdout.columns, now }));
+  await exit(EXIT.ok);
+}

@@ -1,0 +1,67 @@
+import type { KubeObject } from "../../api/object.ts";
+import { CONTROLLER_REVISIONS, CONTROLLERS, PODS, type Resource, STATUSES } from "../../api/resource.ts";
+import type { Client } from "../../kube/client.ts";
+import { getOne, listAll } from "../../kube/list.ts";
+import type { NeedsStatus } from "../../policy/needs-status.ts";
+import { controllerOf } from "../../policy/workload.ts";
+import { at, listAt, textAt } from "../../readiness/fields.ts";
+import { remembered, unlessHidden } from "../snapshot.ts";
+import { edgesOf, type Node, reach } from "../why/graph.ts";
+import { startUpsOf } from "./last-need.ts";
+import { createdAt, parseTime, type Times, timesOf } from "./revision.ts";
+import type { StartUp } from "./types.ts";
+
+/** When an object last took a step towards being ready: its creation, or its newest true condition. */
+function settledAt(object: KubeObject): number {
+  const conditions = listAt(object.status, "conditions").filter((each) => at(each, "status") === "True");
+  return Math.max(createdAt(object), ...conditions.map((each) => parseTime(textAt(each, "lastTransitionTime")) ?? 0));
+}
+
+async function readMetAt(client: Client, { need, resource, namespace, state }: Node): Promise<number | undefined> {
+  if (state !== "ready" || need?.kind !== "object" || need.name === undefined || !resource) return undefined;
+  // A field that a test looks at keeps no time, and a workload has its own row.
+  if (
+    need.tests.some(({ kind }) => kind === "jsonpath") ||
+    [PODS, ...CONTROLLERS].some(({ kind }) => kind === resource.kind)
+  )
+    return undefined;
+  const object = await getOne(client, { resource, namespace, name: need.name }).catch(unlessHidden);
+  return object && settledAt(object);
+}
+
+/** The start-up of the workloads in a whole graph, and of those that provide for them. Give the client a cache first. */
+export async function readTimeline(client: Client, roots: readonly Node[]): Promise<StartUp[]> {
+  const nodes = [...reach(roots, edgesOf).keys()];
+  const workloads = nodes.filter(({ workload }) => workload);
+  const byUid = new Map<string | undefined, KubeObject>();
+  const owned = new Map<string | undefined, KubeObject[]>();
+  const statuses = new Map<string, NeedsStatus>();
+  const read = async (resource: Resource, namespace?: string): Promise<void> => {
+    for (const object of (await listAll(client, { resource, namespace }).catch(unlessHidden)) ?? []) {
+      if (resource === STATUSES) statuses.set((object as NeedsStatus).spec.workloadUID, object as NeedsStatus);
+      byUid.set(object.metadata?.uid, object);
+      remembered(owned, controllerOf(object)?.uid, () => []).push(object);
+    }
+  };
+  const types = [PODS, ...CONTROLLERS, CONTROLLER_REVISIONS, STATUSES];
+  const namespaces = [...new Set(workloads.map(({ namespace }) => namespace))];
+  const metAt = new Map<Node, number>();
+  await Promise.all([
+    ...namespaces.flatMap((namespace) => types.map((type) => read(type, namespace))),
+    ...nodes.map(async (node) => {
+      const time = await readMetAt(client, node);
+      if (time !== undefined) metAt.set(node, time);
+    }),
+  ]);
+
+  const times = new Map<Node, Times>();
+  for (const node of workloads) {
+    const uid = node.workload?.uid ?? "";
+    const top = byUid.get(uid);
+    // A CronJob's Job is remembered in the CronJob's status.
+    const memory = (statuses.get(uid) ?? statuses.get(node.workload?.owner?.uid ?? ""))?.status;
+    const own = top && timesOf(top, ({ metadata }) => owned.get(metadata?.uid) ?? [], memory);
+    if (own) times.set(node, own);
+  }
+  return startUpsOf({ times, metAt });
+}

@@ -1,0 +1,137 @@
+import { holdingPolicy, untilStatus } from "../cluster/support/holds.ts";
+import * as cluster from "../cluster/support/index.ts";
+import { stuckBookshop } from "../sandbox/bookshop.ts";
+import { box, boxes, expectAccessible, openPage } from "./support.ts";
+
+const { apply, configMap, deployment, eventually, isHeld, namespace, sandbox, tenant, unique, untilPods } = cluster;
+
+const causesOf = (page) => page.getByRole("list", { name: "Root causes" }).locator("> li > button");
+const placesOf = (page) =>
+  page
+    .locator(".box.workload")
+    .evaluateAll((all) => all.map((each) => [each.dataset.id, each.getBoundingClientRect().toJSON()]));
+
+test("a stuck application, from its root causes to its timeline", async () => {
+  const [ns, storageClass] = [await namespace(), unique("class")];
+  const { templates, storage } = await stuckBookshop(cluster, ns, storageClass);
+  const { page } = await openPage(["-n", ns], sandbox.env);
+  const panel = page.getByRole("complementary");
+
+  // Root causes, largest first, each with what to type.
+  expect(await causesOf(page).allInnerTexts()).toEqual([
+    expect.stringMatching(`storageclass/${storageClass}[^]*postgres-data[^]*Stops 4 workloads · 8 pods held`),
+    expect.stringMatching(/configmap\/mail-templates[^]*Stops 1 workload/),
+  ]);
+  await page.getByRole("button", { name: /Copy: See which StorageClasses/ }).click();
+  expect(await page.evaluate(() => navigator.clipboard.readText())).toBe("kubectl get storageclass");
+
+  // Choosing one lights up all that it stops, and nothing else.
+  await causesOf(page).first().click();
+  await page.locator(".box.lit").first().waitFor();
+  expect(await boxes(page, ".workload.lit")).toEqual([
+    "deployment/catalog: held",
+    "deployment/orders: held",
+    "deployment/web: held",
+    "job/migrate: held",
+    "statefulset/postgres: waiting",
+  ]);
+  await expectAccessible(page);
+
+  await box(page, "deployment/catalog").click();
+  await panel
+    .getByText(/^Held for job\/migrate/)
+    .first()
+    .waitFor();
+  const details = await panel.innerText();
+  expect(details).toMatch(/2 pods held for \d+s/);
+  expect(details).toMatch(/job\/migrate\s+waiting\s+not finished.* from annotation/);
+  expect(details).toMatch(/service\/cache\s+ready/);
+  expect(details).toContain(`kubeneeds release deployment/catalog -n ${ns}`);
+  await expectAccessible(page);
+
+  // It mends with no reload. Nothing moves, and the choice stays.
+  const before = await placesOf(page);
+  await page.evaluate(() => (document.body.dataset.loaded = "once"));
+  await apply(templates, ...storage);
+  await eventually(async () => expect(await boxes(page, ":not(.good)")).toEqual([]));
+  expect(await placesOf(page)).toEqual(before);
+  expect(await boxes(page, ".chosen")).toEqual(["deployment/catalog: ready"]);
+  expect(await page.locator("body").getAttribute("data-loaded")).toBe("once");
+
+  // A healthy namespace shows its graph.
+  await page.keyboard.press("Escape");
+  await page.reload();
+  await panel.getByText("Nothing is held").waitFor();
+  expect(await boxes(page)).toHaveLength(8);
+  expect(await page.locator(".arrow").count()).toBe(8);
+
+  await page.getByRole("button", { name: "Timeline" }).click();
+  await page.getByRole("table").waitFor();
+  expect(await page.locator("tr.on-path .name").allInnerTexts()).toEqual([
+    "statefulset/postgres",
+    "job/migrate",
+    expect.stringMatching(/catalog|orders/),
+    "deployment/web",
+  ]);
+  const migrate = page.getByRole("row", { name: /^On the critical path.*job\/\s?migrate held/ });
+  expect((await migrate.locator(".held").boundingBox()).width).toBeGreaterThan(50);
+  await expectAccessible(page);
+});
+
+test("a tenant gets a policy's hold explained, and the cluster's text stays text", async () => {
+  const [ns, platform] = await Promise.all([namespace(), namespace()]);
+  const message = '<img src="x"><b>Ask us</b>';
+  const policy = await holdingPolicy(ns, { needs: [`configmap/mesh -n ${platform}`], message });
+  const [web, user] = await Promise.all([apply(deployment(ns, "web")), tenant(ns, "view")]);
+  await untilStatus(web, { heldPods: 1 });
+  const { page } = await openPage(["-n", ns], { ...sandbox.env, KUBECONFIG: user.kubeconfig });
+  expect(await causesOf(page).innerText()).toMatch(/configmap\/mesh[^]*as the gate last reported/);
+  await box(page, "deployment/web").click();
+  const panel = page.getByRole("complementary");
+  await panel.getByText(/^Held for /).waitFor();
+  expect(await panel.innerText()).toContain(`from policy/${policy.metadata.name}`);
+  expect(await panel.innerText()).toContain(message);
+  expect(await panel.locator("img, b").count()).toBe(0);
+  expect(await page.getByRole("alert").count()).toBe(0);
+});
+
+test("a namespace with no declarations says how to add one, and that command works", async () => {
+  const ns = await namespace();
+  await untilPods(await apply(deployment(ns, "web")), cluster.isReady);
+  const { page } = await openPage(["-n", ns], sandbox.env);
+  await page.getByRole("heading", { name: `Nothing in ${ns} declares a need yet` }).waitFor();
+  await expectAccessible(page);
+  const command = await page.getByText(/^kubectl annotate/).innerText();
+  expect(
+    (await cluster.kubectl(command.replace("kubectl ", "").replace("NAME", "web").replace("OTHER", "db"))).code,
+  ).toBe(0);
+  await box(page, "service/db").waitFor();
+});
+
+test("it says when it has lost the cluster, keeps its picture, and recovers", async () => {
+  const ns = await namespace();
+  await untilPods(await apply(deployment(ns, "web", { needs: "configmap/a, configmap/b" })), isHeld);
+  const { page, server, problems } = await openPage(["-A"], sandbox.env);
+  await page.getByLabel("Namespace").selectOption(ns);
+  await sandbox.stop("kube-apiserver");
+  try {
+    await page.getByRole("alert").getByText("Lost the cluster").waitFor();
+    expect(await page.getByRole("status").innerText()).toBe("Out of date");
+    expect(await causesOf(page).count()).toBe(2);
+  } finally {
+    await sandbox.start("kube-apiserver");
+  }
+  await apply(configMap(ns, "a"));
+  await eventually(async () => {
+    expect(await page.getByRole("status").innerText()).toBe("Live");
+    expect(await causesOf(page).allInnerTexts()).toEqual([expect.stringContaining("configmap/b")]);
+  });
+
+  expect(problems).toEqual([]);
+  await server.stop();
+  await page.getByRole("alert").getByText("Lost contact with kubeneeds ui").waitFor();
+  await page.close();
+  // The browser logs the broken stream.
+  problems.length = 0;
+  await sandbox.gateReady();
+});
