@@ -82,7 +82,8 @@ function judgeAll(
   const { name, ...decisive } = worst(outcomes) as (typeof outcomes)[number];
   if (need.name !== undefined) return decisive;
 
-  const tally = `${ready} of ${need.min ?? objects.length} ready`;
+  const leaving = need.tests.some(({ kind }) => kind === "delete");
+  const tally = leaving ? `${objects.length} left` : `${ready} of ${need.min ?? objects.length} ready`;
   if (ready >= (need.min ?? objects.length)) return { state: "ready", reason: "enough are ready", detail: tally };
   if (decisive.state === "ready") return { state: "waiting", reason: "too few exist", detail: tally };
   const detail = `${printable(name)}${decisive.detail ? `, ${decisive.detail}` : ""}; ${tally}`;
