@@ -9,6 +9,7 @@ import { type AdmissionRequest, ADMITTED, type Call, type Reply } from "./review
 import { type Subject, subjectOf } from "./subject.ts";
 import { WaitingRoom } from "./waiting-room.ts";
 import { WorkloadJudge } from "./workloads.ts";
+import { suspensionPatch } from "./suspend.ts";
 
 export interface AdmissionOptions {
   extraKinds: readonly ExtraKind[];
@@ -25,7 +26,7 @@ export class Admission {
   private readonly ownKinds: OwnKinds;
 
   constructor(
-    deps: Deps,
+    private readonly deps: Deps,
     private readonly options: AdmissionOptions,
   ) {
     this.room = new WaitingRoom(deps.engine, options.maxDelayed);
@@ -43,7 +44,8 @@ export class Admission {
       namespace && !this.options.excludedNamespaces.includes(namespace) && subjectOf(request, this.options.extraKinds);
     if (!subject || isMirrorPod(subject.user, object)) return ADMITTED;
     const { situation } = subject;
-    if (situation.kind !== "Pod" && situation.madeBy === "controller") return ADMITTED;
+    if (situation.kind !== "Pod" && situation.madeBy === "controller")
+      return call.phase === "mutate" ? this.suspend(subject, call, ADMITTED) : ADMITTED;
     if (situation.kind !== "Pod" && call.phase === "mutate")
       return situation.extraKind ? ADMITTED : this.mark(subject, call);
     return this.judge(subject, call);
@@ -59,6 +61,11 @@ export class Admission {
     const declaration = declarationOf([self]);
     const warns = declaration && modeFor(declaration, situation) === "warn";
     const reply = warns ? await this.judge(subject, call) : { ...ADMITTED, title: situation.title };
-    return { ...reply, patch: markerPatch(object, old) };
+    return this.suspend(subject, call, { ...reply, patch: markerPatch(object, old) });
+  }
+
+  private async suspend(subject: Subject, call: Call, reply: Reply): Promise<Reply> {
+    const patch = await suspensionPatch(this.deps, subject, call);
+    return patch.length > 0 ? { ...reply, patch: [...(reply.patch ?? []), ...patch] } : reply;
   }
 }

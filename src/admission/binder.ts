@@ -86,7 +86,7 @@ export class Binder {
     if (!isGated(pod)) return undefined;
     const own = parseRecord(pod.metadata?.annotations?.[RECORD]);
     const original =
-      own || self.owner || self.inner ? undefined : originalOf(pod, this.deps.heldPods.values(namespace));
+      own || self.owner || self.inner ? undefined : originalOf(pod, this.deps.heldPods.pods.values(namespace));
     if (!original) {
       const { selectedBy = [], ...rest } = recordInPlaceOf(self, heldBy(pod));
       return { ...rest, ...own, selectedBy: [...selectedBy, ...(own?.selectedBy ?? [])] };

@@ -97,13 +97,13 @@ export class WorkloadJudge {
     results: readonly BindingResult[],
     decision: Decision,
   ): Promise<boolean> | undefined {
-    const { statuses, adoption, heldPods } = this.deps;
+    const { statuses, adoption, newPods } = this.deps;
     const { revision, situation, chain } = dependent;
     if (!owner || !revision || decision.heldBy.length > 0) return undefined;
     const history = statuses.history(owner);
     if (decision.outcome === "admit") {
       if (!situation.gateable && results.length > 0 && !history.get("started", revision))
-        heldPods.expectPinned(owner.namespace, chain[0]);
+        newPods.expectPinned(owner.namespace, chain[0]);
       if (!history.unsaved("jobs")) return undefined;
     } else {
       if (results.some((result) => isBlocked(result) && !result.binding.started)) history.stop(revision);

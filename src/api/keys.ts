@@ -24,6 +24,8 @@ export const HELD = "kubeneeds.io/held";
 export const HELD_BY = "kubeneeds.io/held-by";
 export const REVISION = "kubeneeds.io/revision";
 export const RECORD = "kubeneeds.io/record";
+/** On a Job that the gate resumed when its timeout passed. Its pods' timeouts count from the Job's creation. */
+export const TIMED_OUT = "kubeneeds.io/timed-out";
 export const CONDITION = "kubeneeds.io/NeedsMet";
 
 /** The source of needs that a workload declares itself. A policy's source is `policy/NAME`. */

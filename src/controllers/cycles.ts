@@ -88,7 +88,7 @@ export class Cycles {
     }
     const pods = reader.list({ resource: PODS, namespace, name, selector }).value ?? [];
     return pods.some(
-      (pod) => !pod.pod?.finished && !this.isStuckPod(namespace, heldPods.get(pod.name, namespace)?.group.self),
+      (pod) => !pod.pod?.finished && !this.isStuckPod(namespace, heldPods.pods.get(pod.name, namespace)?.group.self),
     );
   }
 

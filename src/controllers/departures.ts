@@ -15,6 +15,7 @@ import { type Caches, evaluateGroup } from "./state.ts";
 import { PRIORITY, type WriteLimiter } from "./write-limiter.ts";
 
 const BY_HAND = { status: "True", reason: "ReleasedByHand", message: "Its gate was removed by hand" } as const;
+const RESUMED = { ...BY_HAND, message: "The gate no longer keeps it suspended, and checks its pods instead" } as const;
 
 /** Says how each hold ended, on a pod that the held pods' cache no longer has. */
 export class Departures {
@@ -79,21 +80,23 @@ export class Departures {
             message: `Released at its timeout, still needing ${explainHold(results)}`,
           }
         : { type: "Normal", reason: "Released", message: "Released: no need holds it any more" };
-    const subject = { ...pod, kind: "Pod" };
     await setCondition(client, pod, { status: "True", reason: event.reason, message: event.message });
     if (!pod.condition)
-      await recordEvent(client, subject, {
+      await recordEvent(client, pod, {
         type: "Normal",
         reason: "Held",
         message: `Held for ${heldFor ? explainHold(heldFor) : "its needs"}`,
       });
-    await recordEvent(client, subject, event);
+    await recordEvent(client, pod, event);
   }
 
   /** A tenant may have freed it, and the stock roles cannot write a pod's status. */
   private async explain(held: HeldPod): Promise<void> {
     const { client, statuses, adoption } = this.deps;
     const { namespace, name, uid } = held;
+    // Resuming a Job by hand starts nothing: its pods are checked as any others are.
+    if (held.kind === "Job")
+      return void (held.gated || ((await liftGate(client, held)) && (await setCondition(client, held, RESUMED))));
     const read = async (): Promise<Pod | undefined> => {
       const pod = await getOne<Pod>(client, { resource: PODS, namespace, name });
       return pod?.metadata?.uid === uid && !isGated(pod) ? pod : undefined;

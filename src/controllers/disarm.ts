@@ -4,12 +4,12 @@ import { listEach } from "../kube/list.ts";
 import { messageOf } from "../util/log.ts";
 import { PODS } from "../api/resource.ts";
 import { pause } from "../util/timing.ts";
-import { isGated, type Pod } from "../policy/pod.ts";
+import { suspendedJobs } from "./resume.ts";
 import { gitOpsOwnerOf, otherWriters } from "./other-writers.ts";
 import { findWebhooks, longestCallMs, removeWebhooks } from "./removal.ts";
 import type { WebhookConfiguration } from "./webhook-configurations.ts";
 import { freePod } from "./free.ts";
-import type { PodName } from "../policy/held-pod.ts";
+import { type HeldPod, heldPodOf } from "../policy/held-pod.ts";
 
 /** For API servers to hear that the webhooks are gone, and to store the last pods that they gated. */
 const MARGIN_MS = 3000;
@@ -45,9 +45,9 @@ export async function disarm(client: Client, release: string, say: (line: string
   for (;;) {
     const last = Date.now() >= quietAt;
     try {
-      const pods = await gatedPods(client);
+      const pods = [...(await suspendedJobs(client)), ...(await gatedPods(client))];
       const queue = new PQueue({ concurrency: 16 });
-      const free = async (pod: PodName): Promise<void> => {
+      const free = async (pod: HeldPod): Promise<void> => {
         const gone = !(await freePod(client, pod, "Released because kubeneeds was disarmed", () => {}));
         freed += gone ? 0 : 1;
       };
@@ -74,11 +74,11 @@ function describeReturn(configuration: WebhookConfiguration): string {
 }
 
 /** Looks at scheduling gates, not at the label, so that a pod that has lost its label is freed too. */
-async function gatedPods(client: Client): Promise<PodName[]> {
-  const pods: PodName[] = [];
+async function gatedPods(client: Client): Promise<HeldPod[]> {
+  const pods: HeldPod[] = [];
   await listEach(client, { resource: PODS, fieldSelector: "spec.nodeName=" }, (pod) => {
-    const { namespace = "", name = "", uid = "" } = pod.metadata ?? {};
-    if (isGated(pod as Pod)) pods.push({ namespace, name, uid });
+    const held = heldPodOf(pod);
+    if (held?.gated) pods.push(held);
   });
   return pods;
 }

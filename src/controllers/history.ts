@@ -202,7 +202,7 @@ export class HistoryController {
     const { statuses, heldPods } = this.deps;
     const { namespace, name } = parseWorkloadKey(key);
     for (const { uid } of statuses.pendingAt(parseWorkloadKey(key)))
-      if ([...heldPods.byRecordedOwner.get(uid)].length === 0 && heldPods.get(name, namespace)?.uid !== uid)
+      if (heldPods.byRecordedOwner.get(uid).length === 0 && heldPods.pods.get(name, namespace)?.uid !== uid)
         statuses.forget(uid);
   }
 }

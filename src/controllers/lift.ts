@@ -1,6 +1,6 @@
 import { type Client, hasCause, hasCode } from "../kube/client.ts";
-import { pathOf, PODS } from "../api/resource.ts";
-import { CONDITION, GATE, HELD, HELD_BY, RECORD, REVISION } from "../api/keys.ts";
+import { JOBS, pathOf, PODS } from "../api/resource.ts";
+import { CONDITION, GATE, HELD, HELD_BY, RECORD, REVISION, TIMED_OUT } from "../api/keys.ts";
 import type { HeldPod, PodName } from "../policy/held-pod.ts";
 import { annotationsOf, type Marks } from "../policy/hold-record.ts";
 import type { KubeObject } from "../api/object.ts";
@@ -13,14 +13,32 @@ export interface Condition {
 
 const METADATA_ONLY = { accept: "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1" };
 
-/** Removes our gate and our marks, and no one else's. Safe to repeat. False if the pod is gone or is another of that name. */
-export async function liftGate(client: Client, { namespace, name, uid }: PodName, dryRun = false): Promise<boolean> {
+function pathTo({ kind, namespace, name }: PodName, subresource?: string): string {
+  return pathOf(kind === "Job" ? JOBS : PODS, namespace, name, subresource);
+}
+
+/**
+ * Removes our gate and our marks, and no one else's, or resumes a Job that we suspended. Safe to repeat. False if the
+ * object is gone or is another of that name.
+ */
+export async function liftGate(
+  client: Client,
+  pod: HeldPod,
+  { dryRun = false, timedOut = false } = {},
+): Promise<boolean> {
+  const isJob = pod.kind === "Job";
+  const annotations = {
+    [HELD_BY]: null,
+    [REVISION]: null,
+    [RECORD]: null,
+    ...(isJob && timedOut && { [TIMED_OUT]: "true" }),
+  };
   const patch = {
-    metadata: { uid, labels: { [HELD]: null }, annotations: { [HELD_BY]: null, [REVISION]: null, [RECORD]: null } },
-    spec: { schedulingGates: [{ $patch: "delete", name: GATE }] },
+    metadata: { uid: pod.uid, labels: { [HELD]: null }, annotations },
+    spec: isJob ? { suspend: pod.gated ? false : undefined } : { schedulingGates: [{ $patch: "delete", name: GATE }] },
   };
   try {
-    await client.patch(pathOf(PODS, namespace, name), patch, "strategic", {
+    await client.patch(pathTo(pod), patch, "strategic", {
       headers: METADATA_ONLY,
       query: { dryRun: dryRun ? "All" : undefined },
     });
@@ -33,10 +51,10 @@ export async function liftGate(client: Client, { namespace, name, uid }: PodName
 
 /** Writes only to the version that was read. Gives the new version, or undefined if the pod has changed or gone. */
 export async function setMarks(client: Client, pod: HeldPod, marks: Marks): Promise<string | undefined> {
-  const { namespace, name, uid, resourceVersion } = pod;
+  const { uid, resourceVersion } = pod;
   const patch = { metadata: { uid, resourceVersion, labels: { [HELD]: "true" }, annotations: annotationsOf(marks) } };
   try {
-    const written = await client.patch<KubeObject>(pathOf(PODS, namespace, name), patch, "merge", {
+    const written = await client.patch<KubeObject>(pathTo(pod), patch, "merge", {
       headers: METADATA_ONLY,
     });
     return written.metadata?.resourceVersion;
@@ -49,14 +67,14 @@ export async function setMarks(client: Client, pod: HeldPod, marks: Marks): Prom
 /** With `resourceVersion`, it is written only if the pod is unchanged: "held" must never land on a released pod. */
 export async function setCondition(
   client: Client,
-  { namespace, name, uid }: PodName,
+  pod: PodName,
   condition: Condition,
   resourceVersion?: string,
 ): Promise<void> {
   const conditions = [{ type: CONDITION, ...condition, lastTransitionTime: new Date().toISOString() }];
-  const patch = { metadata: { uid, resourceVersion }, status: { conditions } };
+  const patch = { metadata: { uid: pod.uid, resourceVersion }, status: { conditions } };
   try {
-    await client.patch(pathOf(PODS, namespace, name, "status"), patch, "strategic", { headers: METADATA_ONLY });
+    await client.patch(pathTo(pod, "status"), patch, "strategic", { headers: METADATA_ONLY });
   } catch (error) {
     if (!isGone(error) && !hasCode(error, 409)) throw error;
   }

@@ -6,6 +6,8 @@ import { ReleaseController } from "./release.ts";
 import { StartController } from "./starts.ts";
 import { StatusController } from "./status.ts";
 import { WriteLimiter } from "./write-limiter.ts";
+import type { Informer } from "../kube/informer.ts";
+import { ProgressDeadlineController } from "./progress-deadline.ts";
 
 /** Starts and stops the controllers of held pods and their workloads. They share caches, and never call each other. */
 export class Manager {
@@ -27,18 +29,27 @@ export class Manager {
     });
     this.starts = new StartController(deps);
     const reporters = [new StatusController(deps, this.writes), new PodStatusController(deps, this.writes), departures];
-    this.controllers = [new HistoryController(deps), this.starts, this.release, ...reporters];
+    this.controllers = [
+      new HistoryController(deps),
+      this.starts,
+      this.release,
+      new ProgressDeadlineController(deps),
+      ...reporters,
+    ];
+  }
+
+  get informers(): Pick<Informer, "start" | "stop" | "synced" | "watch" | "onHealth">[] {
+    return [...this.deps.heldPods.informers, this.deps.statuses.informer];
   }
 
   /** Starts reading. Nothing is released until `start`. */
   load(): void {
     this.starts.watch();
-    this.deps.heldPods.start();
-    this.deps.statuses.informer.start();
+    for (const informer of this.informers) informer.start();
   }
 
   get synced(): boolean {
-    return this.deps.heldPods.synced && this.deps.statuses.informer.synced;
+    return this.informers.every(({ synced }) => synced);
   }
 
   /** Call once every cache has synced: a policy or owner that has not been read yet would look deleted. */
@@ -47,8 +58,7 @@ export class Manager {
   }
 
   async stop(): Promise<void> {
-    this.deps.heldPods.stop();
-    this.deps.statuses.informer.stop();
+    for (const part of [...this.informers, this.deps.newPods]) part.stop();
     for (const controller of this.controllers) controller.stop();
     await this.writes.stop();
   }

@@ -4,7 +4,7 @@ import { anyCold, type BindingResult } from "../policy/binding-result.ts";
 import { recordOf } from "../policy/bindings.ts";
 import { explainHold, isBlocked } from "../policy/decide.ts";
 import type { HeldPod, PodGroupKey } from "../policy/held-pod.ts";
-import { currentRecord, type Marks } from "../policy/hold-record.ts";
+import { currentRecord, type HoldRecord, type Marks } from "../policy/hold-record.ts";
 import { decideRelease } from "../policy/release-decision.ts";
 import { WorkQueue } from "../util/work-queue.ts";
 import { type EventSpec, recordEvent } from "./events.ts";
@@ -12,6 +12,7 @@ import { type Condition, setCondition, setMarks } from "./lift.ts";
 import { type Caches, type Evaluation, evaluateGroup, holdAt } from "./state.ts";
 import { watchGroups } from "./watches.ts";
 import { PRIORITY, type WriteLimiter } from "./write-limiter.ts";
+import type { Source } from "../policy/source.ts";
 
 /** Lets a release go first, and gathers the pods of one rollout. */
 const GATHER_MS = 10;
@@ -72,12 +73,12 @@ export class PodStatusController {
     await Promise.all(writing);
   }
 
-  private async write({ namespace, name, uid }: HeldPod): Promise<void> {
+  private async write(queued: HeldPod): Promise<void> {
     const { client, heldPods, lease } = this.deps;
-    const pod = heldPods.get(name, namespace);
-    if (!lease.isLeader || pod?.uid !== uid || !pod.gated) return;
+    const pod = heldPods.latest(queued);
+    if (!lease.isLeader || !pod?.gated) return;
     const { marks, condition, events } = this.changesTo(pod, evaluateGroup(this.deps, pod.group));
-    for (const event of events) await recordEvent(client, { ...pod, kind: "Pod" }, event);
+    for (const event of events) await recordEvent(client, pod, event);
     // Both are written only against the version that was read, so neither lands on a pod that has been released.
     const version = marks ? await setMarks(client, pod, marks) : pod.resourceVersion;
     if (condition && version) await setCondition(client, pod, condition, version);
@@ -96,8 +97,13 @@ export class PodStatusController {
     const record = group.record
       ? currentRecord(dependent, group.record)
       : recordOf(dependent, policies.inForce(pod.namespace), holding);
-    const wanted = { heldBy: heldBy.map(({ text }) => text), revision: group.revision, record };
-    const marked = { heldBy: group.heldBy.map(({ text }) => text), revision: group.revision, record: group.record };
+    const texts = (sources: readonly Source[]): string[] => sources.map(({ text }) => text);
+    const rest = (record?: HoldRecord): Partial<Marks> =>
+      pod.kind === "Job" ? {} : { revision: group.revision, record };
+    const [wanted, marked] = [
+      { heldBy: texts(heldBy), ...rest(record) },
+      { heldBy: texts(group.heldBy), ...rest(group.record) },
+    ];
     // The owner may only be on its way, and a record made without it would be wrong for good.
     const stale = (!dependent.lost || group.record) && (!pod.labelled || !isSameJson(wanted, marked));
     return { marks: stale ? wanted : undefined, ...conditionFor(pod, results, overdue) };

@@ -1,4 +1,4 @@
-import { CONTROLLERS, PODS, type Resource } from "../api/resource.ts";
+import { CONTROLLERS, JOBS, PODS, type Resource } from "../api/resource.ts";
 import type { Selector } from "../needs/need.ts";
 import { CONTROLLER_USERS } from "../policy/makers.ts";
 import { digest, isActive, podOwnerKind, type Policy } from "../policy/needs-policy.ts";
@@ -119,6 +119,17 @@ function podDrafts(policy: Policy, failurePolicy: FailurePolicy): Draft[] {
   ];
 }
 
+/** A Job with a deadline is suspended while its pods would be held. If that call fails, its pods are still checked. */
+function jobDrafts({ requirement, kinds }: Policy): Draft[] {
+  const everyJob = kinds.includes("Pod") || kinds.includes("Job");
+  if (requirement.mode !== "hold" || (!everyJob && !kinds.includes("CronJob"))) return [];
+  const ofCronJob = 'object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?kind.orValue("") == "CronJob")';
+  const conditions = ["object.?spec.activeDeadlineSeconds.hasValue()", ...(everyJob ? [] : [ofCronJob])];
+  return [
+    { role: "jobs", phase: "mutate", operation: "CREATE", resources: [JOBS], conditions, failurePolicy: "Ignore" },
+  ];
+}
+
 function labelSelector(selector: Selector): object {
   return {
     matchExpressions: selector.map(({ key, operator, values }) => ({
@@ -147,7 +158,11 @@ export function policyEntries(
       values: [...new Set([...excludedNamespaces, ...exempt])],
     } as const;
     const onFailure = policy.spec.failurePolicy ?? failurePolicy;
-    for (const draft of [...workloadDrafts(policy, extraKinds, onFailure), ...podDrafts(policy, onFailure)]) {
+    for (const draft of [
+      ...workloadDrafts(policy, extraKinds, onFailure),
+      ...podDrafts(policy, onFailure),
+      ...jobDrafts(policy),
+    ]) {
       const entry = {
         clientConfig: { service: { ...service, path: `/${draft.phase}/${policy.place}` } },
         rules: draft.resources.map(({ group, version, plural }) => ({
@@ -163,6 +178,7 @@ export function policyEntries(
           { name: "covered-by-the-policy", expression: draft.conditions.map((each) => `(${each})`).join(" && ") },
         ],
         failurePolicy: draft.failurePolicy,
+        ...(draft.role === "jobs" && { reinvocationPolicy: "IfNeeded" }),
         sideEffects: "NoneOnDryRun",
         admissionReviewVersions: ["v1"],
         timeoutSeconds,

@@ -175,16 +175,16 @@ export class ReleaseController {
   }
 
   /** Checks the pod again first: it may have changed in the queue, or a need may have gone away. */
-  private async lift({ namespace, name, uid, key }: HeldPod): Promise<void> {
+  private async lift(queued: HeldPod): Promise<void> {
     const { client, heldPods, clock } = this.deps;
-    const [pod, progress] = [heldPods.get(name, namespace), this.progress.get(uid)];
-    if (pod?.uid !== uid || pod.key !== key || !progress || this.defers(pod)) return;
+    const [pod, progress] = [heldPods.latest(queued), this.progress.get(queued.uid)];
+    if (pod?.key !== queued.key || !progress || this.defers(pod)) return;
     const { results } = evaluateGroup(this.deps, pod.group);
     const because = decideRelease(results, pod.created, clock.now()).release;
     if (!because) return;
     progress.lifted = true;
     try {
-      if (!(await liftGate(client, pod))) return;
+      if (!(await liftGate(client, pod, { timedOut: because === "timeout" }))) return;
     } catch (error) {
       progress.lifted = false;
       throw error;

@@ -28,7 +28,7 @@ export class StartController {
   constructor(
     private readonly deps: Pick<
       Deps,
-      "workloads" | "policies" | "heldPods" | "statuses" | "adoption" | "lease" | "clock" | "log"
+      "workloads" | "policies" | "newPods" | "statuses" | "adoption" | "lease" | "clock" | "log"
     >,
   ) {
     const { log, clock } = deps;
@@ -42,7 +42,7 @@ export class StartController {
 
   /** Call before the pods' watch starts, so that no creation is missed. They wait here until `start`. */
   watch(): void {
-    this.deps.heldPods.onCreate((object: KubeObject) => {
+    this.deps.newPods.onCreate((object: KubeObject) => {
       const pod = workloadOf(object);
       const revision = revisionOf(pod);
       if (!revision || this.seen.get(revision)?.gated === false) return;

@@ -83,7 +83,7 @@ export function stopIfUnstarted(caches: Caches, next: Dependent): void {
 
 /** Undefined if no pod of that group has the gate. */
 export function holdAt(caches: Caches, key: PodGroupKey): Hold | undefined {
-  const pods = [...caches.heldPods.byGroup.get(key)];
+  const pods = caches.heldPods.byGroup.get(key);
   return pods[0]?.gated ? { ...evaluateGroup(caches, pods[0].group), pods } : undefined;
 }
 
@@ -111,7 +111,7 @@ export function parseWorkloadKey(key: WorkloadKey): Omit<WorkloadRef, "uid"> {
 /** The workload of that name, if it has no owner. A bare pod counts only while it is held. */
 export function topAt({ workloads, heldPods }: Caches, key: WorkloadKey): Workload | undefined {
   const { namespace, kind, name } = parseWorkloadKey(key);
-  const pod = kind === "Pod" ? heldPods.get(name, namespace) : undefined;
+  const pod = kind === "Pod" ? heldPods.pods.get(name, namespace) : undefined;
   const found = pod?.gated ? pod.group.self : workloads.get(namespace, { kind, name });
   return found?.owner ? undefined : found;
 }

@@ -81,7 +81,7 @@ function isFollowed(caches: Caches, namespace: string, workload: Workload): bool
   if (declares(workload) || statuses.named(ref)) return true;
   if (workload.owner) return false;
   const inherits = [ref, ...caches.workloads.childrenOf(namespace, ref)].some(
-    ({ uid }) => [...statuses.byRevision.get(uid)].length > 0,
+    ({ uid }) => statuses.byRevision.get(uid).length > 0,
   );
   return inherits || groupsUnder(caches, ref).size > 0;
 }

@@ -8,6 +8,7 @@ import { HeldPods } from "./held-pods.ts";
 import { PolicyCache } from "./policy-cache.ts";
 import { StatusStore } from "./status-store.ts";
 import { Workloads } from "./workloads.ts";
+import { NewPods } from "./new-pods.ts";
 
 /** What admission and the controllers work from. Each picks the parts that it uses. */
 export interface Deps {
@@ -16,6 +17,7 @@ export interface Deps {
   workloads: Workloads;
   policies: PolicyCache;
   heldPods: HeldPods;
+  newPods: NewPods;
   statuses: StatusStore;
   adoption: Adoption;
   lease: { readonly isLeader: boolean; onAcquire(listener: () => void): void };
@@ -33,13 +35,15 @@ export function createDeps(
   const engine = new Engine(client, options.engine);
   const workloads = new Workloads(engine);
   const statuses = new StatusStore(client, engine.timings);
+  const heldPods = new HeldPods(client, engine.timings);
   return {
     ...given,
     engine,
     workloads,
     statuses,
     policies: new PolicyCache(client, engine, options.excludedNamespaces),
-    heldPods: new HeldPods(client, engine.timings),
+    heldPods,
+    newPods: new NewPods(client, engine.timings, heldPods.pods),
     adoption: new Adoption(client, workloads, statuses),
   };
 }

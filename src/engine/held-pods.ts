@@ -1,66 +1,63 @@
+import { HELD } from "../api/keys.ts";
 import type { KubeObject } from "../api/object.ts";
-import { PODS } from "../api/resource.ts";
+import { JOBS, PODS } from "../api/resource.ts";
 import type { Client } from "../kube/client.ts";
 import { type Index, Informer } from "../kube/informer.ts";
-import { ListWatch, type Timings } from "../kube/list-watch.ts";
-import { formatSelector, fromLabels } from "../needs/selector.ts";
-import { type HeldPod, heldPodOf } from "../policy/held-pod.ts";
-import { revisionOf } from "../policy/rollout.ts";
-import { type Workload, workloadOf } from "../policy/workload.ts";
+import type { Timings } from "../kube/list-watch.ts";
+import { type HeldPod, heldJobOf, heldPodOf } from "../policy/held-pod.ts";
+import type { Scope } from "../kube/list.ts";
 
-/** Longer than the API server lets the rest of admission take. */
-const PINNED_MS = 60_000;
-const MAX_PINNED = 50;
-
-/**
- * The held pods. It watches all pods that have no node yet, and not just those with our label: a copy of a held pod may
- * have the gate alone, and a pod that is created with no gate shows that its revision has started.
- */
-export class HeldPods extends Informer<HeldPod> {
-  readonly byGroup: Index<HeldPod> = this.index(({ key }) => [key]);
+/** The held pods, and the Jobs that the gate has suspended, each of which stands for the pod that it has yet to make. */
+export class HeldPods {
+  /**
+   * All pods that have no node yet, and not just those with our label: a copy of a held pod may have the gate alone, and
+   * a pod that is created with no gate shows that its revision has started.
+   */
+  readonly pods: Informer<HeldPod>;
+  readonly informers: readonly Informer<HeldPod>[];
+  readonly byGroup: Index<HeldPod>;
   /** Under the uid of its controller or, if it has none, its own. */
-  readonly byOwner: Index<HeldPod> = this.index(({ uid, group }) => [group.self.owner?.uid ?? uid]);
+  readonly byOwner: Index<HeldPod>;
   /** Under the uids of the workloads whose history it may share although it has lost them. */
-  readonly byRecordedOwner: Index<HeldPod> = this.index(({ group: { record } }) =>
-    [record?.owners?.at(-1), record?.declared?.owner].flatMap((owner) => owner?.uid ?? []),
-  );
-  private readonly pinned = new Map<string, ListWatch>();
+  readonly byRecordedOwner: Index<HeldPod>;
 
-  constructor(
-    private readonly client: Client,
-    private readonly timings: Timings,
-  ) {
-    super(client, { resource: PODS, fieldSelector: "spec.nodeName=" }, { project: heldPodOf, timings });
+  constructor(client: Client, timings: Timings) {
+    const informer = (scope: Scope, project: (object: KubeObject) => HeldPod | undefined): Informer<HeldPod> =>
+      new Informer(client, scope, { project, timings });
+    this.pods = informer({ resource: PODS, fieldSelector: "spec.nodeName=" }, heldPodOf);
+    this.informers = [this.pods, informer({ resource: JOBS, labelSelector: `${HELD}=true` }, heldJobOf)];
+    this.byGroup = this.index(({ key }) => [key]);
+    this.byOwner = this.index(({ uid, group }) => [group.self.owner?.uid ?? uid]);
+    this.byRecordedOwner = this.index(({ group: { record } }) =>
+      [record?.owners?.at(-1), record?.declared?.owner].flatMap((owner) => owner?.uid ?? []),
+    );
   }
 
-  /** Those that still have the gate. */
+  get size(): number {
+    return this.informers.reduce((sum, { size }) => sum + size, 0);
+  }
+
+  /** The same object as it is now, if it is still here. */
+  latest({ namespace, name, uid }: HeldPod): HeldPod | undefined {
+    return this.informers.map((informer) => informer.get(name, namespace)).find((found) => found?.uid === uid);
+  }
+
+  /** In one namespace, or in all. */
+  *values(namespace?: string): Iterable<HeldPod> {
+    for (const informer of this.informers) yield* informer.values(namespace);
+  }
+
+  /** Those that still have the gate, or are still suspended. */
   gated(): HeldPod[] {
     return [...this.values()].filter(({ gated }) => gated);
   }
 
-  /** A pod made with a `nodeName` never enters this watch. This looks for the one just admitted, and tells `onCreate`. */
-  expectPinned(namespace: string, admitted: Workload): void {
-    const revision = revisionOf(admitted) ?? "";
-    if (this.pinned.has(revision) || this.pinned.size >= MAX_PINNED) return;
-    const since = Date.now() - 2000;
-    const end = (): void => {
-      watch.stop();
-      if (this.pinned.get(revision) === watch) this.pinned.delete(revision);
-    };
-    const put = (_key: string, pod: KubeObject): void => {
-      if (revisionOf(workloadOf(pod)) !== revision || Date.parse(pod.metadata?.creationTimestamp ?? "") < since) return;
-      end();
-      this.created(pod);
-    };
-    const scope = { resource: PODS, namespace, labelSelector: formatSelector(fromLabels(admitted.labels ?? {})) };
-    const watch = new ListWatch(this.client, scope, { put, remove() {}, keys: () => [] }, this.timings);
-    this.pinned.set(revision, watch);
-    watch.start();
-    setTimeout(end, PINNED_MS).unref();
+  onChange(listener: (now: HeldPod | undefined, was: HeldPod | undefined) => void): void {
+    for (const informer of this.informers) informer.onChange(listener);
   }
 
-  override stop(): void {
-    super.stop();
-    for (const watch of this.pinned.values()) watch.stop();
+  private index(keysOf: (pod: HeldPod) => string[]): Index<HeldPod> {
+    const indexes = this.informers.map((informer) => informer.index(keysOf));
+    return { get: (key) => indexes.flatMap((index) => index.get(key)) };
   }
 }

@@ -53,7 +53,7 @@ export class Workloads {
 
   /** A Deployment's ReplicaSets, or a CronJob's Jobs. */
   childrenOf(namespace: string, { uid }: Owner): Workload[] {
-    const children = this.byOwner.flatMap((index) => [...index.get(uid)]);
+    const children = this.byOwner.flatMap((index) => index.get(uid));
     return children.flatMap((child) => (child.namespace === namespace && child.workload) || []);
   }
 

@@ -6,6 +6,7 @@ import { getOne, listAll, listEach, type Scope } from "../kube/list.ts";
 import {
   CONTROLLERS,
   EVENTS,
+  JOBS,
   NAMESPACES,
   PODS,
   POLICIES,
@@ -35,8 +36,9 @@ import {
 } from "../policy/workload.ts";
 import { textAt } from "../readiness/fields.ts";
 import type { KubeObject } from "../api/object.ts";
-import { type HeldPod, heldPodOf } from "../policy/held-pod.ts";
+import { type HeldPod, heldJobOf, heldPodOf } from "../policy/held-pod.ts";
 import { hasEnded } from "../policy/rollout.ts";
+import { HELD } from "../api/keys.ts";
 
 export interface WorkloadSummary extends Summary {
   workload: Workload;
@@ -83,6 +85,7 @@ export function unlessHidden(error: unknown): undefined {
 /** Reads each list at most once, with the caller's credentials and no help from the gate. */
 export class Snapshot {
   private readonly gated: Lists<HeldPod> = new Map();
+  private readonly suspended: Lists<HeldPod> = new Map();
   private readonly controllers = CONTROLLERS.map((resource) => ({
     resource,
     lists: new Map() as Lists<WorkloadSummary>,
@@ -102,13 +105,15 @@ export class Snapshot {
     private readonly everywhere = false,
   ) {}
 
-  /** Found by the gate itself, not by the label. Throws if pods cannot be listed. */
-  heldPods(namespace?: string): Promise<HeldPod[]> {
-    const held = (object: KubeObject): HeldPod | undefined => {
-      const pod = heldPodOf(object);
-      return pod?.gated ? pod : undefined;
-    };
-    return this.within(this.gated, { resource: PODS, namespace, fieldSelector: "spec.nodeName=" }, held);
+  /** With the Jobs that the gate has suspended. Throws if pods cannot be listed. */
+  async heldPods(namespace?: string): Promise<HeldPod[]> {
+    const [pods, jobs = []] = await Promise.all([
+      this.within(this.gated, { resource: PODS, namespace, fieldSelector: "spec.nodeName=" }, heldPodOf),
+      this.within(this.suspended, { resource: JOBS, namespace, labelSelector: `${HELD}=true` }, heldJobOf).catch(
+        unlessHidden,
+      ),
+    ]);
+    return [...pods, ...jobs].filter(({ gated }) => gated);
   }
 
   place(namespace: string): Promise<Place> {
@@ -268,7 +273,7 @@ export class Snapshot {
     for (const pod of pods ?? []) {
       const holding = { pod, lineage: lineage(pod.group.self) };
       for (const link of [...holding.lineage.chain, holding.lineage.lost])
-        if (link) remembered(held, link.uid, () => []).push(holding);
+        if (link?.uid) remembered(held, link.uid, () => []).push(holding);
     }
     const byOwner = new Map(statuses.map((status) => [status.spec.workloadUID, status]));
     return {

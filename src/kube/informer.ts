@@ -15,8 +15,7 @@ type Listener<T> = (now: T | undefined, was: T | undefined) => void;
 
 /** The items under each key. */
 export interface Index<T> {
-  get(key: string): Iterable<T>;
-  keys(): Iterable<string>;
+  get(key: string): T[];
 }
 
 /** The objects of a scope, kept current by a watch. */
@@ -36,7 +35,7 @@ export class Informer<T = KubeObject> {
     const { project = (object) => object as T, timings } = options;
     const put = (key: string, object: KubeObject, added?: boolean): void => {
       this.change(key, project(object));
-      if (added) this.created(object);
+      if (added) for (const listener of this.createListeners) listener(object);
     };
     const health = (): void => this.healthListeners.forEach((listener) => listener());
     const remove = (key: string): void => this.change(key, undefined);
@@ -85,7 +84,7 @@ export class Informer<T = KubeObject> {
     };
     for (const item of this.values()) update(item, undefined);
     this.listeners.unshift(update);
-    return { get: (key) => index.get(key) ?? [], keys: () => index.keys() };
+    return { get: (key) => [...(index.get(key) ?? [])] };
   }
 
   onChange(listener: Listener<T>): void {
@@ -100,10 +99,6 @@ export class Informer<T = KubeObject> {
   /** After the first list, and whenever contact is lost or regained. */
   onHealth(listener: () => void): void {
     this.healthListeners.push(listener);
-  }
-
-  protected created(object: KubeObject): void {
-    for (const listener of this.createListeners) listener(object);
   }
 
   private *keys(): Iterable<string> {

@@ -176,6 +176,7 @@ export function recordOf(dependent: Dependent, policies: Policies, holding: read
     declared: declaredBy(dependent, record),
     exempt: some((policy) => exempts(policy, dependent)),
     selectedBy: some((policy) => selects(policy, dependent, chain) && !matchesObject(policy, dependent, chain)),
+    since: revision !== undefined && chain[1]?.timedOut ? chain[1].created : undefined,
     started: (holding.length > 0 && holding.every(({ started }) => started)) || undefined,
     startedUnder: startedUnder.length > 0 ? startedUnder : undefined,
     superseded: isSuperseded(chain) || undefined,

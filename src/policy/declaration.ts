@@ -22,7 +22,7 @@ export interface Declaration extends Requirement {
 }
 
 const MAX_NEEDS = 64;
-const GATES_OWN = [keys.INHERITED, keys.HELD_BY, keys.REVISION, keys.RECORD];
+const GATES_OWN = [keys.INHERITED, keys.HELD_BY, keys.REVISION, keys.RECORD, keys.TIMED_OUT];
 
 /** The `kubeneeds.io/` annotations that a user wrote, or undefined if there are none. */
 export function layerOf(annotations: Labels | undefined): Labels | undefined {

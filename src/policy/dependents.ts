@@ -5,7 +5,16 @@ import { podOwnerKind } from "./needs-policy.ts";
 import type { MemoryReader } from "./needs-status.ts";
 import { isHashed, partsOf, revisionOf, revisionUnder } from "./rollout.ts";
 import type { Source } from "./source.ts";
-import { type Chain, type Lineage, type Owner, titleOf, topOf, type Workload, WORKLOAD_KINDS } from "./workload.ts";
+import {
+  type Chain,
+  type Lineage,
+  type Owner,
+  podOf,
+  titleOf,
+  topOf,
+  type Workload,
+  WORKLOAD_KINDS,
+} from "./workload.ts";
 
 const NEW_POD = { kind: "Pod", extraKind: false, update: false, dryRun: false, gateable: true };
 const BY_CONTROLLER = { ...NEW_POD, madeBy: "controller" } as const;
@@ -13,13 +22,16 @@ const BY_OPERATOR = { ...NEW_POD, madeBy: "operator" } as const;
 
 /** A held pod, and the workload whose history it shares. */
 export function heldDependent(group: PodGroup, lineage: Lineage): { dependent: Dependent; owner: Owner } {
-  const { namespace, self, heldBy, record, node } = group;
+  const { namespace, self, heldBy, record, node, planned } = group;
   const owner = historyOwner(group, lineage);
   const revision = group.revision && revisionUnder(owner.uid, group.revision);
   const situation = revision ? BY_CONTROLLER : BY_OPERATOR;
-  const dependent = { ...lineage, namespace, situation, revision, node, heldBy };
+  const dependent = { ...lineage, namespace, situation, revision, node, heldBy, planned };
   return {
-    dependent: { ...dependent, record: record ?? recordInPlaceOf(self, heldBy, revision ? lineage : undefined) },
+    dependent: {
+      ...dependent,
+      record: record ?? recordInPlaceOf(self, planned ? [] : heldBy, revision ? lineage : undefined),
+    },
     owner,
   };
 }
@@ -72,21 +84,8 @@ export function nextPod(namespace: string, makers: Chain, revision = "", hash?: 
   if (first.kind === "Pod") return appliedDependent(namespace, makers);
   const kind = podOwnerKind(first.kind);
   const owners: Chain = kind === first.kind ? makers : [{ ...first, kind, outer: undefined, owner: first }, ...makers];
-  const { name, podLabels, inner, marked, images } = first;
-  const labels = hash === undefined ? podLabels : { ...podLabels, "controller-revision-hash": hash };
-  const pod = {
-    kind: "Pod",
-    name: `${name}-`,
-    uid: "",
-    labels,
-    podLabels: labels,
-    owner: owners[0],
-    inner,
-    marked,
-    images,
-  };
-  // Only a StatefulSet's pod names are known beforehand, and a need may name one.
-  if (kind === "StatefulSet") pod.name = `${name}-0`;
+  const pod = podOf(owners[0]);
+  if (hash !== undefined) pod.labels = { ...pod.labels, "controller-revision-hash": hash };
   return {
     namespace,
     chain: [pod, ...owners],

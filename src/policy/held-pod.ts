@@ -6,9 +6,12 @@ import { digest } from "./needs-policy.ts";
 import { heldBy, isGated, nodeOf, type Pod } from "./pod.ts";
 import { revisionOf } from "./rollout.ts";
 import type { Source } from "./source.ts";
-import { type Workload, workloadOf } from "./workload.ts";
+import { podOf, type Workload, workloadOf } from "./workload.ts";
+import { isSuspendedByGate } from "./suspension.ts";
 
 export interface PodName {
+  /** A suspended Job stands for the pod that it has yet to make. */
+  kind: "Pod" | "Job";
   namespace: string;
   name: string;
   uid: string;
@@ -24,6 +27,8 @@ export interface PodGroup {
   /** Admission wrote it for a built-in controller's pod. */
   revision?: string;
   node?: string;
+  /** Its Job is suspended, so the pod does not exist yet. */
+  planned?: boolean;
 }
 
 export type PodGroupKey = string;
@@ -46,30 +51,55 @@ export interface HeldPod extends PodName {
 /** Undefined for a pod that has neither our gate nor our label, or is being deleted. */
 export function heldPodOf(object: KubeObject): HeldPod | undefined {
   const pod = object as Pod;
-  const { namespace = "", name = "", uid = "", labels, annotations, ...metadata } = pod.metadata ?? {};
-  const [gated, labelled] = [isGated(pod), labels?.[HELD] === "true"];
-  if ((!gated && !labelled) || metadata.deletionTimestamp) return undefined;
+  const { namespace = "", annotations } = pod.metadata ?? {};
+  const held = heldObject(pod, "Pod", isGated(pod));
+  if (!held) return undefined;
   const self = workloadOf(pod);
   const record = parseRecord(annotations?.[RECORD]);
   // The hold guard protects the revision along with the record. With no record, it must agree with the owner.
   const written = annotations?.[REVISION];
   const revision = record?.owners || written === revisionOf(self) ? written : undefined;
   const group = { namespace, self, heldBy: heldBy(pod), record, revision, node: nodeOf(pod) };
-  const alike = revision && self.owner ? { ...group, self: { ...self, name: "", uid: "" } } : group;
-  const condition = pod.status?.conditions?.find(({ type }) => type === CONDITION);
+  const created = Math.min(held.created, (record?.since ?? Infinity) + 999);
+  return { ...held, created, tokenVolume: tokenVolumeOf(pod), group, key: keyOf(group, held.gated) };
+}
+
+/** Undefined for a Job that does not have our label, or is being deleted. */
+export function heldJobOf(job: KubeObject): HeldPod | undefined {
+  const held = heldObject(job as Pod, "Job", isSuspendedByGate(job));
+  if (!held) return undefined;
+  const { namespace, uid, gated } = held;
+  const group = { namespace, self: podOf(workloadOf(job)), heldBy: heldBy(job as Pod), revision: uid, planned: true };
+  return { ...held, group, key: keyOf(group, gated) };
+}
+
+function heldObject(
+  { metadata = {}, status }: Pod,
+  kind: PodName["kind"],
+  gated: boolean,
+): Omit<HeldPod, "group" | "key"> | undefined {
+  const { namespace = "", name = "", uid = "", resourceVersion, creationTimestamp = "" } = metadata;
+  const labelled = metadata.labels?.[HELD] === "true";
+  if ((!gated && !labelled) || metadata.deletionTimestamp) return undefined;
+  const ours = status?.conditions?.find(({ type }) => type === CONDITION);
+  const condition = ours && { reason: ours.reason, message: ours.message };
   return {
+    kind,
     namespace,
     name,
     uid,
-    resourceVersion: metadata.resourceVersion,
-    created: Date.parse(metadata.creationTimestamp ?? "") + 999,
-    condition: condition && { reason: condition.reason, message: condition.message },
+    resourceVersion,
+    created: Date.parse(creationTimestamp) + 999,
+    condition,
     gated,
     labelled,
-    tokenVolume: tokenVolumeOf(pod),
-    group,
-    key: `${namespace}/${self.owner?.uid ?? uid}/${digest([gated, alike])}`,
   };
+}
+
+function keyOf(group: PodGroup, gated: boolean): PodGroupKey {
+  const { namespace, self, revision } = group;
+  const alike = revision && self.owner ? { ...group, self: { ...self, name: "", uid: "" } } : group;
+  return `${namespace}/${self.owner?.uid ?? self.uid}/${digest([gated, alike])}`;
 }
 
 function tokenVolumeOf({ spec }: Pod): string | undefined {

@@ -31,6 +31,8 @@ const schema = z.object({
   exempt: names.optional(),
   /** The policies that held it, or the pod that it is a copy of, although they do not select it as it is. */
   selectedBy: names.optional(),
+  /** When its hold began, in epoch ms, if that was before its creation: its Job was suspended. */
+  since: z.number().optional(),
   /** Every source that held it counted its revision as started: it is a replacement. */
   started: z.boolean().optional(),
   /** What that revision started under. An orphan's new topmost owner has no history until the gate has copied it. */
@@ -46,7 +48,8 @@ export type HoldRecord = z.infer<typeof schema>;
 export interface Marks {
   heldBy: readonly string[];
   revision?: string;
-  record: HoldRecord;
+  /** A suspended Job has none. */
+  record?: HoldRecord;
 }
 
 /** Undefined values, for a pod that is not held. */
@@ -54,7 +57,7 @@ export function annotationsOf(marks: Marks | undefined): Record<string, string |
   return {
     [HELD_BY]: marks?.heldBy.join(","),
     [REVISION]: marks?.revision,
-    [RECORD]: marks && JSON.stringify(marks.record),
+    [RECORD]: marks?.record && JSON.stringify(marks.record),
   };
 }
 

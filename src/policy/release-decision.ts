@@ -31,3 +31,15 @@ export function decideRelease(results: readonly BindingResult[], created: number
     nextAt: Math.min(...blocked.map(due).filter((at) => at > now)),
   };
 }
+
+/** What a held pod does to its Deployment's progress deadline. `over` once the hold has timed out or a need has failed. */
+export function stopsProgressDeadline(
+  results: readonly BindingResult[],
+  created: number,
+  now: number,
+): "stopped" | "over" | undefined {
+  const { release, overdue, nextAt } = decideRelease(results, created, now);
+  if (release) return undefined;
+  if (overdue || results.some(({ unmet }) => unmet.some(({ state }) => state === "failed"))) return "over";
+  return nextAt < Infinity ? "stopped" : undefined;
+}

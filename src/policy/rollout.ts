@@ -3,6 +3,7 @@ import { conditionOf } from "../readiness/conditions.ts";
 import { numberAt, textAt } from "../readiness/fields.ts";
 import { digest } from "./needs-policy.ts";
 import { at, type Chain, type Template, templatePath, type Workload, workloadOf } from "./workload.ts";
+import { TIMED_OUT } from "../api/keys.ts";
 
 const REVISION_HASH = "controller-revision-hash";
 const DAEMON_SET_GENERATION = "deprecated.daemonset.template.generation";
@@ -18,6 +19,9 @@ export function observedWorkload(object: KubeObject): Workload {
   if (kind === "Pod") return workload;
   workload.lacksPods = !metadata?.deletionTimestamp && lacksPods(object);
   workload.running = isRunning(object);
+  if (kind === "Deployment")
+    workload.progressDeadlineMs = (numberAt(object.spec, "progressDeadlineSeconds") ?? 0) * 1000;
+  if (kind === "Job") workload.timedOut = metadata?.annotations?.[TIMED_OUT] !== undefined;
   if (kind === "DaemonSet") workload.template = metadata?.annotations?.[DAEMON_SET_GENERATION];
   else if (kind !== "StatefulSet") workload.template = templateDigest(object);
   else if (isObserved(object)) workload.template = textAt(status, "updateRevision");

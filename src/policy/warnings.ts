@@ -2,6 +2,7 @@ import type { KubeObject } from "../api/object.ts";
 import { UPDATE_MODE } from "../api/keys.ts";
 import type { Settings } from "./requirement.ts";
 import { at } from "./workload.ts";
+import { runningDeadline } from "./suspension.ts";
 
 const ADVICE = `set ${UPDATE_MODE} to reject or delay`;
 
@@ -12,10 +13,10 @@ export function holdCosts(object: KubeObject, { updateMode }: Settings): string[
   const stopsFirst = stopsOldPodsFirst(object);
   if (stopsFirst && !updateMode)
     costs.push(`${stopsFirst}, so an update while a need is unmet causes downtime; ${ADVICE}`);
-  const deadline = deadlineOf(object);
+  const deadline = runningDeadline(object);
   if (deadline !== undefined)
     costs.push(
-      `activeDeadlineSeconds (${deadline}) keeps running during a hold, so the Job can fail before its pod starts`,
+      `activeDeadlineSeconds (${deadline}) keeps running during a hold, since the gate does not suspend a Job that others resume`,
     );
   if (object.kind === "CronJob" && (spec("concurrencyPolicy") ?? "Allow") === "Allow") {
     costs.push(
@@ -23,13 +24,6 @@ export function holdCosts(object: KubeObject, { updateMode }: Settings): string[
     );
   }
   return costs;
-}
-
-/** The deadline of a Job, or of a CronJob's Jobs, in seconds. */
-export function deadlineOf({ kind, spec }: KubeObject): number | undefined {
-  const job = kind === "CronJob" ? at(spec, ["jobTemplate", "spec"]) : kind === "Job" ? spec : undefined;
-  const seconds = at(job, ["activeDeadlineSeconds"]);
-  return typeof seconds === "number" ? seconds : undefined;
 }
 
 function stopsOldPodsFirst({ kind, spec }: KubeObject): string | undefined {

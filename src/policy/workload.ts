@@ -79,6 +79,9 @@ export interface Workload {
   lacksPods?: boolean;
   /** Its controller reports a ready pod of its present template. */
   running?: boolean;
+  progressDeadlineMs?: number;
+  /** A Job that the gate resumed when its timeout passed. */
+  timedOut?: boolean;
 }
 
 const MAKERS = new Map([
@@ -163,6 +166,22 @@ export function declarationOf(chain: Chain): Declaration | undefined {
   const [self] = chain;
   const own = self.kind === "ReplicaSet" && chain.length > 1 ? [] : (self.outer ?? []);
   return declare(self.owner?.kind ?? self.kind, [...inheritedLayers(chain), ...own, self.inner]);
+}
+
+/** The pod that a workload's template gives. Only a StatefulSet's pod names are known beforehand, and a need may name one. */
+export function podOf({ kind, name, uid, podLabels, inner, marked, images }: Workload): Workload {
+  const own = `${name}-${kind === "StatefulSet" ? "0" : ""}`;
+  return {
+    kind: "Pod",
+    name: own,
+    uid: "",
+    labels: podLabels,
+    podLabels,
+    owner: { kind, name, uid },
+    inner,
+    marked,
+    images,
+  };
 }
 
 /** The images that the first of a chain runs, less those of containers that a webhook added to its owner's template. */

@@ -106,8 +106,7 @@ export class Gate {
     workloads.start();
     policies.start();
     this.manager.load();
-    const { heldPods, statuses } = this.deps;
-    const informers = [heldPods, statuses.informer, policies.informer, policies.namespaces, engine.ruleCache.informer];
+    const informers = [...this.manager.informers, policies.informer, policies.namespaces, engine.ruleCache.informer];
     for (const informer of [...informers, ...workloads.informers.values(), ...this.registrar.informers])
       if (informer) this.health.add(informer);
 

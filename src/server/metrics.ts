@@ -49,7 +49,12 @@ export function createMetrics(
     Math.max(0, Date.now() - times.reduce((a, b) => Math.min(a, b), Infinity)) / 1000;
   collectDefaultMetrics({ register: registry });
 
-  gauge("held_pods", "Pods that carry the gate.", () => heldPods.gated().length);
+  gauge("held_pods", "Pods that carry the gate, and Jobs that it has suspended.", () => heldPods.gated().length);
+  gauge(
+    "suspended_jobs",
+    "Jobs that the gate has suspended.",
+    () => heldPods.gated().filter(({ kind }) => kind === "Job").length,
+  );
   gauge("oldest_hold_seconds", "Age of the oldest held pod.", () =>
     ageOf(heldPods.gated().map(({ created }) => created)),
   );

@@ -212,7 +212,12 @@ describe("warnings", () => {
     ["Recreate with update-mode", deployment, { spec: recreate, annotations: safe }, []],
     ["a StatefulSet", statefulSet, {}, ["a StatefulSet update stops an old pod"]],
     ["a DaemonSet", daemonSet, {}, ["a DaemonSet update stops an old pod"]],
-    ["a Job's deadline", job, { spec: { activeDeadlineSeconds: 60 } }, ["activeDeadlineSeconds (60) keeps running"]],
+    [
+      "a queued Job's deadline",
+      job,
+      { spec: { activeDeadlineSeconds: 60, suspend: true } },
+      ["activeDeadlineSeconds (60) keeps running"],
+    ],
     ["overlapping runs", cronJob, {}, ["concurrencyPolicy is Allow"]],
     ["a rolling Deployment", deployment, {}, []],
   ])("the cost of a hold: %s", async (_name, build, options, wanted) => {

@@ -149,3 +149,9 @@ copied pod that still looks held is always sent, so that the gate either adopts 
     || mode == "delay" && object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
       && !({{ include "kubeneeds.cel.controllersPod" . | indent 6 | trim }})))
 {{- end -}}
+
+{{/* The marker is set by now, whether by the entry before this one or on a CronJob's template. */}}
+{{- define "kubeneeds.when.jobWithDeadline" -}}
+object.?spec.activeDeadlineSeconds.hasValue() && [?object.?spec.template.metadata].exists(m,
+  m.?annotations["kubeneeds.io/needs"].or(m.?annotations["kubeneeds.io/inherited"]).or(m.?labels["kubeneeds.io/inherited"]).hasValue())
+{{- end -}}

@@ -32,6 +32,13 @@ rules:
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
+  # Resumes the Jobs that the gate suspended.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, patch]
+  - apiGroups: [batch]
+    resources: [jobs/status]
+    verbs: [patch]
   # Passes the admission policy that guards a policy's hold.
   - apiGroups: [kubeneeds.io]
     resources: [holds]

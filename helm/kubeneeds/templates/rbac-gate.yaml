@@ -61,6 +61,14 @@ rules:
   - apiGroups: [""]
     resources: [pods, pods/status]
     verbs: [patch]
+  # Resumes the Jobs that it suspended, and sets the same condition on them.
+  - apiGroups: [batch]
+    resources: [jobs, jobs/status]
+    verbs: [patch]
+  # Stops a Deployment's progress deadline during a hold that has a timeout.
+  - apiGroups: [apps]
+    resources: [deployments/status]
+    verbs: [patch]
   # The admission policy that guards a policy's hold asks for this verb.
   - apiGroups: [kubeneeds.io]
     resources: [holds]

@@ -32,6 +32,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
+  # Resumes the Jobs that the gate suspended.
+  - apiGroups: [batch]
+    resources: [jobs, jobs/status]
+    verbs: [patch]
   # Leaves a record of the release.
   - apiGroups: [""]
     resources: [events]

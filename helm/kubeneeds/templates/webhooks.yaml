@@ -83,6 +83,9 @@ webhooks:
   {{- $when = list (include "kubeneeds.when.lenient" .) (include "kubeneeds.when.changed" .) }}
   {{- include "kubeneeds.entry" (merge (dict "name" (printf "warn.%s" .name) "decides" "change-to-warn-of-or-marker-to-update" "when" (concat $when .makers) "lenient" true) $entry) | nindent 2 }}
   {{- end }}
+  # Suspends a Job whose pods would be held while its deadline runs. If this call fails, the pods are still checked.
+  {{- $newJobs := merge (dict "operations" (list "CREATE")) $jobs }}
+  {{- include "kubeneeds.entry" (dict "root" $ "name" "suspend.jobs" "decides" "job-with-a-deadline-and-needs" "path" "/mutate" "rules" (list $newJobs) "when" (list (include "kubeneeds.when.jobWithDeadline" .)) "lenient" true "reinvoke" true) | nindent 2 }}
   # Holds or refuses a new pod.
   {{- $when := list (include "kubeneeds.when.podChecked" $pod) $noMirrorPod }}
   {{- $creates := merge (dict "operations" (list "CREATE")) $pods }}

@@ -3,7 +3,7 @@ import { freePod } from "../../controllers/free.ts";
 import type { HeldPod } from "../../policy/held-pod.ts";
 import { liftGate } from "../../controllers/lift.ts";
 import { Snapshot } from "../../inspect/snapshot.ts";
-import { type Client, hasCode } from "../../kube/client.ts";
+import { ApiError, type Client, hasCode } from "../../kube/client.ts";
 import { Discovery } from "../../kube/discovery.ts";
 import type { Need } from "../../needs/need.ts";
 import { printable } from "../../util/text.ts";
@@ -13,10 +13,14 @@ import { openCluster } from "../flags.ts";
 import type { ReleaseFlags } from "./release.ts";
 import { findWorkload, namespaceOf, readTarget } from "../target.ts";
 import { count, print, printError, printJson, printWarning } from "../terminal.ts";
+import { ACCESS_REVIEWS, pathOf } from "../../api/resource.ts";
+import { freeFirstPods } from "../../controllers/resume.ts";
 
 interface Result {
   namespace: string;
   pod: string;
+  /** Set when `pod` names a Job that the gate had suspended. */
+  kind?: "Job";
   heldBy: readonly string[];
   outcome: "released" | "gone" | "refused" | "error";
   dryRun?: boolean;
@@ -39,9 +43,14 @@ export async function release(args: readonly string[], flags: ReleaseFlags): Pro
   const troubles: unknown[] = [];
   const message = `Released by ${dryRun || pods.length === 0 ? "" : await whoAmI(client)} with "kubeneeds release"`;
   const free = async (pod: HeldPod): Promise<Result> => {
-    const result = await attempt(pod, () =>
-      dryRun ? liftGate(client, pod, true) : freePod(client, pod, message, (error) => troubles.push(error)),
-    );
+    const lift = (each: HeldPod): Promise<boolean> => freePod(client, each, message, (error) => troubles.push(error));
+    const result = await attempt(pod, async () => {
+      if (pod.kind === "Job") await checkRightToRelease(client, pod);
+      if (dryRun) return liftGate(client, pod, { dryRun });
+      const found = await lift(pod);
+      if (found && pod.kind === "Job") await freeFirstPods(client, pod, lift);
+      return found;
+    });
     if (!flags.output) show(result, flags);
     return { ...result, dryRun };
   };
@@ -70,8 +79,8 @@ async function podsOf(client: Client, snapshot: Snapshot, namespace: string, tar
   return own.map(({ pod }) => pod);
 }
 
-async function attempt({ namespace, name, group }: HeldPod, lift: () => Promise<boolean>): Promise<Result> {
-  const about = { namespace, pod: name, heldBy: group.heldBy.map(({ text }) => text) };
+async function attempt({ kind, namespace, name, group }: HeldPod, lift: () => Promise<boolean>): Promise<Result> {
+  const about = { namespace, pod: name, ...(kind === "Job" && { kind }), heldBy: group.heldBy.map(({ text }) => text) };
   try {
     return { ...about, outcome: (await lift()) ? "released" : "gone" };
   } catch (error) {
@@ -84,8 +93,16 @@ async function attempt({ namespace, name, group }: HeldPod, lift: () => Promise<
   }
 }
 
-function show({ namespace, pod, outcome, reason }: Result, { allNamespaces, dryRun }: ReleaseFlags): void {
-  const title = `pod/${pod}${allNamespaces ? ` -n ${namespace}` : ""}`;
+/** Anyone who may patch a Job can resume it. Its pods would then be held again, with its deadline running. */
+async function checkRightToRelease(client: Client, { namespace, group }: HeldPod): Promise<void> {
+  if (!group.heldBy.some(({ kind }) => kind === "policy")) return;
+  const spec = { resourceAttributes: { group: "kubeneeds.io", resource: "holds", verb: "release", namespace } };
+  const { status } = await client.post<{ status: { allowed: boolean } }>(pathOf(ACCESS_REVIEWS), { spec });
+  if (!status.allowed) throw new ApiError(403, "the verb release on holds.kubeneeds.io is not granted");
+}
+
+function show({ kind, namespace, pod, outcome, reason }: Result, { allNamespaces, dryRun }: ReleaseFlags): void {
+  const title = `${kind ? "job" : "pod"}/${pod}${allNamespaces ? ` -n ${namespace}` : ""}`;
   if (reason) printError(`${title} stays held: ${reason}`);
   else print(printable(`${title} ${outcome === "gone" ? "is gone" : "released"}${dryRun ? " (dry run)" : ""}`, 1000));
 }

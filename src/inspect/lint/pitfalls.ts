@@ -1,5 +1,5 @@
 import { formatSelector } from "../../needs/selector.ts";
-import { deadlineOf } from "../../policy/warnings.ts";
+import { runningDeadline } from "../../policy/suspension.ts";
 import { at } from "../../policy/workload.ts";
 import type { Bundle, Item } from "./bundle.ts";
 import { memoized } from "./maps.ts";
@@ -59,10 +59,10 @@ function leavesPodsAlone({ object }: Item): boolean {
 }
 
 export function eatenDeadline({ object, kind, source: { settings } }: Item): Problem[] {
-  const seconds = deadlineOf(object);
+  const seconds = runningDeadline(object);
   if (seconds === undefined || settings?.mode !== "hold") return [];
   if (settings.onTimeout === "release" && (settings.timeoutMs ?? Infinity) < seconds * 1000) return [];
   const path = ["spec", ...(kind === "CronJob" ? ["jobTemplate", "spec"] : []), "activeDeadlineSeconds"];
-  const cause = `activeDeadlineSeconds (${seconds}) keeps running during a hold, so the Job can fail before its pod starts`;
+  const cause = `activeDeadlineSeconds (${seconds}) keeps running during a hold, since the gate does not suspend a Job that others resume`;
   return [warning("deadline", { path }, `${cause}; move it to the pod's spec, where it counts from the start`)];
 }

@@ -22,6 +22,8 @@ export function heldDetails(
   const notes = [...new Set(conditions)]
     .slice(0, SHOWN_REASONS)
     .map((message) => `its pod's condition says: ${message}`);
+  for (const { pod } of held.filter(({ pod }) => pod.kind === "Job").slice(0, SHOWN_REASONS))
+    notes.push(`job/${pod.name} is suspended until then, so that its activeDeadlineSeconds does not run`);
   let reason = overdue ? "past its timeout" : "";
   if (blind) reason = "you may not read the owner of its pods";
   else if (release) {

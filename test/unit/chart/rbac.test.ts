@@ -17,6 +17,9 @@ test("this is all that the gate may write across the cluster", () => {
   expect(grants(defaults.find("ClusterRole", "kubeneeds"), (verb) => !READS.includes(verb))).toEqual([
     "patch pods",
     "patch pods/status",
+    "patch jobs",
+    "patch jobs/status",
+    "patch deployments/status",
     "release holds",
     "create,patch events",
     "create,patch,update,delete needsstatuses",

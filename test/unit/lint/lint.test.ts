@@ -104,7 +104,7 @@ test.each([
   [
     "deadline",
     "activeDeadlineSeconds (60)",
-    [job(NS, "j", { needs: "service/db", spec: { activeDeadlineSeconds: 60 } })],
+    [job(NS, "j", { needs: "service/db", spec: { activeDeadlineSeconds: 60, suspend: true } })],
   ],
 ])("%s: %s", (rule, words, objects) => {
   expect(lint(objects, "default")).toMatchObject([{ rule, message: expect.stringContaining(words) }]);
@@ -160,7 +160,7 @@ test.each([
   ["reject-pods on an injector", [injector("pods"), web("mutatingwebhookconfiguration/mesh", { mode: "reject-pods" })]],
   [
     "a deadline that outlasts the hold",
-    [job(NS, "j", { needs: "svc/db", annotations: RELEASES, spec: { activeDeadlineSeconds: 600 } })],
+    [job(NS, "j", { needs: "svc/db", annotations: RELEASES, spec: { activeDeadlineSeconds: 600, suspend: true } })],
   ],
 ])("clean: %s", (_name, objects) => {
   expect(lint(objects, "default")).toEqual([]);

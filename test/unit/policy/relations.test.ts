@@ -36,7 +36,8 @@ test.each([
   ["StatefulSet", { updateStrategy: { type: "OnDelete" } }, undefined, []],
   ["DaemonSet", { updateStrategy: { rollingUpdate: { maxSurge: 0 } } }, undefined, [/stops an old pod/]],
   ["DaemonSet", { updateStrategy: { rollingUpdate: { maxSurge: 1 } } }, undefined, []],
-  ["Job", { activeDeadlineSeconds: 60 }, undefined, [/activeDeadlineSeconds \(60\)/]],
+  ["Job", { activeDeadlineSeconds: 60 }, undefined, []],
+  ["Job", { activeDeadlineSeconds: 60, suspend: true }, undefined, [/activeDeadlineSeconds \(60\)/]],
   ["CronJob", {}, undefined, [/pile up/]],
   ["CronJob", { concurrencyPolicy: "Forbid" }, undefined, []],
 ])("the cost of holding a %s with %j and update mode %s", (kind, spec, updateMode, expected) => {
