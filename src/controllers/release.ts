@@ -168,9 +168,10 @@ export class ReleaseController {
       await adoption.save(owner);
     }
     // A non-leader patches in reverse order. Otherwise it would patch the leader's pods, miss its progress and never back off.
-    const priority = (): number => (lease.isLeader ? 0 : ++this.queued);
+    const ordered = lease.isLeader ? pods : pods.toReversed();
+    const priority = lease.isLeader ? 0 : ++this.queued;
     throwFirst(
-      await Promise.allSettled(pods.map((pod) => this.patches.add(() => this.lift(pod), { priority: priority() }))),
+      await Promise.allSettled(ordered.map((pod) => this.patches.add(() => this.lift(pod), { priority }))),
     );
   }
 

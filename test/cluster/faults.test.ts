@@ -102,7 +102,8 @@ describe("with the gate scaled to zero", () => {
       ...["reject", "delay", "warn", "reject-pods"].map((mode) => deployment(ns, mode, { needs, mode })),
       ...["revision", "pod"].map((name) => deployment(ns, `under-${name}`, covered(name))),
     ];
-    await Promise.all([...running, pod(ns, "held", { needs: "configmap/absent" })].map((each) => apply(each)));
+    const waiting = [pod(ns, "held", { needs: "configmap/absent" }), suspendedJob(ns)];
+    await Promise.all([...running, ...waiting].map((each) => apply(each)));
     const count = { DaemonSet: 2, CronJob: 0 };
     await Promise.all(running.map((each) => untilPods(each, isReady, count[each.kind] ?? 1)));
     await sandbox.install([...VALUES, "replicas=0"]);
@@ -222,6 +223,12 @@ describe("with the gate scaled to zero", () => {
     await untilPods(pod(ns, "held"), isReady);
   });
 
+  test("so does a suspended Job", async () => {
+    expect((await get(suspendedJob(ns))).spec.suspend).toBe(true);
+    expect(await kubeneeds(`release job/suspended -n ${ns}`)).toMatchObject({ code: 0 });
+    expect((await get(suspendedJob(ns))).spec.suspend).toBe(false);
+  });
+
   test("workloads and policies can be deleted, without a call", () =>
     withoutCalls(async () => {
       const objects = WORKLOAD_KINDS.map((kind) => workload(kind, ns, kind.toLowerCase()));
@@ -295,7 +302,9 @@ test("a forced Helm upgrade leaves no policy unenforced, and is repaired", async
   expect({ wrong, leftHeld }).toEqual({ wrong: [], leftHeld: [] });
 });
 
-test("helm uninstall leaves no pod held, while pods are being created", async () => {
+test("helm uninstall leaves no pod held and no Job suspended, while pods are being created", async () => {
+  const suspended = await apply(suspendedJob(await cluster.namespace()));
+  expect(suspended.spec.suspend).toBe(true);
   const counts = await load.during(
     async () => {
       await load.traffic(5);
@@ -306,7 +315,12 @@ test("helm uninstall leaves no pod held, while pods are being created", async ()
   );
   expect(record("helm uninstall", counts)).toMatchObject({ wrong: [], leftHeld: [], failed: [] });
   expect(counts.releases).toBeGreaterThan(2);
+  expect((await get(suspended)).status.succeeded).toBe(1);
   expect(await configurations()).toEqual([]);
   expect(await cluster.find(copy)).toBeUndefined();
   expect((await list(ref("v1", "Pod"))).filter((each) => isHeld(each) && !each.metadata.deletionTimestamp)).toEqual([]);
 });
+
+function suspendedJob(ns: string) {
+  return workload("Job", ns, "suspended", { needs: "configmap/absent", spec: { activeDeadlineSeconds: 600 } });
+}

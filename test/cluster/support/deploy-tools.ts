@@ -57,8 +57,17 @@ const byKubectl =
     succeed("kubectl", ["apply", ...flags, "-f", `${write(objects)}/templates`]);
 const byHelm =
   (helm: string, ...flags: string[]) =>
-  (objects: Json[]) =>
-    succeed(helm, ["upgrade", "--install", "shop", write(objects), "-n", objects[0].metadata.namespace, ...flags]);
+  (objects: Json[], ...more: string[]) =>
+    succeed(helm, [
+      "upgrade",
+      "--install",
+      "shop",
+      write(objects),
+      "-n",
+      objects[0].metadata.namespace,
+      ...flags,
+      ...more,
+    ]);
 
 export const DEPLOY_TOOLS = {
   "kubectl apply": byKubectl(),

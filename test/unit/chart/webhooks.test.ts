@@ -10,14 +10,14 @@ test("the entries keep their names, which are in denials and audit keys", () => 
     entriesOf(defaults).map(({ name, failurePolicy }) => `${name.replace(".kubeneeds.io", "")} ${failurePolicy}`),
   ).toEqual([
     ...["mark.workloads Fail", "warn.workloads Ignore", "mark.cronjobs Fail", "warn.cronjobs Ignore"],
-    ...["hold.pods Fail", "caller Ignore"],
+    ...["suspend.jobs Ignore", "hold.pods Fail", "caller Ignore"],
     ...["workloads Fail", "cronjobs Fail", "pods Fail", "warn.pods Ignore", "configuration Fail"],
   ]);
 });
 
 test("the conditions are few and short enough to review", () => {
   const lengths = conditions.map(({ expression }) => expression.length);
-  expect(lengths).toHaveLength(10);
+  expect(lengths).toHaveLength(11);
   expect(Math.max(...lengths)).toBeLessThanOrEqual(2000);
   expect(lengths.reduce((sum, length) => sum + length)).toBeLessThanOrEqual(12_000);
 });

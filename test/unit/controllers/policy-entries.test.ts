@@ -20,9 +20,9 @@ const brief = ({ phase, name, failurePolicy }) => `${phase} ${name.split(".")[0]
 const WORKLOADS = ["validate create Fail", "validate update Fail"];
 
 test.each([
-  [{}, ["mutate pods Fail", "mutate replacements Ignore", ...WORKLOADS]],
+  [{}, ["mutate pods Fail", "mutate replacements Ignore", "mutate jobs Ignore", ...WORKLOADS]],
   [{ mode: "reject-pods" }, ["mutate pods Fail", "mutate replacements Ignore", ...WORKLOADS]],
-  [{ scope: "pod" }, ["mutate pods Fail", ...WORKLOADS]],
+  [{ scope: "pod" }, ["mutate pods Fail", "mutate jobs Ignore", ...WORKLOADS]],
   [{ mode: "reject" }, ["mutate pods Fail", ...WORKLOADS]],
   [{ mode: "delay", kinds: ["Job"] }, WORKLOADS],
   [{ mode: "reject", kinds: ["Pod"] }, ["mutate pods Fail"]],
@@ -45,7 +45,7 @@ test("every entry spares the excluded namespaces, and the exempt ones until thei
     { key: "a", operator: "In", values: ["b"] },
     { key: "kubernetes.io/metadata.name", operator: "NotIn", values: ["gate", "kube-system", "always", "still"] },
   ];
-  expect(entries.map(({ namespaceSelector }) => namespaceSelector)).toEqual(Array(4).fill({ matchExpressions }));
+  expect(entries.map(({ namespaceSelector }) => namespaceSelector)).toEqual(Array(5).fill({ matchExpressions }));
 });
 
 test("policies that select alike share their entries, and a malformed selector spoils no other's", () => {
@@ -75,7 +75,7 @@ test("any policy names give distinct entry names that the API server takes", () 
   const property = fc.property(fc.uniqueArray(name, { minLength: 1, maxLength: 4 }), (names) => {
     const policies = names.map((each, index) => policy({ objectSelector: { matchLabels: { n: `${index}` } } }, each));
     const made = entriesOf(policies).map((entry) => entry.name);
-    expect(new Set(made).size).toBe(names.length * 4);
+    expect(new Set(made).size).toBe(names.length * 5);
     for (const label of made.flatMap((each) => each.split("."))) expect(label).toMatch(/^\w([-\w]{0,61}\w)?$/);
   });
   fc.assert(property, { seed: 1 });
