@@ -47,7 +47,12 @@ function lacksPods(object: KubeObject): boolean {
   const { kind, spec, status } = object;
   const has = (key: string): number => numberAt(status, key) ?? 0;
   if (kind === "Deployment" || kind === "CronJob") return false;
-  if (kind === "Job") return !hasEnded(object) && at(spec, ["suspend"]) !== true && has("active") === 0;
+  if (kind === "Job") {
+    // With no `completions`, a Job makes no more pods once one has succeeded.
+    const left = (numberAt(spec, "completions") ?? (has("succeeded") > 0 ? 0 : Infinity)) - has("succeeded");
+    const wanted = Math.min(numberAt(spec, "parallelism") ?? 1, left);
+    return !hasEnded(object) && at(spec, ["suspend"]) !== true && has("active") < wanted;
+  }
   if (kind !== "DaemonSet") return has("replicas") < (numberAt(spec, "replicas") ?? 1);
   // With a surge, the old pod stays on its node until the new one is made.
   const surge = at(spec, ["updateStrategy", "rollingUpdate", "maxSurge"]);

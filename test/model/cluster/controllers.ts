@@ -74,7 +74,11 @@ function daemonSet(owner: Json, snapshot: Snapshot): Wanted | undefined {
   const hash = newest.metadata.labels[HASH];
   if (pods.length < NODES.length) return { owner, template: owner.spec.template, labels: { [HASH]: hash } };
   unless(pods.length === NODES.length, owner, "has pods to remove");
-  const old = pods.filter(({ metadata }) => metadata.labels[HASH] !== hash);
+  // Either label will do, so an adopted pod of another template passes if the generations happen to agree.
+  const generation = owner.metadata.annotations["deprecated.daemonset.template.generation"];
+  const old = pods.filter(
+    ({ metadata: { labels } }) => labels[HASH] !== hash && labels["pod-template-generation"] !== generation,
+  );
   unless(old.length === 0 || (old.every(isReady) && !pods.every(isReady)), owner, "has a pod to replace");
 }
 

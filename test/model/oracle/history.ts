@@ -83,7 +83,9 @@ export class History {
     if (origin?.kind === "Job" || origin?.kind === "Pod") return "no";
     // Nothing says which revision is current once the workload is gone, nor whether one run supersedes another.
     if (!origin || origin.orphaned || origin.kind === "CronJob") return "maybe";
-    return origin.revision === this.seen.templates[origin.kind]?.revision ? "no" : "yes";
+    if (origin.revision === this.seen.templates[origin.kind]?.revision) return "no";
+    // A DaemonSet keeps a held pod of another template only if it takes it for one of its present template.
+    return origin.kind === "DaemonSet" ? "maybe" : "yes";
   }
 
   /** Links a copy to its original's past, and an adopted pod's past to its new revision. */
