@@ -14,6 +14,7 @@ export interface NeedFlags extends ClusterFlags {
   filename?: string[];
   output?: string;
   node?: string;
+  image?: string[];
   selector?: string[];
   fieldSelector?: string[];
   allNamespaces?: boolean;
@@ -50,6 +51,7 @@ export function needOptions(command: Command): Command {
     .addOption(new Option("--all=true").hideHelp().implies({ all: true }))
     .addOption(new Option("--all-namespaces=true").hideHelp().implies({ allNamespaces: true }))
     .option("--node <name>", "the node for --same-node (default: $NODE_NAME, or that of the pod $POD_NAME)")
+    .option("--image <image>", "the image for --same-image (default: those of the pod $POD_NAME); repeats", collect)
     .addOption(fileOption("take the needs that these manifests declare: a file, a folder, or -; repeats"))
     .addOption(recursiveOption())
     .addOption(outputOption());

@@ -1,5 +1,6 @@
 import type { Need, ObjectNeed } from "../needs/need.ts";
 import type { Trust } from "../policy/access.ts";
+import { isSameImage, isSameNode } from "../policy/requirement.ts";
 import type { State } from "../readiness/verdict.ts";
 import type { Summary } from "./summary.ts";
 
@@ -23,4 +24,14 @@ export interface Context {
   reported?: (need: Need) => { state: State; reason: string } | undefined;
   /** Amends the Jobs that a need found with those that this workload saw complete before they were deleted. */
   recall?: (need: ObjectNeed, namespace: string, found: readonly Summary[]) => readonly Summary[];
+}
+
+/** Any NeedSet may have, or gain, a member with `--same-image`. */
+export function mayUseImages(need: Need): boolean {
+  return need.kind === "needset" || isSameImage(need);
+}
+
+/** What a need reads of its dependent. Dependents of one namespace that agree on this can share a finding. */
+export function dependentKey(need: Need, { node, images }: Context): string {
+  return mayUseImages(need) ? JSON.stringify(images ?? []) : isSameNode(need) ? (node ?? "") : "";
 }

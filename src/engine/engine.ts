@@ -1,15 +1,15 @@
 import { setMaxListeners } from "node:events";
+import { isDeepStrictEqual } from "node:util";
 import type { Client } from "../kube/client.ts";
 import { type Timings, TIMINGS } from "../kube/list-watch.ts";
 import { apiPath } from "../api/resource.ts";
 import { before } from "../util/timing.ts";
 import type { Address, Need } from "../needs/need.ts";
 import type { Finding } from "../policy/finding.ts";
-import { isSameNode } from "../policy/requirement.ts";
 import { WatchQuota, type Limits, LIMITS, SHARED, type Tenant } from "./watch-quota.ts";
 import { addressKey, AddressProbes } from "./address-probes.ts";
 import { Caches, type Interest } from "./caches.ts";
-import type { Context } from "./context.ts";
+import { type Context, dependentKey, mayUseImages } from "./context.ts";
 import { dial } from "./dial.ts";
 import { evaluate } from "./evaluate.ts";
 import { Live, type LiveSources } from "./live.ts";
@@ -56,7 +56,7 @@ export class Engine {
   /** Parsed needs are shared, and mostly asked about from one place. This saves building and hashing a key. */
   private readonly lastAsked = new WeakMap<
     Need,
-    Pick<Context, "namespace" | "trust" | "node"> & { tracker: Tracker }
+    Pick<Context, "namespace" | "trust" | "node" | "images"> & { tracker: Tracker }
   >();
   private readonly idleMs: number;
   private readonly stopped = new AbortController();
@@ -166,14 +166,18 @@ export class Engine {
   private tracker(need: Need, context: Context): Tracker {
     const last = this.lastAsked.get(need);
     const same =
-      last && last.namespace === context.namespace && last.trust === context.trust && last.node === context.node;
+      last &&
+      last.namespace === context.namespace &&
+      last.trust === context.trust &&
+      last.node === context.node &&
+      (!mayUseImages(need) || isDeepStrictEqual(last.images, context.images));
     const tracker = same && !last.tracker.closed ? last.tracker : this.lookUp(need, context);
     tracker.usedAt = Date.now();
     return tracker;
   }
 
   private lookUp(need: Need, context: Context): Tracker {
-    const key = `${context.trust} ${context.namespace} ${isSameNode(need) ? context.node : ""} ${need.text}`;
+    const key = `${context.trust} ${context.namespace} ${dependentKey(need, context)} ${need.text}`;
     let tracker = this.trackers.get(key);
     if (!tracker) {
       if (!this.sweeper) void this.begin(true);
@@ -183,7 +187,8 @@ export class Engine {
       );
       this.trackers.set(key, tracker);
     }
-    this.lastAsked.set(need, { namespace: context.namespace, trust: context.trust, node: context.node, tracker });
+    const { namespace, trust, node, images } = context;
+    this.lastAsked.set(need, { namespace, trust, node, images, tracker });
     return tracker;
   }
 

@@ -59,7 +59,8 @@ function evaluateObject(need: ObjectNeed, reader: Reader, context: Context): Out
   if ((need.sameNode || need.priorityClasses) && !sameType(type, PODS))
     return unknown("--same-node and --priority-class select pods only");
   if (need.sameNode && !context.node) return unknown("--same-node needs the dependent's node, which is not known");
-  if (need.sameImage) return unknown("--same-image needs the dependent's images, which are not known");
+  if (need.sameImage && !context.images?.length)
+    return unknown("--same-image needs the dependent's images, which are not known");
   if (sameType(type, SECRETS) && context.secrets === false)
     return unknown("the gate may not look at Secrets; set the chart value secrets.enabled");
   if (sameType(type, SECRETS) && need.tests.some((test) => test.kind === "jsonpath" && SECRET_BODY.test(test.path)))

@@ -7,6 +7,7 @@ import { worst } from "../policy/finding.ts";
 import type { Context } from "./context.ts";
 import { outcomeOf, podsBehind } from "./links.ts";
 import type { Outcome, Reader } from "./reader.ts";
+import { ofOtherImage, withSameImage } from "./same-image.ts";
 import type { Summary } from "./summary.ts";
 
 /** The state of a need whose type is known and whose objects may be looked at. */
@@ -15,9 +16,12 @@ export function evaluateObjects(need: ObjectNeed, type: ServedType, reader: Read
   const { name, selector, fieldSelector, tests } = need;
   const { value, problem } = reader.list({ resource: type, namespace, name, selector, fieldSelector, tests });
   const found = (value && namespace && sameType(type, JOBS) && context.recall?.(need, namespace, value)) || value || [];
-  const objects = found.filter((object) => isSelected(object, need, context) && counts(object, need));
+  const selected = found.filter((object) => isSelected(object, need, context) && counts(object, need));
+  const objects = need.sameImage ? withSameImage(selected, context.images) : selected;
   const outcome =
-    problem ?? (objects.length > 0 ? judgeAll(need, objects, type, reader, context) : judgeNone(need, found, context));
+    problem ??
+    (objects.length === 0 ? ofOtherImage(selected, need, context.images) : undefined) ??
+    (objects.length > 0 ? judgeAll(need, objects, type, reader, context) : judgeNone(need, found, context));
   if ((outcome.state === "ready" && !context.allProviders) || tests.some(({ kind }) => kind === "delete"))
     return outcome;
 

@@ -2,9 +2,12 @@ import { LRUCache } from "lru-cache";
 import { CONTROLLERS, nameOf, type Resource } from "../api/resource.ts";
 import type { Labels, Need, Test } from "../needs/need.ts";
 import { sharedWith } from "../policy/access.ts";
+import type { JobImages } from "../policy/images.ts";
 import { SHARED_WITH } from "../api/keys.ts";
 import { readNeedSet } from "../policy/needs-policy.ts";
 import { at, type Workload } from "../policy/workload.ts";
+import { textAt } from "../readiness/fields.ts";
+import { finished } from "../readiness/kinds/job.ts";
 import { judge } from "../readiness/judge.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { Rules } from "../readiness/rules.ts";
@@ -18,6 +21,9 @@ export interface Facts {
   workload?: Workload;
   /** A Job that completed, even if it is being deleted. */
   complete?: boolean;
+  /** A Job that has the condition Failed. */
+  failed?: boolean;
+  images?: JobImages;
   /** A Job that is gone, recalled for a need whose name and labels it matched. */
   remembered?: boolean;
   /** A Service's selector. */
@@ -87,6 +93,17 @@ function workloadFacts(object: KubeObject): Facts {
   };
 }
 
+function jobFacts(job: KubeObject): Facts {
+  const imagesIn = (field: string) => list(job.spec, "template", "spec", field).map((each) => textAt(each, "image"));
+  const initContainers = imagesIn("initContainers");
+  const facts = workloadFacts(job);
+  return {
+    ...facts,
+    failed: !facts.complete && finished(job).state === "ready",
+    images: intern({ containers: imagesIn("containers"), ...(initContainers.length > 0 && { initContainers }) }),
+  };
+}
+
 function crdFacts({ spec }: KubeObject): Facts {
   const places = [
     ["subresources", "status"],
@@ -108,6 +125,7 @@ const FACTS = new Map<string, (object: KubeObject) => Facts>([
   ],
   ["needsets.kubeneeds.io", (object) => ({ needSet: readNeedSet(object) })],
   ...CONTROLLERS.map((resource) => [nameOf(resource), workloadFacts] as const),
+  ["jobs.batch", jobFacts],
 ]);
 
 export function summarize(resource: Resource, object: KubeObject, tests: readonly Test[] = [], rules?: Rules): Summary {

@@ -6,12 +6,12 @@ import { Resolver } from "../engine/resolver.ts";
 import { isAddress } from "../needs/address.ts";
 import type { AddressNeed } from "../needs/need.ts";
 import { type Finding, seen } from "../policy/finding.ts";
-import { isSameNode } from "../policy/requirement.ts";
+import { isSameImage, isSameNode } from "../policy/requirement.ts";
 import { pause } from "../util/timing.ts";
 import { openConnection, type WithEnvironment } from "./cluster.ts";
 import { InputError } from "./errors.ts";
 import { watchFinishedJobs } from "./finished-jobs.ts";
-import { ownNode } from "./own-node.ts";
+import { ownImages, ownNode } from "./own-pod.ts";
 import type { RequestedNeed } from "./parse.ts";
 import { resultsOf } from "./results.ts";
 import type { CheckOptions, NeedResult } from "./types.ts";
@@ -50,18 +50,22 @@ export async function openNeedWatcher(
     void Promise.allSettled([looking]).then(() => engine?.stop());
   });
 
+  const search = connection && { connection, env: options.env, deadline, signal: closed };
   const sameNode = requested.filter(({ need }) => isSameNode(need));
-  const node =
-    options.node ??
-    (connection && sameNode.length > 0 ? await ownNode(connection, options.env, deadline, closed) : undefined);
+  const node = options.node ?? (search && sameNode.length > 0 ? await ownNode(search) : undefined);
   if (!node && sameNode.some(({ dependent }) => !dependent))
     throw new InputError("--same-node needs a node: pass --node, or in a pod set NODE_NAME or POD_NAME");
+  const lacksImages = requested.some(({ need, images }) => isSameImage(need) && !images);
+  const images = options.images ?? (search && lacksImages ? await ownImages(search) : undefined);
+  if (!images?.length && lacksImages)
+    throw new InputError("--same-image needs an image: pass --image, or in a pod set POD_NAME");
 
   const findings = new Map<RequestedNeed, Finding>();
   const recalls = new Map<RequestedNeed, Context["recall"]>();
   const contextOf = (each: RequestedNeed): Context => ({
     namespace: each.namespace ?? options.namespace ?? connection?.namespace ?? "default",
     node,
+    images: each.images ?? images,
     trust: "caller",
     recall: recalls.get(each),
   });

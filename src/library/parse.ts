@@ -20,11 +20,12 @@ export function requestedNeeds(needs: Needs): RequestedNeed[] {
   const requested: RequestedNeed[] = [];
   const problems: Problem[] = [];
   for (const [index, item] of (Array.isArray(needs) ? needs : [needs]).entries()) {
-    const { text, namespace, dependent }: Partial<Need> = typeof item === "string" ? { text: item } : { ...item };
+    const { text, namespace, dependent, images }: Partial<Need> =
+      typeof item === "string" ? { text: item } : { ...item };
     if (typeof text !== "string") throw new InputError('give needs as text, such as "service/db", or as a list');
     checkNamespace(namespace);
     const parsed = parseText(text, "caller");
-    const origin = { ...(dependent && { dependent }), ...(namespace && { namespace }) };
+    const origin = { ...(dependent && { dependent }), ...(namespace && { namespace }), ...(images && { images }) };
     requested.push(...parsed.needs.map((need) => ({ need, ...origin })));
     problems.push(...parsed.errors.map((error) => (typeof needs === "string" ? error : { ...error, line: index + 1 })));
   }

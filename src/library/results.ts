@@ -4,7 +4,7 @@ import type { RequestedNeed } from "./parse.ts";
 import type { NeedResult, State } from "./types.ts";
 
 /** A NeedSet gives a result for each member. */
-export function resultsOf({ need: requested, ...origin }: RequestedNeed, finding: Finding): NeedResult[] {
+export function resultsOf({ need: requested, dependent, namespace }: RequestedNeed, finding: Finding): NeedResult[] {
   const leaves = finding.parts?.length ? leavesOf([finding]) : [finding];
   return leaves.map(({ need, state, reason, detail }) => ({
     need: need.text,
@@ -12,7 +12,8 @@ export function resultsOf({ need: requested, ...origin }: RequestedNeed, finding
     reason,
     ...(detail && { detail }),
     ...(need !== finding.need && { via: requested.text }),
-    ...origin,
+    ...(dependent && { dependent }),
+    ...(namespace && { namespace }),
   }));
 }
 

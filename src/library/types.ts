@@ -10,6 +10,8 @@ export interface Need {
   namespace?: string;
   /** The workload that declares it. Its results repeat this. */
   dependent?: string;
+  /** That workload's images, for `--same-image`. The default is the option `images`. */
+  images?: readonly string[];
 }
 
 /** Text as in the annotation `kubeneeds.io/needs`, or a list. */
@@ -54,6 +56,8 @@ export interface ClusterOptions {
 export interface CheckOptions extends ClusterOptions {
   /** The node for `--same-node`. In a pod, the default is the pod's node. */
   node?: string;
+  /** The images for `--same-image`, the main container's first. In a pod, the default is the pod's. */
+  images?: readonly string[];
   /** What the API server has not answered by then is `unknown`. The default is 60 s. */
   timeoutMs?: number;
   signal?: AbortSignal;

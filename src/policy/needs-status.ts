@@ -1,6 +1,7 @@
 import type { Labels } from "../needs/need.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { State } from "../readiness/verdict.ts";
+import type { JobImages } from "./images.ts";
 import { digest } from "./needs-policy.ts";
 import { type Owner, WORKLOAD_KINDS, type WorkloadRef } from "./workload.ts";
 
@@ -13,6 +14,11 @@ export interface JobRecord {
   meets: string[];
   name?: string;
   labels?: Labels;
+  images?: JobImages;
+  /** It ended without completing, and meets `--for finished` only. */
+  failed?: boolean;
+  /** Set on a record that is kept by its images, after another Job takes the name. The lowest is dropped first. */
+  sequence?: number;
 }
 
 /** What the gate must not forget about a workload. Any replica adds to these maps, by merge patch. */

@@ -10,6 +10,7 @@ import { createLatency, scaling } from "./rows/create-latency.ts";
 import { lintScaling } from "./rows/lint.ts";
 import { large, memory } from "./rows/memory.ts";
 import { page } from "./rows/page.ts";
+import { probes } from "./rows/probes.ts";
 import { releaseLatency } from "./rows/release-latency.ts";
 import { refusals, throughput } from "./rows/reviews.ts";
 
@@ -22,6 +23,7 @@ const ROWS: Record<string, (bench: Bench) => Promise<Result[]>> = {
   refusals,
   memory,
   bulk,
+  probes,
   large,
   page,
 };
@@ -44,7 +46,7 @@ if (chosen.includes("lint")) print(lintScaling());
 if (chosen.includes("adopt")) print(adoptAgainstLint());
 if (chosen.every((name) => !Object.hasOwn(ROWS, name))) process.exit();
 
-const set = [`excludeNamespaces={${UNGATED.join(",")}}`];
+const set = [`excludeNamespaces={${UNGATED.join(",")}}`, "probes.allow={127.0.0.1/32}"];
 const sandbox = await launchSandbox({ set, without: ["kube-controller-manager", "kube-scheduler", "kubelet"] });
 try {
   const { gitVersion } = await sandbox.api.get("/version");

@@ -94,3 +94,12 @@ spec:
                       meets: {type: array, items: {type: string}, description: The needs that it met.}
                       name: {type: string, description: Only for a Job in this namespace.}
                       labels: {type: object, additionalProperties: {type: string}, description: Only for a Job in this namespace.}
+                      failed: {type: boolean, description: 'It ended without completing, and meets --for finished only.'}
+                      sequence: {type: integer, description: 'Set on a record kept for --same-image after another Job takes the name. The lowest is dropped first.'}
+                      images:
+                        description: The images in its template, for --same-image.
+                        type: object
+                        properties:
+                          containers: {type: array, items: {type: string}, description: Of its containers.}
+                          initContainers: {type: array, items: {type: string}, description: Of its init containers.}
+                          hashed: {type: boolean, description: 'They are digests, as the Job is in another namespace.'}

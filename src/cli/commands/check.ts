@@ -24,6 +24,7 @@ async function run(args: string[], flags: NeedFlags & { timeout: Duration }): Pr
   const { results } = await check(await requestedNeeds(args, flags), {
     ...connectionOptions(flags),
     node: flags.node,
+    images: flags.image,
     // As with kubectl's --request-timeout, zero is no limit.
     timeoutMs: flags.timeout.ms || Infinity,
   });

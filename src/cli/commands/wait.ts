@@ -40,7 +40,7 @@ async function run(operands: string[], flags: NeedFlags & { timeout?: Duration }
   const needs = await requestedNeeds(operands.slice(0, operands.length - command.length), flags);
   // Standard output belongs to the JSON or to the command, where there is one.
   const progress = progressOn(flags.output || command.length > 0 ? process.stderr : process.stdout);
-  const options = { ...connectionOptions(flags), node: flags.node, timeoutMs: flags.timeout?.ms };
+  const options = { ...connectionOptions(flags), node: flags.node, images: flags.image, timeoutMs: flags.timeout?.ms };
   const results = await wait(needs, { ...options, onProgress: progress.show })
     .catch((error: unknown) => {
       if (error instanceof NotMetError) return error.results;

@@ -1,9 +1,12 @@
 import { once } from "node:events";
 import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import https from "node:https";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { issueCa, issueServing } from "../../../src/tls/issue.ts";
 import { startKubeneeds } from "../../cluster/support/running.ts";
+import { listener } from "../../sandbox/listener.ts";
 import { MAIN } from "../../sandbox/names.ts";
 import { run } from "../../sandbox/processes.ts";
 
@@ -90,6 +93,25 @@ test.concurrent(
     expect(await wait.ended).toMatchObject({ code: 9 });
     expect(await kubeneeds(`wait tcp/127.0.0.1:${port} -- ./absent`)).toMatchObject({ code: 127 });
     server.close();
+  },
+  SLOW,
+);
+
+test.concurrent(
+  "check verifies an https certificate, and needs no cluster for a URL",
+  async () => {
+    const ca = await issueCa(3600_000);
+    const { "tls.crt": cert, "tls.key": key } = await issueServing(ca, ["localhost"], 3600_000);
+    const { port, address, close } = await listener(https.createServer({ cert, key }, (_, response) => response.end()));
+    writeFileSync(join(home, "ca.crt"), ca.cert);
+    const trusting = { env: { ...env, NODE_EXTRA_CA_CERTS: join(home, "ca.crt") } };
+    const { code, stdout } = await kubeneeds(`check https://localhost:${port} https://${address} -o json`, trusting);
+    expect(code).toBe(1);
+    expect(JSON.parse(stdout)).toMatchObject([
+      { state: "ready", reason: "answers 200" },
+      { state: "waiting", reason: "the certificate does not verify", detail: "ERR_TLS_CERT_ALTNAME_INVALID" },
+    ]);
+    await close();
   },
   SLOW,
 );
