@@ -1,5 +1,6 @@
 import type { Need } from "../library/types.ts";
 import { parseArguments } from "../needs/arguments.ts";
+import { imagesOf } from "../policy/workload.ts";
 import { UsageError } from "../util/errors.ts";
 import { needWords, type NeedFlags } from "./need-flags.ts";
 import { printWarning } from "./terminal.ts";
@@ -48,6 +49,7 @@ async function declaredIn(paths: readonly string[]): Promise<Need[]> {
     return bundle.needsOf(item).map(({ need }) => ({
       text: need.text,
       dependent: item.title,
+      images: item.workload && imagesOf([item.workload]),
       namespace: item.object.metadata?.namespace || undefined,
     }));
   });

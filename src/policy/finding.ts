@@ -34,6 +34,11 @@ export function leavesOf(findings: readonly Finding[]): Finding[] {
   return leaves;
 }
 
+/** Whether a finding holds only for dependents with the same images. */
+export function usesImages(finding: Finding): boolean {
+  return leavesOf([finding]).some(({ need }) => need.kind === "object" && need.sameImage);
+}
+
 /** What was seen: `no ready endpoint`, `not finished: 1 active`. It follows the state, so `failed` is not said twice. */
 export function seen({ reason, detail }: Pick<Finding, "reason" | "detail">): string {
   if (!detail) return reason;

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import type { Labels, Need, Selector } from "../needs/need.ts";
 import { fromLabelSelector, matches } from "../needs/selector.ts";
 import { printable } from "../util/text.ts";
+import type { State } from "../readiness/verdict.ts";
 import type { KubeObject } from "../api/object.ts";
 import { messagesOf } from "./field-error.ts";
 import { readPolicySpec, readSetSpec } from "./policy-spec.ts";
@@ -47,7 +48,7 @@ export interface PolicyStatus {
   namespaces?: number;
   /** Their names, so that a starting replica can tell which have joined since. */
   covered?: string[];
-  needs?: { need: string; state: string; reason: string }[];
+  needs?: { need: string; state: State; reason: string }[];
   waitingFor?: string;
   exemptions?: (Exemption & { active: boolean })[];
   exempt?: string;

@@ -12,6 +12,7 @@ import {
   namespace,
   pod,
   service,
+  tenant,
   tryCreate,
   untilPods,
 } from "./support/index.ts";
@@ -107,20 +108,22 @@ test.concurrent(
 
 test.concurrent("a policy's NeedSet holds pods for an address, and why and audit give the gate's answer", async () => {
   const ns = await namespace();
-  let status = 503;
+  let status = 302;
+  // A status joins the reason and its detail. A command that had dialled by itself would give them apart.
+  const reason = "answers 302: redirects are not followed";
   const api = await listener(createServer((_, response) => response.writeHead(status).end()));
   const url = `http://${api.address}`;
   const set = await needSet([url]);
   const { metadata } = await holdingPolicy(ns, { needs: [`needset/${set.metadata.name}`] });
   const web = await apply(deployment(ns, "web"));
   await untilPods(web, isHeld);
-  await untilStatus(web, { needs: [{ need: url, reason: "answers 503" }] });
+  await untilStatus(web, { needs: [{ need: url, reason }] });
   const [why, audit] = await Promise.all([
     kubeneeds(`why deployment/web -n ${ns}`),
     kubeneeds(`audit ${metadata.name} -o json`),
   ]);
-  expect(why).toMatchObject({ code: 1, stdout: expect.stringContaining("answers 503") });
-  expect(JSON.parse(audit.stdout)).toMatchObject([{ lacks: [{ need: url, state: "waiting", reason: "answers 503" }] }]);
+  expect(why).toMatchObject({ code: 1, stdout: expect.stringMatching(/answers 302.*as the gate last reported/) });
+  expect(JSON.parse(audit.stdout)).toMatchObject([{ lacks: [{ need: url, state: "waiting", reason }] }]);
   status = 204;
   await untilPods(web, isReady);
 });
@@ -134,3 +137,14 @@ test.concurrent("addresses count against a namespace's cap", async () => {
   expect(message).toContain("/41: unknown (this namespace has reached its cap of 40 watches");
   await eventually(() => expect(paths.size).toBe(40));
 });
+
+test.concurrent(
+  "why dials an address that the gate has not reported only if it can see that the gate may",
+  async () => {
+    const [ns, port] = await Promise.all([namespace(), listener()]);
+    const why = `why tcp/${port.address} -n ${ns}`;
+    expect((await (await tenant(ns)).kubeneeds(why)).stdout).toContain("the gate has not reported on this address");
+    expect(port.connections()).toBe(0);
+    expect(await kubeneeds(why)).toMatchObject({ code: 0, stdout: expect.stringContaining("accepts connections") });
+  },
+);

@@ -16,6 +16,7 @@ import { print, printJson, printWarning } from "../terminal.ts";
 import { gatesAddresses } from "../../inspect/allow-list.ts";
 import { readDrafts } from "../../inspect/audit/drafts.ts";
 import { addedKinds, appliedPolicies } from "../../inspect/audit/inventory.ts";
+import { gatesReports } from "../../inspect/audit/reports.ts";
 import { readerFor } from "../../inspect/audit/reader.ts";
 import { isEnforced, reportOf } from "./audit-text.ts";
 import { entriesOf, selects } from "../../inspect/audit/entries.ts";
@@ -63,6 +64,7 @@ export async function audit(names: readonly string[], flags: AuditFlags): Promis
     excluded: [...(excluded ?? ["kube-system"]), ...(flags.excludeNamespace ?? [])],
     workloads,
     statuses: new Map(statuses.map((status) => [status.spec.workloadUID, status])),
+    reportedIn: gatesReports(drafts.policies.length > 0 ? [] : policies, statuses),
     now: Date.now(),
   };
   const audits = policies.map((policy) => {

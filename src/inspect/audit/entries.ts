@@ -1,15 +1,16 @@
 import type { KubeObject } from "../../api/object.ts";
 import { checksOf } from "../../engine/checks.ts";
+import type { Context } from "../../engine/context.ts";
 import { evaluate } from "../../engine/evaluate.ts";
 import type { Reader } from "../../engine/reader.ts";
 import { matches } from "../../needs/selector.ts";
 import { resultOf } from "../../policy/binding-result.ts";
 import { type Binding, bindings } from "../../policy/bindings.ts";
 import { appliedDependent, nextPod } from "../../policy/dependents.ts";
-import { type Finding, worst } from "../../policy/finding.ts";
+import { type Finding, usesImages, worst } from "../../policy/finding.ts";
 import { type Exemption, isActive, type Policy } from "../../policy/needs-policy.ts";
 import { type NeedsStatus, storedMemory } from "../../policy/needs-status.ts";
-import { isPolicy, isSameImage, isSameNode, type Mode } from "../../policy/requirement.ts";
+import { isPolicy, isSameNode, type Mode } from "../../policy/requirement.ts";
 import { titleOf, type Workload, WORKLOAD_KINDS } from "../../policy/workload.ts";
 import type { State } from "../../readiness/verdict.ts";
 import { remembered } from "../snapshot.ts";
@@ -34,6 +35,8 @@ export interface Inventory {
   workloads: ReadonlyMap<string, readonly Workload[]>;
   /** By their workload's uid. */
   statuses: ReadonlyMap<string, NeedsStatus>;
+  /** What the gate last reported, which stands in for a probe. */
+  reportedIn?: (namespace: string) => Context["reported"];
   now: number;
 }
 
@@ -62,13 +65,15 @@ export function entriesOf(policy: Policy, namespace: string, reader: Reader, inv
   const exempt = spec.exempt?.namespaces?.find((each) => each.name === namespace && isActive(each, inventory.now));
   const malformed = requirement.errors.map((reason): Row => ({ need: "spec", state: "failed", reason }));
   const shared = new Map<string, Finding>();
+  const reported = inventory.reportedIn?.(namespace);
 
   const entryOf = (binding: Binding, workload?: Workload): Entry => {
     const memory = storedMemory(workload && inventory.statuses.get(workload.uid)?.status);
     const findings = checksOf([binding], {}, memory).flatMap(({ needs, context }) =>
       needs.map((need) => {
-        const look = (): Finding => evaluate(need, reader, { ...context, trust: "caller" });
-        return context.recall || isSameImage(need) ? look() : remembered(shared, need.text, look);
+        const look = (): Finding => evaluate(need, reader, { ...context, trust: "caller", reported });
+        const common = context.recall ? undefined : remembered(shared, need.text, look);
+        return common && !usesImages(common) ? common : look();
       }),
     );
     const lacks = resultOf(binding, findings).unmet.map(({ need, state, reason, detail }): Row => ({

@@ -8,7 +8,7 @@ import { parseNeeds } from "../../needs/parse.ts";
 import { type BindingResult, resultOf } from "../../policy/binding-result.ts";
 import { type Binding, bindings, type Dependent, type Policies } from "../../policy/bindings.ts";
 import { appliedDependent, claimedOwner, heldDependent, nextPod, revisionHistory } from "../../policy/dependents.ts";
-import type { Finding } from "../../policy/finding.ts";
+import { type Finding, usesImages } from "../../policy/finding.ts";
 import { type Policy, readPolicy } from "../../policy/needs-policy.ts";
 import { type NeedReport, type NeedsStatus, storedMemory } from "../../policy/needs-status.ts";
 import { isSameImage, isSameNode, type Mode } from "../../policy/requirement.ts";
@@ -19,10 +19,6 @@ import { type Holding, remembered, type Snapshot } from "../snapshot.ts";
 /** As long as the client waits for a slow list. */
 const READ_MS = 75_000;
 const NO_POLICIES: Policies = { all: [], since: () => 0 };
-
-export interface Told extends Finding {
-  fromGate?: boolean;
-}
 
 type Status = NeedsStatus["status"];
 
@@ -84,13 +80,18 @@ export class Inspector {
     return results;
   }
 
-  find(need: Need, context: Context): Promise<Finding> {
+  /** `reports` stand in for probes: the gate's view of the network is not the caller's. */
+  async find(need: Need, asked: Context, reports: readonly NeedReport[] = []): Promise<Finding> {
+    const relevant = need.kind === "needset" ? reports : reports.filter((report) => report.need === need.text);
+    const context: Context = { ...asked, reported: ({ text }) => relevant.find((report) => report.need === text) };
     const settle = async (): Promise<Finding> =>
       this.queue.add(() => this.engine.settle(need, context, Date.now() + READ_MS), { throwOnTimeout: true });
     // What one workload remembers is its own, and so are its images.
     if (context.recall || isSameImage(need)) return settle();
     const namespace = (need.kind === "object" && need.namespace) || context.namespace;
-    return remembered(this.findings, `${namespace} ${isSameNode(need) ? context.node : ""} ${need.text}`, settle);
+    const key = JSON.stringify([namespace, isSameNode(need) && context.node, need.text, relevant]);
+    const shared = await remembered(this.findings, key, settle);
+    return usesImages(shared) ? settle() : shared;
   }
 
   /** `reported` stands in for the policies if the caller may not read them. Without it, no policy counts. */
@@ -118,7 +119,7 @@ export class Inspector {
     const context: Context = { ...gates, allProviders: this.allProviders, trust: "caller" };
     const reports = status?.needs?.filter(({ source }) => source === binding.requirement.source.text) ?? [];
     const look = async (need: Need): Promise<Finding> => {
-      const finding = await this.find(need, context);
+      const finding = await this.find(need, context, reports);
       if (finding.parts) return { ...finding, parts: finding.parts.map((part) => withGatesWord(part, reports)) };
       if (need.kind !== "needset" || finding.obstacle !== "forbidden") return withGatesWord(finding, reports);
       // A status lists a NeedSet's members in its place.
@@ -133,7 +134,7 @@ export class Inspector {
 }
 
 /** A need that the gate cannot check holds pods, however it looks to the caller. */
-function withGatesWord(finding: Finding, reports: readonly NeedReport[]): Told {
+function withGatesWord(finding: Finding, reports: readonly NeedReport[]): Finding {
   const report = reports.find(({ need }) => need === finding.need.text);
   if (!report || (finding.obstacle !== "forbidden" && report.state !== "unknown")) return finding;
   return { need: finding.need, state: report.state, reason: report.reason, fromGate: true };

@@ -7,14 +7,14 @@ import { formatSelector } from "../../needs/selector.ts";
 import { isBlocked, notesOf } from "../../policy/decide.ts";
 import { missingPods } from "../../policy/dependents.ts";
 import { storedMemory } from "../../policy/needs-status.ts";
-import { leavesOf, seen } from "../../policy/finding.ts";
+import { type Finding, leavesOf, seen } from "../../policy/finding.ts";
 import { NEEDS } from "../../api/keys.ts";
 import { type Provider, provides } from "../../policy/providers.ts";
 import { type Chain, titleOf, topOf, type Workload } from "../../policy/workload.ts";
 import type { BindingResult } from "../../policy/binding-result.ts";
 import { type Holding, type Place, remembered, type Snapshot, type WorkloadSummary } from "../snapshot.ts";
 import { type Edge, edgesOf, idOf, isStuck, markCycles, type Node, reach } from "./graph.ts";
-import { Inspector, type Told } from "./inspector.ts";
+import { Inspector } from "./inspector.ts";
 import { LastHop } from "./last-hop.ts";
 import { heldDetails, unreadyPods } from "./leaves.ts";
 
@@ -43,7 +43,9 @@ export class Tracer {
   }
 
   async ofNeed(namespace: string, need: Need): Promise<Node[]> {
-    const finding = await this.inspector.find(need, { namespace, trust: "caller" });
+    const { statuses } = await this.snapshot.place(namespace);
+    const reports = [...statuses.values()].flatMap(({ status }) => status?.needs ?? []);
+    const finding = await this.inspector.find(need, { namespace, trust: "caller" }, reports);
     return this.complete(leavesOf([finding]).map((leaf) => this.need(namespace, leaf)));
   }
 
@@ -212,7 +214,7 @@ export class Tracer {
   }
 
   /** One node for one object, however its type is spelt and from wherever it is needed. */
-  private need(home: string, finding: Told): Node {
+  private need(home: string, finding: Finding): Node {
     const { need, state, fromGate, providers = [] } = finding;
     const type = need.kind === "object" ? this.engine.types.discovery.served?.resolve(need.type).resource : undefined;
     const namespace = need.kind === "object" && type?.namespaced ? (need.namespace ?? home) : undefined;
