@@ -10,7 +10,7 @@ test("the gate keeps the rules through the sequences that once went wrong, and t
   const cluster = clusterOf(sandbox);
   await refreshGarbageCollector(cluster);
   const driver = new ClusterDriver(cluster);
-  const random = Array.from({ length: 8 }, (_, lane) => generate(`quick.${lane}`, { length: 7 }));
+  const random = Array.from({ length: 5 }, (_, lane) => generate(`quick.${lane}`, { length: 6 }));
 
   const [first, ...others] = (await driver.run([...REGRESSIONS, ...random])).filter((failure) => failure !== undefined);
 

@@ -28,6 +28,9 @@ export async function restartGate({ sandbox }: Cluster, meanwhile: () => Promise
 }
 
 /** The collector looks for new types every 30 s. Until it has, it would neither delete nor orphan a NeedsStatus. */
-export function refreshGarbageCollector({ sandbox }: Cluster): Promise<void> {
-  return sandbox.restart("kube-controller-manager");
+export async function refreshGarbageCollector({ api, sandbox }: Cluster): Promise<void> {
+  const { metadata } = await api.get(
+    "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/needsstatuses.kubeneeds.io",
+  );
+  if (Date.now() - Date.parse(metadata.creationTimestamp) < 35_000) await sandbox.restart("kube-controller-manager");
 }
