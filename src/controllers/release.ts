@@ -158,21 +158,24 @@ export class ReleaseController {
 
   /** What the release rests on is stored first: a crash in between must not leave pods whose replacements are held. */
   private async release({ dependent, owner, checks }: Hold, pods: readonly HeldPod[]): Promise<void> {
-    const { statuses, adoption, lease } = this.deps;
-    const { revision } = dependent;
+    const { statuses, adoption, policies, lease } = this.deps;
+    const { revision, namespace, heldBy = [] } = dependent;
     const next = adoptersNextPod(dependent);
     const adopter = next && startIfFree(this.deps, next);
     if (adopter) await adoption.save(adopter);
-    if (revision) {
-      statuses.history(owner).start(revision, termsOf(checks.map(({ binding }) => binding)));
-      await adoption.save(owner);
-    }
+    if (revision) statuses.history(owner).start(revision, termsOf(checks.map(({ binding }) => binding)));
+    // Otherwise the start matters only once the revision is superseded, and the history controller can work it out again.
+    const sparesReplacements =
+      statuses.history(owner).unsaved("jobs") ||
+      checks.some(({ binding }) => binding.requirement.scope === "revision") ||
+      heldBy.some(({ kind }) => kind === "policy") ||
+      policies.inNamespace(namespace).length > 0;
+    if (revision && sparesReplacements) await adoption.save(owner);
     // A non-leader patches in reverse order. Otherwise it would patch the leader's pods, miss its progress and never back off.
     const ordered = lease.isLeader ? pods : pods.toReversed();
     const priority = lease.isLeader ? 0 : ++this.queued;
-    throwFirst(
-      await Promise.allSettled(ordered.map((pod) => this.patches.add(() => this.lift(pod), { priority }))),
-    );
+    throwFirst(await Promise.allSettled(ordered.map((pod) => this.patches.add(() => this.lift(pod), { priority }))));
+    if (revision) await adoption.save(owner);
   }
 
   /** Checks the pod again first: it may have changed in the queue, or a need may have gone away. */

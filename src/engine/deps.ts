@@ -32,7 +32,7 @@ export function createDeps(
   options: { engine?: EngineOptions; excludedNamespaces: readonly string[] },
 ): Deps {
   const { client } = given;
-  const engine = new Engine(client, options.engine);
+  const engine = new Engine(client, { ...options.engine, log: given.log });
   const workloads = new Workloads(engine);
   const statuses = new StatusStore(client, engine.timings);
   const heldPods = new HeldPods(client, engine.timings);

@@ -19,12 +19,15 @@ import { type Allowed, denial, type Lookup, Resolver } from "./resolver.ts";
 import { RuleCache } from "./rule-cache.ts";
 import { Tracker } from "./tracker.ts";
 import { TypeWatch } from "./type-watch.ts";
+import type { Log } from "../util/log.ts";
+import { WorkQueue } from "../util/work-queue.ts";
 
 export interface EngineOptions {
   timings?: Partial<Timings>;
   limits?: Partial<Limits>;
   /** A need that nobody has asked about for this long is forgotten, and its caches after it. */
   idleMs?: number;
+  log?: Log;
   /** Without this the engine dials nothing, and a need on an address is `unknown`. */
   addresses?: {
     allow: Allowed;
@@ -58,14 +61,16 @@ export class Engine {
     Need,
     Pick<Context, "namespace" | "trust" | "node" | "images"> & { tracker: Tracker }
   >();
+  private readonly woken: WorkQueue<Tracker>;
   private readonly idleMs: number;
   private readonly stopped = new AbortController();
   private rulesLoaded = false;
   private sweeper?: NodeJS.Timeout;
 
-  constructor(client: Client, { timings, limits, addresses, idleMs = 10 * 60_000 }: EngineOptions = {}) {
+  constructor(client: Client, { timings, limits, addresses, log, idleMs = 10 * 60_000 }: EngineOptions = {}) {
     this.timings = { ...TIMINGS, ...timings };
     this.idleMs = idleMs;
+    this.woken = new WorkQueue({ what: "evaluate a need", reconcile: (tracker) => tracker.tell(), log });
     this.quota = new WatchQuota({ ...LIMITS, ...limits });
     this.ruleCache = new RuleCache(client, this.timings, (group, kind) => this.caches.rejudge(group, kind));
     this.probes = new Probes(client, this.timings.pollMs);
@@ -182,8 +187,10 @@ export class Engine {
     if (!tracker) {
       if (!this.sweeper) void this.begin(true);
       const shared = { ...context, recall: undefined };
-      tracker = new Tracker(tenantOf(context), (interest) =>
-        this.rulesLoaded ? evaluate(need, this.cachedReader(interest), shared) : { need, ...COLD },
+      tracker = new Tracker(
+        tenantOf(context),
+        (interest) => (this.rulesLoaded ? evaluate(need, this.cachedReader(interest), shared) : { need, ...COLD }),
+        (woken) => this.woken.add(woken),
       );
       this.trackers.set(key, tracker);
     }

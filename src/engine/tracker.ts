@@ -1,16 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import { WorkQueue } from "../util/work-queue.ts";
 import type { Finding } from "../policy/finding.ts";
 import type { Tenant } from "./watch-quota.ts";
 import type { Interest } from "./caches.ts";
 
 /** The remembered finding for one need. It is worked out again only after something that it read has changed. */
 export class Tracker {
-  /** An outage wakes every tracker in the same instant. */
-  private static readonly woken = new WorkQueue<Tracker>({
-    what: "evaluate a need",
-    reconcile: (tracker) => tracker.tell(),
-  });
   usedAt = Date.now();
   closed = false;
   readonly listeners = new Set<() => void>();
@@ -25,6 +19,8 @@ export class Tracker {
   constructor(
     readonly tenant: Tenant,
     private readonly evaluate: (interest: Interest) => Finding,
+    /** Must lead to a call of `tell`, later: an outage wakes every tracker in the same instant. */
+    private readonly enqueue: (tracker: Tracker) => void = () => {},
   ) {}
 
   get capped(): boolean {
@@ -68,7 +64,7 @@ export class Tracker {
     if (this.finding && this.finding !== this.told) this.told = undefined;
     this.finding = undefined;
     this.wakes++;
-    if (this.listeners.size > 0) Tracker.woken.add(this);
+    if (this.listeners.size > 0) this.enqueue(this);
   };
 
   close(): void {
@@ -77,7 +73,8 @@ export class Tracker {
     this.finding = undefined;
   }
 
-  private tell(): void {
+  /** Calls the listeners if the finding has changed. */
+  tell(): void {
     if (this.listeners.size === 0) return;
     const [was, now] = [this.told, this.current()];
     this.told = now;

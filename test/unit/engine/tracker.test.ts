@@ -3,11 +3,15 @@ import { Tracker } from "../../../src/engine/tracker.ts";
 
 function tracked() {
   const world = { state: "waiting", evaluations: 0, holds: 0, heard: [], wake: () => {} };
-  const tracker = new Tracker(undefined, ({ wake, keep }) => {
-    Object.assign(world, { wake, evaluations: world.evaluations + 1, holds: world.holds + 1 });
-    keep(() => world.holds--);
-    return { state: world.state };
-  });
+  const tracker = new Tracker(
+    undefined,
+    ({ wake, keep }) => {
+      Object.assign(world, { wake, evaluations: world.evaluations + 1, holds: world.holds + 1 });
+      keep(() => world.holds--);
+      return { state: world.state };
+    },
+    (woken) => setImmediate(() => woken.tell()),
+  );
   const become = (state) => Object.assign(world, { state }).wake();
   const listen = () => tracker.listen(() => world.heard.push(tracker.current().state));
   return { world, tracker, become, listen };
