@@ -79,7 +79,8 @@ export class StartController {
       if (!gated && !known.started && isSuperseded(chain))
         dependent.born = await workloads.birthOf(namespace, pod, 0, Date.now() + READ_MS);
       const passed = gated ? [] : bindings(dependent, policies.inForce(namespace), known);
-      if (passed.length > 0 || (known.stopped && !gated)) history.start(revision, termsOf(passed));
+      // A marked pod may have nothing to pass yet, as under `warn`. Its owner's next edit must still find it started.
+      if (passed.length > 0 || (!gated && (known.stopped || pod.marked))) history.start(revision, termsOf(passed));
       const patience = lease.isLeader ? 0 : at + PATIENCE_MS - clock.now();
       if (history.unsaved("started") && patience > 0) return this.queue.addAfter(revision, patience);
       if (history.unsaved("started")) await adoption.save(owner);

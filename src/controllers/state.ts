@@ -77,7 +77,7 @@ export function startIfFree(caches: Caches, next: Dependent): WorkloadRef | unde
 /** Notes that a revision which has adopted a held pod was held, unless `next`, its own next pod, counts as started. */
 export function stopIfUnstarted(caches: Caches, next: Dependent): void {
   const { owner, results } = evaluate(caches, next, refOf(next.namespace, topOf(next.chain)));
-  const waits = results.some(({ requirement, binding }) => isPolicy(requirement) && !binding.started);
+  const waits = results.some(({ binding }) => !binding.started);
   if (next.revision && waits) caches.statuses.history(owner).stop(next.revision);
 }
 

@@ -83,6 +83,18 @@ const SEQUENCES: Record<string, Step[]> = {
     { do: "evict", pod: "running" },
     { do: "reapply", kind: "Deployment" },
   ],
+  "a DaemonSet that started under warn loses a pod under hold": [
+    { do: "apply", kind: "DaemonSet", declaration: { needs: ["flags"], mode: "warn" }, templateNeeds: ["flags"] },
+    { do: "declare", kind: "DaemonSet", declaration: { needs: ["flags"], scope: "revision" } },
+    { do: "evict", pod: "running" },
+  ],
+  "a policy arrives after a restored pod was adopted": [
+    annotated,
+    { do: "restore", kind: "Deployment" },
+    { do: "reapply", kind: "Deployment" },
+    policy({ mode: "reject-pods" }),
+    { do: "evict", pod: "held" },
+  ],
   "an old revision's held pod is orphaned while the new one waits": [
     meet("settings"),
     annotated,

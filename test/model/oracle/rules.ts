@@ -146,7 +146,7 @@ export function covers(policy: AppliedPolicy, { chain, selected, past }: Subject
   const bound = past.policies[policy.name];
   const then = coversKinds(policy, past.chain);
   if ((now && then) || (bound === policy.edited && past.copied !== "debug")) return "yes";
-  return now || then || bound !== undefined ? "maybe" : "no";
+  return coversKinds(policy, chain) || then || bound !== undefined ? "maybe" : "no";
 }
 
 function policyClaim(policy: AppliedPolicy, subject: Subject): Claim {

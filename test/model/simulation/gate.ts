@@ -103,7 +103,7 @@ export class Gate {
       revision,
       born: this.birthOf(lineage, revision),
     });
-    if (results.length > 0 || this.historyOf(revision).stopped) this.start(revision, results);
+    if (results.length > 0 || this.historyOf(revision).stopped || self.marked) this.start(revision, results);
   }
 
   /** Frees the pod, or brings its marks up to date. Says whether it freed it. */
@@ -120,8 +120,8 @@ export class Gate {
       mark(pod);
       return true;
     }
-    const unstarted = ({ requirement, binding }: BindingResult) => isPolicy(requirement) && !binding.started;
-    if (next && this.evaluate(next).some(unstarted)) this.historyOf(next.revision).stopped = true;
+    if (next && this.evaluate(next).some(({ binding }) => !binding.started))
+      this.historyOf(next.revision).stopped = true;
     if (group.record?.started) this.start(dependent.revision, []);
     else this.historyOf(dependent.revision).stopped = true;
     const record = currentRecord(dependent, group.record!);
