@@ -168,6 +168,11 @@ securityContext:
     drop: [ALL]
 
 monitoring:
+  # Counts held and refused workloads by namespace and policy, so that alerts can be routed. Anyone who reaches the
+  # metrics port can then read those names. Pairs past the limit are summed up as "_other".
+  byNamespace:
+    enabled: false
+    limit: 500
   # These two need the Prometheus Operator's CRDs. `labels` are what your Prometheus selects them by.
   serviceMonitor:
     enabled: false

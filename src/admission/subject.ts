@@ -12,6 +12,7 @@ import {
   titleOf,
   type Workload,
   workloadOf,
+  type WorkloadRef,
 } from "../policy/workload.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { AdmissionRequest } from "./review.ts";
@@ -63,4 +64,9 @@ export function subjectOf(request: AdmissionRequest, extraKinds: readonly ExtraK
       gateable: name === "Pod" && !update && !(object as Pod).spec?.nodeName,
     },
   };
+}
+
+/** For an Event about it. The uid is empty until the API server has given it one. */
+export function referentOf({ namespace, object: { apiVersion = "", kind = "" }, self }: Subject): WorkloadRef {
+  return { namespace, kind: self.kind, name: self.name, uid: self.uid, type: { apiVersion, kind } };
 }

@@ -6,6 +6,7 @@ import { parseArguments } from "../needs/arguments.ts";
 import type { Need } from "../needs/need.ts";
 import { titleOf, type Workload, workloadOf } from "../policy/workload.ts";
 import { UsageError } from "../util/errors.ts";
+import { operatorKind, reportedAs } from "../policy/operators.ts";
 
 /** The one `TYPE/NAME` or `TYPE NAME` that `why` and `release` take, if there is one. */
 export function readTarget(args: readonly string[], everything: string | undefined): Need | undefined {
@@ -44,4 +45,18 @@ export async function findWorkload(
   const object = await getOne(client, { resource, namespace, name: need.name });
   if (object) return workloadOf(object);
   throw new UsageError(`there is no ${titleOf({ kind: resource.kind, name: need.name })} in namespace ${namespace}`);
+}
+
+/** The custom resource that a target names, if it controls one of these pods. It is not read, so that takes no right. */
+export async function findOperator(
+  discovery: Discovery,
+  need: Need,
+  pods: () => Promise<readonly Workload[]>,
+): Promise<Workload | undefined> {
+  if (need.kind !== "object" || need.name === undefined) return undefined;
+  const resource = discovery.served?.resolve(need.type).resource;
+  if (!resource?.group.includes(".")) return undefined;
+  const kind = operatorKind(resource);
+  const pod = (await pods()).find(({ operator }) => operator?.kind === kind && operator.name === need.name);
+  return pod && reportedAs(pod);
 }

@@ -6,6 +6,7 @@ import { type Provider, provides } from "../policy/providers.ts";
 import { type Chain, titleOf, topOf } from "../policy/workload.ts";
 import { obstaclesOf } from "./report.ts";
 import { type Caches, parseWorkloadKey, type WorkloadKey, workloadKey, type WorkloadState } from "./state.ts";
+import { reportedAs } from "../policy/operators.ts";
 
 const READ_MS = 5000;
 /** Stands for whatever could meet a need and waits for nothing. */
@@ -94,7 +95,7 @@ export class Cycles {
 
   /** A held pod whose own needs nothing here provides is not part of a deadlock either. */
   private isStuckPod(namespace: string, held: Chain[0] | undefined): boolean {
-    const top = held && topOf(this.caches.workloads.lineage(namespace, held).chain);
+    const top = held && reportedAs(topOf(this.caches.workloads.lineage(namespace, held).chain));
     return top !== undefined && (this.stuck.get(namespace)?.has(workloadKey({ namespace, ...top })) ?? false);
   }
 

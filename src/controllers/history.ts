@@ -201,8 +201,8 @@ export class HistoryController {
   private forgetGone(key: WorkloadKey): void {
     const { statuses, heldPods } = this.deps;
     const { namespace, name } = parseWorkloadKey(key);
-    for (const { uid } of statuses.pendingAt(parseWorkloadKey(key)))
-      if (heldPods.byRecordedOwner.get(uid).length === 0 && heldPods.pods.get(name, namespace)?.uid !== uid)
-        statuses.forget(uid);
+    for (const gone of statuses.pendingAt(parseWorkloadKey(key)))
+      if (heldPods.byRecordedOwner.get(gone.uid).length === 0 && heldPods.pods.get(name, namespace)?.uid !== gone.uid)
+        statuses.forget(gone);
   }
 }

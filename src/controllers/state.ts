@@ -7,6 +7,7 @@ import { appliedDependent, claimedOwner, heldDependent, missingPods, revisionHis
 import type { HeldPod, PodGroup, PodGroupKey } from "../policy/held-pod.ts";
 import { isPolicy } from "../policy/requirement.ts";
 import { type Lineage, type Owner, topOf, type Workload, type WorkloadRef } from "../policy/workload.ts";
+import { isOperator, reportedAs } from "../policy/operators.ts";
 
 // Reconcilers keep nothing of this between runs: each works it out again from the caches.
 
@@ -37,8 +38,8 @@ export interface WorkloadState {
   missing: Evaluation[];
 }
 
-export function refOf(namespace: string, { kind, name, uid }: Owner): WorkloadRef {
-  return { namespace, kind, name, uid };
+export function refOf(namespace: string, { kind, name, uid, type }: Owner): WorkloadRef {
+  return { namespace, kind, name, uid, ...(type && { type }) };
 }
 
 export function evaluate(
@@ -91,6 +92,7 @@ export function holdAt(caches: Caches, key: PodGroupKey): Hold | undefined {
 export function groupsUnder({ workloads, heldPods }: Caches, workload: WorkloadRef): Set<PodGroupKey> {
   const keys = new Set<PodGroupKey>();
   if (heldPods.size === 0) return keys;
+  if (isOperator(workload)) return new Set(heldPods.byOperator.get(workloadKey(workload)).map(({ key }) => key));
   for (const { uid } of [workload, ...workloads.childrenOf(workload.namespace, workload)])
     for (const pod of heldPods.byOwner.get(uid)) if (pod.namespace === workload.namespace) keys.add(pod.key);
   return keys;
@@ -108,12 +110,18 @@ export function parseWorkloadKey(key: WorkloadKey): Omit<WorkloadRef, "uid"> {
   return { namespace, kind, name };
 }
 
-/** The workload of that name, if it has no owner. A bare pod counts only while it is held. */
+/** The workload of that name, if it has no owner. A bare pod, or an operator's resource, counts only while a pod is held. */
 export function topAt({ workloads, heldPods }: Caches, key: WorkloadKey): Workload | undefined {
   const { namespace, kind, name } = parseWorkloadKey(key);
+  if (isOperator({ kind })) {
+    // The pods of a resource that was deleted and made again may overlap.
+    const held = heldPods.byOperator.get(key).filter(({ gated }) => gated);
+    const [newest] = held.sort((a, b) => b.created - a.created || a.name.localeCompare(b.name));
+    return newest && reportedAs(newest.group.self);
+  }
   const pod = kind === "Pod" ? heldPods.pods.get(name, namespace) : undefined;
   const found = pod?.gated ? pod.group.self : workloads.get(namespace, { kind, name });
-  return found?.owner ? undefined : found;
+  return (found?.owner ?? found?.operator) ? undefined : found;
 }
 
 export function stateAt(caches: Caches, key: WorkloadKey): WorkloadState | undefined {
@@ -123,7 +131,7 @@ export function stateAt(caches: Caches, key: WorkloadKey): WorkloadState | undef
   const { namespace } = ref;
   const children = caches.workloads.childrenOf(namespace, top);
   // A policy's needs count only where they stop a pod, or one outage would rewrite every tenant's status.
-  const isOwn = ({ binding }: Check): boolean => top.kind !== "Pod" && !isPolicy(binding.requirement);
+  const isOwn = ({ binding }: Check): boolean => top.kind !== "Pod" && !isOperator(top) && !isPolicy(binding.requirement);
   return {
     ref,
     top,

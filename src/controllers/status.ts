@@ -24,6 +24,8 @@ import {
 import { watchWorkloads } from "./watches.ts";
 import { type Announced, eventsFor } from "./workload-events.ts";
 import { PRIORITY, type WriteLimiter } from "./write-limiter.ts";
+import { isOperator } from "../policy/operators.ts";
+import { RootCauses } from "./root-causes.ts";
 
 /** Changes within this long are reported as one; a workload's status is written at most once in `SPACING_MS`. */
 const GATHER_MS = 50;
@@ -36,6 +38,8 @@ const ORPHANED = {
   needs: [],
   newPods: null,
   messages: null,
+  rootCause: null,
+  rootCauseVia: null,
   cycle: null,
   cycleLeavesNamespace: null,
 };
@@ -47,6 +51,7 @@ export class StatusController {
   private readonly queue: WorkQueue<WorkloadKey>;
   private readonly subscriptions: Subscriptions;
   private readonly cycles: Cycles;
+  private readonly rootCauses: RootCauses;
   private readonly written = new Map<WorkloadKey, { uid: string; at: number; announced: Announced }>();
   private stopResync = (): void => {};
 
@@ -65,6 +70,7 @@ export class StatusController {
       clock,
     });
     this.subscriptions = new Subscriptions(engine, (key) => this.enqueue(key), { passive: true });
+    this.rootCauses = new RootCauses(deps, (key) => this.enqueue(key));
     this.cycles = new Cycles(deps, (key) => this.enqueue(key));
   }
 
@@ -77,6 +83,7 @@ export class StatusController {
   stop(): void {
     this.stopResync();
     this.queue.stop();
+    this.rootCauses.stop();
     this.subscriptions.clear();
   }
 
@@ -117,6 +124,7 @@ export class StatusController {
     const state = this.deps.lease.isLeader ? stateAt(this.deps, key) : undefined;
     this.subscriptions.set(key, state ? evaluationsOf(state).flatMap(({ checks }) => checks) : []);
     this.cycles.update(key, state);
+    this.rootCauses.update(key, state);
     if (this.written.get(key)?.uid !== state?.ref.uid) this.written.delete(key);
     return state;
   }
@@ -127,7 +135,8 @@ export class StatusController {
     const { ref, top, holds } = state;
     const [history, stored] = [statuses.history(ref), statuses.of(ref)];
     if (anyCold(resultsOf(state))) return undefined;
-    const report = { ...reportOf(state, history), ...cycle };
+    const own = { ...reportOf(state, history), ...cycle };
+    const report = { ...own, ...this.rootCauses.of(key, own) };
     if (!stored && !statuses.named(ref) && report.needs.length + report.heldPods === 0 && !history.unsaved())
       return undefined;
 
@@ -174,7 +183,10 @@ export class StatusController {
     const { client, workloads, statuses, adoption } = this.deps;
     const former = ownerOf(status);
     const { namespace } = former;
-    if (former.kind === "Pod") return false;
+    const pod = former.kind === "Pod" ? this.deps.heldPods.pods.get(former.name, namespace) : undefined;
+    const operator = pod?.uid === former.uid && pod.gated && pod.group.self.operator;
+    if (operator) await adoption.handOver(status, refOf(namespace, operator));
+    if (former.kind === "Pod" || isOperator(former)) return false;
     const adopted = workloads.get(namespace, former)?.uid === former.uid;
     if (!adopted && (await statuses.exists(former))) return true;
 

@@ -5,6 +5,7 @@ import type { HeldPod, PodGroupKey } from "../policy/held-pod.ts";
 import { ownerOf } from "../policy/needs-status.ts";
 import { topOf, type Workload } from "../policy/workload.ts";
 import { type Caches, groupsUnder, refOf, type WorkloadKey, workloadKey } from "./state.ts";
+import { reportedAs } from "../policy/operators.ts";
 
 // Handlers only map an event to keys. A key that they miss is caught by the next resync.
 
@@ -40,7 +41,7 @@ export function watchWorkloads(deps: WatchDeps, enqueue: (key: WorkloadKey) => v
   const ofPod = ({ namespace, group: { self, record } }: HeldPod): void => {
     const { chain, lost } = workloads.lineage(namespace, self);
     const recorded = record?.owners?.at(-1);
-    for (const owner of [lost ?? topOf(chain), recorded]) if (owner) enqueue(workloadKey({ namespace, ...owner }));
+    for (const owner of [lost ?? topOf(chain), self.operator, recorded]) if (owner) enqueue(workloadKey({ namespace, ...owner }));
   };
   heldPods.onChange((now, was) => {
     for (const pod of now?.key === was?.key && now?.uid === was?.uid ? [] : [was, now]) if (pod) ofPod(pod);
@@ -66,7 +67,7 @@ export function followedWorkloads(caches: Caches, only?: string): Set<WorkloadKe
   for (const { namespace = "", workload } of workloads.all(only))
     if (workload && declares(workload)) keys.add(workloadKey({ namespace, ...workload }));
   for (const { namespace, group } of heldPods.values(only))
-    keys.add(workloadKey({ namespace, ...topOf(workloads.lineage(namespace, group.self).chain) }));
+    keys.add(workloadKey({ namespace, ...reportedAs(topOf(workloads.lineage(namespace, group.self).chain)) }));
   for (const workload of only === undefined ? statuses.pending() : []) keys.add(workloadKey(workload));
   return keys;
 }

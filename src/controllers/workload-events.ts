@@ -41,14 +41,19 @@ export function eventsFor(
     report.cycle && report.cycle !== was.report.cycle
       ? [event("Warning", "NeedsCycle", `Its needs form a cycle: ${report.cycle}`)]
       : [];
+  const { rootCause, rootCauseVia } = report;
+  const traced =
+    rootCauseVia && rootCause !== was.report.rootCause
+      ? [event("Normal", "RootCause", `Root cause: ${rootCause}, by way of ${rootCauseVia.join(" -> ")}`)]
+      : [];
   // A bare pod has the other Events as a pod.
-  if (barePod) return { events: cycle, announced: { ...was, report } };
+  if (barePod && traced.length === 0) return { events: cycle, announced: { ...was, report } };
 
   const unmet = unmetIn(report);
-  const failed = unmetIn(report, "failed").filter((need) => !unmetIn(was.report, "failed").includes(need));
-  const changed = !isDeepStrictEqual(unmetIn(was.report), unmet);
+  const failed = unmetIn(report, "failed").filter((need) => !barePod && !unmetIn(was.report, "failed").includes(need));
+  const changed = !barePod && !isDeepStrictEqual(unmetIn(was.report), unmet);
   const timedOut =
-    overdue && !was.overdue
+    overdue && !was.overdue && !barePod
       ? [event("Warning", "HoldTimedOut", `Pods are still held after the timeout, for ${explain(report, unmet)}`)]
       : [];
   const told = [
@@ -56,6 +61,7 @@ export function eventsFor(
     ...cycle,
     ...(changed && unmet.length > 0 ? [event("Normal", "NeedsUnmet", `Waiting for ${explain(report, unmet)}`)] : []),
     ...(changed && unmet.length === 0 ? [event("Normal", "NeedsMet", "No need is unmet")] : []),
+    ...traced,
   ];
   if (told.length === 0) return { events: timedOut, announced: { ...was, report, overdue } };
   const allowedAt = Math.max(was.budgetAt, now - BURST * SPACING_MS) + SPACING_MS;

@@ -9,6 +9,7 @@ import { isHashed, partsOf, revisionUnder } from "../policy/rollout.ts";
 import { controllerOf, type Workload, workloadOf, type WorkloadRef } from "../policy/workload.ts";
 import type { StatusStore } from "./status-store.ts";
 import type { Workloads } from "./workloads.ts";
+import { isOperator } from "../policy/operators.ts";
 
 /** What outlived the workload of a status: ReplicaSets or Jobs as the API server now has them, and pods. */
 export interface Survivors {
@@ -29,6 +30,7 @@ export class Adoption {
 
   /** Copies into a topmost workload's history what other statuses hold of it. Undefined if that takes no read. */
   inherit(heir: WorkloadRef): Promise<void> | undefined {
+    if (isOperator(heir)) return undefined;
     for (const { uid } of [heir, ...this.workloads.childrenOf(heir.namespace, heir)]) {
       for (const status of this.statuses.byRevision.get(uid)) {
         if (status.spec.workloadUID === heir.uid || status.metadata?.namespace !== heir.namespace) continue;
@@ -50,6 +52,12 @@ export class Adoption {
   async save(workload: WorkloadRef, report?: object): Promise<void> {
     await this.inherit(workload);
     await this.statuses.history(workload).save(report);
+  }
+
+  /** Moves the Jobs that a pod's own status remembers to that of the operator's resource which now stands for it. */
+  async handOver(status: NeedsStatus, operator: WorkloadRef): Promise<void> {
+    this.copyJobs(status, operator);
+    if (this.statuses.history(operator).unsaved()) await this.save(operator);
   }
 
   /** By live reads: the caches may show a workload gone before they show that it let go of its dependents. */

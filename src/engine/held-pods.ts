@@ -21,6 +21,9 @@ export class HeldPods {
   /** Under the uids of the workloads whose history it may share although it has lost them. */
   readonly byRecordedOwner: Index<HeldPod>;
 
+  /** An operator's pods, under `namespace/kind/name` of their owner. */
+  readonly byOperator: Index<HeldPod>;
+
   constructor(client: Client, timings: Timings) {
     const informer = (scope: Scope, project: (object: KubeObject) => HeldPod | undefined): Informer<HeldPod> =>
       new Informer(client, scope, { project, timings });
@@ -28,6 +31,9 @@ export class HeldPods {
     this.informers = [this.pods, informer({ resource: JOBS, labelSelector: `${HELD}=true` }, heldJobOf)];
     this.byGroup = this.index(({ key }) => [key]);
     this.byOwner = this.index(({ uid, group }) => [group.self.owner?.uid ?? uid]);
+    this.byOperator = this.index(({ namespace, group: { self } }) =>
+      self.operator ? [`${namespace}/${self.operator.kind}/${self.operator.name}`] : [],
+    );
     this.byRecordedOwner = this.index(({ group: { record } }) =>
       [record?.owners?.at(-1), record?.declared?.owner].flatMap((owner) => owner?.uid ?? []),
     );

@@ -8,6 +8,7 @@ import type { Timings } from "../kube/list-watch.ts";
 import { type Memory, type NeedsStatus, ownerOf, revisionsIn, statusName } from "../policy/needs-status.ts";
 import { referenceTo, titleOf, type WorkloadRef } from "../policy/workload.ts";
 import { WorkloadHistory } from "./history.ts";
+import { isOperator } from "../policy/operators.ts";
 
 const MAPS = ["started", "startedUnder", "held", "refused", "jobs"] as const;
 
@@ -17,11 +18,16 @@ function slim(object: KubeObject): NeedsStatus {
   return { metadata: { name, namespace, uid, resourceVersion, ownerReferences }, spec, status };
 }
 
+/** An operator's uid is only a pod's claim, which must not reach the history of another workload. */
+function idOf({ namespace, kind, name, uid }: WorkloadRef): string {
+  return isOperator({ kind }) ? `${namespace}/${kind}/${name}/${uid}` : uid;
+}
+
 /** The NeedsStatus objects. Each belongs to one workload's uid, so a reinstalled workload starts afresh. */
 export class StatusStore {
   readonly informer: Informer<NeedsStatus>;
   readonly byRevision: Index<NeedsStatus>;
-  /** By workload uid. Only those with changes that the watch has not brought back. */
+  /** By `idOf`. Only those with changes that the watch has not brought back. */
   private readonly histories = new Map<string, { workload: WorkloadRef; history: WorkloadHistory }>();
   private readonly listeners: ((workload: WorkloadRef, map: keyof Memory) => void)[] = [];
 
@@ -33,7 +39,7 @@ export class StatusStore {
     this.byRevision = this.informer.index(revisionsIn);
     this.informer.onChange((now, was) => {
       const workload = ownerOf((now ?? was) as NeedsStatus);
-      this.settle(workload.uid);
+      this.settle(idOf(workload));
       for (const map of MAPS)
         if (!isDeepStrictEqual(now?.status?.[map], was?.status?.[map])) this.changed(workload, map);
     });
@@ -56,7 +62,7 @@ export class StatusStore {
 
   /** Ask again after an `await`, rather than keep the answer. */
   history(workload: WorkloadRef): WorkloadHistory {
-    const known = this.histories.get(workload.uid);
+    const known = this.histories.get(idOf(workload));
     if (known?.workload.namespace === workload.namespace) return known.history;
     const name = statusName(workload);
     const history: WorkloadHistory = new WorkloadHistory(
@@ -66,7 +72,7 @@ export class StatusStore {
       },
       (status) => this.write(workload, status),
       (map) => {
-        this.histories.set(workload.uid, { workload, history });
+        this.histories.set(idOf(workload), { workload, history });
         this.changed(workload, map);
       },
     );
@@ -75,7 +81,7 @@ export class StatusStore {
 
   /** The workloads of which this replica knows more than is stored. */
   pending(): WorkloadRef[] {
-    for (const uid of this.histories.keys()) this.settle(uid);
+    for (const id of this.histories.keys()) this.settle(id);
     return [...this.histories.values()].map(({ workload }) => workload);
   }
 
@@ -86,8 +92,8 @@ export class StatusStore {
   }
 
   /** Drops what this replica had yet to store for a workload that is gone. */
-  forget(uid: string): void {
-    this.histories.delete(uid);
+  forget(workload: WorkloadRef): void {
+    this.histories.delete(idOf(workload));
   }
 
   async remove({ metadata }: NeedsStatus): Promise<void> {
@@ -105,10 +111,10 @@ export class StatusStore {
     return live?.metadata?.uid === uid;
   }
 
-  private settle(uid: string): void {
-    const history = this.histories.get(uid)?.history;
+  private settle(id: string): void {
+    const history = this.histories.get(id)?.history;
     history?.settle();
-    if (history?.idle) this.histories.delete(uid);
+    if (history?.idle) this.histories.delete(id);
   }
 
   private changed(workload: WorkloadRef, map: keyof Memory): void {
@@ -136,7 +142,7 @@ export class StatusStore {
           status: JSON.parse(JSON.stringify(status, (_, value: unknown) => value ?? undefined)) as object,
         };
         if (!stored) await this.client.post(pathOf(STATUSES, namespace), object);
-        else if (await this.exists(workload)) await this.client.put(path, object);
+        else if (isOperator(workload) || (await this.exists(workload))) await this.client.put(path, object);
         return;
       } catch (error) {
         if (attempt === 3 || !hasCode(error, 404, 409, 422)) throw error;

@@ -5,6 +5,7 @@ import { controllerRevisionOf } from "../policy/rollout.ts";
 import { type Lineage, lineageOf, type Owner, type Workload } from "../policy/workload.ts";
 import type { Engine } from "./engine.ts";
 import type { Summary } from "./summary.ts";
+import { isOperator } from "../policy/operators.ts";
 
 /**
  * Every workload in the cluster. The gate always watches these: a pod's owner has to be at hand, and so has a Job that
@@ -52,7 +53,8 @@ export class Workloads {
   }
 
   /** A Deployment's ReplicaSets, or a CronJob's Jobs. */
-  childrenOf(namespace: string, { uid }: Owner): Workload[] {
+  childrenOf(namespace: string, { kind, uid }: Owner): Workload[] {
+    if (isOperator({ kind })) return [];
     const children = this.byOwner.flatMap((index) => index.get(uid));
     return children.flatMap((child) => (child.namespace === namespace && child.workload) || []);
   }

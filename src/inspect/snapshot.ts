@@ -22,7 +22,7 @@ import {
   readPolicy,
   storedSince,
 } from "../policy/needs-policy.ts";
-import type { NeedsStatus } from "../policy/needs-status.ts";
+import { type NeedsStatus, ownerOf } from "../policy/needs-status.ts";
 import type { Policies } from "../policy/bindings.ts";
 import {
   at,
@@ -39,6 +39,7 @@ import type { KubeObject } from "../api/object.ts";
 import { type HeldPod, heldJobOf, heldPodOf } from "../policy/held-pod.ts";
 import { hasEnded } from "../policy/rollout.ts";
 import { HELD } from "../api/keys.ts";
+import { isOperator, reportedAs } from "../policy/operators.ts";
 
 export interface WorkloadSummary extends Summary {
   workload: Workload;
@@ -62,6 +63,8 @@ export interface Place {
   /** Pods or workloads could not be listed. */
   partial: boolean;
   lineage(workload: Workload): Lineage;
+  /** What it is reported under: its topmost owner, which for an operator's pod is the custom resource. */
+  top(workload: Workload): Workload;
 }
 
 type Lists<T> = Map<string, Promise<Map<string, T[]>>>;
@@ -135,7 +138,7 @@ export class Snapshot {
       const [place, pods = []] = await Promise.all([this.place(namespace), this.pods(namespace)]);
       const byOwner = new Map<string, WorkloadSummary[]>();
       for (const pod of pods)
-        for (const { uid } of place.lineage(pod.workload).chain) remembered(byOwner, uid, () => []).push(pod);
+        for (const { uid } of new Set([...place.lineage(pod.workload).chain, place.top(pod.workload)])) remembered(byOwner, uid, () => []).push(pod);
       return byOwner;
     });
   }
@@ -147,8 +150,8 @@ export class Snapshot {
     const tops = new Map<string, { namespace: string; workload: Workload }>();
     const selves = held.map(({ group }) => ({ namespace: group.namespace, workload: group.self }));
     for (const { namespace: home = "", workload: self } of [...selves, ...lacking]) {
-      const workload = topOf((await this.place(home)).lineage(self).chain);
-      tops.set(workload.uid, { namespace: home, workload });
+      const workload = (await this.place(home)).top(self);
+      tops.set(`${home}/${workload.uid}`, { namespace: home, workload });
     }
     return [...tops.values()];
   }
@@ -164,8 +167,8 @@ export class Snapshot {
     ]);
     const tops = all
       .flatMap((some = []) => some)
-      .flatMap(({ namespace: home = "", workload }) => (workload.owner ? [] : { namespace: home, workload }));
-    return [...new Map([...tops, ...stuck].map((top) => [top.workload.uid, top])).values()];
+      .flatMap(({ namespace: home = "", workload }) => (workload.owner ? [] : { namespace: home, workload: reportedAs(workload) }));
+    return [...new Map([...tops, ...stuck].map((top) => [`${top.namespace}/${top.workload.uid}`, top])).values()];
   }
 
   /** Why the controller of this workload, or of one that it owns, last failed to make a pod that it still lacks. */
@@ -266,22 +269,27 @@ export class Snapshot {
     ]);
     const workloads = new Map(controllers.flatMap((some = []) => some.map((each) => [each.uid, each] as const)));
     const lineage = (workload: Workload): Lineage => lineageOf(workload, ({ uid }) => workloads.get(uid)?.workload);
+    // An operator's uid is only a pod's claim, which must not pass for that of a workload.
+    const top = (workload: Workload): Workload =>
+      workloads.has(workload.operator?.uid ?? "") ? workload : reportedAs(topOf(lineage(workload).chain));
     const children = new Map<string, Workload[]>();
     for (const { workload } of workloads.values())
       if (workload.owner) remembered(children, workload.owner.uid, () => []).push(workload);
     const held = new Map<string, Holding[]>();
     for (const pod of pods ?? []) {
       const holding = { pod, lineage: lineage(pod.group.self) };
-      for (const link of [...holding.lineage.chain, holding.lineage.lost])
+      for (const link of new Set([...holding.lineage.chain, holding.lineage.lost, top(pod.group.self)]))
         if (link?.uid) remembered(held, link.uid, () => []).push(holding);
     }
-    const byOwner = new Map(statuses.map((status) => [status.spec.workloadUID, status]));
+    const byOwner = new Map(
+ statuses.filter((status) => !isOperator(ownerOf(status)) || !workloads.has(status.spec.workloadUID)).map((status) => [status.spec.workloadUID, status]));
     return {
       workloads,
       children,
       statuses: byOwner,
       held,
       lineage,
+      top,
       partial: [pods, ...controllers].includes(undefined),
     };
   }

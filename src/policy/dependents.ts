@@ -48,7 +48,8 @@ export function recordInPlaceOf(self: Workload, heldBy: readonly Source[], belie
 
 /** Anyone can claim an owner, so a pod shares only in the history of the workload that it was admitted under. */
 function historyOwner({ self, record, revision }: PodGroup, { chain, lost }: Lineage): Owner {
-  if (!revision) return self;
+  // With no revision, the only history is that of Jobs seen complete.
+  if (!revision) return self.operator ?? self;
   const [top, recorded] = [topOf(chain), record?.owners?.at(-1)];
   if (!recorded) return lost ?? top;
   const same = chain[1]?.uid === partsOf(revision).uid || titleOf(top) === titleOf(recorded);

@@ -4,6 +4,7 @@ import type { State } from "../readiness/verdict.ts";
 import type { JobImages } from "./images.ts";
 import { digest } from "./needs-policy.ts";
 import { type Owner, WORKLOAD_KINDS, type WorkloadRef } from "./workload.ts";
+import { isOperator } from "./operators.ts";
 
 /** A Job that a workload saw complete. Of one in another namespace, nothing is kept that the tenant did not write. */
 export interface JobRecord {
@@ -67,6 +68,10 @@ export interface Report {
   newPods?: "refused" | "backoff";
   /** The messages of the policies that stop its pods. */
   messages?: { source: string; message: string }[];
+  /** While its pods are held or refused: where its needs lead, within its namespace. */
+  rootCause?: string;
+  /** The needs that lead there, unless it is one of its own. */
+  rootCauseVia?: string[];
   cycle?: string;
   /** Part of the cycle is in another namespace, and is left out of `cycle`. */
   cycleLeavesNamespace?: boolean;
@@ -79,8 +84,8 @@ export interface NeedsStatus extends KubeObject {
 
 /** The workload that a status is, or was, about. */
 export function ownerOf({ metadata, spec }: NeedsStatus): WorkloadRef {
-  const [type, name = ""] = spec.workload.split("/");
-  const kind = WORKLOAD_KINDS.find((each) => each.toLowerCase() === type) ?? "";
+  const [type = "", name = ""] = spec.workload.split("/");
+  const kind = isOperator({ kind: type }) ? type : (WORKLOAD_KINDS.find((each) => each.toLowerCase() === type) ?? "");
   return { namespace: metadata?.namespace ?? "", kind, name, uid: spec.workloadUID };
 }
 

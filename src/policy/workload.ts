@@ -4,6 +4,7 @@ import { type Declaration, declare, layerOf } from "./declaration.ts";
 import { INHERITED } from "../api/keys.ts";
 import { groupVersion, workloadResource } from "../api/resource.ts";
 import { listAt, textAt } from "../readiness/fields.ts";
+import { operatorIn } from "./operators.ts";
 
 export const WORKLOAD_KINDS = ["Pod", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob"];
 
@@ -41,26 +42,28 @@ export function extraTemplatePath({ templatePath }: ExtraKind, object: KubeObjec
   return templatePath ?? (at(object, TEMPLATE) === undefined ? null : TEMPLATE);
 }
 
-export type Owner = Pick<OwnerReference, "kind" | "name" | "uid">;
+export interface Owner extends Pick<OwnerReference, "kind" | "name" | "uid"> {
+  /** How to refer to it, if it is not a built-in workload. */
+  type?: Pick<OwnerReference, "apiVersion" | "kind">;
+}
 
 export interface WorkloadRef extends Owner {
   namespace: string;
 }
 
-export function referenceTo({ kind, name, uid }: Owner): Owner & { apiVersion: string } {
+export function referenceTo({ kind, name, uid, type }: Owner): Owner & { apiVersion: string } {
   const resource = workloadResource(kind);
-  return { apiVersion: resource ? groupVersion(resource) : "", kind, name, uid };
+  return { apiVersion: resource ? groupVersion(resource) : "", kind, name, uid, ...type };
 }
 
 /** The little that the gate keeps of a workload. */
-export interface Workload {
-  kind: string;
-  name: string;
-  uid: string;
+export interface Workload extends Owner {
   labels?: Labels;
   podLabels?: Labels;
   /** Its controller, if that is a built-in kind that makes this kind. */
   owner?: Owner;
+  /** A pod's controller, if that is a custom resource. */
+  operator?: Owner;
   /** The declaration's layers outside the pod template: its own annotations, then a CronJob's job template's. */
   outer?: readonly Labels[];
   /** The declaration's layer on the pod template. */
@@ -117,6 +120,7 @@ export function workloadOf(
     labels: metadata?.labels,
     podLabels: template?.metadata?.labels,
     owner: made ? { kind: controller.kind, name: controller.name, uid: controller.uid } : undefined,
+    ...(kind === "Pod" && controller && !made && { operator: operatorIn(controller) }),
     outer: outer.length > 0 ? outer : undefined,
     inner: layerOf(template?.metadata?.annotations),
     marked: (template?.metadata?.annotations?.[INHERITED] ?? template?.metadata?.labels?.[INHERITED]) !== undefined,

@@ -20,6 +20,8 @@ import { PodCallers } from "./pod-callers.ts";
 import { WebhookServer } from "./webhooks.ts";
 import { SYSTEM_CLOCK } from "../util/clock.ts";
 import { InformerHealth } from "./informer-health.ts";
+import { WarnEvents } from "../controllers/warn-events.ts";
+import { referentOf, subjectOf } from "../admission/subject.ts";
 
 export interface GateOptions extends AdmissionOptions {
   host: string;
@@ -34,6 +36,7 @@ export interface GateOptions extends AdmissionOptions {
   shutdownSeconds: number;
   callers?: Callers;
   allowPodCallers?: boolean;
+  namespaceMetrics?: number;
   tenancy: Tenancy;
   engine: EngineOptions;
   certificates: (published: () => string | undefined) => Certificates;
@@ -49,6 +52,7 @@ export class Gate {
   private readonly statuses: PolicyStatuses;
   private readonly certificates: Certificates;
   private readonly webhooks: WebhookServer;
+  private readonly warnEvents: WarnEvents;
   private readonly ops: Server;
   private readonly stopping = new AbortController();
   private judging = false;
@@ -72,11 +76,16 @@ export class Gate {
     this.statuses = new PolicyStatuses(this.deps, this.registrar, { ...options, ...tenancy });
     this.certificates = options.certificates(() => this.registrar.published());
     this.registrar.caBundle = () => this.certificates.caBundle();
-    const metrics = createMetrics(this.deps, this.manager, this.health, this.certificates);
+    const metrics = createMetrics(this.deps, this.manager, this.health, this.certificates, options.namespaceMetrics);
     const review = this.admission.review.bind(this.admission);
+    this.warnEvents = new WarnEvents(this.deps);
     this.webhooks = new WebhookServer({
       judge: () => (this.judging ? review : undefined),
       observe: metrics.decided,
+      onOverlooked: (request, unmet) => {
+ const subject = subjectOf(request, options.extraKinds);
+ if (subject && !request.dryRun) this.warnEvents.add(referentOf(subject), unmet);
+ },
       timeoutSeconds,
       callers: options.callers,
       podCallers: options.allowPodCallers ? undefined : new PodCallers({ client, log }, options),
@@ -136,7 +145,7 @@ export class Gate {
     await Promise.all([lease.stop(), pause(this.judging ? this.options.shutdownSeconds * 1000 : 0)]);
     await before(Date.now() + this.options.timeoutSeconds * 1000, this.webhooks.close());
     this.ops.close();
-    for (const part of [this.certificates, this.registrar, this.statuses, policies]) part.stop();
+    for (const part of [this.certificates, this.registrar, this.statuses, this.warnEvents, policies]) part.stop();
     await this.manager.stop();
     engine.stop();
     client.close();

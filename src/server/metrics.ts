@@ -1,14 +1,11 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { Manager } from "../controllers/manager.ts";
-import { needsOf } from "../controllers/report.ts";
 import type { Deps } from "../engine/deps.ts";
-import { eachInSlices } from "../util/timing.ts";
 import type { Certificates } from "../tls/certificates.ts";
-import { stateAt } from "../controllers/state.ts";
-import { followedWorkloads } from "../controllers/watches.ts";
 import type { InformerHealth } from "./informer-health.ts";
+import { capRows, type Census, type Row, takeCensus } from "./census.ts";
 
-const STATES = ["ready", "waiting", "missing", "failed", "unknown"];
+const STOPPED = ["held", "refused"] as const;
 
 type Values = [label: string, value: number][];
 
@@ -17,12 +14,13 @@ export interface Metrics {
   decided(mode: string, outcome: string, seconds: number): void;
 }
 
-/** Every label has a fixed set of values, so nothing here grows with the number of workloads. */
+/** No label names a workload. At most `namespaceLimit` pairs of a namespace and a policy are named, and none at 0. */
 export function createMetrics(
   deps: Deps,
   manager: Manager,
   health: InformerHealth,
   certificates: Certificates,
+  namespaceLimit = 0,
 ): Metrics {
   const { client, engine, lease, heldPods } = deps;
   const registry = new Registry();
@@ -59,14 +57,34 @@ export function createMetrics(
     ageOf(heldPods.gated().map(({ created }) => created)),
   );
   gauge("met_but_held_pods", "Pods that may go and are still held.", () => manager.release.pending);
-  gauges("needs", "Needs of followed workloads, by state.", "state", async () => {
-    const counts = new Map(STATES.map((state) => [state, 0]));
-    await eachInSlices(followedWorkloads(deps), (key) => {
-      const workload = stateAt(deps, key);
-      for (const { state } of workload ? needsOf(workload) : []) counts.set(state, (counts.get(state) ?? 0) + 1);
-    });
-    return [...counts];
+  // The gauges of one scrape are collected together, and share one pass over the workloads.
+  let counting: Promise<Census> | undefined;
+  const census = (): Promise<Census> => (counting ??= takeCensus(deps).finally(() => (counting = undefined)));
+  gauges("needs", "Needs of followed workloads, by state.", "state", async () => [...(await census()).needs]);
+  gauges("workloads", "Workloads whose pods are held or refused.", "state", async () => {
+    const counts = await census();
+    return STOPPED.map((state) => [state, counts[state]]);
   });
+  const byNamespace = (name: string, help: string, extra: string[], read: (row: Row) => [object, number][]): void => {
+    const metric: Gauge = new Gauge({
+      ...about(`namespace_${name}`, help, "workload_namespace", "policy", ...extra),
+      collect: async () => {
+        const rows = capRows((await census()).rows, namespaceLimit);
+        metric.reset();
+        for (const row of rows)
+          for (const [labels, value] of read(row))
+            metric.set({ workload_namespace: row.namespace, policy: row.policy, ...labels }, value);
+      },
+    });
+  };
+  if (namespaceLimit > 0) {
+    byNamespace("workloads", "Held and refused workloads, by namespace and policy.", ["state"], (row) =>
+      STOPPED.filter((state) => row[state] > 0).map((state) => [{ state }, row[state]]),
+    );
+    byNamespace("oldest_hold_seconds", "Age of the oldest held pod, by namespace and policy.", [], ({ held, since }) =>
+      held > 0 ? [[{}, ageOf([since])]] : [],
+    );
+  }
   gauge("cache_objects", "Records in all caches.", () => engine.caches.all.reduce((sum, { size }) => sum + size, 0));
   gauge("cache_age_seconds", "Time since the API server last confirmed the most out-of-date cache.", () =>
     ageOf(

@@ -27,6 +27,8 @@ export interface WebhookOptions {
   /** Undefined until the gate is ready to judge. */
   judge: () => ((request: AdmissionRequest, call: Call) => Reply | Promise<Reply>) | undefined;
   observe: (mode: string, outcome: Reply["outcome"] | "error", seconds: number) => void;
+  /** Called once a review is answered, with what `warn` let through. */
+  onOverlooked?(request: AdmissionRequest, unmet: readonly string[]): void;
   timeoutSeconds: number;
   callers?: Callers;
   podCallers?: Pick<PodCallers, "allows">;
@@ -115,6 +117,7 @@ export class WebhookServer {
       this.send(response, JSON.stringify(reviewOf(admission.uid, reply)));
       const { outcome, mode = "none", title, message, warnings } = reply;
       observe(mode, outcome, (performance.now() - began) / 1000);
+      if (reply.overlooked?.length) this.options.onOverlooked?.(admission, reply.overlooked);
       const { namespace, operation, dryRun } = admission;
       log[outcome === "admitted" ? "debug" : "info"](outcome, {
         namespace,

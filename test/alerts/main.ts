@@ -30,8 +30,8 @@ function promtool(verb: string, input: object): string {
   return stdout;
 }
 
-test("the six alerts are valid", () => {
-  assert.match(promtool("check", alerts), / 6 rules found/);
+test("the eight alerts are valid", () => {
+  assert.match(promtool("check", alerts), / 8 rules found/);
 });
 
 test("every panel's query is valid", () => {
@@ -43,6 +43,8 @@ test("every panel's query is valid", () => {
   assert.match(promtool("check", { groups: [{ name: "panels", rules }] }), / 16 rules found/);
 });
 
+const ERRORS = "kubeneeds_informer_errors_total";
+const AGE = "kubeneeds_informer_age_seconds";
 const WEEK = 7 * 86_400;
 const EXPIRY = "kubeneeds_certificate_expiry_timestamp_seconds";
 
@@ -56,6 +58,13 @@ const cases: [name: string, metric: string, labels: string, replicas: string[], 
   ["waiting needs", "kubeneeds_needs", 'state="waiting"', ["9+0x20"], ""],
   ["pods met but held", "kubeneeds_met_but_held_pods", "", ["3+0x20"], "KubeneedsMetButHeld"],
   ["a release under way", "kubeneeds_met_but_held_pods", "", ["0+0x19 3"], ""],
+  ["refused pods", "kubeneeds_workloads", 'state="refused"', ["1+0x20", "1+0x20"], "KubeneedsPodsRefused"],
+  ["pods refused for a moment", "kubeneeds_workloads", 'state="refused"', ["0+0x15 1+0x4"], ""],
+  ["held workloads", "kubeneeds_workloads", 'state="held"', ["4+0x20"], ""],
+  ["a list that keeps failing", ERRORS, 'informer="pods"', ["0+0x20", "0+6x20"], "KubeneedsInformerFailing"],
+  ["a watch that failed once", ERRORS, 'informer="pods"', ["1+0x9 2+0x10"], ""],
+  ["a silent watch", AGE, 'informer="pods"', ["5+0x20", "0+60x20"], "KubeneedsInformerFailing"],
+  ["watches in good health", AGE, 'informer="pods"', ["25+0x20"], ""],
   ["one replica's old certificate", EXPIRY, "", [`${WEEK}+0x20`, `${9 * WEEK}+0x20`], "KubeneedsCertificateExpiring"],
   ["a fresh certificate", EXPIRY, "", [`${2 * WEEK}+0x20`], ""],
   ["no replica up", "up", "", ["0+0x20", "0+0x20"], "KubeneedsDown"],
@@ -80,3 +89,25 @@ for (const [name, metric, labels, replicas, alert] of cases) {
     assert.match(promtool("test", { rule_files: ["alerts.json"], tests }), /SUCCESS/);
   });
 }
+
+test("with byNamespace, alerts carry the workload's namespace and the policy, once for both replicas", () => {
+  const routed = render({ monitoring: { alerts: { enabled: true }, byNamespace: { enabled: true } } });
+  writeFileSync(join(folder, "routed.json"), JSON.stringify(routed.find("PrometheusRule").spec));
+  const [shop, blog] = ['workload_namespace="shop",policy="mesh"', 'workload_namespace="blog"'];
+  const input_series = [0, 1].flatMap((pod) => [
+    series("up", pod, "", "1+0x20"),
+    series("kubeneeds_namespace_workloads", pod, `${shop},state="refused"`, "2+0x20"),
+    series("kubeneeds_namespace_workloads", pod, `${blog},state="held"`, "1+0x20"),
+    series("kubeneeds_namespace_oldest_hold_seconds", pod, blog, "1000+60x20"),
+  ]);
+  const firing = {
+    expr: 'count by (alertname, workload_namespace, policy) (ALERTS{alertstate="firing"})',
+    eval_time: "20m",
+    exp_samples: [
+      { labels: `{alertname="KubeneedsPodsRefused",${shop}}`, value: 1 },
+      { labels: `{alertname="KubeneedsOldHold",${blog}}`, value: 1 },
+    ],
+  };
+  const tests = [{ interval: "1m", input_series, promql_expr_test: [firing] }];
+  assert.match(promtool("test", { rule_files: ["routed.json"], tests }), /SUCCESS/);
+});

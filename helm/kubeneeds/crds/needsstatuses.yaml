@@ -24,6 +24,7 @@ spec:
         - {name: State, type: string, jsonPath: .status.state}
         - {name: Waiting for, type: string, jsonPath: .status.waitingFor}
         - {name: Held, type: integer, jsonPath: .status.heldPods}
+        - {name: Root cause, type: string, jsonPath: .status.rootCause, priority: 1}
         - {name: Cycle, type: string, jsonPath: .status.cycle, priority: 1}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
       schema:
@@ -46,6 +47,8 @@ spec:
                 state: {type: string, description: The worst state among its needs.}
                 waitingFor: {type: string, description: The first few unmet needs.}
                 heldPods: {type: integer, description: How many of its pods are held.}
+                rootCause: {type: string, description: 'While its pods are held or refused, where its needs lead within this namespace.'}
+                rootCauseVia: {type: array, items: {type: string}, description: 'The needs that lead to the root cause, unless it is one of its own.'}
                 cycle: {type: string, description: 'If it ends up waiting for itself, the path.'}
                 cycleLeavesNamespace: {type: boolean, description: Part of the cycle is in another namespace and is left out.}
                 newPods: {type: string, description: 'refused while its new pods are, then backoff until its controller tries again.'}

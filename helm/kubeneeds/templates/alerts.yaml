@@ -3,6 +3,9 @@
 {{- /* The labels that the Prometheus Operator gives to what a ServiceMonitor scrapes. */ -}}
 {{- $gate := printf "job=%q, namespace=%q" $name .Release.Namespace -}}
 {{- $logs := printf "kubectl -n %s logs deployment/%s" .Release.Namespace $name -}}
+{{- $routed := not (empty (.Values.monitoring.byNamespace).enabled) -}}
+{{- $prefix := ternary "kubeneeds_namespace" "kubeneeds" $routed -}}
+{{- $by := ternary "job, namespace, workload_namespace, policy" "job, namespace" $routed -}}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
@@ -15,12 +18,19 @@ spec:
     - name: kubeneeds
       rules:
         - alert: KubeneedsOldHold
-          expr: max by (job, namespace) (kubeneeds_oldest_hold_seconds{ {{- $gate -}} }) > {{ include "kubeneeds.seconds" .Values.monitoring.alerts.oldHold }}
+          expr: max by ({{ $by }}) ({{ $prefix }}_oldest_hold_seconds{ {{- $gate -}} }) > {{ include "kubeneeds.seconds" .Values.monitoring.alerts.oldHold }}
           for: 1m
           labels: {severity: warning}
           annotations:
             summary: A pod has been held for over {{ .Values.monitoring.alerts.oldHold }}.
             description: Run `kubeneeds why -A` for the root cause.
+        - alert: KubeneedsPodsRefused
+          expr: max by ({{ $by }}) ({{ $prefix }}_workloads{ {{- $gate -}} , state="refused"}) > 0
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: A workload lacks pods because the gate refuses them.
+            description: Run `kubectl get needs -A -o wide` for the root cause.
         - alert: KubeneedsFailedNeed
           expr: max by (job, namespace) (kubeneeds_needs{ {{- $gate -}} , state="failed"}) > 0
           for: 5m
@@ -42,6 +52,16 @@ spec:
           annotations:
             summary: Pods are still held although their needs are met.
             description: Something refuses the gate's writes. See `{{ $logs }}`.
+        - alert: KubeneedsInformerFailing
+          # One error keeps the rate above 0 for five minutes, so only repeated ones last for ten.
+          expr: >-
+            max by (job, namespace, informer) (rate(kubeneeds_informer_errors_total{ {{- $gate -}} }[5m])) > 0
+            or max by (job, namespace, informer) (kubeneeds_informer_age_seconds{ {{- $gate -}} }) > 300
+          for: 10m
+          labels: {severity: critical}
+          annotations:
+            summary: The gate cannot list or watch something that it relies on, so pods may stay held.
+            description: The usual cause is a missing RBAC rule. See `{{ $logs }}`.
         - alert: KubeneedsCertificateExpiring
           expr: min by (job, namespace, certificate) (kubeneeds_certificate_expiry_timestamp_seconds{ {{- $gate -}} }) - time() < {{ include "kubeneeds.seconds" .Values.monitoring.alerts.certificateExpiry }}
           for: 10m

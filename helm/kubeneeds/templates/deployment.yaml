@@ -108,6 +108,9 @@ spec:
             {{- else }}
             - --tls-secret={{ include "kubeneeds.tlsSecret" . }}
             {{- end }}
+            {{- if (.Values.monitoring.byNamespace).enabled }}
+            - --namespace-metrics={{ .Values.monitoring.byNamespace.limit | default 500 | int }}
+            {{- end }}
             {{- if .Values.allowPodCallers }}
             - --allow-pod-callers
             {{- end }}

@@ -11,10 +11,12 @@ import { exit } from "../child.ts";
 import { describeError, EXIT, UsageError } from "../../util/errors.ts";
 import { openCluster } from "../flags.ts";
 import type { ReleaseFlags } from "./release.ts";
-import { findWorkload, namespaceOf, readTarget } from "../target.ts";
+import { findOperator, findWorkload, namespaceOf, readTarget } from "../target.ts";
 import { count, print, printError, printJson, printWarning } from "../terminal.ts";
 import { ACCESS_REVIEWS, pathOf } from "../../api/resource.ts";
 import { freeFirstPods } from "../../controllers/resume.ts";
+import { isOperator } from "../../policy/operators.ts";
+import { titleOf, type Workload } from "../../policy/workload.ts";
 
 interface Result {
   namespace: string;
@@ -70,9 +72,14 @@ export async function release(args: readonly string[], flags: ReleaseFlags): Pro
 }
 
 async function podsOf(client: Client, snapshot: Snapshot, namespace: string, target: Need): Promise<HeldPod[]> {
-  const workload = await findWorkload(client, new Discovery(client), namespace, target);
+  const discovery = new Discovery(client);
+  const all = async (): Promise<Workload[]> => ((await snapshot.pods(namespace)) ?? []).map(({ workload }) => workload);
+  const operator = async (): Promise<Workload | undefined> => findOperator(discovery, target, all);
+  const workload = (await findWorkload(client, discovery, namespace, target)) ?? (await operator());
   if (!workload) throw new UsageError(`${target.text} is not one workload or pod; "why" shows what it holds up`);
   const [{ held, partial }, pods] = await Promise.all([snapshot.place(namespace), snapshot.heldPods(namespace)]);
+  if (isOperator(workload))
+    return pods.filter(({ group: { self } }) => self.operator && titleOf(self.operator) === titleOf(workload));
   const own = held.get(workload.uid) ?? [];
   if (partial && own.length === 0 && pods.length > 0)
     printWarning("you may not list every kind of workload here, so pods may have been missed; name them as pod/NAME");

@@ -15,7 +15,7 @@ export function register(program: Command): void {
     .description(
       "Removes this gate, and no other, from held pods, and leaves an Event on each. It uses your own credentials, and works with the gate down. A policy's hold takes the verb release on holds.kubeneeds.io.",
     )
-    .argument("[TYPE/NAME...]", "a workload or a pod")
+    .argument("[TYPE/NAME...]", "a workload, a pod, or the custom resource that owns an operator's pods")
     .addOption(namespaceOption())
     .option("--all", "every held pod in the namespace")
     .option("-A, --all-namespaces", "every held pod in the cluster")

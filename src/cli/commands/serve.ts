@@ -27,6 +27,7 @@ interface Flags extends ClusterFlags, TlsFlags, CallerFlags {
   maxRecords: number;
   tenantWatches: number;
   tenantRecords: number;
+  namespaceMetrics: number;
   shutdownSeconds: number;
   logLevel: string;
 }
@@ -93,6 +94,7 @@ export function serveCommand(program: Command): void {
       integer("--tenant-watches", "types, namespaces and addresses that one namespace's annotations may name", 40, 1),
     )
     .addOption(integer("--tenant-records", "cached objects for one namespace's annotations", 50_000, 1))
+    .addOption(integer("--namespace-metrics", "pairs of a namespace and a policy that metrics may name", 0, 0, 10_000))
     .addOption(integer("--shutdown-seconds", "how long to keep answering after SIGTERM", 5, 0, 600))
     .addOption(
       new Option("--log-level <level>", "the least to log").choices(["error", "warn", "info", "debug"]).default("info"),

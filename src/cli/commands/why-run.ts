@@ -1,17 +1,18 @@
 import { Engine } from "../../engine/engine.ts";
 import { gatesAddresses } from "../../inspect/allow-list.ts";
-import { Snapshot } from "../../inspect/snapshot.ts";
+import { Snapshot, unlessHidden } from "../../inspect/snapshot.ts";
 import { toDot, toMermaid } from "../../inspect/why/diagrams.ts";
 import { isStuck, type Node, toJson } from "../../inspect/why/graph.ts";
 import { Tracer } from "../../inspect/why/tracer.ts";
 import { exit } from "../child.ts";
 import { EXIT, UsageError } from "../../util/errors.ts";
 import { openCluster } from "../flags.ts";
-import { findWorkload, namespaceOf, readTarget } from "../target.ts";
+import { findOperator, findWorkload, namespaceOf, readTarget } from "../target.ts";
 import { print, printJson } from "../terminal.ts";
 import { causeLines, treeLines } from "./why-text.ts";
 import { watchWhy } from "./why-watch.ts";
 import type { WhyFlags } from "./why.ts";
+import type { Workload } from "../../policy/workload.ts";
 
 export async function why(args: readonly string[], flags: WhyFlags): Promise<void> {
   const target = readTarget(args, flags.allNamespaces ? "-A" : undefined);
@@ -30,7 +31,12 @@ export async function why(args: readonly string[], flags: WhyFlags): Promise<voi
       seenOnce && error instanceof UsageError ? undefined : Promise.reject(error),
     );
     seenOnce = true;
-    if (!workload) return tracer.ofNeed(namespace, target);
+    if (!workload) {
+      const held = async (): Promise<Workload[]> =>
+        ((await snapshot.heldPods(namespace).catch(unlessHidden)) ?? []).map(({ group }) => group.self);
+      const operator = await findOperator(engine.types.discovery, target, held);
+      return operator ? tracer.ofWorkload(namespace, operator) : tracer.ofNeed(namespace, target);
+    }
     // Someone who cannot list pods must not be told that none is held.
     await snapshot.heldPods(namespace);
     return tracer.ofWorkload(namespace, workload);

@@ -15,6 +15,7 @@ import { isSameImage, isSameNode, type Mode } from "../../policy/requirement.ts"
 import { parseSource, type Source } from "../../policy/source.ts";
 import { type Chain, type Owner, topOf } from "../../policy/workload.ts";
 import { type Holding, remembered, type Snapshot } from "../snapshot.ts";
+import { reportedAs } from "../../policy/operators.ts";
 
 /** As long as the client waits for a slow list. */
 const READ_MS = 75_000;
@@ -106,7 +107,7 @@ export class Inspector {
       this.snapshot.place(namespace),
       reported ? this.snapshot.inForce(namespace) : NO_POLICIES,
     ]);
-    const status = statuses.get(topOf(chain).uid)?.status;
+    const status = statuses.get(reportedAs(topOf(chain)).uid)?.status;
     const policies = inForce ?? { all: reported?.(status) ?? [], since: () => -Infinity };
     const [memory, claimed] = [owner, claimedOwner(dependent)].map((each) =>
       storedMemory(each && statuses.get(each.uid)?.status),

@@ -89,7 +89,7 @@ export class Tracer {
 
   private workload(namespace: string, workload: Workload, asked = false): Node {
     const start = { type: "workload", title: titleOf(workload), namespace, state: "not held", reason: "" } as const;
-    return this.node(workload.uid, { ...start, workload }, async (node) => {
+    return this.node(`${namespace}/${workload.uid}`, { ...start, workload }, async (node) => {
       const place = await this.snapshot.place(namespace);
       const held = place.held.get(workload.uid);
       if (held) await this.fillHeld(node, namespace, place, held);
@@ -120,7 +120,7 @@ export class Tracer {
 
   private async fillHeld(node: Node, namespace: string, place: Place, held: readonly Holding[]): Promise<void> {
     const [first] = held as [Holding];
-    const status = place.statuses.get(topOf(first.lineage.chain).uid)?.status;
+    const status = place.statuses.get(place.top(first.pod.group.self).uid)?.status;
     // An owner that the caller may not read is not lost.
     const visible = held.filter(({ lineage }) => !(lineage.lost && place.partial));
     const results = await this.inspector.ofHeld(visible);
@@ -249,7 +249,7 @@ export class Tracer {
     const found = new Map<string, Workload>();
     for (const { workload } of [...place.workloads.values(), ...(pods ?? [])]) {
       if (!provides(provider, namespace, [workload])) continue;
-      const shown = kind === "Pod" ? topOf(place.lineage(workload).chain) : workload;
+      const shown = kind === "Pod" ? place.top(workload) : workload;
       found.set(shown.uid, shown);
     }
     return [...found.values()].map((workload) => this.workload(namespace, workload));
