@@ -131,7 +131,8 @@ export function stateAt(caches: Caches, key: WorkloadKey): WorkloadState | undef
   const { namespace } = ref;
   const children = caches.workloads.childrenOf(namespace, top);
   // A policy's needs count only where they stop a pod, or one outage would rewrite every tenant's status.
-  const isOwn = ({ binding }: Check): boolean => top.kind !== "Pod" && !isOperator(top) && !isPolicy(binding.requirement);
+  const isOwn = ({ binding }: Check): boolean =>
+    top.kind !== "Pod" && !isOperator(top) && !isPolicy(binding.requirement);
   return {
     ref,
     top,

@@ -20,7 +20,9 @@ export class WarnEvents {
   private total = 0;
   private stopped = false;
 
-  constructor(private readonly deps: Pick<Deps, "client" | "clock" | "log"> & { workloads: Pick<Deps["workloads"], "get"> }) {}
+  constructor(
+    private readonly deps: Pick<Deps, "client" | "clock" | "log"> & { workloads: Pick<Deps["workloads"], "get"> },
+  ) {}
 
   add(subject: WorkloadRef, unmet: readonly string[]): void {
     const { namespace } = subject;

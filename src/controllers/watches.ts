@@ -41,7 +41,8 @@ export function watchWorkloads(deps: WatchDeps, enqueue: (key: WorkloadKey) => v
   const ofPod = ({ namespace, group: { self, record } }: HeldPod): void => {
     const { chain, lost } = workloads.lineage(namespace, self);
     const recorded = record?.owners?.at(-1);
-    for (const owner of [lost ?? topOf(chain), self.operator, recorded]) if (owner) enqueue(workloadKey({ namespace, ...owner }));
+    for (const owner of [lost ?? topOf(chain), self.operator, recorded])
+      if (owner) enqueue(workloadKey({ namespace, ...owner }));
   };
   heldPods.onChange((now, was) => {
     for (const pod of now?.key === was?.key && now?.uid === was?.uid ? [] : [was, now]) if (pod) ofPod(pod);

@@ -138,7 +138,8 @@ export class Snapshot {
       const [place, pods = []] = await Promise.all([this.place(namespace), this.pods(namespace)]);
       const byOwner = new Map<string, WorkloadSummary[]>();
       for (const pod of pods)
-        for (const { uid } of new Set([...place.lineage(pod.workload).chain, place.top(pod.workload)])) remembered(byOwner, uid, () => []).push(pod);
+        for (const { uid } of new Set([...place.lineage(pod.workload).chain, place.top(pod.workload)]))
+          remembered(byOwner, uid, () => []).push(pod);
       return byOwner;
     });
   }
@@ -167,7 +168,9 @@ export class Snapshot {
     ]);
     const tops = all
       .flatMap((some = []) => some)
-      .flatMap(({ namespace: home = "", workload }) => (workload.owner ? [] : { namespace: home, workload: reportedAs(workload) }));
+      .flatMap(({ namespace: home = "", workload }) =>
+        workload.owner ? [] : { namespace: home, workload: reportedAs(workload) },
+      );
     return [...new Map([...tops, ...stuck].map((top) => [`${top.namespace}/${top.workload.uid}`, top])).values()];
   }
 
@@ -282,7 +285,10 @@ export class Snapshot {
         if (link?.uid) remembered(held, link.uid, () => []).push(holding);
     }
     const byOwner = new Map(
- statuses.filter((status) => !isOperator(ownerOf(status)) || !workloads.has(status.spec.workloadUID)).map((status) => [status.spec.workloadUID, status]));
+      statuses
+        .filter((status) => !isOperator(ownerOf(status)) || !workloads.has(status.spec.workloadUID))
+        .map((status) => [status.spec.workloadUID, status]),
+    );
     return {
       workloads,
       children,

@@ -44,7 +44,10 @@ export async function takeCensus(caches: Caches): Promise<Census> {
       });
     for (const { results, pods } of workload.holds)
       for (const row of rowsOf(results)) for (const { created } of pods) row.since = Math.min(row.since, created);
-    for (const [state, evaluations] of [["held", workload.holds], ["refused", workload.missing]] as const) {
+    for (const [state, evaluations] of [
+      ["held", workload.holds],
+      ["refused", workload.missing],
+    ] as const) {
       const stopping = new Set(evaluations.flatMap(({ results }) => rowsOf(results)));
       for (const row of stopping) row[state]++;
       if (stopping.size > 0) totals[state]++;
@@ -60,6 +63,10 @@ export function capRows(rows: readonly Row[], limit: number): Row[] {
   if (rest.length === 0) return sorted;
   const other = { namespace: OTHER, policy: OTHER, held: 0, refused: 0, since: Infinity };
   for (const { held, refused, since } of rest)
-    Object.assign(other, { held: other.held + held, refused: other.refused + refused, since: Math.min(other.since, since) });
+    Object.assign(other, {
+      held: other.held + held,
+      refused: other.refused + refused,
+      since: Math.min(other.since, since),
+    });
   return [...sorted, other];
 }

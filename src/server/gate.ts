@@ -83,9 +83,9 @@ export class Gate {
       judge: () => (this.judging ? review : undefined),
       observe: metrics.decided,
       onOverlooked: (request, unmet) => {
- const subject = subjectOf(request, options.extraKinds);
- if (subject && !request.dryRun) this.warnEvents.add(referentOf(subject), unmet);
- },
+        const subject = subjectOf(request, options.extraKinds);
+        if (subject && !request.dryRun) this.warnEvents.add(referentOf(subject), unmet);
+      },
       timeoutSeconds,
       callers: options.callers,
       podCallers: options.allowPodCallers ? undefined : new PodCallers({ client, log }, options),

@@ -21,3 +21,9 @@ test("the dashboard's panels fill its grid without overlap", () => {
   );
   expect(cells.sort((a, b) => a - b)).toEqual([...Array(24 * 44).keys()]);
 });
+
+test("metrics name namespaces only with byNamespace", () => {
+  const flags = (values) => render(values).container.args.filter((arg) => arg.startsWith("--namespace-metrics"));
+  expect(flags({})).toEqual([]);
+  expect(flags({ monitoring: { byNamespace: { enabled: true, limit: 20 } } })).toEqual(["--namespace-metrics=20"]);
+});
