@@ -40,7 +40,7 @@ test("every panel's query is valid", () => {
     record: `panel${id}`,
     expr: targets[0].expr.replaceAll("$__rate_interval", "1m"),
   }));
-  assert.match(promtool("check", { groups: [{ name: "panels", rules }] }), / 16 rules found/);
+  assert.match(promtool("check", { groups: [{ name: "panels", rules }] }), / 18 rules found/);
 });
 
 const ERRORS = "kubeneeds_informer_errors_total";

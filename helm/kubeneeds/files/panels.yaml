@@ -26,6 +26,14 @@
   unit: none
   expr: max by (state) (kubeneeds_needs{$gate})
   legend: "{{state}}"
+- title: Held and refused workloads
+  unit: none
+  expr: max by (state) (kubeneeds_workloads{$gate})
+  legend: "{{state}}"
+- title: Informer errors
+  unit: reqps
+  expr: sum by (informer) (rate(kubeneeds_informer_errors_total{$gate}[$__rate_interval]))
+  legend: "{{informer}}"
 - title: Decision time, 99th percentile
   unit: s
   expr: histogram_quantile(0.99, sum by (le, mode) (rate(kubeneeds_decision_duration_seconds_bucket{$gate}[$__rate_interval])))

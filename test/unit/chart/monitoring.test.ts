@@ -19,7 +19,7 @@ test("the dashboard's panels fill its grid without overlap", () => {
   const cells = panels.flatMap(({ gridPos: { x, y, w, h } }) =>
     Array.from({ length: w * h }, (_, cell) => (y + Math.floor(cell / w)) * 24 + x + (cell % w)),
   );
-  expect(cells.sort((a, b) => a - b)).toEqual([...Array(24 * 44).keys()]);
+  expect(cells.sort((a, b) => a - b)).toEqual([...Array(24 * 52).keys()]);
 });
 
 test("metrics name namespaces only with byNamespace", () => {
