@@ -58,18 +58,20 @@ test.concurrent("an owner with a built-in's kind, name or uid takes nothing from
   const ns = await namespace();
   const [{ owner, title }, real] = await Promise.all([
     customResource(ns, "StatefulSet"),
-    apply(statefulSet(ns, "db", { needs: "configmap/a" })),
+    apply(statefulSet(ns, "db", { needs: "configmap/a" }), deployment(ns, "web", { needs: "configmap/d" })),
   ]);
   const forged = { ...owner, apiVersion: "unserved.example.com/v1", metadata: real.metadata };
   await apply(ownedPod(owner, "one", { needs: "configmap/b" }), ownedPod(forged, "two", { needs: "configmap/c" }));
   await eventually(async () => {
     const rows = (await statusesIn(ns)).map(({ spec, status }) => [spec.workload, status.waitingFor, status.heldPods]);
     expect(rows).toEqual([
+      ["deployment/web", "configmap/d", 1],
       ["statefulset/db", "configmap/a", 1],
       [title, "configmap/b", 1],
-      ["statefulset.unserved.example.com/db", "configmap/c", 1],
+      ["statefulset.unserved.example.com/web", "configmap/c", 1],
     ]);
   });
+  expect((await kubeneeds(`release deploy/web -n ${ns} --dry-run`)).stdout).toContain("would release 1 of 1");
   expect((await kubeneeds(`release sts/db -n ${ns} --dry-run`)).stdout).toMatch(/^pod\/db-0 .*\nwould release 1 of 1/);
   expect((await kubeneeds(`release ${title} -n ${ns} --dry-run`)).stdout).toMatch(/^pod\/one .*\nwould release 1 of 1/);
 });
