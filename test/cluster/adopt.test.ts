@@ -46,7 +46,8 @@ async function helmOf(major) {
   const tools = toolsFor(parseVersions(`helm=${major}`)).filter(({ name }) => name === "helm");
   // KUBENEEDS_BINARIES holds one Helm, and this takes both.
   const { helm } = await provideBinaries({ ...process.env, KUBENEEDS_BINARIES: "" }, { say() {} }, tools);
-  const env = { ...sandbox.env, HELM_PLUGINS: join(scratch, `plugins-${major}`) };
+  const home = join(scratch, `helm-${major}`);
+  const env = { ...sandbox.env, HELM_DATA_HOME: home, HELM_PLUGINS: join(home, "plugins") };
   return async (...args) => {
     const { code, stderr } = await run(helm, args, { env });
     if (code !== 0) throw new Error(`helm ${major} ${args[0]}: ${stderr}`);
