@@ -32,7 +32,7 @@ export async function adopt(flags: AdoptFlags): Promise<void> {
   if (output === "json") return printJson(plan.workloads.map(asJson));
   if (flags.suggest) process.stderr.write(`${withFileLines(plan).join("\n")}\n`);
   if (output === "yaml") {
-    const { convertedStream } = await import("../../inspect/adopt/output/files.ts");
+    const { convertedStream } = await import("../../inspect/adopt/output/stream.ts");
     return void process.stdout.write(convertedStream(manifests, plan));
   }
   const { kustomizePatches } = await import("../../inspect/adopt/output/kustomize.ts");

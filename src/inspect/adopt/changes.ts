@@ -45,6 +45,7 @@ export function withNeeds(workload: Item, needs: readonly Need[]): string {
 /** Volumes that only these init containers use. One that an annotation names may be for an injected sidecar. */
 export function volumesOnlyOf(workload: Item, removed: readonly string[]): string[] {
   const spec = podSpecOf(workload);
+  if (listAt(spec, "volumes").length === 0) return [];
   const volumesOf = (containers: readonly unknown[]) =>
     new Set(
       containers.flatMap((each) => [...listAt(each, "volumeMounts"), ...listAt(each, "volumeDevices")]).map(nameOf),

@@ -6,12 +6,15 @@ import { printable } from "../../util/text.ts";
 import { Bundle, type Item } from "../lint/bundle.ts";
 import { isBlocked } from "../lint/deadlocks.ts";
 import { lintBundle } from "../lint/lint.ts";
+import { isHook } from "../lint/order.ts";
 import { applyChange, withNeeds } from "./changes.ts";
 import type { Input } from "./input.ts";
 import { weakMode, type Draft, type Proposal } from "./proposals.ts";
 
 /** Describing a cycle takes a walk of its whole group. */
 const MAX_DESCRIBED = 100;
+/** Without hooks or a declaration of the workload's own, lint finds nothing but a cycle in such a need. */
+const PLAIN_NEED = /^(service|deployment|statefulset|job)\/[-\w.]+( -n [-\w]+)?( --for (rollout|condition=\w{1,40}))?$/;
 
 const converted = ({ proposals }: Draft) => proposals.filter(({ kept }) => kept === undefined);
 const locatedIn = ({ replacements }: Proposal) => replacements.map(({ located }) => located);
@@ -71,10 +74,17 @@ export function keepCycles(drafts: ReadonlyMap<Item, Draft>, input: Input): void
 /** Lints the input as it would be, and keeps each container whose need is an error there, such as a hook deadlock. */
 export function keepWhatLintRefuses(drafts: ReadonlyMap<Item, Draft>, input: Input): void {
   const trials = new Map<number, { draft: Draft; needs: Need[]; firstLine: number }>();
+  const hasHooks = input.bundle.items.some(isHook);
+  const isPlain = ({ workload, additions }: Draft, needs: readonly Need[]) =>
+    !additions &&
+    !workload.workload?.inner &&
+    !workload.workload?.outer &&
+    needs.length <= 16 &&
+    needs.every(({ text }) => PLAIN_NEED.test(text));
   const objects = input.bundle.items.map((item) => {
     const draft = drafts.get(item);
     const needs = draft ? [...(draft.additions?.needs ?? []), ...converted(draft).flatMap(locatedIn)] : [];
-    if (!draft || (needs.length === 0 && !draft.additions)) return item.object;
+    if (!draft || (needs.length === 0 && !draft.additions) || (!hasHooks && isPlain(draft, needs))) return item.object;
     const text = withNeeds(item, needs);
     trials.set(item.index, { draft, needs, firstLine: text.trimEnd().split("\n").length - needs.length + 1 });
     const annotations = { ...draft.additions?.settings, [NEEDS]: text };

@@ -37,6 +37,7 @@ export function replacementsFor(targets: readonly Target[], site: Site): Replace
   const all = targets.flatMap((target) =>
     target.check === "object" ? forObject(target, site) : forAddress(target, targets, site),
   );
+  if (all.length === 1) return all;
   const subject = (need: Need) =>
     need.kind === "object" ? withText({ ...need, tests: [], min: undefined }).text : need.text;
   const onlyExists = (need: Need) =>
@@ -106,13 +107,13 @@ function forAddress(address: Address, all: readonly Target[], site: Site): Repla
   if (!isKnown(address.host))
     throw new Keep("its host comes from a Secret, or from something else that is not in the input");
   if (address.host === "") throw new Keep("it names no host that is in the input");
-  const name = quoted(address.host);
+  const name = () => quoted(address.host);
   const spec = podSpecOf(workload);
   const aliased = listAt(spec, "hostAliases").some((alias) => listAt(alias, "hostnames").includes(address.host));
   const host = resolveHost(address.host, workload, input);
-  if (host.place === "local" || aliased) throw new Keep(`${name} is an address that only the pod itself can check`);
+  if (host.place === "local" || aliased) throw new Keep(`${name()} is an address that only the pod itself can check`);
   if (host.place === "unclear")
-    throw new Keep(`it is unclear whether ${name} is a Service; write it as NAME.NAMESPACE.svc`);
+    throw new Keep(`it is unclear whether ${name()} is a Service; write it as NAME.NAMESPACE.svc`);
   if (host.place !== "service") return outside(address, all, site);
 
   if (host.name === "kubernetes" || /^(kube-dns|coredns)$/.test(host.name))
@@ -122,11 +123,12 @@ function forAddress(address: Address, all: readonly Target[], site: Site): Repla
     !address.host.includes(".") &&
     (at(spec, "dnsConfig", "searches") || /^(None|Default)$/.test(textAt(spec, "dnsPolicy")))
   )
-    throw new Keep(`the pod has DNS settings of its own, so ${name} may not be a Service`);
+    throw new Keep(`the pod has DNS settings of its own, so ${name()} may not be a Service`);
   if (host.pod !== undefined && !host.pod.endsWith("-0"))
     throw new Keep(`it waits for the pod ${host.pod}, and service/${host.name} would be met by any other`);
   const need = serviceNeed(host.name, host.namespace, workload);
-  const located = serviceNeed(host.name, host.service?.namespace ?? host.namespace, workload);
+  const { namespace } = host.service ?? host;
+  const located = namespace === host.namespace ? need : serviceNeed(host.name, namespace, workload);
   if (textAt(host.service?.object.spec, "type") === "ExternalName")
     return [{ need, located, allow: externalName(address, host, site) }];
   checkService(address, host, located, site);

@@ -94,7 +94,7 @@ function planOf(draft: Draft, suggested: Suggestion[], { bundle }: Input): Workl
     ...(additions?.needs.map((need) => ({ need })) ?? []),
   ];
   const spelling = (need: Need) => {
-    if (need.kind !== "object") return need.text;
+    if (need.kind !== "object" || (workload.source.needs.length === 0 && !additions)) return need.text;
     const type = bundle.types.resolve(need.type)?.spellings[0] ?? need.type;
     return withText({ ...need, type, namespace: need.namespace ?? workload.namespace }).text;
   };

@@ -53,12 +53,11 @@ export function propose(site: Site, additions: Additions | undefined): Proposal[
       if (kept) throw kept;
       const replacements = replacementsFor(targets, site);
       if (obstacle) throw new Keep(obstacle);
-      const absent = replacements.some(
-        ({ located }) => site.input.bundle.targets(located, site.workload.namespace).length === 0,
-      );
+      const absent =
+        changesCluster !== undefined &&
+        replacements.some(({ located }) => site.input.bundle.targets(located, site.workload.namespace).length === 0);
       // A hold comes before every init container, so the one that makes the object would never run.
-      if (changesCluster && absent)
-        throw new Keep(`what it waits for may be made by ${changesCluster}, which runs before it`);
+      if (absent) throw new Keep(`what it waits for may be made by ${changesCluster}, which runs before it`);
       return { container, replacements, blockedOn, givesUp, usesApi };
     } catch (thrown) {
       if (!(thrown instanceof Keep)) throw thrown;

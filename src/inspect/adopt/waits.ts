@@ -5,7 +5,7 @@ import { invoke } from "./shell/command.ts";
 import { interpret } from "./shell/interpreter.ts";
 import { Scripts } from "./shell/parse.ts";
 import { Shell } from "./shell/shell.ts";
-import { Simulation, StillWaiting, type Subject } from "./shell/simulation.ts";
+import { NeedsTimer, Simulation, StillWaiting, type Subject } from "./shell/simulation.ts";
 import type { Target } from "./target.ts";
 
 /** Each condition that the input does not settle doubles the number of ways through a script. */
@@ -25,28 +25,33 @@ export interface Waits {
  * What a container waits for, if it does nothing else. Its script is simulated: along every branch, where no command
  * may do work; with all targets up, when it must succeed; and with each target down in turn, when it must wait.
  */
-export function readWaits(container: Container): Waits {
-  const subject: Subject = { container, scripts: new Scripts(), steps: 0, unusual: [] };
+export function readWaits(container: Container, timed = false): Waits {
+  const subject: Subject = { container, scripts: new Scripts(), steps: 0, timed, unusual: [] };
   const first = new Simulation(subject, { choices: new Map() });
   try {
-    return runFor(MAX_MS, () => {
-      const status = simulate(first);
-      simulate(new Simulation(subject, { everyBranch: true, choices: new Map() }));
-      const waits = everyWay(first, status);
-      checkAllRead(subject.scripts);
-      // Such a page is judged later if the script waits for it. On any other branch, requesting it is work.
-      const awaited = new Set(waits.targets.map((target) => JSON.stringify(target)));
-      const other = subject.unusual.find((page) => !awaited.has(JSON.stringify(page)));
-      if (other) throw unusualPage(other);
-      return waits;
-    });
+    // Starting a timer takes longer than reading an ordinary script.
+    return timed ? runFor(MAX_MS, () => simulateAll(first)) : simulateAll(first);
   } catch (thrown) {
-    const kept =
-      thrown instanceof OutOfTime || thrown instanceof RangeError ? new Keep("it is too long to follow") : thrown;
+    if (thrown instanceof NeedsTimer) return readWaits(container, true);
+    const tooLong = thrown instanceof OutOfTime || thrown instanceof RangeError;
+    const kept = tooLong ? new Keep("it is too long to follow") : thrown;
     if (!(kept instanceof Keep)) throw thrown;
     kept.command ??= container.commandLine;
     return { targets: first.targets, givesUp: false, kept };
   }
+}
+
+function simulateAll(first: Simulation): Waits {
+  const { subject } = first;
+  const status = simulate(first);
+  simulate(new Simulation(subject, { everyBranch: true, choices: new Map() }));
+  const waits = everyWay(first, status);
+  checkAllRead(subject.scripts);
+  // Such a page is judged later if the script waits for it. On any other branch, requesting it is work.
+  const awaited = new Set(subject.unusual.length > 0 ? waits.targets.map((target) => JSON.stringify(target)) : []);
+  const other = subject.unusual.find((page) => !awaited.has(JSON.stringify(page)));
+  if (other) throw unusualPage(other);
+  return waits;
 }
 
 /** The container's exit status, or undefined if it is still waiting. */

@@ -1,7 +1,8 @@
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { convertedStream, editedFiles } from "../../../src/inspect/adopt/output/files.ts";
+import { editedFiles } from "../../../src/inspect/adopt/output/files.ts";
+import { convertedStream } from "../../../src/inspect/adopt/output/stream.ts";
 import { replaceFiles } from "../../../src/inspect/adopt/output/write.ts";
 import { planAdoption } from "../../../src/inspect/adopt/plan.ts";
 import { parseDocuments } from "../../../src/inspect/documents.ts";

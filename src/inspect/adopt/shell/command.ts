@@ -103,13 +103,15 @@ export function invoke(words: readonly string[], shell: Shell): number {
   const [path, ...args] = words;
   if (path === undefined) return 0;
   shell.simulation.step();
+  for (const arg of args) shell.simulation.mayBeSlow(arg);
   if (!isKnown(path)) throw new Keep("it runs a command that the input does not give");
   const { container } = shell.simulation.subject;
   const mounted = container.program(path);
   if (mounted !== undefined) return runScript(mounted, path, args, shell);
-  const name = posix.basename(path);
+  const name = path.slice(path.lastIndexOf("/") + 1);
   const standard = name === path || SYSTEM_FOLDER.test(posix.dirname(path));
   const program = standard ? PROGRAMS.get(name) : undefined;
+  if (program && Object.hasOwn(FILTERS, name)) shell.simulation.mayBeSlow();
   if (program) return program(args, shell, invoke);
   const client = clientNamed(name, standard);
   if (client) return check(client, args, shell);

@@ -1,4 +1,4 @@
-import type { AndOr, Case, If, Pipeline, Statement, SyntaxNode } from "unbash";
+import type { AndOr, Case, For, If, Pipeline, Statement, SyntaxNode } from "unbash";
 import { Keep } from "../keep.ts";
 import { arithmeticStatus, calculate } from "./arithmetic.ts";
 import { call, simpleCommand } from "./command.ts";
@@ -47,14 +47,8 @@ function follow(node: SyntaxNode, shell: Shell): number {
       return caseOf(node, shell);
     case "While":
       return loop(node.body, shell, () => (tested(node.clause, shell) === 0) === (node.kind === "while"));
-    case "For": {
-      const items = node.wordlist?.flatMap((word) => fieldsOf(word, shell)) ?? [...shell.args];
-      return loop(node.body, shell, (turn) => {
-        if (turn < items.length || (shell.everyBranch && turn === 0))
-          shell.set(node.name.value, items[turn] ?? UNKNOWN);
-        return turn < items.length;
-      });
-    }
+    case "For":
+      return forLoop(node, shell);
     case "ArithmeticFor":
       return loop(node.body, shell, (turn) => {
         calculate(turn === 0 ? node.initialize : node.update, shell);
@@ -143,6 +137,17 @@ function caseOf({ word, items }: Case, shell: Shell): number {
     else if (pattern.some((each) => matchesGlob(text, each, shell))) return shell.run(body);
   }
   return 0;
+}
+
+function forLoop({ name, wordlist, body }: For, shell: Shell): number {
+  const items = wordlist?.flatMap((word) => fieldsOf(word, shell)) ?? [...shell.args];
+  const countsTries = items.length > 10 && Number(items[0]) <= 1 && items.every((item) => /^\d+$/.test(item));
+  return loop(body, shell, (turn) => {
+    // Once the script has tried again, its last try is the one that shows how it gives up.
+    if (countsTries && turn === 3 && shell.simulation.retried) items.splice(turn, items.length - turn - 1);
+    if (turn < items.length || (shell.everyBranch && turn === 0)) shell.set(name.value, items[turn] ?? UNKNOWN);
+    return turn < items.length;
+  });
 }
 
 function loop(body: SyntaxNode, shell: Shell, goesOn: (turn: number) => boolean): number {

@@ -65,6 +65,7 @@ export class Shell {
   }
 
   runText(text: string): number {
+    this.simulation.mayBeSlow(text);
     if (hasReply(text)) throw new Keep("it runs what a server sends");
     return this.run(this.simulation.subject.scripts.parse(text));
   }
@@ -72,10 +73,17 @@ export class Shell {
   /** Does `work` in a copy of this shell, which `exit` ends. */
   subshell(work: (child: Shell) => number, streams: Partial<Streams> = {}): number {
     this.simulation.step(this.variables.size >> 3);
-    const child: Shell = Object.assign(new Shell(this.simulation, this.interpret), this);
+    const child = new Shell(this.simulation, this.interpret);
+    child.name = this.name;
+    child.args = this.args;
+    child.status = this.status;
+    child.errexit = this.errexit;
+    child.pipefail = this.pipefail;
+    child.tested = this.tested;
+    child.hasBitnamiFunctions = this.hasBitnamiFunctions;
     child.variables = new Map(this.variables);
     child.functions = new Map(this.functions);
-    child.hidden = undefined;
+
     child.streams = { ...this.streams, ...streams };
     try {
       return work(child);

@@ -6,6 +6,7 @@ import type { Scripts } from "./parse.ts";
 import { Replies } from "./values.ts";
 
 const MAX_STEPS = 200_000;
+const LONG_TEXT = 2048;
 /** A script that still tries after this many failures is taken to try for ever. */
 const MAX_TRIES = 128;
 /** A wait ends at its first success. Checking once more is common, but a third time is something else. */
@@ -16,6 +17,8 @@ export interface Subject {
   container: Container;
   scripts: Scripts;
   steps: number;
+  /** Whether a timer will stop the simulations. */
+  timed: boolean;
   /** Requests for pages that are no known health checks, on any branch. */
   unusual: Address[];
 }
@@ -31,6 +34,9 @@ export interface Scenario {
 
 /** Ends a simulation in which the script keeps waiting. */
 export class StillWaiting {}
+
+/** Has the container read again under a timer. */
+export class NeedsTimer {}
 
 /** One pass over a script under one scenario. Nothing is run: commands are looked up in tables. */
 export class Simulation {
@@ -58,6 +64,11 @@ export class Simulation {
 
   step(cost = 1): void {
     if ((this.subject.steps += cost) > MAX_STEPS) throw new Keep("it does not end, or is too long to follow");
+  }
+
+  /** Called before work whose time steps do not bound, such as matching a script's own pattern or a long text. */
+  mayBeSlow(text?: string): void {
+    if (!this.subject.timed && (text === undefined || text.length > LONG_TEXT)) throw new NeedsTimer();
   }
 
   choose(condition: string): boolean {

@@ -19,11 +19,14 @@ export function range(first: number, last: number, step = first <= last ? 1 : -1
 /** A word as one string, as on the right of an assignment. */
 export function textOf(word: Parts | undefined, shell: Shell): string {
   if (!word?.parts) return word?.value ?? "";
-  return bounded(word.parts.map((part) => joined(valueOf(part, shell))).join(""));
+  const text = bounded(word.parts.map((part) => joined(valueOf(part, shell))).join(""));
+  shell.simulation.mayBeSlow(text);
+  return text;
 }
 
 /** The source of a RegExp for a word that is a pattern: its quoted parts stand for themselves. */
 export function patternOf(word: Word, shell: Shell, convert = fromGlob): string {
+  shell.simulation.mayBeSlow();
   if (!word.parts) return convert === fromGlob ? escapeRegExp(word.value) : convert(word.text);
   const source = (part: WordPart) => {
     if (part.type === "Literal") return convert === fromGlob ? escapeRegExp(part.value) : convert(part.text);
