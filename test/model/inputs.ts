@@ -112,15 +112,15 @@ function onPod(inputs: Inputs, pods: readonly PodSeen[], step: Extract<Step, Pod
 
 /** Undefined if it is that way already. */
 function setNeed(inputs: Inputs, { need, met }: NeedChange): NeedUpdate | undefined {
-  const versions = [0, ...Object.values(inputs.workloads).map(({ manifest }) => manifest.version)];
+  const version = Math.max(0, ...Object.values(inputs.workloads).map(({ manifest }) => manifest.version));
   if (need === SAME_IMAGE) {
     const { kept, ever } = inputs.migrated;
     inputs.migrated = met
-      ? { now: versions, kept: [...kept, ...versions], ever: [...ever, ...versions] }
-      : { now: [], kept: kept.filter((version) => !versions.includes(version)), ever };
+      ? { now: [version], kept: [...kept, version], ever: [...ever, version] }
+      : { now: [], kept: kept.filter((other) => other !== version), ever };
   } else if (met === inputs.met.includes(need)) return undefined;
   else inputs.met = met ? [...inputs.met, need] : inputs.met.filter((other) => other !== need);
-  return { need, met, versions };
+  return { need, met, version };
 }
 
 function onOther(inputs: Inputs, step: Exclude<Step, { kind: Kind } | PodChoice>): Action {

@@ -18,6 +18,14 @@ const SEQUENCES: Record<string, Step[]> = {
     { do: "revise", kind: "Deployment", declaration: { needs: ["migrate"] } },
     { do: "evict", pod: "running" },
   ],
+  "an old revision loses a pod after the new image's migration has failed": [
+    { ...plain, declaration: { needs: ["schema"] } },
+    meet("schema"),
+    { do: "revise", kind: "Deployment" },
+    lose("schema"),
+    { do: "evict", pod: "running" },
+    meet("schema"),
+  ],
   "a held StatefulSet is orphaned": [
     { ...annotated, kind: "StatefulSet" },
     { do: "orphan", kind: "StatefulSet" },

@@ -13,7 +13,7 @@ export const NEEDS = ["settings", "flags", "migrate", "db", "cleanup", "port", "
 export type Need = (typeof NEEDS)[number];
 /** Those that version 0.1.0 understands. */
 export const FIRST_NEEDS = NEEDS.slice(0, 4);
-/** A Job with `--same-image`. Setting it runs that Job for the images applied now, so it is met for some pods only. */
+/** A Job with `--same-image`. Setting it runs that Job for the newest image, so it is met for some pods only. */
 export const SAME_IMAGE = "schema";
 
 /** A workload's own annotations. */

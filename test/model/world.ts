@@ -12,8 +12,8 @@ export interface Manifest {
 }
 
 export interface NeedUpdate extends NeedChange {
-  /** The versions that a Job is to run. */
-  versions: number[];
+  /** The version that a Job is to run. */
+  version: number;
 }
 
 export type Action =

@@ -62,13 +62,13 @@ type JobEnd = keyof typeof JOB_SPECS;
 function jobNeed(name: string, flags: string, ends: { met: JobEnd; unmet: JobEnd }): NeedKind {
   return {
     text: () => `job/${name} ${flags}`.trim(),
-    async set(cluster, namespace, { met, versions }) {
+    async set(cluster, namespace, { met, version }) {
       const end = met ? ends.met : ends.unmet;
-      const containers = versions.map((version) => ({ name: `app-${version}`, image: `app:${version}` }));
+
       const next = job(namespace, name, {
         labels: { [UNSELECTED]: "true" },
         spec: JOB_SPECS[end],
-        podSpec: { containers },
+        image: `app:${version}`,
       });
       await cluster.remove(next);
       await cluster.create(next);

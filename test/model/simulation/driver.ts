@@ -134,7 +134,7 @@ class Simulation {
     if (!update) return;
     const change = update.met ? "add" : "delete";
     this.met[change](update.need);
-    if (update.need === SAME_IMAGE) for (const version of update.versions) this.migrated[change](`app:${version}`);
+    if (update.need === SAME_IMAGE) this.migrated[change](`app:${update.version}`);
   }
 }
 
