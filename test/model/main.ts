@@ -12,7 +12,7 @@ import { ALLOW_LOOPBACK } from "./cluster/needs.ts";
 import { explore, onFailure } from "./explore.ts";
 import { REGRESSIONS } from "./regressions.ts";
 import { shrink } from "./shrink.ts";
-import { FIRST_NEEDS, type Need, NEEDS, type Sequence } from "./steps.ts";
+import { FIRST_NEEDS, formatSteps, type Need, NEEDS, type Sequence } from "./steps.ts";
 import { describeFailure } from "./trial.ts";
 
 function upTo(limit: number) {
@@ -46,8 +46,15 @@ function readSequence(file: string): Sequence {
   return { name: file, steps };
 }
 
+function usesOnlyChosenNeeds({ steps }: Sequence): boolean {
+  return NEEDS.every((need) => needs.includes(need) || !formatSteps(steps).includes(`"${need}"`));
+}
+
 async function readInputs() {
-  const given: Sequence[] = [...(flags.regressions ? REGRESSIONS : []), ...(flags.replay ?? []).map(readSequence)];
+  const given: Sequence[] = [
+    ...(flags.regressions ? REGRESSIONS.filter(usesOnlyChosenNeeds) : []),
+    ...(flags.replay ?? []).map(readSequence),
+  ];
   return { given, checkout: flags.against ? await builtCheckout(flags.against) : undefined };
 }
 
