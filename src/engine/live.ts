@@ -76,6 +76,8 @@ export class Live {
           : { problem: unreachable(discovery.error) };
       },
       list: (query) => {
+        const watched = this.watched(query);
+        if (watched) return watched;
         const key = keyOf(query);
         const crowded = allowCached && !answers.has(key) && this.shared.peek(key)?.busy;
         const cached = query.background || crowded ? caches.peek(query) : undefined;
@@ -94,6 +96,14 @@ export class Live {
       if (!(await before(deadline, Promise.all(pending.values())))) lacking = LATE;
       pending.clear();
     }
+  }
+
+  /** From the client's cache with no wait, which spares `settle` a round for each link that it follows. */
+  private watched(query: Query): Objects | undefined {
+    const { client, rules } = this.sources;
+    const { resource, namespace, tests } = query;
+    const objects = client.cache?.peek({ resource, namespace, ...narrowing(query) });
+    return objects && { value: objects.map((object) => summarize(resource, object, tests, rules)) };
   }
 
   private async fetch(query: Query): Promise<Objects> {

@@ -4,9 +4,9 @@ import { ReadCache } from "../kube/read-cache.ts";
 import { pause } from "../util/timing.ts";
 
 /** Changes within this long of each other are looked at together. */
-const GATHER_MS = 40;
+const GATHER_MS = 25;
 /** A timeout passes with no change to any object. */
-const REFRESH_MS = 3000;
+const REFRESH_MS = 10_000;
 const HEARTBEAT_MS = 1000;
 const SILENCE_MS = 4000;
 const SILENT = new Error("the API server does not answer");
@@ -52,11 +52,11 @@ export async function follow<T>(client: Client, following: Following<T>): Promis
   try {
     onResult(await look());
     void heartbeat();
-    let tookMs = 0;
+    let restUntil = 0;
     while (!signal.aborted) {
       await pause(REFRESH_MS, changed.signal);
       // A cluster that never rests must leave this process time to serve.
-      await pause(GATHER_MS + tookMs / 4, signal);
+      await pause(Math.max(GATHER_MS, restUntil - Date.now()), signal);
       if (signal.aborted) return;
       changed = new AbortController();
       if (silence) continue;
@@ -67,7 +67,7 @@ export async function follow<T>(client: Client, following: Following<T>): Promis
       } catch (error) {
         onLost(error);
       }
-      tookMs = Date.now() - began;
+      restUntil = Date.now() + (Date.now() - began) / 4;
       cache.sweep();
     }
   } finally {

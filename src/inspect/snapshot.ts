@@ -69,9 +69,16 @@ export interface Place {
 
 type Lists<T> = Map<string, Promise<Map<string, T[]>>>;
 
+/** A client's cache hands out the same object until it changes, so each snapshot judges only what is new. */
+const summaries = new WeakMap<KubeObject, WorkloadSummary>();
+
 export function summaryOf(resource: Resource, object: KubeObject): WorkloadSummary {
+  const known = summaries.get(object);
+  if (known) return known;
   const summary = summarize(resource, object);
-  return { ...summary, workload: summary.workload ?? workloadOf(object) };
+  const whole = { ...summary, workload: summary.workload ?? workloadOf(object) };
+  summaries.set(object, whole);
+  return whole;
 }
 
 export function remembered<K, V>(known: Map<K, V>, key: K, make: () => V): V {

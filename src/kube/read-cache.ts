@@ -39,6 +39,12 @@ class Store {
     this.watch.start();
   }
 
+  /** A watch that has merely expired lists again at once. */
+  get current(): boolean {
+    const { synced, error } = this.watch;
+    return synced && (error === undefined || hasCode(error, 410));
+  }
+
   read({ namespace, name, labelSelector }: Partial<Scope>): KubeObject[] {
     const places = namespace === undefined ? [...this.byNamespace.values()] : [this.byNamespace.get(namespace)];
     const found = places.flatMap((place) =>
@@ -81,18 +87,26 @@ export class ReadCache {
 
   /** Throws what the API server last answered, if that was not a list. */
   async list(asked: Scope): Promise<KubeObject[]> {
-    const scope = asked.resource.namespaced ? asked : { ...asked, namespace: undefined };
+    const scope = placed(asked);
     let error: unknown;
     for (const watched of this.choices(scope)) {
       const store = this.store(watched);
       await store.tried;
+      if (store.current) return store.read(scope);
       ({ error } = store.watch);
-      // A watch that has merely expired lists again at once.
-      if (error === undefined || (store.watch.synced && hasCode(error, 410))) return store.read(scope);
       // RBAC may allow a single namespace, or a single name.
       if (!hasCode(error, 403, 405)) break;
     }
     throw error;
+  }
+
+  /** The same at once, if the watch on the whole type is running and in good health. */
+  peek(asked: Scope): KubeObject[] | undefined {
+    const scope = placed(asked);
+    const store = this.stores.get(keyOf({ ...scope, name: undefined, namespace: this.everywhere ? undefined : scope.namespace }));
+    if (!store?.current) return undefined;
+    store.usedAt = Date.now();
+    return store.read(scope);
   }
 
   /** For what cannot be watched, such as an address. Only the first call waits, so a slow answer delays no later read. */
@@ -152,6 +166,10 @@ export class ReadCache {
   }
 }
 
+function placed(scope: Scope): Scope {
+  return scope.resource.namespaced ? scope : { ...scope, namespace: undefined };
+}
+
 function keyOf({ resource, namespace, name, fieldSelector, metadataOnly }: Scope): string {
-  return [nameOf(resource), resource.version, namespace, name, fieldSelector, metadataOnly || ""].join("\n");
+  return `${nameOf(resource)} ${resource.version} ${namespace ?? ""} ${name ?? ""} ${fieldSelector ?? ""} ${!metadataOnly}`;
 }

@@ -35,13 +35,10 @@ async function showCluster(flags: UiFlags): Promise<void> {
     namespace: flags.allNamespaces ? undefined : namespace,
     flags: identityFlags(flags),
   });
+  await live.checkAccess();
   const server = await listen(flags, (id) => live.events(id));
-  let announced: Promise<void> | undefined;
-  // A caller who cannot read the cluster gets an error, not a URL.
-  await live.run((update) => {
-    server.publish(update);
-    announced ??= announce(server, flags);
-  });
+  // The browser starts while the cluster is being read.
+  await Promise.all([announce(server, flags), live.run(server.publish)]);
 }
 
 /** What makes a command that is copied from the page go to this cluster, as this user. */

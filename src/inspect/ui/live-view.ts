@@ -1,3 +1,4 @@
+import { CONTROLLER_REVISIONS, ENDPOINT_SLICES, pathOf, PODS, SERVICES, STATUSES } from "../../api/resource.ts";
 import { Engine } from "../../engine/engine.ts";
 import { gatesAddresses } from "../allow-list.ts";
 import type { Client } from "../../kube/client.ts";
@@ -12,6 +13,8 @@ import { graphOf } from "./cluster-view.ts";
 import { eventsOf } from "./events.ts";
 import type { Update, View, ViewEvent } from "./view.ts";
 
+const NEEDED_LATER = [STATUSES, SERVICES, ENDPOINT_SLICES, CONTROLLER_REVISIONS];
+
 /** Keeps the page's view of a cluster current. */
 export class LiveView {
   private last?: { snapshot: Snapshot; roots: Node[] };
@@ -20,6 +23,11 @@ export class LiveView {
     private readonly client: Client,
     private readonly about: Pick<View, "title" | "namespace" | "flags">,
   ) {}
+
+  /** Throws unless the caller can list pods, without which the page would say that nothing is held. */
+  async checkAccess(): Promise<void> {
+    await this.client.get(pathOf(PODS, this.about.namespace), { query: { limit: "1" } });
+  }
 
   /** Runs until `signal` aborts. Rejects if the cluster cannot be read to begin with. */
   async run(publish: (update: Update) => void, signal = new AbortController().signal): Promise<void> {
@@ -31,6 +39,11 @@ export class LiveView {
       everywhere,
       signal,
       look: async (): Promise<View> => {
+        // The trace would come to these one after another. If one fails, its reader says so.
+        if (!this.last) {
+          for (const resource of NEEDED_LATER) void client.cache?.list({ resource, namespace: about.namespace }).catch(() => {});
+          void engine.look((reader) => reader.types(() => true), Date.now() + 10_000);
+        }
         const snapshot = new Snapshot(client, everywhere);
         const roots = await new Tracer(engine, snapshot, { whole: true }).ofEverything(about.namespace);
         this.last = { snapshot, roots };
