@@ -103,7 +103,9 @@ export class ReadCache {
   /** The same at once, if the watch on the whole type is running and in good health. */
   peek(asked: Scope): KubeObject[] | undefined {
     const scope = placed(asked);
-    const store = this.stores.get(keyOf({ ...scope, name: undefined, namespace: this.everywhere ? undefined : scope.namespace }));
+    const store = this.stores.get(
+      keyOf({ ...scope, name: undefined, namespace: this.everywhere ? undefined : scope.namespace }),
+    );
     if (!store?.current) return undefined;
     store.usedAt = Date.now();
     return store.read(scope);

@@ -41,7 +41,8 @@ export class LiveView {
       look: async (): Promise<View> => {
         // The trace would come to these one after another. If one fails, its reader says so.
         if (!this.last) {
-          for (const resource of NEEDED_LATER) void client.cache?.list({ resource, namespace: about.namespace }).catch(() => {});
+          for (const resource of NEEDED_LATER)
+            void client.cache?.list({ resource, namespace: about.namespace }).catch(() => {});
           void engine.look((reader) => reader.types(() => true), Date.now() + 10_000);
         }
         const snapshot = new Snapshot(client, everywhere);

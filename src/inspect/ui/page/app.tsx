@@ -35,7 +35,8 @@ export function App(): JSX.Element {
     document.title = causes ? `${plural(causes, "root cause")} · kubeneeds` : "kubeneeds";
   }, [causes]);
 
-  if (!update || !model) return connected ? <p class="empty muted">Reading the cluster…</p> : <Banner connected={false} />;
+  if (!update || !model)
+    return connected ? <p class="empty muted">Reading the cluster…</p> : <Banner connected={false} />;
   const props = { model, choices, choose };
   const { timeline } = update.view;
   return (
