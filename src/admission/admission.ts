@@ -61,7 +61,8 @@ export class Admission {
     const declaration = declarationOf([self]);
     const warns = declaration && modeFor(declaration, situation) === "warn";
     const reply = warns ? await this.judge(subject, call) : { ...ADMITTED, title: situation.title };
-    return this.suspend(subject, call, { ...reply, patch: markerPatch(object, old) });
+    const restoring = situation.restored && call.matched ? await this.workloads.restorePatch(subject, call) : [];
+    return this.suspend(subject, call, { ...reply, patch: [...markerPatch(object, old), ...restoring] });
   }
 
   private async suspend(subject: Subject, call: Call, reply: Reply): Promise<Reply> {

@@ -15,12 +15,14 @@ export function adviceFor(subject: Subject, judged: readonly Judged[], policies:
   if (situation.madeBy === "controller") return [];
   const advice: string[] = [];
   const isController = situation.kind !== "Pod" && !situation.extraKind;
+  // An install holds many workloads at once, and each has its line already.
+  const installing = !situation.update && judged.some(({ unmet }) => unmet.length > 0);
   for (const { requirement, unmet } of judged) {
     const own = !isPolicy(requirement);
     if (own) advice.push(...((requirement as Partial<Declaration>).warnings ?? []));
     // A policy's costs are mentioned only when they are about to be paid: the tenant did not choose it.
     if (isController && requirement.mode === "hold" && (own || unmet.length > 0))
-      advice.push(...holdCosts(object, requirement), ...pinning(subject));
+      advice.push(...holdCosts(object, requirement, installing), ...pinning(subject));
     for (const { need, providers } of own && requirement.mode !== "warn" ? unmet : []) {
       if (providers?.some((provider) => provides(provider, namespace, [self])))
         advice.push(`${situation.title} needs ${need.text}, which it provides itself: this is a cycle`);

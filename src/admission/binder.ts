@@ -81,9 +81,10 @@ export class Binder {
   }
 
   /** A pod that arrives with our gate was restored or copied, or has passed another of our entries a moment ago. */
-  private carriedRecord({ namespace, object, self }: Subject): HoldRecord | undefined {
+  private carriedRecord({ namespace, object, self, situation }: Subject): HoldRecord | undefined {
     const pod = object as Pod;
-    if (!isGated(pod)) return undefined;
+    // A pod that was running is restored before its owner, which has its needs. This record makes it wait for that owner.
+    if (!isGated(pod)) return situation.restored && self.marked && !self.owner ? { kinds: [] } : undefined;
     const own = parseRecord(pod.metadata?.annotations?.[RECORD]);
     const original =
       own || self.owner || self.inner ? undefined : originalOf(pod, this.deps.heldPods.pods.values(namespace));

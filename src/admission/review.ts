@@ -53,16 +53,14 @@ export function requestOf(review: unknown): AdmissionRequest {
 /** Past this many characters in all, the API server cuts each warning to 256 and then drops the rest. */
 const WARNING_BUDGET = 4096;
 
+/** Unmet needs arrive shortened already, so this cuts only when advice or errors are very long. */
 export function fitWarnings(warnings: readonly string[]): readonly string[] {
   const size = (lines: readonly string[]): number => lines.reduce((sum, { length }) => sum + length, 0);
   if (size(warnings) <= WARNING_BUDGET) return warnings;
-  const cut = warnings.map((line) => line.slice(0, 256));
-  if (size(cut) <= WARNING_BUDGET) return cut;
-  // Every need keeps its name and state, if nothing else.
-  const kept = warnings.map((line) => line.replace(/^.*? (?:for|needs) (.*?: \w+) \(.*$/, "needs $1").slice(0, 256));
+  const kept = warnings.map((line) => line.slice(0, 256));
   if (size(kept) <= WARNING_BUDGET) return kept;
   while (size(kept) > WARNING_BUDGET - 100) kept.pop();
-  return [...kept, `and ${warnings.length - kept.length} more; "kubeneeds why" lists them all`];
+  return [...kept, `and ${warnings.length - kept.length} more warnings`];
 }
 
 export function reviewOf(

@@ -1,13 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
 import { printable } from "../util/text.ts";
+import { PREFIX } from "../api/keys.ts";
 import { workloadResource } from "../api/resource.ts";
 import type { Situation } from "../policy/decide.ts";
 import { makerOf, type User } from "../policy/makers.ts";
 import type { Pod } from "../policy/pod.ts";
+import { wasRestored } from "../policy/restore.ts";
 import {
   at,
   type ExtraKind,
   extraTemplatePath,
+  type Template,
   templatePath,
   titleOf,
   type Workload,
@@ -45,14 +48,16 @@ export function subjectOf(request: AdmissionRequest, extraKinds: readonly ExtraK
   const self = read(object);
   const was = old && read(old);
   const update = old !== undefined;
-  const compared = path ?? ["spec"];
+  const revised = (each: KubeObject): unknown => revisionPart(name, at(each, path ?? ["spec"]));
+  const gateable = name === "Pod" && !update && !(object as Pod).spec?.nodeName;
+  const madeBy = makerOf(user, object, self, update);
   return {
     namespace,
     object,
     old,
     user,
     self,
-    templateChanged: !old || (name !== "Pod" && !isDeepStrictEqual(at(object, compared), at(old, compared))),
+    templateChanged: !old || (name !== "Pod" && !isDeepStrictEqual(revised(object), revised(old))),
     declarationChanged: !was || !isDeepStrictEqual([self.outer, self.inner], [was.outer, was.inner]),
     situation: {
       title: printable(titleOf(self), 300),
@@ -60,8 +65,9 @@ export function subjectOf(request: AdmissionRequest, extraKinds: readonly ExtraK
       extraKind: extra !== undefined,
       update,
       dryRun,
-      madeBy: makerOf(user, object, self, update),
-      gateable: name === "Pod" && !update && !(object as Pod).spec?.nodeName,
+      madeBy,
+      gateable,
+      restored: wasRestored(self) && !update && madeBy !== "controller" && (gateable || name !== "Pod"),
     },
   };
 }
@@ -69,4 +75,22 @@ export function subjectOf(request: AdmissionRequest, extraKinds: readonly ExtraK
 /** For an Event about it. The uid is empty until the API server has given it one. */
 export function referentOf({ namespace, object: { apiVersion = "", kind = "" }, self }: Subject): WorkloadRef {
   return { namespace, kind: self.kind, name: self.name, uid: self.uid, type: { apiVersion, kind } };
+}
+
+/** What a queue such as Kueue sets on a Job's template as it resumes the Job. */
+const PLACEMENT = ["nodeSelector", "tolerations", "affinity", "schedulingGates"];
+
+/**
+ * The part of a pod template whose change makes a new revision. A Job or ReplicaSet is one revision, whose template's
+ * labels and annotations Kueue and Argo Rollouts edit in place. The gate's own keys always count.
+ */
+function revisionPart(kind: string, template: unknown): unknown {
+  if (kind !== "Job" && kind !== "ReplicaSet") return template;
+  const { metadata, spec } = (template ?? {}) as Template;
+  const only = (map: unknown, keep: (key: string) => boolean): object =>
+    Object.fromEntries(Object.entries(map ?? {}).filter(([key]) => keep(key)));
+  return [
+    ...[metadata?.labels, metadata?.annotations].map((map) => only(map, (key) => key.startsWith(PREFIX))),
+    only(spec, (key) => kind !== "Job" || !PLACEMENT.includes(key)),
+  ];
 }

@@ -1,3 +1,4 @@
+import { RESTORED } from "../api/keys.ts";
 import { cachedResult, type LiveOptions, liveResult } from "../engine/checks.ts";
 import type { Deps } from "../engine/deps.ts";
 import { anyCold, type BindingResult, isCold } from "../policy/binding-result.ts";
@@ -5,11 +6,14 @@ import { recordOf } from "../policy/bindings.ts";
 import { type Decision, decide, isBlocked } from "../policy/decide.ts";
 import type { Finding } from "../policy/finding.ts";
 import type { Pod } from "../policy/pod.ts";
+import { isPolicy } from "../policy/requirement.ts";
+import { templatePath } from "../policy/workload.ts";
 import { before } from "../util/timing.ts";
 import { adviceFor } from "./advice.ts";
 import { Binder, type Bound } from "./binder.ts";
-import { holdPatch } from "./patches.ts";
-import type { Call, Reply } from "./review.ts";
+import { withTrueNotices } from "./notices.ts";
+import { holdPatch, setEntries } from "./patches.ts";
+import type { Call, Patch, Reply } from "./review.ts";
 import type { Subject } from "./subject.ts";
 import type { WaitingRoom } from "./waiting-room.ts";
 
@@ -53,6 +57,11 @@ export class WorkloadJudge {
         return decision.outcome !== "delay";
       });
     }
+    const notices = results.some(({ action, unmet }) => action === "notice" && unmet.length > 0);
+    if (notices && decision.outcome === "admit" && situation.kind !== "Pod") {
+      results = await withTrueNotices(this.deps, subject, bound, results, deadline);
+      decision = decide(results, situation);
+    }
     const storing = situation.dryRun ? undefined : this.store(bound, results, decision);
     // A pod that rests on a remembered Job which cannot be stored now is held until the release controller has stored it.
     if (storing && !(await before(deadline, storing)) && decision.outcome === "admit")
@@ -60,6 +69,17 @@ export class WorkloadJudge {
         findings.length > 0 ? requirement.source.text : [],
       );
     return this.reply(subject, call, bound, { results, decision, waits });
+  }
+
+  /** Labels the template of a restored workload that a policy would refuse, so that the policy holds its pods instead. */
+  async restorePatch(subject: Subject, call: Call): Promise<Patch> {
+    const deadline = Math.min(call.deadline, Date.now() + PATIENCE_MS.user);
+    const results = await this.live(await this.binder.bind(subject, call.matched, deadline), { deadline });
+    const stopped = results.some(
+      (result) => isPolicy(result.requirement) && ["refuse", "delay"].includes(result.action) && isBlocked(result),
+    );
+    const labels = [...templatePath(subject.situation.kind), "metadata", "labels"];
+    return stopped ? setEntries(subject.object, labels, { [RESTORED]: "true" }) : [];
   }
 
   private cached({ checks }: Bound): BindingResult[] {

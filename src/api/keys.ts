@@ -12,6 +12,8 @@ export const DECLARATION_KEYS = [NEEDS, MODE, UPDATE_MODE, SCOPE, TIMEOUT, ON_TI
 
 /** An annotation or label on a pod template: its pods follow their topmost owner's declaration. Constant, so it rolls nothing. */
 export const INHERITED = "kubeneeds.io/inherited";
+/** A label on the pod template of a restored workload that a policy would have refused. Its pods are held instead. */
+export const RESTORED = "kubeneeds.io/restored";
 /** On a Namespace. */
 export const SHARED_WITH = "kubeneeds.io/shared-with";
 

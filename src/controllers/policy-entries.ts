@@ -1,8 +1,10 @@
+import { RESTORED } from "../api/keys.ts";
 import { CONTROLLERS, JOBS, PODS, type Resource } from "../api/resource.ts";
 import type { Selector } from "../needs/need.ts";
 import { CONTROLLER_USERS } from "../policy/makers.ts";
 import { digest, isActive, podOwnerKind, type Policy } from "../policy/needs-policy.ts";
 import { checksPods, type Mode } from "../policy/requirement.ts";
+import { refusesWorkloads, RESTORE_NAME } from "../policy/restore.ts";
 import { spellingOf } from "../policy/validate.ts";
 import { templatePath } from "../policy/workload.ts";
 
@@ -28,6 +30,8 @@ interface Draft {
   operation: "CREATE" | "UPDATE";
   resources: Resource[];
   conditions: string[];
+  /** Only objects with this label are sent. */
+  label?: string;
   failurePolicy: FailurePolicy;
 }
 
@@ -130,6 +134,21 @@ function jobDrafts({ requirement, kinds }: Policy): Draft[] {
   ];
 }
 
+/** A restored workload is admitted with a label on its template, and the pods that have that label are held. */
+function restoreDrafts(policy: Policy, failurePolicy: FailurePolicy): Draft[] {
+  const { requirement, kinds } = policy;
+  const resources = CONTROLLERS.filter(({ kind }) => kinds.includes(kind));
+  if (!refusesWorkloads(requirement) || resources.length === 0) return [];
+  const create = { phase: "mutate", operation: "CREATE" } as const;
+  const conditions = [`!(${BY_CONTROLLER})`, ...notExempt(policy, requirement.mode)];
+  const pods = { resources: [PODS], conditions: [CONTROLLERS_POD], label: RESTORED };
+  return [
+    { ...create, role: "restored", resources, conditions, label: RESTORE_NAME, failurePolicy },
+    // The label stays on the template, and replacements must not depend on the gate being up.
+    { ...create, role: "restored-pods", ...pods, failurePolicy: "Ignore" },
+  ];
+}
+
 function labelSelector(selector: Selector): object {
   return {
     matchExpressions: selector.map(({ key, operator, values }) => ({
@@ -162,7 +181,9 @@ export function policyEntries(
       ...workloadDrafts(policy, extraKinds, onFailure),
       ...podDrafts(policy, onFailure),
       ...jobDrafts(policy),
+      ...restoreDrafts(policy, onFailure),
     ]) {
+      const labelled: Selector = draft.label ? [{ key: draft.label, operator: "Exists", values: [] }] : [];
       const entry = {
         clientConfig: { service: { ...service, path: `/${draft.phase}/${policy.place}` } },
         rules: draft.resources.map(({ group, version, plural }) => ({
@@ -173,7 +194,7 @@ export function policyEntries(
           scope: "Namespaced",
         })),
         namespaceSelector: labelSelector([...policy.namespaceSelector, spared]),
-        objectSelector: labelSelector(policy.objectSelector),
+        objectSelector: labelSelector([...policy.objectSelector, ...labelled]),
         matchConditions: [
           { name: "covered-by-the-policy", expression: draft.conditions.map((each) => `(${each})`).join(" && ") },
         ],

@@ -5,6 +5,7 @@ import { declarationFor, declaredBy, type HoldRecord, recordedChain, wasSupersed
 import type { User } from "./makers.ts";
 import { exemptsUser, type Policy } from "./needs-policy.ts";
 import { isPolicy, isSameNode, type Requirement } from "./requirement.ts";
+import { afterRestore, holdsInstead } from "./restore.ts";
 import { isSuperseded } from "./rollout.ts";
 import type { Source } from "./source.ts";
 import { type Chain, declarationOf, imagesOf, type Lineage, topOf } from "./workload.ts";
@@ -69,8 +70,8 @@ export function bindings(dependent: Dependent, policies: Policies, history: Revi
   const chain = admittedChain(dependent);
   const images = (heldBy && record?.images) || imagesOf(dependent.chain);
   const found: Binding[] = [];
-  const add = (declared: Requirement, evidence: () => boolean): void => {
-    const action = actionOf(declared, dependent);
+  const add = (declared: Requirement, evidence: () => boolean, policy?: Policy): void => {
+    const action = actionOf(declared, dependent, policy);
     if (!action) return;
     const started = history.started || (heldBy && record?.started) || evidence();
     // A start that was recorded without its needs is held to all of them.
@@ -89,7 +90,7 @@ export function bindings(dependent: Dependent, policies: Policies, history: Revi
   if (declaration) add(declaration, () => history.startedUnder !== undefined);
   for (const policy of policies.all) {
     if (!selects(policy, dependent, chain) || exempts(policy, dependent)) continue;
-    add(policy.requirement, () => !history.stopped && born < Infinity && born < policies.since(policy));
+    add(policy.requirement, () => !history.stopped && born < Infinity && born < policies.since(policy), policy);
   }
   return found;
 }
@@ -126,8 +127,12 @@ function exempts(policy: Policy, { situation, user, record, heldBy }: Dependent)
 }
 
 /** A held pod waits for every source that would stop it if it were new, and for those that hold it already. */
-function actionOf(requirement: Requirement, { situation, heldBy }: Dependent): Action | undefined {
-  const action = actionFor(requirement, situation);
+function actionOf(
+  requirement: Requirement,
+  { situation, heldBy, chain }: Dependent,
+  policy?: Policy,
+): Action | undefined {
+  const action = afterRestore(actionFor(requirement, situation), situation, chain[0], policy);
   if (!heldBy) return action;
   const holdsAlready = heldBy.some(({ text }) => text === requirement.source.text);
   return requirement.mode !== "warn" && (action !== undefined || holdsAlready) ? "hold" : undefined;
@@ -147,6 +152,7 @@ function needsOf(
       : requirement.needs.filter((need) => !isSameNode(need));
   if (!started) return needs;
   if (requirement.scope === "revision") return needs.filter(isSameNode);
+  if (isPolicy(requirement) && holdsInstead(requirement, chain[0])) return [];
   if (!superseded(dependent)) return needs;
 
   const declared = isPolicy(requirement) || !isSuperseded(chain) ? needs : (declarationOf([topOf(chain)])?.needs ?? []);

@@ -1,5 +1,6 @@
 import { describe, type Finding } from "./finding.ts";
 import { isPolicy, type Mode, type Requirement } from "./requirement.ts";
+import { unmetWarnings } from "./unmet-warnings.ts";
 import { printable } from "../util/text.ts";
 
 /** The facts about a request that decide how a mode acts on it. */
@@ -15,6 +16,8 @@ export interface Situation {
   madeBy: "user" | "operator" | "controller";
   /** A pod that can take a scheduling gate. */
   gateable: boolean;
+  /** A backup tool is creating it, or so its label says. A pod must also be gateable. */
+  restored?: boolean;
 }
 
 /** What happens if something is unmet. A `notice` tells whoever applies a workload what its pods will meet. */
@@ -86,7 +89,7 @@ export function explainHold(results: readonly Pick<Judged, "requirement" | "unme
   return printable([...blocked.flatMap(problemsOf), ...notesOf(blocked)].join("; "), 4000);
 }
 
-function refuses({ requirement, action, unmet }: Judged, { madeBy }: Situation): boolean {
+function refuses({ requirement, action, unmet }: Judged, { madeBy, restored }: Situation): boolean {
   // Waiting cannot mend a failed need. Nor a malformed line, which its author should hear about now.
   if (action === "delay" && unmet.some(({ state }) => state === "failed")) return true;
   // Only an administrator can allow an address, so a hold on it would not end by itself.
@@ -94,7 +97,7 @@ function refuses({ requirement, action, unmet }: Judged, { madeBy }: Situation):
     ({ need, obstacle }) => obstacle === "denied" && requirement.needs.some(({ text }) => text === need.text),
   );
   const malformed = (requirement.errors.length > 0 || denied) && !isPolicy(requirement) && madeBy !== "controller";
-  return action === "refuse" || (malformed && requirement.mode !== "warn" && !requirement.ownerless);
+  return action === "refuse" || (malformed && !restored && requirement.mode !== "warn" && !requirement.ownerless);
 }
 
 /** The mode changes the delivery, never the finding. */
@@ -110,14 +113,11 @@ export function decide(judged: readonly Judged[], situation: Situation): Decisio
     const message = [headline(stop, situation), ...lines, ...notesOf(blocked)].join("\n");
     return { outcome: refusal ? "refuse" : "delay", mode, message, heldBy: [], warnings: [], overlooked: [] };
   }
-  const warnings = blocked.flatMap((source) =>
-    problemsOf(source).map((line) => `${lead(source, situation, line)} ${line}`),
-  );
   return {
     outcome: "admit",
     mode,
     heldBy: blocked.filter(({ action }) => action === "hold").map(({ requirement }) => requirement.source.text),
-    warnings: [...warnings, ...notesOf(blocked)],
+    warnings: unmetWarnings(blocked, situation),
     overlooked: blocked.filter(({ action }) => action === "warn").flatMap(problemsOf),
   };
 }
@@ -127,12 +127,4 @@ function headline({ requirement, action }: Judged, { title, kind, update, gateab
   if (action === "delay") return `${title} is waiting for its needs:`;
   const pinned = kind === "Pod" && !update && !gateable && requirement.mode === "hold";
   return `${title} has unmet needs${pinned ? ", and a pod with spec.nodeName cannot be held" : ""}:`;
-}
-
-function lead({ requirement, action }: Judged, { title, kind }: Situation, line: string): string {
-  if (action === "warn" && requirement.errors.includes(line)) return `${title} has a malformed declaration:`;
-  if (action === "hold") return `${title} is held for`;
-  if (action === "warn") return requirement.mode === "warn" ? `${title} needs` : `${title} would be delayed for`;
-  if (kind === "Pod") return `${title} needs`;
-  return `new pods of ${title} will be ${requirement.mode === "hold" ? "held" : "refused"} for`;
 }

@@ -6,12 +6,12 @@ import { runningDeadline } from "./suspension.ts";
 
 const ADVICE = `set ${UPDATE_MODE} to reject or delay`;
 
-/** Where holding this workload's pods costs more than time. */
-export function holdCosts(object: KubeObject, { updateMode }: Settings): string[] {
+/** Where holding this workload's pods costs more than time. `installing` leaves out what only a later update costs. */
+export function holdCosts(object: KubeObject, { updateMode }: Settings, installing = false): string[] {
   const spec = (...path: string[]): unknown => at(object.spec, path);
   const costs: string[] = [];
   const stopsFirst = stopsOldPodsFirst(object);
-  if (stopsFirst && !updateMode)
+  if (stopsFirst && !updateMode && !installing)
     costs.push(`${stopsFirst}, so an update while a need is unmet causes downtime; ${ADVICE}`);
   const deadline = runningDeadline(object);
   if (deadline !== undefined)

@@ -60,7 +60,8 @@ describe("on all seven kinds", () => {
       const { code, warnings } = await tryCreate(one);
       const lead = one.kind === "Pod" ? `${title} is held` : `new pods of ${title} will be held`;
       expect(code).toBe(201);
-      expect(warnings.slice(0, 2)).toEqual(["a", "b"].map((n) => `${lead} for configmap/${n}: missing (not found)`));
+      const rest = one.kind === "CronJob" ? [expect.stringContaining("concurrencyPolicy")] : [];
+      expect(warnings).toEqual([`${lead} for configmap/a: missing, configmap/b: missing`, ...rest]);
     });
     await runCronJob();
     await allPods((one) => isHeld(one) && one.metadata.labels["kubeneeds.io/held"] === "true");
@@ -229,7 +230,7 @@ describe("warnings", () => {
     const names = Array.from({ length: count }, (_, index) => `settings-of-the-payments-team-${index}-eu`);
     const long = deployment(await namespace(), "w".repeat(60), { needs: names.map((n) => `pod/${n}`).join() });
     const { warnings } = await tryCreate(long, { dryRun: true });
-    expect(warnings).toEqual(names.map((name) => expect.stringContaining(`pod/${name}: `)));
+    expect(warnings).toEqual([expect.stringContaining(names.map((name) => `pod/${name}: missing`).join(", "))]);
   });
 
   test.concurrent("what warn let through reaches the audit log", async () => {

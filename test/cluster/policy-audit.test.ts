@@ -85,6 +85,20 @@ test.concurrent("the report is the same before and after the policy is applied",
   expect(edited.rows[0]).toEqual([busy, "cronjob/nightly", "missing", "configmap/more"]);
 });
 
+test.concurrent("a need that namespaces share is stated once", async () => {
+  const shared = ["configmap/open -n default", "storageclass/absent"];
+  const gate = policy({ needs: [...shared, "configmap/quota"] });
+  const [stocked, bare] = [await namespaceUnder(gate), await namespaceUnder(gate)];
+  await apply(configMap(stocked, "quota"), deployment(stocked, "web", { replicas: 0 }));
+  const { stdout } = await kubeneeds("audit -f -", file(gate));
+  expect(stdout.replace(/ {2,}/g, " | ").split("\n").slice(1, -2)).toEqual([
+    ...shared.map((need) => `1 workload and 2 namespaces lack ${need}: missing (not found)`),
+    "NAMESPACE | WORKLOAD | LACKS BESIDES",
+    `${bare} | (none yet) | configmap/quota: missing (not found)`,
+  ]);
+  expect((await audit([gate])).rows).toContainEqual([stocked, "deployment/web", "missing", ...shared]);
+});
+
 test.concurrent("the gate's excluded namespaces are named, and are no finding", async () => {
   const term = { key: "kubernetes.io/metadata.name", operator: "In", values: ["default", "kube-system", RELEASE] };
   const gate = policy({ needs: ["configmap/open"], namespaceSelector: { matchExpressions: [term] } });

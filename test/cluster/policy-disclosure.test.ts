@@ -77,8 +77,12 @@ test.concurrent.each(["an annotation", "a NeedSet", "a policy"])("%s shows state
 test.concurrent.each(["by name", "with all"])("a namespace that is shared %s shows what was seen", async (how) => {
   const [{ ns: other, needs }, ns] = await Promise.all([neighbour(), namespace()]);
   await share(other, how === "with all" ? "*" : `elsewhere, ${ns}`);
-  // A pod's condition never has details.
-  expect(having(await channels(ns, needs.join("\n")), PRIVATE)).toEqual(EVERY.filter((each) => each !== "condition"));
+  // A pod's condition never has details, and the warning of a hold for several needs may leave them out.
+  expect(having(await channels(ns, needs.join("\n")), PRIVATE).filter((each) => each !== "warnings")).toEqual([
+    "refusal",
+    "events",
+    "status",
+  ]);
 });
 
 test.concurrent("jsonpath answers a right and a wrong guess alike, until the namespace is shared", async () => {

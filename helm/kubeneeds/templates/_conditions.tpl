@@ -136,8 +136,8 @@ their own, from being held against their owner's mode.
 {{- end -}}
 
 {{/*
-A pod that is to be checked. Under `delay` that includes an operator's, since no controller is kept waiting. A restored or
-copied pod that still looks held is always sent, so that the gate either adopts or frees it.
+A pod that is to be checked. Under `delay` that includes an operator's, since no controller is kept waiting, and under
+`reject` too one that Velero restores. A restored or copied pod that still looks held is always sent, so that the gate either adopts or frees it.
 */}}
 {{- define "kubeneeds.when.podChecked" -}}
 (object.metadata.?labels["kubeneeds.io/held"].hasValue()
@@ -146,6 +146,7 @@ copied pod that still looks held is always sent, so that the gate either adopts 
     || object.metadata.?annotations["kubeneeds.io/needs"].orValue("").trim() != "")
   && [object.metadata.?annotations["kubeneeds.io/mode"].orValue("").trim().lowerAscii()].exists(mode,
     !(mode in ["reject", "delay", "warn"])
+    || mode != "warn" && object.metadata.?labels["velero.io/restore-name"].hasValue()
     || mode == "delay" && object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
       && !({{ include "kubeneeds.cel.controllersPod" . | indent 6 | trim }})))
 {{- end -}}

@@ -2,6 +2,7 @@ import { Engine } from "../../engine/engine.ts";
 import type { Client } from "../../kube/client.ts";
 import { getOne, listAll } from "../../kube/list.ts";
 import { NAMESPACES } from "../../api/resource.ts";
+import { parseNeeds } from "../../needs/parse.ts";
 import { before } from "../../util/timing.ts";
 import { nearest } from "../../util/text.ts";
 import type { Policy } from "../../policy/needs-policy.ts";
@@ -84,8 +85,15 @@ export async function audit(names: readonly string[], flags: AuditFlags): Promis
   if (flags.output === "json") printJson(all);
   else
     for (const [index, { policy, entries }] of results.entries())
-      print([...(index > 0 ? [""] : []), ...reportOf(policy, entries)].join("\n"));
+      print([...(index > 0 ? [""] : []), ...reportOf(policy, entries, (need) => isShared(need, engine))].join("\n"));
   await exit(exitCodeOf(all.filter(isEnforced).flatMap(({ lacks }) => lacks)));
+}
+
+/** Whether a need means the same thing from every namespace. */
+function isShared(text: string, { types }: Engine): boolean {
+  const [need] = parseNeeds(text).needs;
+  if (need?.kind !== "object" || need.namespace !== undefined) return true;
+  return !types.discovery.served?.resolve(need.type).resource?.namespaced;
 }
 
 /** Takes `NAME`, `policy/NAME` as messages have it, and `needspolicy.kubeneeds.io/NAME` as kubectl prints it. */

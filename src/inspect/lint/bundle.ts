@@ -54,7 +54,9 @@ export class Bundle {
       const name = String(metadata?.name ?? metadata?.generateName ?? "");
       const namespace = this.types.isNamespaced(group, kind) ? (metadata?.namespace ?? defaultNamespace) : "";
       const isWorkload = WORKLOAD_KINDS.includes(kind) && !group.includes(".");
-      const workload = isWorkload ? workloadOf({ ...object, metadata: { name, labels: metadata?.labels } }) : undefined;
+      const workload = isWorkload
+        ? workloadOf({ ...object, metadata: { ...metadata, name, ownerReferences: undefined } })
+        : undefined;
       const item = {
         index,
         object,
@@ -179,7 +181,8 @@ export class Bundle {
 
   private readonly countMatches = (amount: number): void => this.spend("matches", amount);
 
-  private spend(measure: keyof typeof LIMITS, amount: number): void {
+  /** Counts work against a limit. */
+  spend(measure: keyof typeof LIMITS, amount: number): void {
     if ((this.used[measure] += amount) <= this.limits[measure]) return;
     const what = measure === "needs" ? "needs" : "comparisons of a selector with an object";
     const limit = this.limits[measure].toLocaleString("en");

@@ -1,15 +1,15 @@
 import { describeCycle, findDeadlocks } from "../../policy/deadlock.ts";
 import type { Bundle, Item } from "./bundle.ts";
 import { error, type Problem } from "./problem.ts";
+import { blocks, waitsOf } from "./waits.ts";
 
 /** Each cycle costs a walk of its group, so one tangle of many workloads would otherwise take quadratic time. */
 const MAX_CYCLES_PER_GROUP = 10;
 const MAX_STEPS = 30;
 
-/** Whether an unmet need keeps this item from starting for good. */
+/** Whether an unmet need of its own keeps this item from starting for good. */
 export function isBlocked({ source: { settings }, namespace }: Item): boolean {
-  if (!settings || settings.mode === "warn" || namespace === "") return false;
-  return !(settings.mode === "hold" && settings.onTimeout === "release" && settings.timeoutMs);
+  return settings !== undefined && namespace !== "" && blocks(settings);
 }
 
 /** Each cycle once, at its first workload. A Service that also selects a workload outside the cycle breaks it. */
@@ -17,9 +17,9 @@ export function cycles(bundle: Bundle): Map<Item, Problem> {
   // A need is a node too. Otherwise every workload with a need on many objects would have an edge to each of them.
   const deadlocks = findDeadlocks<Item | Item[][]>(bundle.items, (node) => {
     if (Array.isArray(node)) return node.map((runners) => ({ via: "", runners }));
-    return (isBlocked(node) ? bundle.needsOf(node) : []).flatMap(({ need }) => {
+    return waitsOf(node, bundle).flatMap(({ need, via }) => {
       const lists = bundle.runners(need, node.namespace);
-      return lists.length > 0 ? { via: need.text, runners: [lists] } : [];
+      return lists.length > 0 ? { via, runners: [lists] } : [];
     });
   });
   const found = new Map<Item, Problem>();
@@ -29,7 +29,7 @@ export function cycles(bundle: Bundle): Map<Item, Problem> {
     for (const item of unreported) {
       const cycle = deadlocks.cycleOf(item) ?? [];
       const steps = cycle.flatMap(({ to }, at) => (Array.isArray(to) ? [] : { via: cycle[at - 1]?.via ?? "", to }));
-      const first = bundle.needsOf(item).find(({ need }) => need.text === steps[0]?.via);
+      const first = waitsOf(item, bundle).find(({ via }) => via === steps[0]?.via);
       if (!first) continue;
       for (const { to } of steps) unreported.delete(to);
       const path = describeCycle(item, steps.slice(0, MAX_STEPS), ({ title }) => title);

@@ -42,7 +42,7 @@ function providerNamespaces(need: Need, bundle: Bundle): (string | undefined)[] 
 }
 
 /** A namespace that the files do not define may have any labels. The chart always excludes kube-system. */
-function surelyCovers(policy: Policy, name: string, bundle: Bundle): boolean {
+export function surelyCovers(policy: Policy, name: string, bundle: Bundle): boolean {
   const defined = bundle.named("", "Namespace", "", name).at(-1);
   if (name === "kube-system" || (!defined && policy.namespaceSelector.some(({ key }) => key !== NAME_LABEL)))
     return false;

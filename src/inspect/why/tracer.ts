@@ -17,6 +17,7 @@ import { type Edge, edgesOf, idOf, isStuck, markCycles, type Node, reach } from 
 import { Inspector } from "./inspector.ts";
 import { LastHop } from "./last-hop.ts";
 import { heldDetails, unreadyPods } from "./leaves.ts";
+import { noteLostJob, outdatedPodNotes } from "./remedies.ts";
 
 /** Builds the graph from workloads, through their unmet needs, to whatever would meet those. Use one for one question. */
 export class Tracer {
@@ -126,6 +127,7 @@ export class Tracer {
     const results = await this.inspector.ofHeld(visible);
     Object.assign(node, heldDetails(held, results, visible.length < held.length));
     this.link(node, namespace, results);
+    node.notes.push(...outdatedPodNotes(namespace, held));
     // The rest of the way may lie where the caller cannot look.
     const hidden = node.causes.some(({ to }) => to.fromGate) || status?.cycleLeavesNamespace;
     if (status?.cycle && hidden) node.cycle = { path: status.cycle, key: `${namespace} ${status.cycle}` };
@@ -205,6 +207,7 @@ export class Tracer {
       for (const finding of findings) {
         for (const leaf of leavesOf([finding]).filter((each) => unmet.includes(each))) {
           const to = this.need(namespace, leaf);
+          noteLostJob(to, node.workload);
           if (!edges.has(to)) edges.set(to, { to, source, via: leaf === finding ? undefined : finding.need.text });
         }
       }

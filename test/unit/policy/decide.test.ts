@@ -127,3 +127,36 @@ test("whatever the modes, every unmet need is named, and no controller waits", (
   });
   fc.assert(property, { seed: 2, numRuns: 500 });
 });
+
+describe("warnings", () => {
+  const many = (count, length) =>
+    Array.from({ length: count }, (_, n) => ({ ...unmet(`job/m${n}`), detail: "x".repeat(length) }));
+
+  test("a hold takes one line, whatever its sources", () => {
+    const sources = [
+      [requirement("hold"), unmet("job/a"), unmet("job/b", "failed")],
+      [requirement("hold", policy), unmet("job/c")],
+    ];
+    expect(decided(workload, ...sources).warnings).toEqual([
+      "new pods of deployment/api will be held for job/a: waiting, job/b: failed (not finished: 1 active); job/c: waiting [policy/base] Ask the platform team.",
+    ]);
+  });
+
+  test.each([
+    ["hold", 1, 5000],
+    ["hold", 64, 300],
+    ["warn", 3, 1000],
+    ["warn", 10, 1000],
+    ["warn", 64, 300],
+  ])("under %s, %i findings of %i characters all keep their need and state", (mode, count, length) => {
+    const said = decided(workload, [requirement(mode), ...many(count, length)]).warnings.join("");
+    expect(said.length).toBeLessThanOrEqual(4096);
+    expect(said.match(/job\/m\d+: waiting/g)).toHaveLength(count);
+  });
+
+  test.each(["hold", "warn"])("under %s, those that cannot fit are counted", (mode) => {
+    const said = decided(workload, [requirement(mode), ...many(400, 10)]).warnings.join("");
+    expect(said.length).toBeLessThanOrEqual(4096);
+    expect(said).toContain(`and ${400 - said.match(/job\//g).length} more`);
+  });
+});

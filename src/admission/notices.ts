@@ -1,0 +1,67 @@
+import { isDeepStrictEqual } from "node:util";
+import type { KubeObject } from "../api/object.ts";
+import { CONTROLLER_REVISIONS } from "../api/resource.ts";
+import type { Deps } from "../engine/deps.ts";
+import { listAll } from "../kube/list.ts";
+import { formatSelector, fromLabels } from "../needs/selector.ts";
+import { type BindingResult, resultOf } from "../policy/binding-result.ts";
+import { bindings, type Dependent } from "../policy/bindings.ts";
+import { nextPod, revisionHistory } from "../policy/dependents.ts";
+import { isHashed, templateDigest } from "../policy/rollout.ts";
+import { at, controllerOf, templatePath } from "../policy/workload.ts";
+import { before } from "../util/timing.ts";
+import type { Bound } from "./binder.ts";
+import type { Subject } from "./subject.ts";
+
+type Sources = Pick<Deps, "client" | "workloads" | "statuses">;
+
+/** Leaves in each notice only the needs that will bind the workload's next pod, so that no warning foretells a hold in vain. */
+export async function withTrueNotices(
+  deps: Sources,
+  subject: Subject,
+  { policies, owner }: Bound,
+  results: readonly BindingResult[],
+  deadline: number,
+): Promise<BindingResult[]> {
+  const pod = await nextPodOf(deps, subject, deadline);
+  const bound = bindings(pod, policies, revisionHistory(owner && deps.statuses.history(owner), pod.revision));
+  return results.map((result) => {
+    if (result.action !== "notice") return result;
+    const { needs = [] } =
+      bound.find(({ requirement }) => requirement.source.text === result.requirement.source.text) ?? {};
+    const texts = new Set(needs.map(({ text }) => text));
+    return resultOf(
+      result.binding,
+      result.findings.filter(({ need }) => texts.has(need.text)),
+    );
+  });
+}
+
+/** An update may keep the present revision or, as `kubectl rollout undo` does, go back to an earlier one. */
+async function nextPodOf({ client, workloads }: Sources, subject: Subject, deadline: number): Promise<Dependent> {
+  const { namespace, object, self, situation } = subject;
+  const fresh = nextPod(namespace, [self]);
+  if (!situation.update || self.kind === "CronJob") return fresh;
+  if (self.kind === "Deployment") {
+    const template = templateDigest(object);
+    const set = workloads.childrenOf(namespace, self).find((child) => child.template === template);
+    return set ? nextPod(namespace, [set, self], set.uid) : fresh;
+  }
+  if (!isHashed(self.kind)) return { ...nextPod(namespace, [self], self.uid), born: bornOf(object) };
+
+  const labelSelector = formatSelector(fromLabels(self.podLabels ?? {}));
+  const listing = listAll(client, { resource: CONTROLLER_REVISIONS, namespace, labelSelector }).catch(() => undefined);
+  const path = templatePath(self.kind);
+  const template = { ...(at(object, path) as object), $patch: "replace" };
+  const revision = (await before(deadline, listing))?.find(
+    (each) => controllerOf(each)?.uid === self.uid && isDeepStrictEqual(at(each, ["data", ...path]), template),
+  );
+  if (!revision) return fresh;
+  const { name, labels } = revision.metadata ?? {};
+  const hash = self.kind === "StatefulSet" ? name : labels?.["controller-revision-hash"];
+  return { ...nextPod(namespace, [self], `${self.uid}.${hash}`, hash), born: bornOf(revision) };
+}
+
+function bornOf({ metadata }: KubeObject): number {
+  return Date.parse(metadata?.creationTimestamp ?? "");
+}

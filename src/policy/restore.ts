@@ -1,0 +1,40 @@
+import { RESTORED } from "../api/keys.ts";
+import type { Action, Situation } from "./decide.ts";
+import type { Policy } from "./needs-policy.ts";
+import { checksPods, type Requirement } from "./requirement.ts";
+import type { Workload } from "./workload.ts";
+
+// Velero does not retry a refusal. Anyone can write its label, so under a policy it only turns a refusal into a hold.
+
+/** Velero puts this label on each object that it restores, and not on pod templates. */
+export const RESTORE_NAME = "velero.io/restore-name";
+
+export function wasRestored({ labels }: Workload): boolean {
+  return labels?.[RESTORE_NAME] !== undefined;
+}
+
+/** Whether this mode judges workloads and leaves their controllers' pods alone, and can refuse. */
+export function refusesWorkloads(requirement: Requirement): boolean {
+  return !checksPods(requirement) && requirement.mode !== "warn";
+}
+
+/** Whether a policy that would have refused a restored workload holds the pods of this template instead. */
+export function holdsInstead(requirement: Requirement, { podLabels }: Workload): boolean {
+  return podLabels?.[RESTORED] !== undefined && refusesWorkloads(requirement);
+}
+
+/** What `action` becomes because of a restore. `policy` is absent for a workload's own annotations. */
+export function afterRestore(
+  action: Action | undefined,
+  { kind, extraKind, restored, madeBy, gateable }: Omit<Situation, "title">,
+  self: Workload,
+  policy: Policy | undefined,
+): Action | undefined {
+  const deferred = policy !== undefined && holdsInstead(policy.requirement, self);
+  if (kind === "Pod" && madeBy === "controller" && deferred) return gateable ? "hold" : "refuse";
+  if (!restored || (action !== "refuse" && action !== "delay")) return action;
+  if (kind === "Pod") return "hold";
+  // An added kind's pods cannot be told apart, so only a policy for all pods still stops them.
+  if (!policy || (extraKind && policy.kinds.includes("Pod"))) return "warn";
+  return deferred && !extraKind ? "notice" : action;
+}
