@@ -18,17 +18,18 @@ function entriesOf(policies, extraKinds = []) {
 
 const brief = ({ phase, name, failurePolicy }) => `${phase} ${name.split(".")[0]} ${failurePolicy}`;
 const WORKLOADS = ["validate create Fail", "validate update Fail"];
+const restores = (onFailure) => [`mutate restored ${onFailure}`, "mutate restored-pods Ignore"];
 
 test.each([
   [{}, ["mutate pods Fail", "mutate replacements Ignore", "mutate jobs Ignore", ...WORKLOADS]],
   [{ mode: "reject-pods" }, ["mutate pods Fail", "mutate replacements Ignore", ...WORKLOADS]],
   [{ scope: "pod" }, ["mutate pods Fail", "mutate jobs Ignore", ...WORKLOADS]],
-  [{ mode: "reject" }, ["mutate pods Fail", ...WORKLOADS]],
-  [{ mode: "delay", kinds: ["Job"] }, WORKLOADS],
+  [{ mode: "reject" }, ["mutate pods Fail", ...restores("Fail"), ...WORKLOADS]],
+  [{ mode: "delay", kinds: ["Job"] }, [...restores("Fail"), ...WORKLOADS]],
   [{ mode: "reject", kinds: ["Pod"] }, ["mutate pods Fail"]],
   [{ mode: "warn" }, ["validate create Ignore", "validate update Ignore", "validate pods Ignore"]],
   [{ mode: "warn", updateMode: "reject", kinds: ["Job"] }, ["validate create Ignore", "validate update Fail"]],
-  [{ mode: "reject", kinds: ["Job"], failurePolicy: "Ignore" }, ["validate create Ignore", "validate update Ignore"]],
+  [{ mode: "reject", kinds: ["Job"], failurePolicy: "Ignore" }, [...restores("Ignore"), "validate create Ignore", "validate update Ignore"]],
   [{ kinds: ["Rollout"] }, []],
 ])("%j makes the entries %j", (spec, expected) => {
   expect(entriesOf([policy(spec)]).map(brief)).toEqual(expected);
@@ -66,7 +67,7 @@ test("exempt users stay text, and count only where a request is judged", () => {
     entriesOf([policy({ mode, exempt })]).filter(({ matchConditions }) =>
       matchConditions[0].expression.includes(String.raw`in ["a\" || true"]`),
     );
-  expect(naming("reject")).toHaveLength(3);
+  expect(naming("reject")).toHaveLength(4);
   expect(naming("hold")).toEqual([]);
 });
 
