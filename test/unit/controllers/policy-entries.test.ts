@@ -29,7 +29,10 @@ test.each([
   [{ mode: "reject", kinds: ["Pod"] }, ["mutate pods Fail"]],
   [{ mode: "warn" }, ["validate create Ignore", "validate update Ignore", "validate pods Ignore"]],
   [{ mode: "warn", updateMode: "reject", kinds: ["Job"] }, ["validate create Ignore", "validate update Fail"]],
-  [{ mode: "reject", kinds: ["Job"], failurePolicy: "Ignore" }, [...restores("Ignore"), "validate create Ignore", "validate update Ignore"]],
+  [
+    { mode: "reject", kinds: ["Job"], failurePolicy: "Ignore" },
+    [...restores("Ignore"), "validate create Ignore", "validate update Ignore"],
+  ],
   [{ kinds: ["Rollout"] }, []],
 ])("%j makes the entries %j", (spec, expected) => {
   expect(entriesOf([policy(spec)]).map(brief)).toEqual(expected);
