@@ -92,7 +92,7 @@ test.concurrent("a need that namespaces share is stated once", async () => {
   await apply(configMap(stocked, "quota"), deployment(stocked, "web", { replicas: 0 }));
   const { stdout } = await kubeneeds("audit -f -", file(gate));
   expect(stdout.replace(/ {2,}/g, " | ").split("\n").slice(1, -2)).toEqual([
-    ...shared.map((need) => `1 workload and 2 namespaces lack ${need}: missing (not found)`),
+    ...shared.map((need) => `2 namespaces (1 workload) lack ${need}: missing (not found)`),
     "NAMESPACE | WORKLOAD | LACKS BESIDES",
     `${bare} | (none yet) | configmap/quota: missing (not found)`,
   ]);

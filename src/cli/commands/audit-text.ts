@@ -19,7 +19,7 @@ export function reportOf(
   if (entries.length === 0) return [`${heading} selects no namespace`];
   const shared = sharedLacks(entries, isShared);
   const stated = [...shared].map(
-    ([line, some]) => `${count(workloads(some), "workload")} and ${count(namespaces(some), "namespace")} lack ${line}`,
+    ([line, some]) => `${count(namespaces(some), "namespace")} (${count(workloads(some), "workload")}) lack ${line}`,
   );
   const rows = entries.flatMap((entry) => {
     const { namespace, workload, state, lacks } = entry;
