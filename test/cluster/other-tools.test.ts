@@ -179,8 +179,8 @@ describe("Argo Rollouts", () => {
     await remove(open);
     const metadata = { labels: { role: "stable" }, annotations: { role: "stable" } };
     expect(await tryPatch(set, inTemplate({ metadata }))).toMatchObject({ code: 200, warnings: [] });
-    const other = inTemplate({ spec: { containers: [{ name: "app", image: "app:2" }] } });
-    await eventually(async () => expect((await tryPatch(set, other, { dryRun: true })).code).toBe(403));
+    const other = `set image replicaset/web app=app:2 --dry-run=server -n ${ns}`;
+    await eventually(async () => expect((await kubectl(other)).stderr).toContain("has unmet needs"));
   });
 
   test.concurrent("gets no warning of a hold for pods that are not checked", async () => {
