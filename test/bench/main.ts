@@ -30,7 +30,7 @@ const ROWS: Record<string, (bench: Bench) => Promise<Result[]>> = {
 
 const { values } = parseArgs({ options: { full: { type: "boolean" }, only: { type: "string" } } });
 const names = ["lint", "adopt", ...Object.keys(ROWS)];
-const chosen = values.only?.split(",") ?? names.filter((name) => values.full || name !== "large");
+const chosen = values.only?.split(",") ?? names.filter((name) => values.full || (name !== "large" && name !== "page"));
 const unknown = chosen.find((name) => !names.includes(name));
 if (unknown) throw new Error(`no row is named ${unknown}; the rows are ${names.join(", ")}`);
 
@@ -47,16 +47,19 @@ if (chosen.includes("adopt")) print(adoptAgainstLint());
 if (chosen.every((name) => !Object.hasOwn(ROWS, name))) process.exit();
 
 const set = [`excludeNamespaces={${UNGATED.join(",")}}`, "probes.allow={127.0.0.1/32}"];
-const sandbox = await launchSandbox({ set, without: ["kube-controller-manager", "kube-scheduler", "kubelet"] });
-try {
-  const { gitVersion } = await sandbox.api.get("/version");
-  const machine = `${cpus().length} cores (${cpus()[0]?.model}), ${Math.round(totalmem() / 2 ** 30)} GiB`;
-  console.log(`${machine}, Node ${process.version}, Kubernetes ${gitVersion}\n`);
-  const bench = await prepare(clusterOf(sandbox));
-  for (const [name, row] of Object.entries(ROWS)) {
-    if (chosen.includes(name)) print(await row(bench));
+const wanted = Object.entries(ROWS).filter(([name]) => chosen.includes(name));
+// The page's row measures a cluster of a stated size, so it gets one of its own.
+for (const rows of [wanted.filter(([, row]) => row !== page), wanted.filter(([, row]) => row === page)]) {
+  if (rows.length === 0) continue;
+  const sandbox = await launchSandbox({ set, without: ["kube-controller-manager", "kube-scheduler", "kubelet"] });
+  try {
+    const { gitVersion } = await sandbox.api.get("/version");
+    const machine = `${cpus().length} cores (${cpus()[0]?.model}), ${Math.round(totalmem() / 2 ** 30)} GiB`;
+    console.log(`${machine}, Node ${process.version}, Kubernetes ${gitVersion}\n`);
+    const bench = await prepare(clusterOf(sandbox));
+    for (const [, row] of rows) print(await row(bench));
+  } finally {
+    await sandbox.shutDown();
   }
-  console.log(`\n${Math.round((Date.now() - began) / 1000)} s`);
-} finally {
-  await sandbox.shutDown();
 }
+console.log(`\n${Math.round((Date.now() - began) / 1000)} s`);

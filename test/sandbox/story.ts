@@ -77,9 +77,12 @@ await foreground({}, async (dir, signal) => {
   await type("kubeneeds why deployment/web -n bookshop", 1);
   console.log(styled("cyan", "  $ kubeneeds ui -n bookshop"));
   const page = await startPage(["-n", "bookshop"], cluster.sandbox.env);
-  const lifetime = interactive ? "The sandbox stays up until Ctrl-C." : "In a terminal, the sandbox would now stay up.";
+  const lifetime = interactive
+    ? "The sandbox stays up until Ctrl-C."
+    : "Run this in a terminal, and the sandbox stays up.";
   console.log(`
-${styled("bold", "Your turn.")} ${lifetime} In another terminal, mend the application and watch the page:
+${styled("bold", "Your turn.")} ${lifetime}
+In a second terminal, mend the application and watch the page:
 
   cd ${quote(dir)} && . ./env
   kubectl apply -f mend.yaml        # the StorageClass and the ConfigMap that it lacks
