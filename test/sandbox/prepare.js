@@ -15,7 +15,10 @@ const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?
 const { dependencies, devDependencies, bin } = JSON.parse(readFileSync("package.json", "utf8"));
 if (!Object.keys({ ...dependencies, ...devDependencies }).every((name) => existsSync(`node_modules/${name}`))) {
   // This is also the package's prepare script, where a global install passes its own settings down.
-  npm("install", "--global=false", "--prefix=.", "--include=dev", "--no-save", "--no-audit", "--no-fund");
+  // On Node 20 npm would open a newcomer's first run with warnings about the engines of ESLint's dependencies.
+  console.error("Installing npm packages...");
+  const quietly = ["--no-audit", "--no-fund", "--loglevel=error"];
+  npm("install", "--global=false", "--prefix=.", "--include=dev", "--no-save", ...quietly);
 }
 
 const sources = ["tsconfig.json", ...readdirSync("src", { recursive: true }).map((path) => `src/${path}`)];

@@ -1,4 +1,6 @@
 // Installs the last release, upgrades to this checkout, rolls back, and upgrades again after an outage.
+// It builds that release from git history, so it fails in a shallow clone. After a release, change RELEASED, and add
+// samples of what it stores with `-- --save-samples test/upgrade/fixtures/VERSION`. A unit test opens them.
 import assert from "node:assert/strict";
 import { resolve } from "node:path";
 import { Command } from "commander";

@@ -1,3 +1,5 @@
+// Runs a pod of the chart as a local process, with its rendered arguments, environment, Secrets and token. Unlike a
+// kubelet, this enforces no resource limit or security context, notices readiness within 0.1 s, and backs off 5 s at most.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";

@@ -59,6 +59,7 @@ export function Name({ title, namespace, home }: { title: string; namespace?: st
   return (
     <span class="name">
       {kind && <span class="muted">{kind}/</span>}
+      <wbr />
       {name}
       {namespace && namespace !== home && <span class="muted"> in {namespace}</span>}
     </span>
