@@ -72,7 +72,8 @@ export function isSuperseded([pod, owner, top]: Chain): boolean {
   const differ = (own: string | undefined, wanted: string | undefined): boolean => !!own && !!wanted && own !== wanted;
   if (top) return differ(owner?.template, top.template);
   if (owner?.kind === "StatefulSet") return differ(pod.labels?.[REVISION_HASH], owner.template);
-  return owner?.kind === "DaemonSet" && differ(pod.labels?.["pod-template-generation"], owner.template);
+  // A DaemonSet that is applied again after an orphaning counts from 1, so its pods may be ahead of it.
+  return owner?.kind === "DaemonSet" && Number(pod.labels?.["pod-template-generation"]) < Number(owner.template);
 }
 
 /**
