@@ -1,5 +1,5 @@
-import type { Deps } from "../engine/deps.ts";
 import { POLICIES } from "../api/resource.ts";
+import type { Deps } from "../engine/deps.ts";
 import { modeFor } from "../policy/decide.ts";
 import { isMirrorPod } from "../policy/makers.ts";
 import { declarationOf, type ExtraKind } from "../policy/workload.ts";
@@ -7,9 +7,9 @@ import { markerPatch } from "./marker.ts";
 import { OwnKinds } from "./own-kinds.ts";
 import { type AdmissionRequest, ADMITTED, type Call, type Reply } from "./review.ts";
 import { type Subject, subjectOf } from "./subject.ts";
+import { suspensionPatch } from "./suspend.ts";
 import { WaitingRoom } from "./waiting-room.ts";
 import { WorkloadJudge } from "./workloads.ts";
-import { suspensionPatch } from "./suspend.ts";
 
 export interface AdmissionOptions {
   extraKinds: readonly ExtraKind[];

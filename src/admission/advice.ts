@@ -1,3 +1,4 @@
+import { templatePath } from "../api/kinds.ts";
 import { matches } from "../needs/selector.ts";
 import type { Judged } from "../policy/decide.ts";
 import type { Declaration } from "../policy/declaration.ts";
@@ -5,7 +6,7 @@ import type { Policy } from "../policy/needs-policy.ts";
 import { provides } from "../policy/providers.ts";
 import { checksPods, isPolicy } from "../policy/requirement.ts";
 import { holdCosts } from "../policy/warnings.ts";
-import { at, templatePath } from "../policy/workload.ts";
+import { at } from "../policy/workload.ts";
 import { wantsMarker } from "./marker.ts";
 import type { Subject } from "./subject.ts";
 

@@ -1,5 +1,5 @@
-import { LRUCache } from "lru-cache";
 import { isDeepStrictEqual } from "node:util";
+import { LRUCache } from "lru-cache";
 import { RECORD } from "../api/keys.ts";
 import { type Check, checksOf } from "../engine/checks.ts";
 import type { Deps } from "../engine/deps.ts";

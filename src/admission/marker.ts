@@ -1,16 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { INHERITED, MODE, NEEDS } from "../api/keys.ts";
-import { checksPods } from "../policy/requirement.ts";
-import {
-  at,
-  controllerOf,
-  declarationOf,
-  type Template,
-  templatePath,
-  type Workload,
-  workloadOf,
-} from "../policy/workload.ts";
+import { templatePath } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
+import { checksPods } from "../policy/requirement.ts";
+import { at, controllerOf, declarationOf, type Template, type Workload, workloadOf } from "../policy/workload.ts";
 import { setEntries } from "./patches.ts";
 import type { Patch } from "./review.ts";
 

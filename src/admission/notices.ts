@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { templatePath } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
 import { CONTROLLER_REVISIONS } from "../api/resource.ts";
 import type { Deps } from "../engine/deps.ts";
@@ -8,7 +9,7 @@ import { type BindingResult, resultOf } from "../policy/binding-result.ts";
 import { bindings, type Dependent } from "../policy/bindings.ts";
 import { nextPod, revisionHistory } from "../policy/dependents.ts";
 import { isHashed, templateDigest } from "../policy/rollout.ts";
-import { at, controllerOf, templatePath } from "../policy/workload.ts";
+import { at, controllerOf } from "../policy/workload.ts";
 import { before } from "../util/timing.ts";
 import type { Bound } from "./binder.ts";
 import type { Subject } from "./subject.ts";

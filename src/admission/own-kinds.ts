@@ -1,18 +1,18 @@
+import type { KubeObject } from "../api/object.ts";
 import { ACCESS_REVIEWS, nameOf, NAMESPACES, pathOf, PODS, type Resource, sameType, SECRETS } from "../api/resource.ts";
-import { forbidden } from "../engine/reader.ts";
 import type { Deps } from "../engine/deps.ts";
-import { messageOf } from "../util/log.ts";
+import { forbidden } from "../engine/reader.ts";
 import { isAddress } from "../needs/address.ts";
-import { before } from "../util/timing.ts";
 import type { ObjectNeed } from "../needs/need.ts";
-import { printable } from "../util/text.ts";
 import { aboutListed, type FieldError, messagesOf } from "../policy/field-error.ts";
 import { coversNamespace, type Policy, type PolicyObject, readPolicy } from "../policy/needs-policy.ts";
 import { coveredProviders, unknownExemptions } from "../policy/policy-warnings.ts";
 import { validatePolicy, type Validated } from "../policy/validate.ts";
 import type { ExtraKind } from "../policy/workload.ts";
-import type { KubeObject } from "../api/object.ts";
 import { compileRule } from "../readiness/rules.ts";
+import { messageOf } from "../util/log.ts";
+import { printable } from "../util/text.ts";
+import { before } from "../util/timing.ts";
 import { providedNeeds } from "./provided-needs.ts";
 import type { Reply } from "./review.ts";
 

@@ -1,8 +1,8 @@
 import { GATE, HELD } from "../api/keys.ts";
+import { annotationsOf, type Marks } from "../policy/hold-record.ts";
 import type { Pod } from "../policy/pod.ts";
 import { at } from "../policy/workload.ts";
 import type { Patch } from "./review.ts";
-import { annotationsOf, type Marks } from "../policy/hold-record.ts";
 
 function pointer(path: readonly string[]): string {
   return path.map((key) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");

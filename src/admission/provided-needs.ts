@@ -1,4 +1,5 @@
-import { API_SERVICES, NEED_SETS, sameType, SERVICES, workloadResource } from "../api/resource.ts";
+import { workloadResource } from "../api/kinds.ts";
+import { API_SERVICES, NEED_SETS, sameType, SERVICES } from "../api/resource.ts";
 import { background, podsBehind } from "../engine/links.ts";
 import type { Reader } from "../engine/reader.ts";
 import type { Need } from "../needs/need.ts";

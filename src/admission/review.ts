@@ -1,5 +1,5 @@
-import type { User } from "../policy/makers.ts";
 import type { KubeObject } from "../api/object.ts";
+import type { User } from "../policy/makers.ts";
 import { flawOf } from "./shapes.ts";
 
 export interface AdmissionRequest {

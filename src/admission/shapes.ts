@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { CONTROLLERS, templatePath } from "../api/kinds.ts";
 
 // What the gate reads of a review without looking twice. The API server never sends another shape; anyone else may.
 const text = z.string().nullish();
@@ -44,7 +45,12 @@ const pod = withSpec({
     }),
   }),
 });
-const controller = withSpec({ template: optional({ metadata }) });
+
+/** A workload with a template at the end of `path`, which alternates `spec` and a template's key. */
+function leadingTo([, key, ...rest]: readonly string[]): z.ZodType {
+  return key === undefined ? optional({ metadata }) : withSpec({ [key]: leadingTo(rest) });
+}
+
 const policy = withSpec({
   ...Object.fromEntries(["mode", "updateMode", "scope", "timeout", "onTimeout", "message"].map((key) => [key, text])),
   needs: texts,
@@ -64,10 +70,7 @@ function objects(object: z.ZodType): z.ZodType {
 
 const BY_KIND = new Map<string, z.ZodType>([
   ["/Pod", objects(pod)],
-  ...["apps/Deployment", "apps/StatefulSet", "apps/DaemonSet", "apps/ReplicaSet", "batch/Job"].map(
-    (kind) => [kind, objects(controller)] as const,
-  ),
-  ["batch/CronJob", objects(withSpec({ jobTemplate: controller }))],
+  ...CONTROLLERS.map(({ group, kind }) => [`${group}/${kind}`, objects(leadingTo(templatePath(kind)))] as const),
   ["kubeneeds.io/NeedsPolicy", objects(policy)],
   ["kubeneeds.io/NeedSet", objects(withSpec({ needs: texts }))],
 ]);

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { printable } from "../util/text.ts";
 import { PREFIX } from "../api/keys.ts";
-import { workloadResource } from "../api/resource.ts";
+import { templatePath, workloadResource } from "../api/kinds.ts";
+import type { KubeObject } from "../api/object.ts";
 import type { Situation } from "../policy/decide.ts";
 import { makerOf, type User } from "../policy/makers.ts";
 import type { Pod } from "../policy/pod.ts";
@@ -11,13 +11,12 @@ import {
   type ExtraKind,
   extraTemplatePath,
   type Template,
-  templatePath,
   titleOf,
   type Workload,
   workloadOf,
   type WorkloadRef,
 } from "../policy/workload.ts";
-import type { KubeObject } from "../api/object.ts";
+import { printable } from "../util/text.ts";
 import type { AdmissionRequest } from "./review.ts";
 
 /** The workload in a request. */

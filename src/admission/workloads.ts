@@ -1,4 +1,5 @@
 import { RESTORED } from "../api/keys.ts";
+import { templatePath } from "../api/kinds.ts";
 import { cachedResult, type LiveOptions, liveResult } from "../engine/checks.ts";
 import type { Deps } from "../engine/deps.ts";
 import { anyCold, type BindingResult, isCold } from "../policy/binding-result.ts";
@@ -7,7 +8,6 @@ import { type Decision, decide, isBlocked } from "../policy/decide.ts";
 import type { Finding } from "../policy/finding.ts";
 import type { Pod } from "../policy/pod.ts";
 import { isPolicy } from "../policy/requirement.ts";
-import { templatePath } from "../policy/workload.ts";
 import { before } from "../util/timing.ts";
 import { adviceFor } from "./advice.ts";
 import { Binder, type Bound } from "./binder.ts";

@@ -90,13 +90,6 @@ export const NEED_SETS = known("kubeneeds.io/v1alpha1", "needsets", "NeedSet", "
 export const READINESS_RULES = known("kubeneeds.io/v1alpha1", "readinessrules", "ReadinessRule", "cluster");
 export const STATUSES = known("kubeneeds.io/v1alpha1", "needsstatuses", "NeedsStatus", "namespaced");
 
-/** The workload kinds that make pods. */
-export const CONTROLLERS = [DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS, REPLICA_SETS, JOBS, CRON_JOBS];
-
-export function workloadResource(kind: string): Resource | undefined {
-  return kind === "Pod" ? PODS : CONTROLLERS.find((resource) => resource.kind === kind);
-}
-
 /** The same type, at whatever version. */
 export function sameType(a: Resource, b: Resource): boolean {
   return a.plural === b.plural && a.group === b.group;

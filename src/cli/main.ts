@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { basename } from "node:path";
 import { CommanderError } from "commander";
-import { CliError, describeError, EXIT } from "../util/errors.ts";
 import { InputError } from "../library/errors.ts";
+import { CliError, describeError, EXIT } from "../util/errors.ts";
 import { createProgram } from "./program.ts";
 import { printError } from "./terminal.ts";
 

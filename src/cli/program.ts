@@ -4,19 +4,19 @@ import { register as adopt } from "./commands/adopt.ts";
 import { register as audit } from "./commands/audit.ts";
 import { register as check } from "./commands/check.ts";
 import { register as completion } from "./commands/completion.ts";
+import { disarmCommand } from "./commands/disarm.ts";
 import { register as ensureCrd } from "./commands/ensure-crd.ts";
 import { register as entrypoint } from "./commands/entrypoint.ts";
-import { examples } from "./flags.ts";
 import { judgeCommand } from "./commands/judge.ts";
 import { register as lint } from "./commands/lint.ts";
 import { register as release } from "./commands/release.ts";
-import { disarmCommand } from "./commands/disarm.ts";
 import { serveCommand } from "./commands/serve.ts";
-import { printError } from "./terminal.ts";
 import { register as timeline } from "./commands/timeline.ts";
 import { register as ui } from "./commands/ui.ts";
 import { register as wait } from "./commands/wait.ts";
 import { register as why } from "./commands/why.ts";
+import { examples } from "./flags.ts";
+import { printError } from "./terminal.ts";
 
 // In the order of the help. A command's file loads what is heavy inside its action, so that starting stays quick.
 // prettier-ignore

@@ -1,12 +1,13 @@
+import { CONTROLLERS } from "../api/kinds.ts";
+import { PODS, type Resource, sameType } from "../api/resource.ts";
 import type { Client } from "../kube/client.ts";
 import type { Discovery } from "../kube/discovery.ts";
 import { getOne } from "../kube/list.ts";
-import { CONTROLLERS, PODS, type Resource, sameType } from "../api/resource.ts";
 import { parseArguments } from "../needs/arguments.ts";
 import type { Need } from "../needs/need.ts";
+import { operatorKind, reportedAs } from "../policy/operators.ts";
 import { titleOf, type Workload, workloadOf } from "../policy/workload.ts";
 import { UsageError } from "../util/errors.ts";
-import { operatorKind, reportedAs } from "../policy/operators.ts";
 
 /** The one `TYPE/NAME` or `TYPE NAME` that `why` and `release` take, if there is one. */
 export function readTarget(args: readonly string[], everything: string | undefined): Need | undefined {

@@ -1,5 +1,5 @@
-import { printable } from "../util/text.ts";
 import type { State } from "../readiness/verdict.ts";
+import { printable } from "../util/text.ts";
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 } as const;
 export type Style = keyof typeof CODES;

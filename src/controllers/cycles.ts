@@ -2,11 +2,11 @@ import { PODS } from "../api/resource.ts";
 import type { Reader } from "../engine/reader.ts";
 import { describeCycle, findDeadlocks, type Step, type Wait } from "../policy/deadlock.ts";
 import type { Report } from "../policy/needs-status.ts";
+import { reportedAs } from "../policy/operators.ts";
 import { type Provider, provides } from "../policy/providers.ts";
 import { type Chain, titleOf, topOf } from "../policy/workload.ts";
 import { obstaclesOf } from "./report.ts";
 import { type Caches, parseWorkloadKey, type WorkloadKey, workloadKey, type WorkloadState } from "./state.ts";
-import { reportedAs } from "../policy/operators.ts";
 
 const READ_MS = 5000;
 /** Stands for whatever could meet a need and waits for nothing. */

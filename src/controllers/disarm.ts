@@ -1,15 +1,15 @@
 import PQueue from "p-queue";
+import { PODS } from "../api/resource.ts";
 import type { Client } from "../kube/client.ts";
 import { listEach } from "../kube/list.ts";
+import { type HeldPod, heldPodOf } from "../policy/held-pod.ts";
 import { messageOf } from "../util/log.ts";
-import { PODS } from "../api/resource.ts";
 import { pause } from "../util/timing.ts";
-import { suspendedJobs } from "./resume.ts";
+import { freePod } from "./free.ts";
 import { gitOpsOwnerOf, otherWriters } from "./other-writers.ts";
 import { findWebhooks, longestCallMs, removeWebhooks } from "./removal.ts";
+import { suspendedJobs } from "./resume.ts";
 import type { WebhookConfiguration } from "./webhook-configurations.ts";
-import { freePod } from "./free.ts";
-import { type HeldPod, heldPodOf } from "../policy/held-pod.ts";
 
 /** For API servers to hear that the webhooks are gone, and to store the last pods that they gated. */
 const MARGIN_MS = 3000;

@@ -1,8 +1,8 @@
-import { type Client, hasCode } from "../kube/client.ts";
 import { EVENTS, pathOf } from "../api/resource.ts";
-import { printable } from "../util/text.ts";
+import { type Client, hasCode } from "../kube/client.ts";
 import { digest } from "../policy/needs-policy.ts";
 import { referenceTo, type WorkloadRef } from "../policy/workload.ts";
+import { printable } from "../util/text.ts";
 
 export interface EventSpec {
   type: "Normal" | "Warning";

@@ -1,7 +1,7 @@
 import { type Client, hasCode } from "../kube/client.ts";
+import type { HeldPod } from "../policy/held-pod.ts";
 import { recordEvent } from "./events.ts";
 import { liftGate, setCondition } from "./lift.ts";
-import type { HeldPod } from "../policy/held-pod.ts";
 
 /**
  * Frees a pod whatever its needs say, with the caller's credentials, and says so on the pod.

@@ -1,9 +1,9 @@
-import { type Client, hasCause, hasCode } from "../kube/client.ts";
-import { JOBS, pathOf, PODS } from "../api/resource.ts";
 import { CONDITION, GATE, HELD, HELD_BY, RECORD, REVISION, TIMED_OUT } from "../api/keys.ts";
+import type { KubeObject } from "../api/object.ts";
+import { JOBS, pathOf, PODS } from "../api/resource.ts";
+import { type Client, hasCause, hasCode } from "../kube/client.ts";
 import type { HeldPod, PodName } from "../policy/held-pod.ts";
 import { annotationsOf, type Marks } from "../policy/hold-record.ts";
-import type { KubeObject } from "../api/object.ts";
 
 export interface Condition {
   status: "True" | "False";

@@ -1,13 +1,13 @@
 import type { Deps } from "../engine/deps.ts";
+import type { Informer } from "../kube/informer.ts";
 import { Departures } from "./departures.ts";
 import { HistoryController } from "./history.ts";
 import { PodStatusController } from "./pod-status.ts";
+import { ProgressDeadlineController } from "./progress-deadline.ts";
 import { ReleaseController } from "./release.ts";
 import { StartController } from "./starts.ts";
 import { StatusController } from "./status.ts";
 import { WriteLimiter } from "./write-limiter.ts";
-import type { Informer } from "../kube/informer.ts";
-import { ProgressDeadlineController } from "./progress-deadline.ts";
 
 /** Starts and stops the controllers of held pods and their workloads. They share caches, and never call each other. */
 export class Manager {

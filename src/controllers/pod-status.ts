@@ -6,13 +6,13 @@ import { explainHold, isBlocked } from "../policy/decide.ts";
 import type { HeldPod, PodGroupKey } from "../policy/held-pod.ts";
 import { currentRecord, type HoldRecord, type Marks } from "../policy/hold-record.ts";
 import { decideRelease } from "../policy/release-decision.ts";
+import type { Source } from "../policy/source.ts";
 import { WorkQueue } from "../util/work-queue.ts";
 import { type EventSpec, recordEvent } from "./events.ts";
 import { type Condition, setCondition, setMarks } from "./lift.ts";
 import { type Caches, type Evaluation, evaluateGroup, holdAt } from "./state.ts";
 import { watchGroups } from "./watches.ts";
 import { PRIORITY, type WriteLimiter } from "./write-limiter.ts";
-import type { Source } from "../policy/source.ts";
 
 /** Lets a release go first, and gathers the pods of one rollout. */
 const GATHER_MS = 10;

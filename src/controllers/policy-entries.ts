@@ -1,12 +1,12 @@
 import { RESTORED } from "../api/keys.ts";
-import { CONTROLLERS, JOBS, PODS, type Resource } from "../api/resource.ts";
+import { CONTROLLERS, podOwnerKind, templatePath } from "../api/kinds.ts";
+import { JOBS, PODS, type Resource } from "../api/resource.ts";
 import type { Selector } from "../needs/need.ts";
 import { CONTROLLER_USERS } from "../policy/makers.ts";
-import { digest, isActive, podOwnerKind, type Policy } from "../policy/needs-policy.ts";
+import { digest, isActive, type Policy } from "../policy/needs-policy.ts";
 import { checksPods, type Mode } from "../policy/requirement.ts";
 import { refusesWorkloads, RESTORE_NAME } from "../policy/restore.ts";
 import { spellingOf } from "../policy/validate.ts";
-import { templatePath } from "../policy/workload.ts";
 
 export type Phase = "mutate" | "validate";
 type FailurePolicy = "Fail" | "Ignore";

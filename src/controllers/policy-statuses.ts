@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
+import { pathOf, POLICIES } from "../api/resource.ts";
 import type { Context } from "../engine/context.ts";
 import { Subscriptions } from "../engine/subscriptions.ts";
 import { hasCode } from "../kube/client.ts";
-import { pathOf, POLICIES } from "../api/resource.ts";
 import type { Need } from "../needs/need.ts";
-import { printable } from "../util/text.ts";
 import { leavesOf, seen } from "../policy/finding.ts";
 import { isActive, type Policy, type PolicyStatus } from "../policy/needs-policy.ts";
 import { shortList } from "../policy/needs-status.ts";
+import { printable } from "../util/text.ts";
 import type { WorkQueue } from "../util/work-queue.ts";
 import { ALL, leaderQueue } from "./leader-queue.ts";
 import type { Registrar, RegistrarDependencies } from "./registrar.ts";

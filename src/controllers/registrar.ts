@@ -1,11 +1,11 @@
+import { nameOf, pathOf } from "../api/resource.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { PolicyCache } from "../engine/policy-cache.ts";
 import { type Client, hasCode } from "../kube/client.ts";
-import { type Log, messageOf } from "../util/log.ts";
 import { Informer } from "../kube/informer.ts";
-import { nameOf, pathOf } from "../api/resource.ts";
 import { digest, type Policy } from "../policy/needs-policy.ts";
 import type { ExtraKind } from "../policy/workload.ts";
+import { type Log, messageOf } from "../util/log.ts";
 import type { WorkQueue } from "../util/work-queue.ts";
 import { ALL, leaderQueue } from "./leader-queue.ts";
 import { otherWriters } from "./other-writers.ts";

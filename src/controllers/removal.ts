@@ -1,6 +1,6 @@
+import { pathOf } from "../api/resource.ts";
 import { type Client, hasCode } from "../kube/client.ts";
 import { getOne } from "../kube/list.ts";
-import { pathOf } from "../api/resource.ts";
 import { configurationsOf, upgradeCopiesOf, type WebhookConfiguration } from "./webhook-configurations.ts";
 
 /** The most that the API server allows a webhook. Assumed for a configuration that an earlier try has deleted. */

@@ -5,9 +5,9 @@ import { bindings, type Dependent, type Policies, termsOf } from "../policy/bind
 import { isBlocked } from "../policy/decide.ts";
 import { appliedDependent, claimedOwner, heldDependent, missingPods, revisionHistory } from "../policy/dependents.ts";
 import type { HeldPod, PodGroup, PodGroupKey } from "../policy/held-pod.ts";
+import { isOperator, reportedAs } from "../policy/operators.ts";
 import { isPolicy } from "../policy/requirement.ts";
 import { type Lineage, type Owner, topOf, type Workload, type WorkloadRef } from "../policy/workload.ts";
-import { isOperator, reportedAs } from "../policy/operators.ts";
 
 // Reconcilers keep nothing of this between runs: each works it out again from the caches.
 

@@ -5,12 +5,14 @@ import { Subscriptions } from "../engine/subscriptions.ts";
 import { hasCode } from "../kube/client.ts";
 import { anyCold } from "../policy/binding-result.ts";
 import { type NeedsStatus, ownerOf, type Report } from "../policy/needs-status.ts";
+import { isOperator } from "../policy/operators.ts";
 import { decideRelease } from "../policy/release-decision.ts";
 import { topOf, type WorkloadRef } from "../policy/workload.ts";
 import { WorkQueue } from "../util/work-queue.ts";
 import { Cycles } from "./cycles.ts";
 import { recordEvent } from "./events.ts";
 import { reportOf, resultsOf } from "./report.ts";
+import { RootCauses } from "./root-causes.ts";
 import {
   type Caches,
   evaluationsOf,
@@ -24,8 +26,6 @@ import {
 import { watchWorkloads } from "./watches.ts";
 import { type Announced, eventsFor } from "./workload-events.ts";
 import { PRIORITY, type WriteLimiter } from "./write-limiter.ts";
-import { isOperator } from "../policy/operators.ts";
-import { RootCauses } from "./root-causes.ts";
 
 /** Changes within this long are reported as one; a workload's status is written at most once in `SPACING_MS`. */
 const GATHER_MS = 50;

@@ -3,9 +3,9 @@ import type { Deps } from "../engine/deps.ts";
 import type { Summary } from "../engine/summary.ts";
 import type { HeldPod, PodGroupKey } from "../policy/held-pod.ts";
 import { ownerOf } from "../policy/needs-status.ts";
+import { reportedAs } from "../policy/operators.ts";
 import { topOf, type Workload } from "../policy/workload.ts";
 import { type Caches, groupsUnder, refOf, type WorkloadKey, workloadKey } from "./state.ts";
-import { reportedAs } from "../policy/operators.ts";
 
 // Handlers only map an event to keys. A key that they miss is caught by the next resync.
 

@@ -1,8 +1,8 @@
+import { hostPort } from "../needs/address.ts";
 import type { Address } from "../needs/need.ts";
 import { worst } from "../policy/finding.ts";
 import type { Verdict } from "../readiness/verdict.ts";
 import { printable } from "../util/text.ts";
-import { hostPort } from "../needs/address.ts";
 import type { Outcome, Reader } from "./reader.ts";
 import { howToAllow } from "./resolver.ts";
 

@@ -1,15 +1,16 @@
 import { LRUCache } from "lru-cache";
 import { HELD, REVISION } from "../api/keys.ts";
+import { workloadResource } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
-import { PODS, workloadResource } from "../api/resource.ts";
+import { PODS } from "../api/resource.ts";
 import type { Client } from "../kube/client.ts";
 import { getOne, listAll } from "../kube/list.ts";
 import { type NeedsStatus, ownerOf, revisionsIn } from "../policy/needs-status.ts";
+import { isOperator } from "../policy/operators.ts";
 import { isHashed, partsOf, revisionUnder } from "../policy/rollout.ts";
 import { controllerOf, type Workload, workloadOf, type WorkloadRef } from "../policy/workload.ts";
 import type { StatusStore } from "./status-store.ts";
 import type { Workloads } from "./workloads.ts";
-import { isOperator } from "../policy/operators.ts";
 
 /** What outlived the workload of a status: ReplicaSets or Jobs as the API server now has them, and pods. */
 export interface Survivors {

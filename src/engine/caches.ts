@@ -1,13 +1,13 @@
+import { nameOf, type Resource } from "../api/resource.ts";
 import type { Client } from "../kube/client.ts";
 import type { Scope } from "../kube/list.ts";
 import type { Timings } from "../kube/list-watch.ts";
-import { nameOf, type Resource } from "../api/resource.ts";
 import { formatSelector } from "../needs/selector.ts";
 import type { Rules } from "../readiness/rules.ts";
-import { type WatchQuota, type Tenant, SHARED } from "./watch-quota.ts";
 import { Cache } from "./cache.ts";
 import type { Outcome, Query, Reading } from "./reader.ts";
 import { summarize, type Summary } from "./summary.ts";
+import { type WatchQuota, type Tenant, SHARED } from "./watch-quota.ts";
 
 /** Ties one evaluation to the caches that it reads. */
 export interface Interest {

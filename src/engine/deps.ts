@@ -5,10 +5,10 @@ import { Adoption } from "./adoption.ts";
 import type { Tenancy } from "./checks.ts";
 import { Engine, type EngineOptions } from "./engine.ts";
 import { HeldPods } from "./held-pods.ts";
+import { NewPods } from "./new-pods.ts";
 import { PolicyCache } from "./policy-cache.ts";
 import { StatusStore } from "./status-store.ts";
 import { Workloads } from "./workloads.ts";
-import { NewPods } from "./new-pods.ts";
 
 /** What admission and the controllers work from. Each picks the parts that it uses. */
 export interface Deps {

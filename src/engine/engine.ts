@@ -1,12 +1,13 @@
 import { setMaxListeners } from "node:events";
 import { isDeepStrictEqual } from "node:util";
+import { apiPath } from "../api/resource.ts";
 import type { Client } from "../kube/client.ts";
 import { type Timings, TIMINGS } from "../kube/list-watch.ts";
-import { apiPath } from "../api/resource.ts";
-import { before } from "../util/timing.ts";
 import type { Address, Need } from "../needs/need.ts";
 import type { Finding } from "../policy/finding.ts";
-import { WatchQuota, type Limits, LIMITS, SHARED, type Tenant } from "./watch-quota.ts";
+import type { Log } from "../util/log.ts";
+import { before } from "../util/timing.ts";
+import { WorkQueue } from "../util/work-queue.ts";
 import { addressKey, AddressProbes } from "./address-probes.ts";
 import { Caches, type Interest } from "./caches.ts";
 import { type Context, dependentKey, mayUseImages } from "./context.ts";
@@ -19,8 +20,7 @@ import { type Allowed, denial, type Lookup, Resolver } from "./resolver.ts";
 import { RuleCache } from "./rule-cache.ts";
 import { Tracker } from "./tracker.ts";
 import { TypeWatch } from "./type-watch.ts";
-import type { Log } from "../util/log.ts";
-import { WorkQueue } from "../util/work-queue.ts";
+import { WatchQuota, type Limits, LIMITS, SHARED, type Tenant } from "./watch-quota.ts";
 
 export interface EngineOptions {
   timings?: Partial<Timings>;

@@ -1,8 +1,8 @@
+import { SHARED_WITH } from "../api/keys.ts";
 import { API_SERVICES, NAMESPACES, NEED_SETS, PODS, sameType, SECRETS } from "../api/resource.ts";
 import type { Need, ObjectNeed } from "../needs/need.ts";
 import { type Access, accessAbroad } from "../policy/access.ts";
 import { type Finding, worst } from "../policy/finding.ts";
-import { SHARED_WITH } from "../api/keys.ts";
 import { addressOutcome } from "./addresses.ts";
 import type { Context } from "./context.ts";
 import { background, podsBehind } from "./links.ts";

@@ -3,9 +3,9 @@ import type { KubeObject } from "../api/object.ts";
 import { JOBS, PODS } from "../api/resource.ts";
 import type { Client } from "../kube/client.ts";
 import { type Index, Informer } from "../kube/informer.ts";
+import type { Scope } from "../kube/list.ts";
 import type { Timings } from "../kube/list-watch.ts";
 import { type HeldPod, heldJobOf, heldPodOf } from "../policy/held-pod.ts";
-import type { Scope } from "../kube/list.ts";
 
 /** The held pods, and the Jobs that the gate has suspended, each of which stands for the pod that it has yet to make. */
 export class HeldPods {

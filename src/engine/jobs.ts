@@ -1,11 +1,10 @@
-import type { Summary } from "./summary.ts";
 import type { ObjectNeed } from "../needs/need.ts";
 import { matches } from "../needs/selector.ts";
 import { hashedImages } from "../policy/images.ts";
 import { digest } from "../policy/needs-policy.ts";
-import type { JobRecord } from "../policy/needs-status.ts";
+import type { JobRecord, MemoryReader } from "../policy/needs-status.ts";
 import type { WorkloadHistory } from "./history.ts";
-import type { MemoryReader } from "../policy/needs-status.ts";
+import type { Summary } from "./summary.ts";
 
 export interface JobNeed {
   need: ObjectNeed;

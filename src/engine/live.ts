@@ -1,13 +1,13 @@
 import { LRUCache } from "lru-cache";
+import { apiPath } from "../api/resource.ts";
 import { type Client, hasCode } from "../kube/client.ts";
 import { Coalescer } from "../kube/coalescer.ts";
 import type { Discovery } from "../kube/discovery.ts";
 import { getOne, listEach } from "../kube/list.ts";
-import { apiPath } from "../api/resource.ts";
-import { before } from "../util/timing.ts";
+import type { Address } from "../needs/need.ts";
 import type { Rules } from "../readiness/rules.ts";
 import { unknown } from "../readiness/verdict.ts";
-import type { Address } from "../needs/need.ts";
+import { before } from "../util/timing.ts";
 import { addressKey, UNANSWERED } from "./address-probes.ts";
 import { type Caches, familyOf, narrowing } from "./caches.ts";
 import type { Probes } from "./probes.ts";

@@ -1,9 +1,10 @@
-import { CONTROLLERS, JOBS, PODS, sameType } from "../api/resource.ts";
+import { CONTROLLERS } from "../api/kinds.ts";
+import { JOBS, PODS, sameType } from "../api/resource.ts";
 import type { ServedType } from "../kube/served-types.ts";
 import type { ObjectNeed } from "../needs/need.ts";
 import { formatSelector, matches } from "../needs/selector.ts";
-import { printable } from "../util/text.ts";
 import { worst } from "../policy/finding.ts";
+import { printable } from "../util/text.ts";
 import type { Context } from "./context.ts";
 import { outcomeOf, podsBehind } from "./links.ts";
 import type { Outcome, Reader } from "./reader.ts";

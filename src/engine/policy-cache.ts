@@ -1,10 +1,11 @@
+import type { KubeObject } from "../api/object.ts";
+import { NAMESPACES, POLICIES } from "../api/resource.ts";
 import type { Client } from "../kube/client.ts";
 import { Coalescer } from "../kube/coalescer.ts";
-import { listAll } from "../kube/list.ts";
 import { Informer } from "../kube/informer.ts";
-import { NAMESPACES, POLICIES } from "../api/resource.ts";
-import { before, pause } from "../util/timing.ts";
+import { listAll } from "../kube/list.ts";
 import type { Labels } from "../needs/need.ts";
+import type { Policies } from "../policy/bindings.ts";
 import {
   coversNamespace,
   expiredExemptions,
@@ -12,10 +13,9 @@ import {
   type PolicyObject,
   readPolicy,
 } from "../policy/needs-policy.ts";
-import type { Policies } from "../policy/bindings.ts";
-import type { KubeObject } from "../api/object.ts";
-import type { Summary } from "./summary.ts";
+import { before, pause } from "../util/timing.ts";
 import type { Engine } from "./engine.ts";
+import type { Summary } from "./summary.ts";
 
 /** What this replica saw happen to a policy. The Lease holder stores it in the policy's status. */
 interface History {

@@ -1,7 +1,7 @@
 import { finished } from "node:stream/promises";
+import { apiPath } from "../api/resource.ts";
 import { ApiError, type Client } from "../kube/client.ts";
 import { Coalescer } from "../kube/coalescer.ts";
-import { apiPath } from "../api/resource.ts";
 import { jitter, pause } from "../util/timing.ts";
 import { type ApiVersion, COLD, type Outcome, unreachable } from "./reader.ts";
 

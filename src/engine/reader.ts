@@ -1,10 +1,10 @@
-import { hasCode } from "../kube/client.ts";
-import { messageOf } from "../util/log.ts";
 import type { Resource } from "../api/resource.ts";
+import { hasCode } from "../kube/client.ts";
 import type { ServedTypes } from "../kube/served-types.ts";
 import type { Address, Selector, Test } from "../needs/need.ts";
-import { printable } from "../util/text.ts";
 import type { Finding } from "../policy/finding.ts";
+import { messageOf } from "../util/log.ts";
+import { printable } from "../util/text.ts";
 import type { Summary } from "./summary.ts";
 
 export interface Query {

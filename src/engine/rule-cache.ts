@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Client, hasCode } from "../kube/client.ts";
-import type { Timings } from "../kube/list-watch.ts";
-import { messageOf } from "../util/log.ts";
-import { Informer } from "../kube/informer.ts";
-import { READINESS_RULES } from "../api/resource.ts";
 import type { KubeObject } from "../api/object.ts";
+import { READINESS_RULES } from "../api/resource.ts";
+import { type Client, hasCode } from "../kube/client.ts";
+import { Informer } from "../kube/informer.ts";
+import type { Timings } from "../kube/list-watch.ts";
 import { brokenRule, compileRule, type Rule, type Rules } from "../readiness/rules.ts";
+import { messageOf } from "../util/log.ts";
 
 function compile({ metadata, spec }: KubeObject): Rule {
   const name = metadata?.name ?? "";

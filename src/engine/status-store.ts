@@ -1,14 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
+import { workloadResource } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
-import { groupVersion, pathOf, STATUSES, workloadResource } from "../api/resource.ts";
+import { groupVersion, pathOf, STATUSES } from "../api/resource.ts";
 import { type Client, hasCode } from "../kube/client.ts";
 import { type Index, Informer } from "../kube/informer.ts";
 import { getOne } from "../kube/list.ts";
 import type { Timings } from "../kube/list-watch.ts";
 import { type Memory, type NeedsStatus, ownerOf, revisionsIn, statusName } from "../policy/needs-status.ts";
+import { isOperator } from "../policy/operators.ts";
 import { referenceTo, titleOf, type WorkloadRef } from "../policy/workload.ts";
 import { WorkloadHistory } from "./history.ts";
-import { isOperator } from "../policy/operators.ts";
 
 const MAPS = ["started", "startedUnder", "held", "refused", "jobs"] as const;
 

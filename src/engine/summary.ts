@@ -1,19 +1,20 @@
 import { LRUCache } from "lru-cache";
-import { CONTROLLERS, nameOf, type Resource } from "../api/resource.ts";
+import { SHARED_WITH } from "../api/keys.ts";
+import { CONTROLLERS } from "../api/kinds.ts";
+import type { KubeObject } from "../api/object.ts";
+import { nameOf, type Resource } from "../api/resource.ts";
 import type { Labels, Need, Test } from "../needs/need.ts";
 import { sharedWith } from "../policy/access.ts";
 import type { JobImages } from "../policy/images.ts";
-import { SHARED_WITH } from "../api/keys.ts";
 import { readNeedSet } from "../policy/needs-policy.ts";
+import { observedWorkload } from "../policy/rollout.ts";
 import { at, type Workload } from "../policy/workload.ts";
 import { textAt } from "../readiness/fields.ts";
-import { finished } from "../readiness/kinds/job.ts";
 import { judge } from "../readiness/judge.ts";
-import type { KubeObject } from "../api/object.ts";
+import { finished } from "../readiness/kinds/job.ts";
 import type { Rules } from "../readiness/rules.ts";
 import { applyTests } from "../readiness/tests.ts";
 import type { Verdict } from "../readiness/verdict.ts";
-import { observedWorkload } from "../policy/rollout.ts";
 
 /** What evaluation needs to know about particular kinds. */
 export interface Facts {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Finding } from "../policy/finding.ts";
-import type { Tenant } from "./watch-quota.ts";
 import type { Interest } from "./caches.ts";
+import type { Tenant } from "./watch-quota.ts";
 
 /** The remembered finding for one need. It is worked out again only after something that it read has changed. */
 export class Tracker {

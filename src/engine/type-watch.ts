@@ -1,7 +1,7 @@
+import { API_SERVICES, CRDS } from "../api/resource.ts";
 import type { Client } from "../kube/client.ts";
 import { Discovery } from "../kube/discovery.ts";
 import { ListWatch, type Timings } from "../kube/list-watch.ts";
-import { API_SERVICES, CRDS } from "../api/resource.ts";
 import type { ServedTypes } from "../kube/served-types.ts";
 import { jitter, pause } from "../util/timing.ts";
 import { COLD, type Reading, unreachable } from "./reader.ts";

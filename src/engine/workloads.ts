@@ -1,11 +1,12 @@
 import { LRUCache } from "lru-cache";
-import { CONTROLLER_REVISIONS, CONTROLLERS, workloadResource } from "../api/resource.ts";
+import { CONTROLLERS, workloadResource } from "../api/kinds.ts";
+import { CONTROLLER_REVISIONS } from "../api/resource.ts";
 import type { Index, Informer } from "../kube/informer.ts";
+import { isOperator } from "../policy/operators.ts";
 import { controllerRevisionOf } from "../policy/rollout.ts";
 import { type Lineage, lineageOf, type Owner, type Workload } from "../policy/workload.ts";
 import type { Engine } from "./engine.ts";
 import type { Summary } from "./summary.ts";
-import { isOperator } from "../policy/operators.ts";
 
 /**
  * Every workload in the cluster. The gate always watches these: a pod's owner has to be at hand, and so has a Job that

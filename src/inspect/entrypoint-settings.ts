@@ -3,8 +3,8 @@ import type { Environment } from "../kube/connect.ts";
 import { isDnsLabel, isDnsSubdomain, isLabelKey, isLabelValue, isObjectName } from "../needs/names.ts";
 import type { Labels } from "../needs/need.ts";
 import { formatSelector, fromLabels } from "../needs/selector.ts";
-import { didYouMean, quoted } from "../util/text.ts";
 import { describeError, UsageError } from "../util/errors.ts";
+import { didYouMean, quoted } from "../util/text.ts";
 
 const namespace = z
   .string()

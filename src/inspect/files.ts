@@ -2,9 +2,9 @@ import { createReadStream } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { KubeObject } from "../api/object.ts";
+import { describeError, UsageError } from "../util/errors.ts";
 import { parseDocuments, type FieldPath, type SourceDocument } from "./documents.ts";
 import { InputBudget } from "./limits.ts";
-import { describeError, UsageError } from "../util/errors.ts";
 
 export interface Manifest {
   /** It may have no name, and its labels and annotations are as typed: not always strings. */

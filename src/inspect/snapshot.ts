@@ -1,10 +1,7 @@
-import { newest } from "./events.ts";
-import { NEEDS } from "../api/keys.ts";
-import { summarize, type Summary } from "../engine/summary.ts";
-import { type Client, hasCode } from "../kube/client.ts";
-import { getOne, listAll, listEach, type Scope } from "../kube/list.ts";
+import { HELD, NEEDS } from "../api/keys.ts";
+import { CONTROLLERS } from "../api/kinds.ts";
+import type { KubeObject } from "../api/object.ts";
 import {
-  CONTROLLERS,
   EVENTS,
   JOBS,
   NAMESPACES,
@@ -14,6 +11,11 @@ import {
   STATUSES,
   VALIDATING_WEBHOOKS,
 } from "../api/resource.ts";
+import { summarize, type Summary } from "../engine/summary.ts";
+import { type Client, hasCode } from "../kube/client.ts";
+import { getOne, listAll, listEach, type Scope } from "../kube/list.ts";
+import type { Policies } from "../policy/bindings.ts";
+import { type HeldPod, heldJobOf, heldPodOf } from "../policy/held-pod.ts";
 import {
   coversNamespace,
   type LabelSelector,
@@ -23,7 +25,8 @@ import {
   storedSince,
 } from "../policy/needs-policy.ts";
 import { type NeedsStatus, ownerOf } from "../policy/needs-status.ts";
-import type { Policies } from "../policy/bindings.ts";
+import { isOperator, reportedAs } from "../policy/operators.ts";
+import { hasEnded } from "../policy/rollout.ts";
 import {
   at,
   controllerOf,
@@ -35,11 +38,7 @@ import {
   workloadOf,
 } from "../policy/workload.ts";
 import { textAt } from "../readiness/fields.ts";
-import type { KubeObject } from "../api/object.ts";
-import { type HeldPod, heldJobOf, heldPodOf } from "../policy/held-pod.ts";
-import { hasEnded } from "../policy/rollout.ts";
-import { HELD } from "../api/keys.ts";
-import { isOperator, reportedAs } from "../policy/operators.ts";
+import { newest } from "./events.ts";
 
 export interface WorkloadSummary extends Summary {
   workload: Workload;

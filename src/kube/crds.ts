@@ -1,9 +1,9 @@
+import type { KubeObject } from "../api/object.ts";
+import { CRDS, pathOf } from "../api/resource.ts";
+import { type Log, messageOf } from "../util/log.ts";
 import { type Client, hasCode } from "./client.ts";
 import { getOne } from "./list.ts";
 import { shippedCrds } from "./shipped-crds.ts";
-import { type Log, messageOf } from "../util/log.ts";
-import { CRDS, pathOf } from "../api/resource.ts";
-import type { KubeObject } from "../api/object.ts";
 
 /** Raised with every change to a schema. */
 const REVISION = "kubeneeds.io/schema-revision";

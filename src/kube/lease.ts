@@ -1,9 +1,9 @@
 import type { V1LeaseSpec } from "@kubernetes/client-node";
+import { LEASES, pathOf } from "../api/resource.ts";
+import { type Log, messageOf } from "../util/log.ts";
+import { jitter, pause } from "../util/timing.ts";
 import { type Client, hasCode } from "./client.ts";
 import { getOne } from "./list.ts";
-import { type Log, messageOf } from "../util/log.ts";
-import { LEASES, pathOf } from "../api/resource.ts";
-import { jitter, pause } from "../util/timing.ts";
 
 interface Stored {
   metadata: { name: string; resourceVersion?: string };

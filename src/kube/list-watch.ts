@@ -1,9 +1,9 @@
 import { createInterface } from "node:readline";
 import type { KubeObject } from "../api/object.ts";
-import { ApiError, type Client, hasCode } from "./client.ts";
-import { accept, fetchEach, fetchOne, received, type Scope, selectors } from "./list.ts";
 import { pathOf } from "../api/resource.ts";
 import { backoff, eachInSlices, jitter, pause } from "../util/timing.ts";
+import { ApiError, type Client, hasCode } from "./client.ts";
+import { accept, fetchEach, fetchOne, received, type Scope, selectors } from "./list.ts";
 
 export interface Timings {
   /** The server ends each watch after this long. A watch that outlives it by `GRACE_MS` is dead. */

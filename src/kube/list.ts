@@ -1,7 +1,7 @@
 import type { KubeObject } from "../api/object.ts";
+import { CRDS, groupVersion, pathOf, type Resource, sameType, SECRETS } from "../api/resource.ts";
 import { eachInSlices } from "../util/timing.ts";
 import { type Client, hasCode } from "./client.ts";
-import { CRDS, groupVersion, pathOf, type Resource, sameType, SECRETS } from "../api/resource.ts";
 
 /** Which objects of one type. */
 export interface Scope {

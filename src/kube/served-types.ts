@@ -1,6 +1,6 @@
-import { nearest } from "../util/text.ts";
-import { isBuiltIn } from "../readiness/built-in.ts";
 import { groupVersion, nameOf, type Resource } from "../api/resource.ts";
+import { isBuiltIn } from "../readiness/built-in.ts";
+import { nearest } from "../util/text.ts";
 
 export interface ServedType extends Resource {
   /** Kind, singular, plural and short names, in lower case. */

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { Context } from "../engine/context.ts";
-import { Engine } from "../engine/engine.ts";
 import { dial, DIAL_LIMITS } from "../engine/dial.ts";
+import { Engine } from "../engine/engine.ts";
 import { Resolver } from "../engine/resolver.ts";
 import { isAddress } from "../needs/address.ts";
 import type { AddressNeed } from "../needs/need.ts";

@@ -1,12 +1,12 @@
 import { hostname } from "node:os";
+import type { KubeObject } from "../api/object.ts";
+import { PODS } from "../api/resource.ts";
 import { hasCode } from "../kube/client.ts";
 import type { Connection, Environment } from "../kube/connect.ts";
 import { getOne } from "../kube/list.ts";
-import type { KubeObject } from "../api/object.ts";
-import { PODS } from "../api/resource.ts";
-import { backoff, pause } from "../util/timing.ts";
 import { listAt, textAt } from "../readiness/fields.ts";
 import { describeError } from "../util/errors.ts";
+import { backoff, pause } from "../util/timing.ts";
 import { ClusterError } from "./errors.ts";
 
 interface Search {

@@ -1,3 +1,4 @@
+import { quoted } from "../util/text.ts";
 import { addressNeed, isAddress } from "./address.ts";
 import { only, type Arguments } from "./flags.ts";
 import { parseTests } from "./for.ts";
@@ -6,7 +7,6 @@ import { isDnsLabel, isDnsSubdomain } from "./names.ts";
 import type { Need, ObjectNeed, Selector } from "./need.ts";
 import { matches, parseSelector } from "./selector.ts";
 import { checkTarget, specialNeed, splitTarget } from "./target.ts";
-import { quoted } from "../util/text.ts";
 
 const POD = /^(po|pods?)(\.v1)?\.?$/;
 const JOB = /^jobs?((\.v1)?\.batch)?\.?$/;

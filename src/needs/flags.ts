@@ -1,5 +1,5 @@
-import type { Origin } from "./need.ts";
 import { didYouMean, quoted } from "../util/text.ts";
+import type { Origin } from "./need.ts";
 
 const WITH_VALUE = ["--namespace", "--selector", "--field-selector", "--for", "--min", "--priority-class"] as const;
 const SWITCHES = ["--optional", "--same-node", "--same-image", "--all", "--all-namespaces"] as const;

@@ -1,6 +1,6 @@
+import { didYouMean, quoted } from "../util/text.ts";
 import { normalisePath, parsePath } from "./jsonpath-syntax.ts";
 import type { Test } from "./need.ts";
-import { didYouMean, quoted } from "../util/text.ts";
 
 const KINDS = ["create", "delete", "rollout", "finished", "condition", "jsonpath"];
 const CONDITION_WORD = /^[A-Za-z0-9][-\w./:]{0,315}$/;

@@ -1,7 +1,7 @@
+import { quoted } from "../util/text.ts";
 import { maskCredentials } from "./credentials.ts";
 import type { Need, NeedError, Origin, Parsed } from "./need.ts";
 import { readPhrase } from "./phrase.ts";
-import { quoted } from "../util/text.ts";
 import { splitPhrases, straighten, type Phrase } from "./words.ts";
 
 export const MAX_NEEDS = 64;

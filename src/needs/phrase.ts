@@ -1,7 +1,7 @@
+import { isPrintable } from "../util/text.ts";
 import { buildNeed } from "./build.ts";
 import { readFlags, type Arguments } from "./flags.ts";
 import type { Need, Origin } from "./need.ts";
-import { isPrintable } from "../util/text.ts";
 
 /** Slips that would otherwise surface as a baffling "not a valid name". */
 const SLIPS: readonly [RegExp, string][] = [

@@ -1,6 +1,6 @@
+import { quoted } from "../util/text.ts";
 import { isLabelKey, isLabelValue } from "./names.ts";
 import type { Labels, Selector, SelectorTerm } from "./need.ts";
-import { quoted } from "../util/text.ts";
 
 export interface LabelSelector {
   matchLabels?: Labels;

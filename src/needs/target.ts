@@ -1,6 +1,6 @@
+import { quoted } from "../util/text.ts";
 import { isDnsLabel, isDnsSubdomain, isObjectName } from "./names.ts";
 import type { Need } from "./need.ts";
-import { quoted } from "../util/text.ts";
 
 const SERVICE = /^(svc|services?)$/;
 /** Common types whose names are known to be DNS subdomains, so that a name which can never exist is refused. */

@@ -1,7 +1,7 @@
+import { printable } from "../util/text.ts";
 import { describe, type Finding } from "./finding.ts";
 import { isPolicy, type Mode, type Requirement } from "./requirement.ts";
 import { unmetWarnings } from "./unmet-warnings.ts";
-import { printable } from "../util/text.ts";
 
 /** The facts about a request that decide how a mode acts on it. */
 export interface Situation {

@@ -1,8 +1,8 @@
 import { LRUCache } from "lru-cache";
+import * as keys from "../api/keys.ts";
 import type { Labels } from "../needs/need.ts";
 import { parseNeeds } from "../needs/parse.ts";
 import { nearest, printable } from "../util/text.ts";
-import * as keys from "../api/keys.ts";
 import { type FieldError, type FieldPath, messagesOf, type PlacedNeed, type Remarks } from "./field-error.ts";
 import {
   idleSettings,

@@ -1,20 +1,11 @@
+import { podOwnerKind, WORKLOAD_KINDS } from "../api/kinds.ts";
 import type { Dependent, RevisionHistory } from "./bindings.ts";
 import type { PodGroup } from "./held-pod.ts";
 import type { HoldRecord } from "./hold-record.ts";
-import { podOwnerKind } from "./needs-policy.ts";
 import type { MemoryReader } from "./needs-status.ts";
 import { isHashed, partsOf, revisionOf, revisionUnder } from "./rollout.ts";
 import type { Source } from "./source.ts";
-import {
-  type Chain,
-  type Lineage,
-  type Owner,
-  podOf,
-  titleOf,
-  topOf,
-  type Workload,
-  WORKLOAD_KINDS,
-} from "./workload.ts";
+import { type Chain, type Lineage, type Owner, podOf, titleOf, topOf, type Workload } from "./workload.ts";
 
 const NEW_POD = { kind: "Pod", extraKind: false, update: false, dryRun: false, gateable: true };
 const BY_CONTROLLER = { ...NEW_POD, madeBy: "controller" } as const;

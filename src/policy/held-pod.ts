@@ -6,8 +6,8 @@ import { digest } from "./needs-policy.ts";
 import { heldBy, isGated, nodeOf, type Pod } from "./pod.ts";
 import { revisionOf } from "./rollout.ts";
 import type { Source } from "./source.ts";
-import { podOf, type Workload, workloadOf } from "./workload.ts";
 import { isSuspendedByGate } from "./suspension.ts";
+import { podOf, type Workload, workloadOf } from "./workload.ts";
 
 export interface PodName {
   /** A suspended Job stands for the pod that it has yet to make. */

@@ -1,10 +1,10 @@
 import { z } from "zod";
+import { HELD_BY, RECORD, REVISION } from "../api/keys.ts";
 import { declare } from "./declaration.ts";
 import type { Requirement } from "./requirement.ts";
 import { isSuperseded } from "./rollout.ts";
 import { OWN } from "./source.ts";
 import { type Chain, declarationOf, inheritedLayers, type Lineage, type Owner, titleOf, topOf } from "./workload.ts";
-import { HELD_BY, RECORD, REVISION } from "../api/keys.ts";
 
 const map = z.record(z.string(), z.string());
 const names = z.array(z.string());

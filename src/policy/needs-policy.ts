@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
+import type { KubeObject } from "../api/object.ts";
 import type { Labels, Need, Selector } from "../needs/need.ts";
 import { fromLabelSelector, matches } from "../needs/selector.ts";
-import { printable } from "../util/text.ts";
 import type { State } from "../readiness/verdict.ts";
-import type { KubeObject } from "../api/object.ts";
+import { printable } from "../util/text.ts";
 import { messagesOf } from "./field-error.ts";
 import { readPolicySpec, readSetSpec } from "./policy-spec.ts";
 import { type Requirement } from "./requirement.ts";
@@ -136,11 +136,6 @@ export function storedSince(policy: Policy, namespace: string, now: number): num
   ];
   const changed = reach?.hash === policy.reach ? Date.parse(reach.since) : now;
   return Math.max(changed, ...times.flatMap(([name, since]) => (name === namespace ? since : [])));
-}
-
-/** The kind that owns the pods of a workload kind. */
-export function podOwnerKind(kind: string): string {
-  return kind === "Deployment" ? "ReplicaSet" : kind === "CronJob" ? "Job" : kind;
 }
 
 export function exemptsUser({ spec }: Policy, user: { username?: string; groups?: readonly string[] }): boolean {

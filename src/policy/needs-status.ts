@@ -1,10 +1,11 @@
-import type { Labels } from "../needs/need.ts";
+import { WORKLOAD_KINDS } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
+import type { Labels } from "../needs/need.ts";
 import type { State } from "../readiness/verdict.ts";
 import type { JobImages } from "./images.ts";
 import { digest } from "./needs-policy.ts";
-import { type Owner, WORKLOAD_KINDS, type WorkloadRef } from "./workload.ts";
 import { isOperator } from "./operators.ts";
+import { type Owner, type WorkloadRef } from "./workload.ts";
 
 /** A Job that a workload saw complete. Of one in another namespace, nothing is kept that the tenant did not write. */
 export interface JobRecord {

@@ -1,7 +1,7 @@
-import type { KubeObject } from "../api/object.ts";
 import { ANNOTATION, GATE, HELD_BY } from "../api/keys.ts";
-import { at } from "./workload.ts";
+import type { KubeObject } from "../api/object.ts";
 import { parseSource, type Source } from "./source.ts";
+import { at } from "./workload.ts";
 
 export interface Pod extends KubeObject {
   spec?: { nodeName?: string; schedulingGates?: { name: string }[] };

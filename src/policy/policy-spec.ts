@@ -1,11 +1,11 @@
+import { WORKLOAD_KINDS } from "../api/kinds.ts";
+import type { SelectorTerm } from "../needs/need.ts";
 import { parseNeedList } from "../needs/parse.ts";
 import { formatSelector, fromLabelSelector, type LabelSelector, parseSelector } from "../needs/selector.ts";
-import type { SelectorTerm } from "../needs/need.ts";
 import { printable } from "../util/text.ts";
 import { aboutListed, type FieldError, type PlacedNeed } from "./field-error.ts";
 import type { PolicySpec } from "./needs-policy.ts";
 import { isSameNode, readSettings, sameNodeProblem, type Settings, type Written } from "./requirement.ts";
-import { WORKLOAD_KINDS } from "./workload.ts";
 
 /** `errors` here are those that make a stored object malformed. `validatePolicy` adds what only its author is told. */
 interface NeedList {

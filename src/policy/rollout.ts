@@ -1,9 +1,10 @@
+import { TIMED_OUT } from "../api/keys.ts";
+import { templatePath } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
 import { conditionOf } from "../readiness/conditions.ts";
 import { numberAt, textAt } from "../readiness/fields.ts";
 import { digest } from "./needs-policy.ts";
-import { at, type Chain, type Template, templatePath, type Workload, workloadOf } from "./workload.ts";
-import { TIMED_OUT } from "../api/keys.ts";
+import { at, type Chain, type Template, type Workload, workloadOf } from "./workload.ts";
 
 const REVISION_HASH = "controller-revision-hash";
 const DAEMON_SET_GENERATION = "deprecated.daemonset.template.generation";

@@ -1,11 +1,12 @@
+import { WORKLOAD_KINDS } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
-import { didYouMean, nearest, printable, quoted } from "../util/text.ts";
 import { isBuiltIn } from "../readiness/built-in.ts";
+import { didYouMean, nearest, printable, quoted } from "../util/text.ts";
 import type { FieldError, PlacedNeed, Remarks } from "./field-error.ts";
 import { isActive, type PolicySpec } from "./needs-policy.ts";
 import { readPolicySpec, readSetSpec } from "./policy-spec.ts";
 import { idleSettings, type Settings } from "./requirement.ts";
-import { type ExtraKind, WORKLOAD_KINDS } from "./workload.ts";
+import { type ExtraKind } from "./workload.ts";
 
 export type { FieldError };
 

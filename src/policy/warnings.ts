@@ -1,8 +1,8 @@
-import type { KubeObject } from "../api/object.ts";
 import { UPDATE_MODE } from "../api/keys.ts";
+import type { KubeObject } from "../api/object.ts";
 import type { Settings } from "./requirement.ts";
-import { at } from "./workload.ts";
 import { runningDeadline } from "./suspension.ts";
+import { at } from "./workload.ts";
 
 const ADVICE = `set ${UPDATE_MODE} to reject or delay`;
 

@@ -1,12 +1,11 @@
-import type { Labels } from "../needs/need.ts";
-import type { KubeObject, Metadata, OwnerReference } from "../api/object.ts";
-import { type Declaration, declare, layerOf } from "./declaration.ts";
 import { INHERITED } from "../api/keys.ts";
-import { groupVersion, workloadResource } from "../api/resource.ts";
+import { JOB_TEMPLATE, makes, TEMPLATE, templatePath, workloadResource } from "../api/kinds.ts";
+import type { KubeObject, Metadata, OwnerReference } from "../api/object.ts";
+import { groupVersion } from "../api/resource.ts";
+import type { Labels } from "../needs/need.ts";
 import { listAt, textAt } from "../readiness/fields.ts";
+import { type Declaration, declare, layerOf } from "./declaration.ts";
 import { operatorIn } from "./operators.ts";
-
-export const WORKLOAD_KINDS = ["Pod", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob"];
 
 /** A kind that a chart value adds. If it has no pod template, any change to its spec counts as a change. */
 export interface ExtraKind {
@@ -26,15 +25,6 @@ export function at(value: unknown, path: readonly string[]): unknown {
     value = (value as Record<string, unknown>)[key];
   }
   return value;
-}
-
-const TEMPLATE = ["spec", "template"];
-const JOB_TEMPLATE = ["spec", "jobTemplate"];
-
-/** For the seven built-in kinds. A pod is its own template. */
-export function templatePath(kind: string): readonly string[] {
-  if (kind === "Pod") return [];
-  return kind === "CronJob" ? [...JOB_TEMPLATE, ...TEMPLATE] : TEMPLATE;
 }
 
 /** An added kind's template is where the chart says, else at `spec.template` if that exists. */
@@ -87,12 +77,6 @@ export interface Workload extends Owner {
   timedOut?: boolean;
 }
 
-const MAKERS = new Map([
-  ["Pod", ["apps/v1 ReplicaSet", "apps/v1 StatefulSet", "apps/v1 DaemonSet", "batch/v1 Job"]],
-  ["ReplicaSet", ["apps/v1 Deployment"]],
-  ["Job", ["batch/v1 CronJob"]],
-]);
-
 export function controllerOf(object: KubeObject): OwnerReference | undefined {
   return object.metadata?.ownerReferences?.find((reference) => reference.controller);
 }
@@ -112,7 +96,7 @@ export function workloadOf(
           (layer) => layer !== undefined,
         );
   const controller = controllerOf(object);
-  const made = controller && MAKERS.get(kind)?.includes(`${controller.apiVersion} ${controller.kind}`);
+  const made = controller && makes(controller, kind);
   return {
     kind,
     name: metadata?.name || metadata?.generateName || "",

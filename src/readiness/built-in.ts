@@ -1,3 +1,4 @@
+import type { KubeObject } from "../api/object.ts";
 import * as cluster from "./kinds/cluster.ts";
 import { apiService, customResourceDefinition, webhookConfiguration } from "./kinds/extensions.ts";
 import { job } from "./kinds/job.ts";
@@ -5,7 +6,6 @@ import { endpoints, endpointSlice, ingress, service } from "./kinds/network.ts";
 import { pod } from "./kinds/pod.ts";
 import { persistentVolume, persistentVolumeClaim, volumeAttachment } from "./kinds/storage.ts";
 import { workload } from "./kinds/workloads.ts";
-import type { KubeObject } from "../api/object.ts";
 import type { Verdict } from "./verdict.ts";
 
 export type DefaultTest = (object: KubeObject) => Verdict;

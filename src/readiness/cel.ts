@@ -1,7 +1,7 @@
 import { Environment, EvaluationError, ParseError, TypeError as CelTypeError } from "@marcbachmann/cel-js";
+import type { KubeObject } from "../api/object.ts";
 import { addKubernetesFunctions } from "./cel-library.ts";
 import { isFields } from "./fields.ts";
-import type { KubeObject } from "../api/object.ts";
 
 export const MAX_EXPRESSION_LENGTH = 4096;
 

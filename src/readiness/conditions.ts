@@ -1,5 +1,5 @@
-import { at, isFields, listAt, numberAt, quote, textAt } from "./fields.ts";
 import type { KubeObject } from "../api/object.ts";
+import { at, isFields, listAt, numberAt, quote, textAt } from "./fields.ts";
 import { waiting, type Verdict } from "./verdict.ts";
 
 export interface Condition {

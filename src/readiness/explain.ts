@@ -1,7 +1,7 @@
+import type { KubeObject } from "../api/object.ts";
 import { conditionsOf, describe } from "./conditions.ts";
 import { at, quote, summarized } from "./fields.ts";
 import { evidence } from "./generic.ts";
-import type { KubeObject } from "../api/object.ts";
 
 const PATH = /\bself((?:\.\??\w+\b(?!\())+)/g;
 const MAX_ITEMS = 3;

@@ -1,5 +1,5 @@
-import { printable } from "../util/text.ts";
 import type { KubeObject } from "../api/object.ts";
+import { printable } from "../util/text.ts";
 
 export type Fields = Readonly<Record<string, unknown>>;
 

@@ -1,6 +1,6 @@
+import type { KubeObject } from "../api/object.ts";
 import { conditionsOf, describe, staleness } from "./conditions.ts";
 import { isFields, quote, summarized, textAt, type Fields } from "./fields.ts";
-import type { KubeObject } from "../api/object.ts";
 import { conditionSignals } from "./signals/conditions.ts";
 import { countSignals, partialCounts } from "./signals/counts.ts";
 import { subjectOf, type Signal, type Subject } from "./signals/signal.ts";

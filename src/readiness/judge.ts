@@ -1,8 +1,8 @@
+import type { KubeObject } from "../api/object.ts";
 import { DEFAULT_TESTS, isBuiltIn } from "./built-in.ts";
 import { catalogRule } from "./catalog.ts";
 import { at, groupOf, textAt } from "./fields.ts";
 import { genericRule } from "./generic.ts";
-import type { KubeObject } from "../api/object.ts";
 import type { Rules } from "./rules.ts";
 import { ready, waiting, type Verdict } from "./verdict.ts";
 

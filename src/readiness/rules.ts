@@ -1,9 +1,9 @@
+import type { KubeObject } from "../api/object.ts";
 import { nearest, printable } from "../util/text.ts";
 import { isBuiltIn } from "./built-in.ts";
 import { compilePredicate, describeCelError, isAbsentField, toSelf, type Predicate } from "./cel.ts";
 import { explainer } from "./explain.ts";
 import { at, isFields, quote } from "./fields.ts";
-import type { KubeObject } from "../api/object.ts";
 import { OutOfTime, TimeLimit } from "./time-limit.ts";
 import { byRule, failed, ready, unknown, waiting, type Verdict } from "./verdict.ts";
 

@@ -1,3 +1,4 @@
+import type { KubeObject } from "../api/object.ts";
 import { select } from "../needs/jsonpath.ts";
 import type { Test } from "../needs/need.ts";
 import { DEFAULT_TESTS, isBuiltIn } from "./built-in.ts";
@@ -6,7 +7,6 @@ import { groupOf, quote, textAt } from "./fields.ts";
 import { isTerminating, judge, TERMINATING } from "./judge.ts";
 import { finished } from "./kinds/job.ts";
 import { rollout, workload } from "./kinds/workloads.ts";
-import type { KubeObject } from "../api/object.ts";
 import { failed, ready, unknown, waiting, type Verdict } from "./verdict.ts";
 
 /** Every `--for` of a need, on an object that exists. The first that is not met gives the verdict. */

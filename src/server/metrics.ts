@@ -2,8 +2,8 @@ import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from "prom
 import type { Manager } from "../controllers/manager.ts";
 import type { Deps } from "../engine/deps.ts";
 import type { Certificates } from "../tls/certificates.ts";
-import type { InformerHealth } from "./informer-health.ts";
 import { capRows, type Census, type Row, takeCensus } from "./census.ts";
+import type { InformerHealth } from "./informer-health.ts";
 
 const STOPPED = ["held", "refused"] as const;
 

@@ -1,9 +1,9 @@
-import { type Client, hasCode } from "../kube/client.ts";
-import { type Log, messageOf } from "../util/log.ts";
-import { Informer } from "../kube/informer.ts";
-import { pathOf, SECRETS } from "../api/resource.ts";
-import { backoff, pause } from "../util/timing.ts";
 import type { KubeObject } from "../api/object.ts";
+import { pathOf, SECRETS } from "../api/resource.ts";
+import { type Client, hasCode } from "../kube/client.ts";
+import { Informer } from "../kube/informer.ts";
+import { type Log, messageOf } from "../util/log.ts";
+import { backoff, pause } from "../util/timing.ts";
 import type { Source, TlsFiles } from "./certificates.ts";
 
 export interface Secret extends KubeObject {

@@ -1,8 +1,8 @@
+import type { OwnerReference } from "../api/object.ts";
+import { DEPLOYMENTS, pathOf, SECRETS } from "../api/resource.ts";
 import { hasCode } from "../kube/client.ts";
 import { getOne } from "../kube/list.ts";
-import { DEPLOYMENTS, pathOf, SECRETS } from "../api/resource.ts";
 import { pause } from "../util/timing.ts";
-import type { OwnerReference } from "../api/object.ts";
 import type { TlsFiles } from "./certificates.ts";
 import { nextRenewal, type Profile, renew } from "./renewal.ts";
 import { filesOf, REREAD_MS, type Secret, type SecretLocation, type Upkeep } from "./secret-source.ts";

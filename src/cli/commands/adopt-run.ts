@@ -1,12 +1,12 @@
 import { planAdoption, type Plan } from "../../inspect/adopt/plan.ts";
-import { readWithFile } from "../../inspect/adopt/with-file.ts";
 import { refuseTemplates } from "../../inspect/adopt/templates.ts";
+import { readWithFile } from "../../inspect/adopt/with-file.ts";
 import { NoObjects, readManifests, readTextFile, type Manifest } from "../../inspect/files.ts";
 import { UsageError } from "../../util/errors.ts";
 import { printable } from "../../util/text.ts";
 import { print, printJson, printWarning } from "../terminal.ts";
-import { planLines, withFileLines } from "./adopt-text.ts";
 import type { AdoptFlags } from "./adopt.ts";
+import { planLines, withFileLines } from "./adopt-text.ts";
 
 export async function adopt(flags: AdoptFlags): Promise<void> {
   const { filename, output, write } = flags;

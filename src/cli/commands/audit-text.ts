@@ -1,9 +1,9 @@
-import { printable } from "../../util/text.ts";
-import { seen } from "../../policy/finding.ts";
-import type { Policy } from "../../policy/needs-policy.ts";
-import { count, table } from "../terminal.ts";
 import type { Entry } from "../../inspect/audit/entries.ts";
 import { remembered } from "../../inspect/snapshot.ts";
+import { seen } from "../../policy/finding.ts";
+import type { Policy } from "../../policy/needs-policy.ts";
+import { printable } from "../../util/text.ts";
+import { count, table } from "../terminal.ts";
 
 export function isEnforced({ state }: Entry): boolean {
   return state !== "exempt" && state !== "excluded";

@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import type { AuditFlags } from "./audit-run.ts";
 import { timeoutOption } from "../duration.ts";
 import {
   clusterOptions,
@@ -10,6 +9,7 @@ import {
   outputOption,
   recursiveOption,
 } from "../flags.ts";
+import type { AuditFlags } from "./audit-run.ts";
 
 export function register(program: Command): void {
   const command = program

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { printable } from "../../util/text.ts";
+import type { Judgement } from "../../library/types.ts";
 import { groupOf, textAt } from "../../readiness/fields.ts";
 import { describeError, UsageError } from "../../util/errors.ts";
-import type { Judgement } from "../../library/types.ts";
+import { printable } from "../../util/text.ts";
 import { collect, examples, fileOption, namespaceOption, outputOption } from "../flags.ts";
 import { exitCodeOf } from "../report.ts";
 import { print, printJson, printWarning, table } from "../terminal.ts";

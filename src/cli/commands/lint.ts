@@ -1,7 +1,7 @@
 import { InvalidArgumentError, type Command } from "commander";
-import { printable } from "../../util/text.ts";
 import { RULES } from "../../inspect/lint/problem.ts";
 import { EXIT } from "../../util/errors.ts";
+import { printable } from "../../util/text.ts";
 import { examples, fileOption, namespaceOption, outputOption, recursiveOption } from "../flags.ts";
 import { count, paint, print, printJson } from "../terminal.ts";
 

@@ -1,22 +1,22 @@
 import PQueue from "p-queue";
+import { ACCESS_REVIEWS, pathOf } from "../../api/resource.ts";
 import { freePod } from "../../controllers/free.ts";
-import type { HeldPod } from "../../policy/held-pod.ts";
 import { liftGate } from "../../controllers/lift.ts";
+import { freeFirstPods } from "../../controllers/resume.ts";
 import { Snapshot } from "../../inspect/snapshot.ts";
 import { ApiError, type Client, hasCode } from "../../kube/client.ts";
 import { Discovery } from "../../kube/discovery.ts";
 import type { Need } from "../../needs/need.ts";
-import { printable } from "../../util/text.ts";
-import { exit } from "../child.ts";
-import { describeError, EXIT, UsageError } from "../../util/errors.ts";
-import { openCluster } from "../flags.ts";
-import type { ReleaseFlags } from "./release.ts";
-import { findOperator, findWorkload, namespaceOf, readTarget } from "../target.ts";
-import { count, print, printError, printJson, printWarning } from "../terminal.ts";
-import { ACCESS_REVIEWS, pathOf } from "../../api/resource.ts";
-import { freeFirstPods } from "../../controllers/resume.ts";
+import type { HeldPod } from "../../policy/held-pod.ts";
 import { isOperator } from "../../policy/operators.ts";
 import { titleOf, type Workload } from "../../policy/workload.ts";
+import { describeError, EXIT, UsageError } from "../../util/errors.ts";
+import { printable } from "../../util/text.ts";
+import { exit } from "../child.ts";
+import { openCluster } from "../flags.ts";
+import { findOperator, findWorkload, namespaceOf, readTarget } from "../target.ts";
+import { count, print, printError, printJson, printWarning } from "../terminal.ts";
+import type { ReleaseFlags } from "./release.ts";
 
 interface Result {
   namespace: string;

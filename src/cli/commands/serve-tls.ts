@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Client } from "../../kube/client.ts";
-import type { Log } from "../../util/log.ts";
 import type { Certificates } from "../../tls/certificates.ts";
-import { readDuration } from "../duration.ts";
 import { UsageError } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
+import { readDuration } from "../duration.ts";
 
 export interface TlsFlags {
   tlsDir?: string;

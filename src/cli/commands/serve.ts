@@ -1,8 +1,8 @@
 import { hostname } from "node:os";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { AllowList } from "../../policy/allow-list.ts";
-import { messageOf } from "../../util/log.ts";
 import type { ExtraKind } from "../../policy/workload.ts";
+import { messageOf } from "../../util/log.ts";
 import { type ClusterFlags, clusterOptions, collect, examples, namespaceOption, openCluster } from "../flags.ts";
 import { addCallerOptions, type CallerFlags, callersFrom } from "./serve-callers.ts";
 import { addTlsOptions, certificatesFrom, type TlsFlags } from "./serve-tls.ts";

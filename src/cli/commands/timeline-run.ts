@@ -11,8 +11,8 @@ import { exit } from "../child.ts";
 import { openCluster } from "../flags.ts";
 import { findWorkload, namespaceOf, readTarget } from "../target.ts";
 import { print, printJson } from "../terminal.ts";
-import { timelineJson, timelineLines } from "./timeline-text.ts";
 import type { TimelineFlags } from "./timeline.ts";
+import { timelineJson, timelineLines } from "./timeline-text.ts";
 
 export async function timeline(args: readonly string[], flags: TimelineFlags): Promise<void> {
   const target = readTarget(args, flags.allNamespaces ? "-A" : undefined);

@@ -4,15 +4,15 @@ import { Snapshot, unlessHidden } from "../../inspect/snapshot.ts";
 import { toDot, toMermaid } from "../../inspect/why/diagrams.ts";
 import { isStuck, type Node, toJson } from "../../inspect/why/graph.ts";
 import { Tracer } from "../../inspect/why/tracer.ts";
-import { exit } from "../child.ts";
+import type { Workload } from "../../policy/workload.ts";
 import { EXIT, UsageError } from "../../util/errors.ts";
+import { exit } from "../child.ts";
 import { openCluster } from "../flags.ts";
 import { findOperator, findWorkload, namespaceOf, readTarget } from "../target.ts";
 import { print, printJson } from "../terminal.ts";
+import type { WhyFlags } from "./why.ts";
 import { causeLines, treeLines } from "./why-text.ts";
 import { watchWhy } from "./why-watch.ts";
-import type { WhyFlags } from "./why.ts";
-import type { Workload } from "../../policy/workload.ts";
 
 export async function why(args: readonly string[], flags: WhyFlags): Promise<void> {
   const target = readTarget(args, flags.allNamespaces ? "-A" : undefined);

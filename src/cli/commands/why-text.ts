@@ -1,7 +1,7 @@
+import { ANNOTATION } from "../../api/keys.ts";
 import { type Edge, nameFrom, type Node, type RootCause, rootCauses } from "../../inspect/why/graph.ts";
 import { commandLine } from "../../util/command-line.ts";
 import { printable } from "../../util/text.ts";
-import { ANNOTATION } from "../../api/keys.ts";
 import { count, paint, STATE_STYLE, type Style, table } from "../terminal.ts";
 
 const STYLE: Record<Node["state"], Style> = { ...STATE_STYLE, held: "yellow", refused: "red", "not held": "green" };

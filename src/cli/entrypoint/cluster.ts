@@ -1,15 +1,15 @@
+import type { KubeObject } from "../../api/object.ts";
+import { DAEMON_SETS, ENDPOINT_SLICES, JOBS, PODS, SERVICES, type Resource } from "../../api/resource.ts";
 import { problemOf, type Outcome } from "../../engine/reader.ts";
+import type { CustomResource, Dependency, Settings } from "../../inspect/entrypoint-settings.ts";
 import { hasCode, type Client } from "../../kube/client.ts";
 import { Discovery } from "../../kube/discovery.ts";
 import { getOne, listAll } from "../../kube/list.ts";
-import { DAEMON_SETS, ENDPOINT_SLICES, JOBS, PODS, SERVICES, type Resource } from "../../api/resource.ts";
 import type { Labels } from "../../needs/need.ts";
 import { formatSelector, fromLabels, fromLabelSelector, type LabelSelector } from "../../needs/selector.ts";
 import { at } from "../../policy/workload.ts";
 import { conditionOf } from "../../readiness/conditions.ts";
 import { listAt, textAt } from "../../readiness/fields.ts";
-import type { KubeObject } from "../../api/object.ts";
-import type { CustomResource, Dependency, Settings } from "../../inspect/entrypoint-settings.ts";
 
 const ENDPOINTS: Resource = { ...SERVICES, plural: "endpoints", kind: "Endpoints" };
 const NOT_FOUND: Outcome = { state: "missing", reason: "not found" };

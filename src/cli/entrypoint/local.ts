@@ -2,8 +2,8 @@ import { mkdir, readFile, stat, writeFile } from "node:fs/promises";
 import { hostname, networkInterfaces } from "node:os";
 import { basename, dirname, join } from "node:path";
 import type { Outcome } from "../../engine/reader.ts";
-import { quoted } from "../../util/text.ts";
 import { describeError, UsageError } from "../../util/errors.ts";
+import { quoted } from "../../util/text.ts";
 
 export async function lookAtSocket(path: string): Promise<Outcome> {
   try {

@@ -1,18 +1,18 @@
 import type { Outcome } from "../../engine/reader.ts";
+import { describeDependency, readSettings, type Dependency } from "../../inspect/entrypoint-settings.ts";
 import type { Environment } from "../../kube/connect.ts";
-import { before, jitter, pause } from "../../util/timing.ts";
-import { printable } from "../../util/text.ts";
-import { exit, onEndingSignal, runCommand } from "../child.ts";
-import type { Duration } from "../duration.ts";
-import { CliError, EXIT } from "../../util/errors.ts";
-import { openCluster, type ClusterFlags } from "../flags.ts";
 import { isUnmet } from "../../library/results.ts";
 import type { NeedResult } from "../../library/types.ts";
+import { CliError, EXIT } from "../../util/errors.ts";
+import { printable } from "../../util/text.ts";
+import { before, jitter, pause } from "../../util/timing.ts";
+import { exit, onEndingSignal, runCommand } from "../child.ts";
+import type { Duration } from "../duration.ts";
+import { openCluster, type ClusterFlags } from "../flags.ts";
 import { exitCodeOf, lineOf } from "../report.ts";
 import { print, printWarning } from "../terminal.ts";
 import { ClusterTests } from "./cluster.ts";
 import { lookAtSocket, renderConfig } from "./local.ts";
-import { describeDependency, readSettings, type Dependency } from "../../inspect/entrypoint-settings.ts";
 
 /** The Roles made for the original never grant watch. */
 const POLL_MS = 1000;

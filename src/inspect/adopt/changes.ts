@@ -1,9 +1,9 @@
 import { NEEDS } from "../../api/keys.ts";
+import { templatePath } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { Need } from "../../needs/need.ts";
 import { parseNeeds } from "../../needs/parse.ts";
 import type { FieldPath } from "../../policy/field-error.ts";
-import { templatePath } from "../../policy/workload.ts";
 import { at, isFields, listAt, textAt } from "../../readiness/fields.ts";
 import type { Item } from "../lint/bundle.ts";
 import { podSpecOf } from "./input.ts";

@@ -1,5 +1,5 @@
+import { templatePath } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
-import { templatePath } from "../../policy/workload.ts";
 import { at, listAt, textAt } from "../../readiness/fields.ts";
 import { Bundle, type Item } from "../lint/bundle.ts";
 

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { templatePath } from "../../policy/workload.ts";
+import { templatePath } from "../../api/kinds.ts";
 import { at, listAt, textAt } from "../../readiness/fields.ts";
 import { UsageError } from "../../util/errors.ts";
 import type { Manifest } from "../files.ts";

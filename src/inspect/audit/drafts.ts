@@ -1,9 +1,9 @@
-import { isOurs } from "../lint/source.ts";
+import type { KubeObject } from "../../api/object.ts";
 import type { FieldError } from "../../policy/field-error.ts";
 import { type Policy, type PolicyObject, readPolicy } from "../../policy/needs-policy.ts";
-import type { KubeObject } from "../../api/object.ts";
 import { UsageError } from "../../util/errors.ts";
 import { readManifests } from "../files.ts";
+import { isOurs } from "../lint/source.ts";
 import { misspeltOwnType, validateManifest } from "../schema.ts";
 
 /** What the files would add to the cluster, or replace in it. */

@@ -1,3 +1,4 @@
+import { WORKLOAD_KINDS } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { checksOf } from "../../engine/checks.ts";
 import type { Context } from "../../engine/context.ts";
@@ -11,7 +12,7 @@ import { type Finding, usesImages, worst } from "../../policy/finding.ts";
 import { type Exemption, isActive, type Policy } from "../../policy/needs-policy.ts";
 import { type NeedsStatus, storedMemory } from "../../policy/needs-status.ts";
 import { isPolicy, isSameNode, type Mode } from "../../policy/requirement.ts";
-import { titleOf, type Workload, WORKLOAD_KINDS } from "../../policy/workload.ts";
+import { titleOf, type Workload } from "../../policy/workload.ts";
 import type { State } from "../../readiness/verdict.ts";
 import { remembered } from "../snapshot.ts";
 

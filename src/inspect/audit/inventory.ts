@@ -1,9 +1,9 @@
+import { WORKLOAD_KINDS } from "../../api/kinds.ts";
 import { POLICIES, type Resource } from "../../api/resource.ts";
 import { type Client, hasCode } from "../../kube/client.ts";
 import type { Discovery } from "../../kube/discovery.ts";
 import { listAll } from "../../kube/list.ts";
 import { type Policy, type PolicyObject, readPolicy } from "../../policy/needs-policy.ts";
-import { WORKLOAD_KINDS } from "../../policy/workload.ts";
 import { CliError, EXIT, UsageError } from "../../util/errors.ts";
 
 export async function appliedPolicies(client: Client): Promise<Policy[]> {

@@ -1,11 +1,12 @@
+import { WORKLOAD_KINDS } from "../../api/kinds.ts";
+import type { KubeObject } from "../../api/object.ts";
 import type { Labels, Need, ObjectNeed } from "../../needs/need.ts";
 import { fromLabels } from "../../needs/selector.ts";
-import { UsageError } from "../../util/errors.ts";
-import { printable } from "../../util/text.ts";
-import type { KubeObject } from "../../api/object.ts";
 import type { PlacedNeed } from "../../policy/field-error.ts";
 import { waitsForPods } from "../../policy/policy-warnings.ts";
-import { at, titleOf, type Workload, WORKLOAD_KINDS, workloadOf } from "../../policy/workload.ts";
+import { at, titleOf, type Workload, workloadOf } from "../../policy/workload.ts";
+import { UsageError } from "../../util/errors.ts";
+import { printable } from "../../util/text.ts";
 import { ItemIndex } from "./item-index.ts";
 import { cached } from "./maps.ts";
 import { isOurs, readSource, type Source } from "./source.ts";

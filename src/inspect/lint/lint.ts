@@ -1,7 +1,7 @@
-import { isDnsSubdomain } from "../../needs/names.ts";
-import { printable, quoted } from "../../util/text.ts";
 import type { KubeObject } from "../../api/object.ts";
+import { isDnsSubdomain } from "../../needs/names.ts";
 import { compileRule } from "../../readiness/rules.ts";
+import { printable, quoted } from "../../util/text.ts";
 import { Bundle, type Item } from "./bundle.ts";
 import { cycles } from "./deadlocks.ts";
 import { appliedTooLate } from "./order.ts";

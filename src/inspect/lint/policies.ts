@@ -1,8 +1,9 @@
+import { WORKLOAD_KINDS } from "../../api/kinds.ts";
 import type { Labels, Need } from "../../needs/need.ts";
 import type { FieldError } from "../../policy/field-error.ts";
 import { coversNamespace, type Policy } from "../../policy/needs-policy.ts";
 import { coveredProviders, waitsForPods } from "../../policy/policy-warnings.ts";
-import { at, WORKLOAD_KINDS } from "../../policy/workload.ts";
+import { at } from "../../policy/workload.ts";
 import { nearest } from "../../util/text.ts";
 import type { Bundle, Item } from "./bundle.ts";
 import { cached, memoized } from "./maps.ts";

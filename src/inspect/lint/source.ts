@@ -1,11 +1,12 @@
-import type { Labels } from "../../needs/need.ts";
-import type { KubeObject } from "../../api/object.ts";
-import { layerOf, validateDeclaration } from "../../policy/declaration.ts";
 import { DECLARATION_KEYS } from "../../api/keys.ts";
+import { templatePath } from "../../api/kinds.ts";
+import type { KubeObject } from "../../api/object.ts";
+import type { Labels } from "../../needs/need.ts";
+import { layerOf, validateDeclaration } from "../../policy/declaration.ts";
 import type { FieldError, PlacedNeed } from "../../policy/field-error.ts";
 import { type Policy, type PolicyObject, readPolicy } from "../../policy/needs-policy.ts";
 import type { Settings } from "../../policy/requirement.ts";
-import { at, templatePath } from "../../policy/workload.ts";
+import { at } from "../../policy/workload.ts";
 import { validateManifest } from "../schema.ts";
 import { error, type Problem, warning } from "./problem.ts";
 

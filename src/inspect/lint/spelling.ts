@@ -1,7 +1,7 @@
-import { nearest, printable } from "../../util/text.ts";
-import { unknownKey } from "../../policy/declaration.ts";
 import * as keys from "../../api/keys.ts";
+import { unknownKey } from "../../policy/declaration.ts";
 import { at } from "../../policy/workload.ts";
+import { nearest, printable } from "../../util/text.ts";
 import { misspeltBuiltIn } from "../built-in-types.ts";
 import { misspeltOwnType } from "../schema.ts";
 import type { Bundle, Item } from "./bundle.ts";

@@ -1,6 +1,7 @@
+import { templatePath } from "../../api/kinds.ts";
 import type { ObjectNeed, SelectorTerm } from "../../needs/need.ts";
 import { formatSelector } from "../../needs/selector.ts";
-import { at, templatePath } from "../../policy/workload.ts";
+import { at } from "../../policy/workload.ts";
 import type { Bundle, Item } from "./bundle.ts";
 import { memoized } from "./maps.ts";
 import { isHook } from "./order.ts";

@@ -1,6 +1,6 @@
-import { nearest } from "../../util/text.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { at } from "../../policy/workload.ts";
+import { nearest } from "../../util/text.ts";
 import { BUILT_IN_TYPES, type KnownType, likelySlipOf, typeOf } from "../built-in-types.ts";
 import { addTo, cached } from "./maps.ts";
 

@@ -1,4 +1,4 @@
-import { CONTROLLERS } from "../../api/resource.ts";
+import { CONTROLLERS } from "../../api/kinds.ts";
 import { edgesOf, idOf, nameFrom, type Node } from "../why/graph.ts";
 import type { Times } from "./revision.ts";
 import type { StartUp } from "./types.ts";

@@ -1,5 +1,6 @@
+import { CONTROLLERS } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
-import { CONTROLLER_REVISIONS, CONTROLLERS, PODS, type Resource, STATUSES } from "../../api/resource.ts";
+import { CONTROLLER_REVISIONS, PODS, type Resource, STATUSES } from "../../api/resource.ts";
 import type { Client } from "../../kube/client.ts";
 import { getOne, listAll } from "../../kube/list.ts";
 import type { NeedsStatus } from "../../policy/needs-status.ts";

@@ -1,9 +1,9 @@
 import { CONTROLLER_REVISIONS, ENDPOINT_SLICES, pathOf, PODS, SERVICES, STATUSES } from "../../api/resource.ts";
 import { Engine } from "../../engine/engine.ts";
-import { gatesAddresses } from "../allow-list.ts";
 import type { Client } from "../../kube/client.ts";
 import { describeError } from "../../util/errors.ts";
 import { printable } from "../../util/text.ts";
+import { gatesAddresses } from "../allow-list.ts";
 import { follow } from "../follow.ts";
 import { Snapshot } from "../snapshot.ts";
 import { readTimeline } from "../timeline/read.ts";

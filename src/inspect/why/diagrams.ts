@@ -1,5 +1,5 @@
-import { printable } from "../../util/text.ts";
 import { ANNOTATION } from "../../api/keys.ts";
+import { printable } from "../../util/text.ts";
 import { type Edge, nameFrom, type Node, reach, rootCauses } from "./graph.ts";
 
 const FILLS = { cause: "#f8d7da", stuck: "#fff3cd", plain: "#f1f3f5" };

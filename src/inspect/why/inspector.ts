@@ -11,11 +11,11 @@ import { appliedDependent, claimedOwner, heldDependent, nextPod, revisionHistory
 import { type Finding, usesImages } from "../../policy/finding.ts";
 import { type Policy, readPolicy } from "../../policy/needs-policy.ts";
 import { type NeedReport, type NeedsStatus, storedMemory } from "../../policy/needs-status.ts";
+import { reportedAs } from "../../policy/operators.ts";
 import { isSameImage, isSameNode, type Mode } from "../../policy/requirement.ts";
 import { parseSource, type Source } from "../../policy/source.ts";
 import { type Chain, type Owner, topOf } from "../../policy/workload.ts";
 import { type Holding, remembered, type Snapshot } from "../snapshot.ts";
-import { reportedAs } from "../../policy/operators.ts";
 
 /** As long as the client waits for a slow list. */
 const READ_MS = 75_000;

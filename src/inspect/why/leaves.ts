@@ -1,8 +1,8 @@
+import type { BindingResult } from "../../policy/binding-result.ts";
 import { isBlocked } from "../../policy/decide.ts";
 import { type Finding, seen } from "../../policy/finding.ts";
-import type { Workload } from "../../policy/workload.ts";
-import type { BindingResult } from "../../policy/binding-result.ts";
 import { decideRelease } from "../../policy/release-decision.ts";
+import type { Workload } from "../../policy/workload.ts";
 import { type Holding, remembered, type WorkloadSummary } from "../snapshot.ts";
 import type { Node } from "./graph.ts";
 

@@ -1,6 +1,6 @@
+import type { KubeObject } from "../../api/object.ts";
 import { conditionOf, describe, describeOrLack, staleness } from "../conditions.ts";
 import { at, isFields, textAt } from "../fields.ts";
-import type { KubeObject } from "../../api/object.ts";
 import { failed, ready, waiting, type Verdict } from "../verdict.ts";
 
 /** Node and ServiceCIDR. A cordoned node is still Ready. */

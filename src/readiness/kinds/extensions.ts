@@ -1,6 +1,6 @@
+import type { KubeObject } from "../../api/object.ts";
 import { conditionOf, describe } from "../conditions.ts";
 import { at, listAt, textAt } from "../fields.ts";
-import type { KubeObject } from "../../api/object.ts";
 import { failed, ready, waiting, type Link, type Verdict } from "../verdict.ts";
 
 function endpointsOf(service: unknown): Link {

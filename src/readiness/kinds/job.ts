@@ -1,6 +1,6 @@
+import type { KubeObject } from "../../api/object.ts";
 import { conditionsOf, describe } from "../conditions.ts";
 import { at, numberAt } from "../fields.ts";
-import type { KubeObject } from "../../api/object.ts";
 import { failed, ready, waiting, type Verdict } from "../verdict.ts";
 
 /** Only completion counts: a running migration has not migrated anything yet. */

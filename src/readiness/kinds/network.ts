@@ -1,5 +1,5 @@
-import { at, listAt, numberAt, textAt } from "../fields.ts";
 import type { KubeObject } from "../../api/object.ts";
+import { at, listAt, numberAt, textAt } from "../fields.ts";
 import { ready, unknown, waiting, type Verdict } from "../verdict.ts";
 
 export function service(object: KubeObject): Verdict {

@@ -1,6 +1,6 @@
+import type { KubeObject } from "../../api/object.ts";
 import { conditionOf, describe, describeOrLack } from "../conditions.ts";
 import { at, listAt, quote, textAt } from "../fields.ts";
-import type { KubeObject } from "../../api/object.ts";
 import { failed, ready, waiting, type Verdict } from "../verdict.ts";
 
 /** A dead node's pods stay Ready until the node controller gets to them, so the node must be Ready too. */

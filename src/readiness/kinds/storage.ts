@@ -1,5 +1,5 @@
-import { at, textAt } from "../fields.ts";
 import type { KubeObject } from "../../api/object.ts";
+import { at, textAt } from "../fields.ts";
 import { failed, ready, waiting, type Verdict } from "../verdict.ts";
 
 /** A WaitForFirstConsumer claim binds only once a pod is scheduled, so holding that pod for it would deadlock. */

@@ -1,6 +1,6 @@
+import type { KubeObject } from "../../api/object.ts";
 import { conditionOf, describe, staleness } from "../conditions.ts";
 import { at, numberAt, textAt } from "../fields.ts";
-import type { KubeObject } from "../../api/object.ts";
 import { ready, waiting, type Verdict } from "../verdict.ts";
 
 interface Replicas {

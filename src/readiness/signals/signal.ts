@@ -1,5 +1,5 @@
-import { at, textAt } from "../fields.ts";
 import type { KubeObject } from "../../api/object.ts";
+import { at, textAt } from "../fields.ts";
 
 /** One thing that a status says, for or against. */
 export interface Signal {

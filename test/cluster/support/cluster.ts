@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { CONTROLLERS, CRON_JOBS, pathOf, PODS } from "../../../src/api/resource.ts";
+import { CRON_JOBS, pathOf, PODS } from "../../../src/api/resource.ts";
+import { CONTROLLERS } from "../../../src/api/kinds.ts";
 import type { Json } from "../../sandbox/api.ts";
 import { waitFor } from "../../sandbox/eventually.ts";
 import type { Sandbox } from "../../sandbox/handle.ts";

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Manifest } from "../../../inspect/files.ts";
 import { isDnsSubdomain } from "../../../needs/names.ts";
 import { UsageError } from "../../../util/errors.ts";
-import type { Manifest } from "../../../inspect/files.ts";
 import { count, printWarning } from "../../terminal.ts";
 
 /** The CRDs among some manifests, by name. Whatever is wrong with the input is found before anything is written. */

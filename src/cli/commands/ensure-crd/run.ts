@@ -1,13 +1,13 @@
 import PQueue from "p-queue";
+import { readManifests, type Manifest } from "../../../inspect/files.ts";
 import { hasCode, type Client } from "../../../kube/client.ts";
 import { Discovery } from "../../../kube/discovery.ts";
-import { printable } from "../../../util/text.ts";
 import { seen } from "../../../policy/finding.ts";
 import type { State } from "../../../readiness/verdict.ts";
+import { CliError, describeError, EXIT } from "../../../util/errors.ts";
+import { printable } from "../../../util/text.ts";
 import { exit, onEndingSignal, signalExitCode } from "../../child.ts";
 import type { Duration } from "../../duration.ts";
-import { CliError, describeError, EXIT } from "../../../util/errors.ts";
-import { readManifests, type Manifest } from "../../../inspect/files.ts";
 import { openCluster, type ClusterFlags } from "../../flags.ts";
 import { print, printError, printJson } from "../../terminal.ts";
 import { crdsIn } from "./read.ts";

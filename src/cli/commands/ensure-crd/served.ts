@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
+import { CRDS } from "../../../api/resource.ts";
 import { problemOf, unreachable, type Outcome } from "../../../engine/reader.ts";
 import type { Client } from "../../../kube/client.ts";
 import type { Discovery } from "../../../kube/discovery.ts";
 import { getOne } from "../../../kube/list.ts";
-import { CRDS } from "../../../api/resource.ts";
-import { backoff, pause } from "../../../util/timing.ts";
 import { at } from "../../../policy/workload.ts";
 import { listAt, textAt } from "../../../readiness/fields.ts";
 import { judge } from "../../../readiness/judge.ts";
+import { backoff, pause } from "../../../util/timing.ts";
 
 /** A CRD's conditions have no observedGeneration, so just after an update a conflict may be the old spec's. */
 const STALE_STATUS_MS = 2000;

@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
+import type { KubeObject } from "../../../api/object.ts";
+import { CRDS, pathOf } from "../../../api/resource.ts";
+import { isRecord } from "../../../inspect/files.ts";
 import { hasCode, type Client } from "../../../kube/client.ts";
 import { getOne } from "../../../kube/list.ts";
-import { CRDS, pathOf } from "../../../api/resource.ts";
-import { backoff, pause } from "../../../util/timing.ts";
 import { at } from "../../../policy/workload.ts";
 import { conditionOf } from "../../../readiness/conditions.ts";
-import type { KubeObject } from "../../../api/object.ts";
 import { CliError, EXIT } from "../../../util/errors.ts";
-import { isRecord } from "../../../inspect/files.ts";
+import { backoff, pause } from "../../../util/timing.ts";
 
 export interface Written {
   action: "created" | "updated" | "unchanged";

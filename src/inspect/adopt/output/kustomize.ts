@@ -1,4 +1,4 @@
-import { templatePath } from "../../../policy/workload.ts";
+import { templatePath } from "../../../api/kinds.ts";
 import { listAt } from "../../../readiness/fields.ts";
 import { groupOf } from "../../lint/types.ts";
 import { LISTS, updated } from "../changes.ts";

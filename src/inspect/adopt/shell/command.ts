@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { Assignment, Command, Function as FunctionNode } from "unbash";
-import { clientNamed } from "../clients/index.ts";
 import type { Client } from "../clients/client.ts";
+import { clientNamed } from "../clients/index.ts";
 import { Keep } from "../keep.ts";
 import { BITNAMI_FUNCTIONS } from "./bitnami.ts";
 import { BUILTINS } from "./builtins.ts";
