@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Memory, MemoryEntry, MemoryReader } from "../policy/needs-status.ts";
 
 /** More than a workload's history holds by default. A CronJob makes revisions without end. */
-const KEPT_REVISIONS = 32;
+export const KEPT_REVISIONS = 32;
 /** A write that the watch has not brought back by then was overwritten, or fell into a relist. */
 const ECHO_MS = 60_000;
 

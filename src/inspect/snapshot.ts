@@ -11,7 +11,7 @@ import {
   STATUSES,
   VALIDATING_WEBHOOKS,
 } from "../api/resource.ts";
-import { summarize, type Summary } from "../engine/summary.ts";
+import { summarize } from "../engine/summary.ts";
 import { type Client, hasCode } from "../kube/client.ts";
 import { getOne, listAll, listEach, type Scope } from "../kube/list.ts";
 import type { Policies } from "../policy/bindings.ts";
@@ -24,47 +24,14 @@ import {
   readPolicy,
   storedSince,
 } from "../policy/needs-policy.ts";
-import { type NeedsStatus, ownerOf } from "../policy/needs-status.ts";
-import { isOperator, reportedAs } from "../policy/operators.ts";
+import type { NeedsStatus } from "../policy/needs-status.ts";
+import { reportedAs } from "../policy/operators.ts";
 import { hasEnded } from "../policy/rollout.ts";
-import {
-  at,
-  controllerOf,
-  extraTemplatePath,
-  type Lineage,
-  lineageOf,
-  topOf,
-  type Workload,
-  workloadOf,
-} from "../policy/workload.ts";
+import { at, controllerOf, extraTemplatePath, type Workload, workloadOf } from "../policy/workload.ts";
 import { textAt } from "../readiness/fields.ts";
+import { cached } from "../util/maps.ts";
 import { newest } from "./events.ts";
-
-export interface WorkloadSummary extends Summary {
-  workload: Workload;
-}
-
-export interface Holding {
-  pod: HeldPod;
-  lineage: Lineage;
-}
-
-/** One namespace, as far as the caller may read it. */
-export interface Place {
-  /** By uid. Pods are not among them. */
-  workloads: ReadonlyMap<string, WorkloadSummary>;
-  /** ReplicaSets and Jobs, by the uid of their Deployment or CronJob. */
-  children: ReadonlyMap<string, readonly Workload[]>;
-  /** By their workload's uid. */
-  statuses: ReadonlyMap<string, NeedsStatus>;
-  /** The held pods, under their own uid and that of each owner. */
-  held: ReadonlyMap<string, readonly Holding[]>;
-  /** Pods or workloads could not be listed. */
-  partial: boolean;
-  lineage(workload: Workload): Lineage;
-  /** What it is reported under: its topmost owner, which for an operator's pod is the custom resource. */
-  top(workload: Workload): Workload;
-}
+import { type Place, placeOf, type WorkloadSummary } from "./place.ts";
 
 type Lists<T> = Map<string, Promise<Map<string, T[]>>>;
 
@@ -78,11 +45,6 @@ export function summaryOf(resource: Resource, object: KubeObject): WorkloadSumma
   const whole = { ...summary, workload: summary.workload ?? workloadOf(object) };
   summaries.set(object, whole);
   return whole;
-}
-
-export function remembered<K, V>(known: Map<K, V>, key: K, make: () => V): V {
-  if (!known.has(key)) known.set(key, make());
-  return known.get(key) as V;
 }
 
 /** Without a right or without the CRD there is less to tell, but still something. */
@@ -126,12 +88,12 @@ export class Snapshot {
   }
 
   place(namespace: string): Promise<Place> {
-    return remembered(this.places, namespace, () => this.readPlace(namespace));
+    return cached(this.places, namespace, () => this.readPlace(namespace));
   }
 
   /** Every pod that is not being deleted. Always of one namespace: a cluster's pods are too many. */
   pods(namespace: string): Promise<WorkloadSummary[] | undefined> {
-    return remembered(this.allPods, namespace, () => {
+    return cached(this.allPods, namespace, () => {
       const pods: WorkloadSummary[] = [];
       const keep = (pod: KubeObject): unknown => pod.metadata?.deletionTimestamp ?? pods.push(summaryOf(PODS, pod));
       return listEach(this.client, { resource: PODS, namespace }, keep).then(() => pods, unlessHidden);
@@ -140,12 +102,12 @@ export class Snapshot {
 
   /** The same pods, under their own uid and that of each owner. */
   podsByOwner(namespace: string): Promise<Map<string, WorkloadSummary[]>> {
-    return remembered(this.owned, namespace, async () => {
+    return cached(this.owned, namespace, async () => {
       const [place, pods = []] = await Promise.all([this.place(namespace), this.pods(namespace)]);
       const byOwner = new Map<string, WorkloadSummary[]>();
       for (const pod of pods)
         for (const { uid } of new Set([...place.lineage(pod.workload).chain, place.top(pod.workload)]))
-          remembered(byOwner, uid, () => []).push(pod);
+          cached(byOwner, uid, () => []).push(pod);
       return byOwner;
     });
   }
@@ -247,7 +209,7 @@ export class Snapshot {
         const over = object.metadata?.deletionTimestamp ?? (workload.kind === "Job" && hasEnded(object));
         const mirrorPod = controllerOf(object)?.kind === "Node";
         if (!workload.owner && !over && !mirrorPod)
-          remembered(found, object.metadata?.namespace ?? "", () => []).push(workload);
+          cached(found, object.metadata?.namespace ?? "", () => []).push(workload);
       });
     await Promise.all([
       ...CONTROLLERS.map((resource) => list({ resource })),
@@ -261,7 +223,7 @@ export class Snapshot {
 
   /** Undefined if it is not there, or may not be read. */
   object(scope: Scope & { name: string }): Promise<KubeObject | undefined> {
-    return remembered(this.objects, JSON.stringify(scope), () => getOne(this.client, scope).catch(unlessHidden));
+    return cached(this.objects, JSON.stringify(scope), () => getOne(this.client, scope).catch(unlessHidden));
   }
 
   private summaries(namespace?: string): Promise<WorkloadSummary[] | undefined>[] {
@@ -276,43 +238,16 @@ export class Snapshot {
       this.statusesIn(namespace),
       ...this.summaries(namespace),
     ]);
-    const workloads = new Map(controllers.flatMap((some = []) => some.map((each) => [each.uid, each] as const)));
-    const lineage = (workload: Workload): Lineage => lineageOf(workload, ({ uid }) => workloads.get(uid)?.workload);
-    // An operator's uid is only a pod's claim, which must not pass for that of a workload.
-    const top = (workload: Workload): Workload =>
-      workloads.has(workload.operator?.uid ?? "") ? workload : reportedAs(topOf(lineage(workload).chain));
-    const children = new Map<string, Workload[]>();
-    for (const { workload } of workloads.values())
-      if (workload.owner) remembered(children, workload.owner.uid, () => []).push(workload);
-    const held = new Map<string, Holding[]>();
-    for (const pod of pods ?? []) {
-      const holding = { pod, lineage: lineage(pod.group.self) };
-      for (const link of new Set([...holding.lineage.chain, holding.lineage.lost, top(pod.group.self)]))
-        if (link?.uid) remembered(held, link.uid, () => []).push(holding);
-    }
-    const byOwner = new Map(
-      statuses
-        .filter((status) => !isOperator(ownerOf(status)) || !workloads.has(status.spec.workloadUID))
-        .map((status) => [status.spec.workloadUID, status]),
-    );
-    return {
-      workloads,
-      children,
-      statuses: byOwner,
-      held,
-      lineage,
-      top,
-      partial: [pods, ...controllers].includes(undefined),
-    };
+    return placeOf(pods, statuses, controllers);
   }
 
   private async within<T>(lists: Lists<T>, scope: Scope, project: (object: KubeObject) => T | undefined): Promise<T[]> {
     const namespace = this.everywhere ? undefined : scope.namespace;
-    const byNamespace = await remembered(lists, namespace ?? "", async () => {
+    const byNamespace = await cached(lists, namespace ?? "", async () => {
       const found = new Map<string, T[]>();
       await listEach(this.client, { ...scope, namespace }, (object) => {
         const item = project(object);
-        if (item) remembered(found, object.metadata?.namespace ?? "", () => []).push(item);
+        if (item) cached(found, object.metadata?.namespace ?? "", () => []).push(item);
       });
       return found;
     });

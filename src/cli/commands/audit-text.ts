@@ -1,7 +1,7 @@
 import type { Entry } from "../../inspect/audit/entries.ts";
-import { remembered } from "../../inspect/snapshot.ts";
 import { seen } from "../../policy/finding.ts";
 import type { Policy } from "../../policy/needs-policy.ts";
+import { cached } from "../../util/maps.ts";
 import { printable } from "../../util/text.ts";
 import { count, table } from "../terminal.ts";
 
@@ -39,8 +39,7 @@ function lineOf(row: Entry["lacks"][number]): string {
 function sharedLacks(entries: readonly Entry[], isShared: (need: string) => boolean): Map<string, Entry[]> {
   const lacking = new Map<string, { need: string; some: Entry[] }>();
   for (const entry of entries.filter(isEnforced))
-    for (const row of entry.lacks)
-      remembered(lacking, lineOf(row), () => ({ need: row.need, some: [] })).some.push(entry);
+    for (const row of entry.lacks) cached(lacking, lineOf(row), () => ({ need: row.need, some: [] })).some.push(entry);
   const repeated = [...lacking].filter(([, { need, some }]) => namespaces(some) > 1 && isShared(need));
   return new Map(repeated.map(([line, { some }]) => [line, some]));
 }

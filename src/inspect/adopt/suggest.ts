@@ -1,8 +1,8 @@
 import type { Need } from "../../needs/need.ts";
 import { at, isFields, listAt, textAt } from "../../readiness/fields.ts";
+import { cached } from "../../util/maps.ts";
 import { printable } from "../../util/text.ts";
 import type { Item } from "../lint/bundle.ts";
-import { cached } from "../lint/maps.ts";
 import { nameOf } from "./changes.ts";
 import { configMapsIn } from "./container.ts";
 import { deadlocksAmong, leadsInto, waitedFor } from "./deadlocks.ts";

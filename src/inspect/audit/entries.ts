@@ -14,7 +14,7 @@ import { type NeedsStatus, storedMemory } from "../../policy/needs-status.ts";
 import { isPolicy, isSameNode, type Mode } from "../../policy/requirement.ts";
 import { titleOf, type Workload } from "../../policy/workload.ts";
 import type { State } from "../../readiness/verdict.ts";
-import { remembered } from "../snapshot.ts";
+import { cached } from "../../util/maps.ts";
 
 type Row = Pick<Finding, "state" | "reason" | "detail"> & { need: string };
 
@@ -73,7 +73,7 @@ export function entriesOf(policy: Policy, namespace: string, reader: Reader, inv
     const findings = checksOf([binding], {}, memory).flatMap(({ needs, context }) =>
       needs.map((need) => {
         const look = (): Finding => evaluate(need, reader, { ...context, trust: "caller", reported });
-        const common = context.recall ? undefined : remembered(shared, need.text, look);
+        const common = context.recall ? undefined : cached(shared, need.text, look);
         return common && !usesImages(common) ? common : look();
       }),
     );

@@ -6,9 +6,9 @@ import type { PlacedNeed } from "../../policy/field-error.ts";
 import { waitsForPods } from "../../policy/policy-warnings.ts";
 import { at, titleOf, type Workload, workloadOf } from "../../policy/workload.ts";
 import { UsageError } from "../../util/errors.ts";
+import { cached } from "../../util/maps.ts";
 import { printable } from "../../util/text.ts";
 import { ItemIndex } from "./item-index.ts";
-import { cached } from "./maps.ts";
 import { isOurs, readSource, type Source } from "./source.ts";
 import { groupOf, KnownTypes } from "./types.ts";
 

@@ -1,8 +1,8 @@
 import { isAddress } from "../../needs/address.ts";
 import { at } from "../../policy/workload.ts";
+import { memoized } from "../../util/maps.ts";
 import type { Bundle, Item } from "./bundle.ts";
 import { isBlocked } from "./deadlocks.ts";
-import { memoized } from "./maps.ts";
 import { error, type Problem } from "./problem.ts";
 
 function annotation({ object }: Item, key: string): string {

@@ -1,8 +1,8 @@
 import { formatSelector } from "../../needs/selector.ts";
 import { runningDeadline } from "../../policy/suspension.ts";
 import { at } from "../../policy/workload.ts";
+import { memoized } from "../../util/maps.ts";
 import type { Bundle, Item } from "./bundle.ts";
-import { memoized } from "./maps.ts";
 import { error, type Problem, warning } from "./problem.ts";
 
 /** Needs whose labels the object that they name does not carry. */

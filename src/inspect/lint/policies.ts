@@ -4,9 +4,9 @@ import type { FieldError } from "../../policy/field-error.ts";
 import { coversNamespace, type Policy } from "../../policy/needs-policy.ts";
 import { coveredProviders, waitsForPods } from "../../policy/policy-warnings.ts";
 import { at } from "../../policy/workload.ts";
+import { cached, memoized } from "../../util/maps.ts";
 import { nearest } from "../../util/text.ts";
 import type { Bundle, Item } from "./bundle.ts";
-import { cached, memoized } from "./maps.ts";
 import { type Problem, warning } from "./problem.ts";
 
 const NAME_LABEL = "kubernetes.io/metadata.name";

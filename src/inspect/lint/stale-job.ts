@@ -2,8 +2,8 @@ import { templatePath } from "../../api/kinds.ts";
 import type { ObjectNeed, SelectorTerm } from "../../needs/need.ts";
 import { formatSelector } from "../../needs/selector.ts";
 import { at } from "../../policy/workload.ts";
+import { memoized } from "../../util/maps.ts";
 import type { Bundle, Item } from "./bundle.ts";
-import { memoized } from "./maps.ts";
 import { isHook } from "./order.ts";
 import { type Problem, warning } from "./problem.ts";
 

@@ -1,8 +1,8 @@
 import type { KubeObject } from "../../api/object.ts";
 import { at } from "../../policy/workload.ts";
+import { addTo, cached } from "../../util/maps.ts";
 import { nearest } from "../../util/text.ts";
 import { BUILT_IN_TYPES, type KnownType, likelySlipOf, typeOf } from "../built-in-types.ts";
-import { addTo, cached } from "./maps.ts";
 
 /** A guess compares a word with every type, so input with endless types and misspellings would take quadratic time. */
 const MAX_GUESSES = 200;

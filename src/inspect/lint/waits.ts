@@ -4,8 +4,8 @@ import type { PlacedNeed } from "../../policy/field-error.ts";
 import { type Provider, withoutProvided } from "../../policy/providers.ts";
 import { isPolicy, type Settings } from "../../policy/requirement.ts";
 import type { Workload } from "../../policy/workload.ts";
+import { cached, memoized } from "../../util/maps.ts";
 import type { Bundle, Item } from "./bundle.ts";
-import { cached, memoized } from "./maps.ts";
 import { surelyCovers } from "./policies.ts";
 
 export interface Wait extends PlacedNeed {

@@ -6,7 +6,8 @@ import { getOne, listAll } from "../../kube/list.ts";
 import type { NeedsStatus } from "../../policy/needs-status.ts";
 import { controllerOf } from "../../policy/workload.ts";
 import { at, listAt, textAt } from "../../readiness/fields.ts";
-import { remembered, unlessHidden } from "../snapshot.ts";
+import { cached } from "../../util/maps.ts";
+import { unlessHidden } from "../snapshot.ts";
 import { edgesOf, type Node, reach } from "../why/graph.ts";
 import { startUpsOf } from "./last-need.ts";
 import { createdAt, parseTime, type Times, timesOf } from "./revision.ts";
@@ -41,7 +42,7 @@ export async function readTimeline(client: Client, roots: readonly Node[]): Prom
     for (const object of (await listAll(client, { resource, namespace }).catch(unlessHidden)) ?? []) {
       if (resource === STATUSES) statuses.set((object as NeedsStatus).spec.workloadUID, object as NeedsStatus);
       byUid.set(object.metadata?.uid, object);
-      remembered(owned, controllerOf(object)?.uid, () => []).push(object);
+      cached(owned, controllerOf(object)?.uid, () => []).push(object);
     }
   };
   const types = [PODS, ...CONTROLLERS, CONTROLLER_REVISIONS, STATUSES];

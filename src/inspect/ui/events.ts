@@ -3,9 +3,10 @@ import type { Client } from "../../kube/client.ts";
 import { listAll } from "../../kube/list.ts";
 import { titleOf } from "../../policy/workload.ts";
 import { numberAt, textAt } from "../../readiness/fields.ts";
+import { cached } from "../../util/maps.ts";
 import { printable } from "../../util/text.ts";
 import { timeOf } from "../events.ts";
-import { remembered, type Snapshot, unlessHidden } from "../snapshot.ts";
+import { type Snapshot, unlessHidden } from "../snapshot.ts";
 import type { Node } from "../why/graph.ts";
 import type { ViewEvent } from "./view.ts";
 
@@ -43,6 +44,6 @@ export async function eventsOf(client: Client, snapshot: Snapshot, node: Node): 
   // Every replica says the same, and would push all else off the list.
   const alike = new Map<string, ViewEvent>();
   for (const event of own ?? [])
-    remembered(alike, `${event.reason} ${event.message}`, () => ({ ...event, count: 0 })).count += event.count;
+    cached(alike, `${event.reason} ${event.message}`, () => ({ ...event, count: 0 })).count += event.count;
   return own && [...alike.values()].slice(0, SHOWN);
 }

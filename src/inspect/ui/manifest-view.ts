@@ -1,11 +1,11 @@
 import { ANNOTATION } from "../../api/keys.ts";
 import { withText } from "../../needs/format.ts";
 import type { Need } from "../../needs/need.ts";
+import { cached } from "../../util/maps.ts";
 import { printable } from "../../util/text.ts";
 import type { Manifest } from "../files.ts";
 import { Bundle, type Item } from "../lint/bundle.ts";
 import { lint } from "../lint/lint.ts";
-import { remembered } from "../snapshot.ts";
 import { idOf } from "../why/graph.ts";
 import type { View, ViewFinding, ViewNode } from "./view.ts";
 
@@ -17,7 +17,7 @@ export function manifestGraph(manifests: readonly Manifest[], namespace: string)
   const placeOf = (index: number, line = manifests[index]?.line): string =>
     printable(`${manifests[index]?.file}:${line}`, 1000);
   const add = (node: Omit<ViewNode, "id" | "notes" | "edges">): ViewNode =>
-    remembered(nodes, idOf(node), () => ({ ...node, id: idOf(node), notes: [], edges: [] }));
+    cached(nodes, idOf(node), () => ({ ...node, id: idOf(node), notes: [], edges: [] }));
   const itemNode = ({ workload, title, namespace: home, index }: Item): ViewNode =>
     add({
       type: workload ? "workload" : "object",

@@ -15,7 +15,9 @@ import { reportedAs } from "../../policy/operators.ts";
 import { isSameImage, isSameNode, type Mode } from "../../policy/requirement.ts";
 import { parseSource, type Source } from "../../policy/source.ts";
 import { type Chain, type Owner, topOf } from "../../policy/workload.ts";
-import { type Holding, remembered, type Snapshot } from "../snapshot.ts";
+import { cached } from "../../util/maps.ts";
+import type { Holding } from "../place.ts";
+import type { Snapshot } from "../snapshot.ts";
 
 /** As long as the client waits for a slow list. */
 const READ_MS = 75_000;
@@ -91,7 +93,7 @@ export class Inspector {
     if (context.recall || isSameImage(need)) return settle();
     const namespace = (need.kind === "object" && need.namespace) || context.namespace;
     const key = JSON.stringify([namespace, isSameNode(need) && context.node, need.text, relevant]);
-    const shared = await remembered(this.findings, key, settle);
+    const shared = await cached(this.findings, key, settle);
     return usesImages(shared) ? settle() : shared;
   }
 

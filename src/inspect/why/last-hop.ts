@@ -5,8 +5,9 @@ import { getOne, listAll, type Scope } from "../../kube/list.ts";
 import { shortList } from "../../policy/needs-status.ts";
 import { titleOf } from "../../policy/workload.ts";
 import { listAt, quote, textAt } from "../../readiness/fields.ts";
+import { cached } from "../../util/maps.ts";
 import { newest } from "../events.ts";
-import { remembered, unlessHidden } from "../snapshot.ts";
+import { unlessHidden } from "../snapshot.ts";
 import { type Command, idOf, type Node } from "./graph.ts";
 import { claimsOf, crashLoop, failedPulls, requiredConfig, waitingMessages } from "./pod-trouble.ts";
 
@@ -118,7 +119,7 @@ export class LastHop {
     const node = make("waiting", `not Bound; ${source}${said && !absent ? `: ${quote(said, 400)}` : ""}`);
     if (!absent) return node;
     const missing = this.node(STORAGE_CLASSES.kind, className, undefined, "missing", "");
-    const askers = [...remembered(this.askers, missing, () => new Set()).add(node.title)].sort();
+    const askers = [...cached(this.askers, missing, () => new Set()).add(node.title)].sort();
     missing.reason = `not found, so ${shortList(askers)} cannot be bound`;
     missing.commands = [kubectl("See which StorageClasses exist", undefined, "get", "storageclass")];
     link(node, missing);
@@ -154,18 +155,18 @@ export class LastHop {
       notes: [],
       causes: [],
     };
-    return remembered(this.nodes, idOf(node), () => node);
+    return cached(this.nodes, idOf(node), () => node);
   }
 
   private read(scope: Scope & { name: string }): Promise<Found> {
-    return remembered(this.objects, JSON.stringify(scope), () =>
+    return cached(this.objects, JSON.stringify(scope), () =>
       getOne(this.client, scope).catch((error: unknown) => (hasCode(error, 403) ? HIDDEN : Promise.reject(error))),
     );
   }
 
   private async lastEvent({ metadata }: KubeObject, fieldSelector: string): Promise<KubeObject | undefined> {
     const scope = { resource: EVENTS, namespace: metadata?.namespace, fieldSelector };
-    const events = await remembered(this.events, JSON.stringify(scope), () =>
+    const events = await cached(this.events, JSON.stringify(scope), () =>
       listAll(this.client, scope).catch(unlessHidden),
     );
     const own = (events ?? []).filter((event) => textAt(event, "involvedObject", "uid") === metadata?.uid);

@@ -3,7 +3,8 @@ import { isBlocked } from "../../policy/decide.ts";
 import { type Finding, seen } from "../../policy/finding.ts";
 import { decideRelease } from "../../policy/release-decision.ts";
 import type { Workload } from "../../policy/workload.ts";
-import { type Holding, remembered, type WorkloadSummary } from "../snapshot.ts";
+import { cached } from "../../util/maps.ts";
+import type { Holding, WorkloadSummary } from "../place.ts";
 import type { Node } from "./graph.ts";
 
 const SHOWN_REASONS = 3;
@@ -44,7 +45,7 @@ export function unreadyPods(pods: readonly WorkloadSummary[], owner: Workload): 
   for (const pod of pods) {
     // A controller has replaced an evicted pod long since. Only a Job's failed pods bear on its outcome.
     const over = pod.pod?.finished && (owner.kind !== "Job" || pod.pod.succeeded);
-    if (pod.verdict.state !== "ready" && !over) remembered(alike, pod.verdict.reason, () => []).push(pod);
+    if (pod.verdict.state !== "ready" && !over) cached(alike, pod.verdict.reason, () => []).push(pod);
   }
   const groups = [...alike.values()].sort((a, b) => b.length - a.length).slice(0, SHOWN_REASONS);
   return groups.map((group) => {

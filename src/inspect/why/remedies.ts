@@ -3,7 +3,7 @@ import { isRememberable } from "../../engine/jobs.ts";
 import { wasRestored } from "../../policy/restore.ts";
 import { isSuperseded } from "../../policy/rollout.ts";
 import { imagesOf, type Workload } from "../../policy/workload.ts";
-import type { Holding } from "../snapshot.ts";
+import type { Holding } from "../place.ts";
 import type { Node } from "./graph.ts";
 
 /** Long enough for the rest of a restore to arrive and remember it. After that the name is free for the real Job. */

@@ -12,7 +12,9 @@ import { type Finding, leavesOf, seen } from "../../policy/finding.ts";
 import { storedMemory } from "../../policy/needs-status.ts";
 import { type Provider, provides } from "../../policy/providers.ts";
 import { type Chain, titleOf, topOf, type Workload } from "../../policy/workload.ts";
-import { type Holding, type Place, remembered, type Snapshot, type WorkloadSummary } from "../snapshot.ts";
+import { cached } from "../../util/maps.ts";
+import type { Holding, Place, WorkloadSummary } from "../place.ts";
+import type { Snapshot } from "../snapshot.ts";
 import { type Edge, edgesOf, idOf, isStuck, markCycles, type Node, reach } from "./graph.ts";
 import { Inspector } from "./inspector.ts";
 import { LastHop } from "./last-hop.ts";
@@ -81,7 +83,7 @@ export class Tracer {
   }
 
   private node(key: string, start: Omit<Node, "notes" | "causes">, fill?: (node: Node) => Promise<void>): Node {
-    return remembered(this.nodes, key, () => {
+    return cached(this.nodes, key, () => {
       const node = { ...start, notes: [], causes: [] };
       if (fill) this.unfilled.push(() => fill(node));
       return node;
@@ -270,9 +272,7 @@ export class Tracer {
       ({ uid, pod, workload }) => !held.has(uid) && !pod?.finished && provides(provider, namespace, [workload]),
     );
     if (!starting)
-      remembered(this.runners, node, () => []).push(
-        ...(kind === "Pod" ? [runners] : runners.map((runner) => [runner])),
-      );
+      cached(this.runners, node, () => []).push(...(kind === "Pod" ? [runners] : runners.map((runner) => [runner])));
     if (runners.length === 0 && kind === "Pod" && selector && node.state === "waiting" && !place.partial)
       node.notes.push(`no workload makes pods with the labels ${formatSelector(selector)}`);
   }

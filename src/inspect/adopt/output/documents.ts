@@ -1,5 +1,5 @@
+import { cached } from "../../../util/maps.ts";
 import type { Manifest } from "../../files.ts";
-import { cached } from "../../lint/maps.ts";
 import type { Change } from "../changes.ts";
 import type { Plan } from "../plan.ts";
 
