@@ -30,11 +30,13 @@ class Generator {
   private readonly policies = new Set<string>();
   /** The needs of each workload and policy, as last written. */
   private readonly asked = new Map<string, Need[]>();
+  private readonly withDeadline = new Set<Kind>();
   private readonly queued: Step[] = [];
 
   constructor(
     private readonly random: Random,
     needs: readonly Need[],
+    private readonly clocks: boolean,
   ) {
     this.kinds = [...new Set([this.weighted(KIND), ...(this.oneIn(4) ? [this.weighted(KIND)] : [])])];
     const left = [...needs];
@@ -61,7 +63,9 @@ class Generator {
     if (queued) return queued;
     const kind = this.pick(this.kinds);
     const state = this.workloads.get(kind);
+    const maySuspend = kind.endsWith("Job") && this.withDeadline.has(kind) && this.waiting;
     return this.weighted<() => Step>([
+      [maySuspend ? 3 : 0, () => ({ do: "resume-job", index: this.random(2) })],
       [this.waiting ? 7 : 5, () => ({ do: "set-need", ...this.needChange() })],
       [this.policies.size === 0 ? 5 : 4, () => this.policyStep()],
       [state ? 0 : 14, () => this.apply(kind)],
@@ -79,7 +83,10 @@ class Generator {
     this.workloads.set(kind, "applied");
     if (kind === "CronJob") this.queued.push({ do: "run-cronjob" });
     const declaration = this.oneIn(4) ? undefined : this.declaration();
-    return { do: "apply", kind, replicas: this.pick([0, 1, 1, 1, 2, 2, 2, 2]), declaration, ...this.templateNeeds() };
+    const replicas = this.pick([0, 1, 1, 1, 2, 2, 2, 2]);
+    const deadline = this.clocks && (kind === "Deployment" || kind.endsWith("Job")) && this.oneIn(2);
+    this.withDeadline[deadline ? "add" : "delete"](kind);
+    return { do: "apply", kind, replicas, declaration, ...this.templateNeeds(), ...(deadline && { deadline }) };
   }
 
   private reapply(kind: Kind): Step {
@@ -198,10 +205,12 @@ export interface Shape {
   /** Sequences that share a gate restart it at the same step. */
   restartAt?: number;
   needs?: readonly Need[];
+  /** Whether workloads may have deadlines. Version 0.1.0 lets those run. */
+  clocks?: boolean;
 }
 
-export function generate(seed: string, { length, restartAt, needs = NEEDS }: Shape): Sequence {
-  const generator = new Generator(seeded(seed), needs);
+export function generate(seed: string, { length, restartAt, needs = NEEDS, clocks = true }: Shape): Sequence {
+  const generator = new Generator(seeded(seed), needs, clocks);
   const steps = Array.from({ length }, (_, index) => (index === restartAt ? generator.restart() : generator.next()));
   return { name: `seed ${seed}`, steps };
 }

@@ -38,15 +38,21 @@ export const NO_INPUTS: Inputs = {
 const NOTHING: Action = { do: "nothing" };
 
 /** Gives the action, and the inputs as they are if it is not refused. */
-export function plan(before: Inputs, pods: readonly PodSeen[], step: Step): { action: Action; after: Inputs } {
+export function plan(before: Inputs, seen: readonly PodSeen[], step: Step): { action: Action; after: Inputs } {
   const after = {
     ...before,
     step: before.step + 1,
     workloads: { ...before.workloads },
     policies: { ...before.policies },
   };
+  const pods = seen.filter(({ isJob }) => !isJob);
+  const jobs = seen.filter(({ isJob }) => isJob);
   const action =
-    "kind" in step ? onWorkload(after, pods, step) : "pod" in step ? onPod(after, pods, step) : onOther(after, step);
+    "kind" in step
+      ? onWorkload(after, pods, step)
+      : "pod" in step
+        ? onPod(after, pods, step)
+        : onOther(after, jobs, step);
   return { action, after };
 }
 
@@ -59,11 +65,11 @@ function onWorkload(inputs: Inputs, pods: readonly PodSeen[], step: Extract<Step
     return { do: "apply", manifest, was };
   };
   if (step.do === "apply") {
-    const { replicas = 1, declaration } = step;
+    const { replicas = 1, declaration, deadline } = step;
     // The same version must mean the same template, or it would not name a revision.
     const { version = inputs.step, templateNeeds = kind === "Pod" ? [] : (step.templateNeeds ?? []) } =
       known?.manifest ?? {};
-    return was ? NOTHING : apply({ kind, version, replicas, declaration, templateNeeds });
+    return was ? NOTHING : apply({ kind, version, replicas, declaration, templateNeeds, deadline });
   }
   if (step.do === "reapply") return known ? apply(known.manifest) : NOTHING;
   if (!known || !was) return NOTHING;
@@ -123,8 +129,17 @@ function setNeed(inputs: Inputs, { need, met }: NeedChange): NeedUpdate | undefi
   return { need, met, version };
 }
 
-function onOther(inputs: Inputs, step: Exclude<Step, { kind: Kind } | PodChoice>): Action {
+function onOther(
+  inputs: Inputs,
+  suspended: readonly PodSeen[],
+  step: Exclude<Step, { kind: Kind } | PodChoice>,
+): Action {
   const now = inputs.step;
+  if (step.do === "outlast-deadline") return NOTHING;
+  if (step.do === "resume-job") {
+    const pod = suspended[(step.index ?? 0) % suspended.length];
+    return pod ? { do: step.do, pod } : NOTHING;
+  }
   if (step.do === "run-cronjob") return inputs.workloads.CronJob?.exists ? { ...step, job: `run-${now}` } : NOTHING;
   if (step.do === "restart-gate") return { do: step.do, meanwhile: step.meanwhile && setNeed(inputs, step.meanwhile) };
   if (step.do === "set-need") {

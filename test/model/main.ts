@@ -35,6 +35,7 @@ const command = new Command("npm run model --")
   .addOption(
     new Option("--needs <name...>", "the needs to use (default: all; with --against, those of 0.1.0)").choices(NEEDS),
   )
+  .option("--clocks", "give workloads deadlines even with --against")
   .option("--patience <seconds>", "how long the cluster may take to put a step right", upTo(600), 30)
   .option("--ignore <rule...>", "carry on past violations of these rules, such as NeedsStatus")
   .option("--no-shrink", "do not shorten the first failure")
@@ -42,6 +43,7 @@ const command = new Command("npm run model --")
   .parse();
 const flags = command.opts();
 const needs: readonly Need[] = flags.needs ?? (flags.against ? FIRST_NEEDS : NEEDS);
+const clocks: boolean = flags.clocks ?? !flags.against;
 
 function readSequence(file: string): Sequence {
   const steps = JSON.parse(readFileSync(resolve(process.env.INIT_CWD ?? "", file), "utf8"));
@@ -49,13 +51,14 @@ function readSequence(file: string): Sequence {
   return { name: file, steps };
 }
 
-function usesOnlyChosenNeeds({ steps }: Sequence): boolean {
+function usesOnlyChosenFeatures({ steps }: Sequence): boolean {
+  if (!clocks && steps.some((step) => "deadline" in step)) return false;
   return NEEDS.every((need) => needs.includes(need) || !formatSteps(steps).includes(`"${need}"`));
 }
 
 async function readInputs() {
   const given: Sequence[] = [
-    ...(flags.regressions ? REGRESSIONS.filter(usesOnlyChosenNeeds) : []),
+    ...(flags.regressions ? REGRESSIONS.filter(usesOnlyChosenFeatures) : []),
     ...(flags.replay ?? []).map(readSequence),
   ];
   return { given, checkout: flags.against ? await builtCheckout(flags.against) : undefined };
@@ -74,7 +77,9 @@ try {
   });
   console.log(given.length > 0 ? `Running ${given.length} sequences` : `Running with seed ${flags.seed}`);
   const results =
-    given.length > 0 ? await driver.run(given, { onFailure }) : await explore(driver, flags.seed, flags.minutes, needs);
+    given.length > 0
+      ? await driver.run(given, { onFailure })
+      : await explore(driver, flags.seed, flags.minutes, { needs, clocks });
   const failures = results.filter((failure) => failure !== undefined);
 
   console.log(`\n${driver.steps} steps; ${failures.length} sequences failed`);

@@ -10,6 +10,8 @@ const policy = (more: Partial<Policy> = {}): Step => ({
 });
 const plain: Step = { do: "apply", kind: "Deployment" };
 const annotated: Step = { ...plain, declaration: { needs: ["settings"] } };
+const job: Step = { ...annotated, kind: "Job", deadline: true };
+const cronJob: Step[] = [{ ...job, kind: "CronJob" }, { do: "run-cronjob" }];
 
 const SEQUENCES: Record<string, Step[]> = {
   "an old revision loses a pod while the new one waits": [
@@ -118,6 +120,31 @@ const SEQUENCES: Record<string, Step[]> = {
     plain,
     meet("settings"),
     meet("flags"),
+  ],
+  "a policy arrives while a Job is suspended": [job, policy(), meet("settings"), meet("flags")],
+  "a Job is resumed before it wants a pod, and is scaled up in an outage": [
+    { ...job, replicas: 0, declaration: { needs: ["settings"], scope: "revision" } },
+    meet("settings"),
+    lose("settings"),
+    { do: "scale", kind: "Job", replicas: 1 },
+  ],
+  "a Job that a policy suspended is resumed by hand": [
+    policy(),
+    { ...job, declaration: undefined },
+    { do: "resume-job" },
+    meet("flags"),
+  ],
+  "a CronJob's Job is suspended, and the next one need not be": [...cronJob, meet("settings"), { do: "run-cronjob" }],
+  "a CronJob's suspended Job is orphaned": [...cronJob, { do: "orphan", kind: "CronJob" }, meet("settings")],
+  "a rollout's hold has a timeout, and outlasts the progress deadline": [
+    { ...plain, deadline: true },
+    { do: "revise", kind: "Deployment", declaration: { needs: ["settings"] } },
+    { do: "outlast-deadline" },
+  ],
+  "a hold with no timeout outlasts the progress deadline": [
+    { ...plain, templateNeeds: ["settings"], deadline: true },
+    { do: "outlast-deadline" },
+    meet("settings"),
   ],
 };
 

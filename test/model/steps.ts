@@ -15,6 +15,11 @@ export type Need = (typeof NEEDS)[number];
 export const FIRST_NEEDS = NEEDS.slice(0, 4);
 /** A Job with `--same-image`. Setting it runs that Job for the newest image, so it is met for some pods only. */
 export const SAME_IMAGE = "schema";
+/** Those that can be `failed` while they are unmet. */
+export const MAY_FAIL: readonly Need[] = ["migrate", SAME_IMAGE];
+
+/** The `progressDeadlineSeconds` of a Deployment that has a deadline. A busy gate has half of it to spare. */
+export const PROGRESS_SECONDS = 10;
 
 /** A workload's own annotations. */
 export interface Declaration {
@@ -49,7 +54,8 @@ export type Relabelling = "detach" | "provide" | "deselect";
 export type Copying = "debug" | "manifest";
 
 export type Step =
-  | { do: "apply"; kind: Kind; replicas?: number; declaration?: Declaration; templateNeeds?: Need[] }
+  /** `deadline` gives Jobs an `activeDeadlineSeconds`, and a Deployment a short progress deadline and a long `timeout`. */
+  | { do: "apply"; kind: Kind; replicas?: number; declaration?: Declaration; templateNeeds?: Need[]; deadline?: true }
   /** A new pod template. It keeps the declaration unless it brings one. */
   | { do: "revise"; kind: Kind; declaration?: Declaration; templateNeeds?: Need[] }
   | { do: "declare"; kind: Kind; declaration?: Declaration }
@@ -57,6 +63,10 @@ export type Step =
   /** `restore` deletes the workload, and creates its held pods again with no owner. `reapply` then adopts them. */
   | { do: "reapply" | "undo" | "delete" | "orphan" | "restore"; kind: Kind }
   | { do: "run-cronjob" }
+  /** Clears `suspend` on the `index`th of the suspended Jobs. */
+  | { do: "resume-job"; index?: number }
+  /** Does nothing until a progress deadline that began with the last step would have passed. */
+  | { do: "outlast-deadline" }
   | ({ do: "evict" | "release" } & PodChoice)
   | ({ do: "relabel"; how: Relabelling } & PodChoice)
   | ({ do: "copy"; how: Copying } & PodChoice)

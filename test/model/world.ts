@@ -9,6 +9,7 @@ export interface Manifest {
   declaration?: Declaration;
   /** Declared on the pod template. */
   templateNeeds: Need[];
+  deadline?: true;
 }
 
 export interface NeedUpdate extends NeedChange {
@@ -22,7 +23,7 @@ export type Action =
   | { do: "run-cronjob"; job: string }
   | { do: "delete" | "orphan"; kind: Kind }
   | { do: "restore"; kind: Kind; pods: PodSeen[] }
-  | { do: "evict" | "release"; pod: PodSeen }
+  | { do: "evict" | "release" | "resume-job"; pod: PodSeen }
   | { do: "relabel"; how: Relabelling; pod: PodSeen }
   | { do: "copy"; how: Copying; pod: PodSeen; name: string }
   /** Applies one policy and waits until it is enforced, then deletes another. */
@@ -58,6 +59,8 @@ export interface PodSeen extends Placed {
   heldBy: string[];
   /** Whether its labels match the policies' `objectSelector`. */
   selected: boolean;
+  /** This is a Job with a deadline, in place of its first pod. It is `held` while it is suspended. */
+  isJob?: true;
 }
 
 /** A pod that a controller tries to create, and cannot. */
@@ -80,8 +83,13 @@ export interface Report {
 export interface Seen {
   /** Each workload's present pod template. */
   templates: Partial<Record<Kind, Origin>>;
+  /** With the suspended Jobs. */
   pods: PodSeen[];
+  /** The Jobs that have a deadline and are not suspended. */
+  activeJobs: PodSeen[];
   attempts: Attempt[];
+  /** Set if the Deployment is past its progress deadline. No leader can stop that clock just after a crash. */
+  deadlineExceeded?: { afterCrash: boolean };
   statuses?: Report[];
   why?: Report[];
   /** What `why` said of each workload that could have had its pod, but whose controller was backing off. */
@@ -95,6 +103,7 @@ export interface Violation {
     | "blocked what ran"
     | "wrong admission"
     | "rolled"
+    | "deadline ran"
     | "held-by"
     | "NeedsStatus"
     | "why"

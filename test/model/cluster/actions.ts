@@ -78,6 +78,8 @@ export class Actor {
         const schedulingGates = [{ $patch: "delete", name: "kubeneeds.io/needs" }];
         return cluster.patch(this.podRef(action.pod), { spec: { schedulingGates } }, "strategic");
       }
+      case "resume-job":
+        return cluster.patch(ref("batch/v1", "Job", namespace, action.pod.name), { spec: { suspend: false } });
       case "relabel":
         return cluster.patch(this.podRef(action.pod), { metadata: RELABELLINGS[action.how] });
       case "set-need":

@@ -38,6 +38,7 @@ function deployment(owner: Json, snapshot: Snapshot): undefined {
 }
 
 function counted(owner: Json, snapshot: Snapshot): Wanted | undefined {
+  if (owner.spec.suspend) return undefined;
   const spare = snapshot.ownedBy(owner, "Pod").length - (owner.spec.replicas ?? owner.spec.parallelism);
   unless(spare <= 0, owner, "has pods to remove");
   return spare < 0 ? { owner, template: owner.spec.template } : undefined;

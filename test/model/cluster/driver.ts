@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MAIN } from "../../sandbox/names.ts";
-import type { Sequence } from "../steps.ts";
+import { PROGRESS_SECONDS, type Sequence } from "../steps.ts";
 import { type Failure, Trial } from "../trial.ts";
 import type { Report, Violation } from "../world.ts";
 import { Actor } from "./actions.ts";
@@ -28,6 +28,8 @@ export interface RunOptions {
 
 /** A crashed replica keeps the Lease for this long, and statuses lag meanwhile. */
 const LEASE_MS = 15_000;
+/** The Deployment controller notices a deadline up to this late. */
+const LATE_MS = 2000;
 /** A round looks this often, and this far apart, before it goes on without the sequences that are still behind. */
 const LOOKS = 5;
 const LOOK_MS = 250;
@@ -40,7 +42,12 @@ interface Lane {
   violations: Violation[];
   /** Set while a step is under way: when to stop waiting for the cluster to put it right. */
   deadline?: number;
+  /** When the last step's action was done. */
+  actedAt: number;
 }
+
+const isOutlasting = ({ trial, actedAt }: Lane) =>
+  trial.nextStep?.do === "outlast-deadline" && Date.now() < actedAt + PROGRESS_SECONDS * 1000 + LATE_MS;
 
 const mayMend = ({ violations }: Lane) => violations.length > 0 && !violations.some(({ final }) => final);
 
@@ -49,6 +56,8 @@ export class ClusterDriver {
   /** How many steps had something to act on, in all runs so far. */
   steps = 0;
   private readonly why: Why;
+  /** A progress deadline may pass before this time, in epoch ms, because a crash left no leader to stop it. */
+  private leaderlessUntil = 0;
 
   constructor(
     private readonly cluster: Cluster,
@@ -67,7 +76,7 @@ export class ClusterDriver {
         // A sequence that is to restart the gate waits until no other is in the middle of something else.
         const ordinary = idle.filter(({ trial }) => trial.nextStep?.do !== "restart-gate");
         if (ordinary.length === 0 && idle.length === going.length) await this.restart(going);
-        else await Promise.all(ordinary.map((lane) => this.act(lane)));
+        else await Promise.all(ordinary.filter((lane) => !isOutlasting(lane)).map((lane) => this.act(lane)));
         await this.settle(
           going.filter(({ deadline }) => deadline !== undefined),
           sentinels,
@@ -87,7 +96,7 @@ export class ClusterDriver {
     const namespace = await cluster.namespace();
     for (const { prepare } of Object.values(NEED_KINDS)) await prepare?.(cluster, namespace);
     const [actor, observer] = [new Actor(cluster, namespace), new Observer(cluster, why, namespace)];
-    return { trial: new Trial(sequence), namespace, actor, observer, violations: [] };
+    return { trial: new Trial(sequence), namespace, actor, observer, violations: [], actedAt: 0 };
   }
 
   private async act(lane: Lane): Promise<void> {
@@ -96,6 +105,7 @@ export class ClusterDriver {
       const { action, stops } = trial.begin();
       trial.answered(await actor.perform(action, stops));
       observer.nextStep();
+      lane.actedAt = Date.now();
       lane.deadline = Date.now() + (this.options.patienceMs ?? 30_000);
     } catch (error) {
       trial.end([{ rule: "never settled", text: `the step failed: ${(error as Error).message}` }]);
@@ -106,6 +116,7 @@ export class ClusterDriver {
     const began = Date.now();
     await restartGate(this.cluster, () => Promise.all(lanes.map((lane) => this.act(lane))));
     for (const lane of lanes) lane.deadline &&= lane.deadline + (Date.now() - began) + LEASE_MS;
+    this.leaderlessUntil = Date.now() + LEASE_MS + PROGRESS_SECONDS * 1000;
   }
 
   /** Waits for what must happen, has the gate catch up, and then looks once more for what must not. */
@@ -115,6 +126,7 @@ export class ClusterDriver {
       await sleep(LOOK_MS);
       behind = (await this.judge(behind)).filter(mayMend);
     }
+    if (lanes.length === 0) return sleep(LOOK_MS);
     await catchUp(this.cluster, sentinels);
     const caughtUp = Date.now();
     const due = lanes.filter((lane) => !behind.includes(lane) || caughtUp > lane.deadline!);
@@ -134,7 +146,10 @@ export class ClusterDriver {
     const one = async (lane: Lane) => {
       const { trial, observer, namespace } = lane;
       try {
-        const seen = { ...(await observer.observe(snapshotOf(namespace))), why: why?.(namespace) };
+        const seen = {
+          ...(await observer.observe(snapshotOf(namespace), this.leaderlessUntil)),
+          why: why?.(namespace),
+        };
         lane.violations = trial.judge(seen).filter(({ rule }) => !this.options.ignore?.includes(rule));
       } catch (error) {
         const { message, stack } = error as Error;

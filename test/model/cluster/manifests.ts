@@ -1,7 +1,7 @@
 import { workload } from "../../cluster/support/builders.ts";
 import { ref } from "../../cluster/support/objects.ts";
 import type { Json } from "../../sandbox/api.ts";
-import type { Declaration, Kind, Need, Policy } from "../steps.ts";
+import { type Declaration, type Kind, type Need, type Policy, PROGRESS_SECONDS } from "../steps.ts";
 import type { Manifest, Origin } from "../world.ts";
 import { needNamed, needsText, UNSELECTED } from "./needs.ts";
 
@@ -31,7 +31,7 @@ export function workloadObject(namespace: string, manifest: Manifest): Json {
   const { kind, version, replicas, declaration, templateNeeds } = manifest;
   const labels = { app: kind.toLowerCase() };
   const selects = kind === "Deployment" || kind.endsWith("Set");
-  return workload(kind, namespace, "app", {
+  const object = workload(kind, namespace, "app", {
     labels,
     replicas,
     image: `app:${version}`,
@@ -41,6 +41,16 @@ export function workloadObject(namespace: string, manifest: Manifest): Json {
     podAnnotations: annotationsOf(namespace, { needs: templateNeeds }),
     spec: { ...specOf(manifest), ...(selects && { selector: { matchLabels: labels } }) },
   });
+  if (manifest.deadline) setDeadline(object, manifest);
+  return object;
+}
+
+/** No run lasts as long as the Job's deadline or the hold's timeout. */
+function setDeadline({ metadata, spec }: Json, { kind, declaration }: Manifest): void {
+  if (kind.endsWith("Job")) (spec.jobTemplate?.spec ?? spec).activeDeadlineSeconds = 86_400;
+  if (kind !== "Deployment") return;
+  spec.progressDeadlineSeconds = PROGRESS_SECONDS;
+  if (declaration && (declaration.mode ?? "hold") === "hold") metadata.annotations["kubeneeds.io/timeout"] = "1h";
 }
 
 export function workloadRef(namespace: string, kind: Kind) {

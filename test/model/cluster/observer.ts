@@ -6,7 +6,7 @@ import { Unsettled, type Wanted, wantedPods } from "./controllers.ts";
 import { ownerReferenceTo } from "./manifests.ts";
 import type { Cluster } from "./needs.ts";
 import { statusReport, type Why } from "./reports.ts";
-import { attemptOf, podsAndTemplates } from "./seen.ts";
+import { attemptOf, deadlineExceeded, podsAndTemplates } from "./seen.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 const CONTROLLER_USERS: Record<string, string> = {
@@ -35,7 +35,7 @@ export class Observer {
   }
 
   /** Throws `Unsettled` if it is too early to tell. */
-  async observe(snapshot: Snapshot): Promise<Seen> {
+  async observe(snapshot: Snapshot, leaderlessUntil: number): Promise<Seen> {
     const wanted = wantedPods(snapshot);
     const attempts = await Promise.all(wanted.map((each) => this.attempt(each, snapshot)));
     this.refused = new Set(
@@ -44,6 +44,7 @@ export class Observer {
     return {
       ...podsAndTemplates(snapshot),
       attempts,
+      deadlineExceeded: deadlineExceeded(snapshot, leaderlessUntil),
       statuses: snapshot.of("NeedsStatus").flatMap((status) => statusReport(status, snapshot) ?? []),
       backoffs: this.backoffs,
     };

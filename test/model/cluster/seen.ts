@@ -28,29 +28,59 @@ export function attemptOf(template: Json, owners: Json[], refused: boolean): Att
   return { ...placed(template, owners), origin: ownedOrigin(template, owners), refused };
 }
 
+function heldBy({ metadata: { namespace, annotations } }: Json): string[] {
+  const sources: string[] = annotations?.["kubeneeds.io/held-by"]?.split(",") ?? [];
+  return sources.map((source) => sourceIn(namespace, source));
+}
+
 function podSeen(pod: Json, snapshot: Snapshot): PodSeen {
-  const { namespace, uid, name, labels = {}, annotations = {} } = pod.metadata;
+  const { uid, name, labels = {} } = pod.metadata;
   const owners = snapshot.chainOf(pod).slice(1);
-  const sources: string[] = annotations["kubeneeds.io/held-by"]?.split(",") ?? [];
   return {
     ...placed(pod, owners),
     uid,
     name,
     origin: owners.length > 0 ? ownedOrigin(pod, owners) : name === "app" ? originOf("Pod", pod) : undefined,
     held: isHeld(pod),
-    heldBy: sources.map((source) => sourceIn(namespace, source)),
+    heldBy: heldBy(pod),
     selected: !(UNSELECTED in labels),
+  };
+}
+
+function jobSeen(job: Json, snapshot: Snapshot): PodSeen {
+  const { metadata, spec } = job;
+  const owners = snapshot.chainOf(job);
+  return {
+    ...placed(spec.template, owners),
+    uid: metadata.uid,
+    name: metadata.name,
+    origin: ownedOrigin(spec.template, owners),
+    held: spec.suspend === true,
+    heldBy: heldBy(job),
+    selected: true,
+    isJob: true,
   };
 }
 
 const { compare } = new Intl.Collator("en", { numeric: true });
 
-export function podsAndTemplates(snapshot: Snapshot): Pick<Seen, "pods" | "templates"> {
+export function podsAndTemplates(snapshot: Snapshot): Pick<Seen, "pods" | "activeJobs" | "templates"> {
   const workloads = snapshot.of(...KINDS).filter(({ metadata }) => metadata.name === "app");
-  const pods = snapshot.of("Pod").map((pod) => podSeen(pod, snapshot));
+  const jobs = snapshot
+    .of("Job")
+    .filter(({ spec }) => spec.activeDeadlineSeconds || spec.suspend)
+    .map((job) => jobSeen(job, snapshot));
+  const pods = [...snapshot.of("Pod").map((pod) => podSeen(pod, snapshot)), ...jobs.filter(({ held }) => held)];
   const order = ({ origin, name }: PodSeen) => `${origin?.kind} ${origin?.revision} ${name}`;
   return {
     templates: Object.fromEntries(workloads.map((each) => [each.kind, originOf(each.kind, templateOf(each))])),
     pods: pods.sort((a, b) => compare(order(a), order(b))),
+    activeJobs: jobs.filter(({ held }) => !held),
   };
+}
+
+export function deadlineExceeded(snapshot: Snapshot, leaderlessUntil: number): Seen["deadlineExceeded"] {
+  const [deployment] = snapshot.of("Deployment");
+  const exceeded = deployment?.status.conditions?.find(({ reason }: Json) => reason === "ProgressDeadlineExceeded");
+  return exceeded && { afterCrash: Date.parse(exceeded.lastUpdateTime) < leaderlessUntil };
 }

@@ -2,6 +2,7 @@
 import type { Inputs } from "../inputs.ts";
 import type { Action, Attempt, PodSeen, Violation } from "../world.ts";
 import { ANNOTATION, blocks, type Certainty, checksPods, type Claim, unmetIn } from "./claims.ts";
+import { checkClocks } from "./clocks.ts";
 import type { History } from "./history.ts";
 import { checkReports } from "./reports.ts";
 import { claimsOnRequest, declared } from "./rules.ts";
@@ -25,7 +26,7 @@ function checkPod(pod: PodSeen, action: Action, before: History, now: History): 
   const { met } = now.inputs;
   const claims = now.claimsOn(pod);
   const blocked = blocks(claims, met);
-  const title = `pod/${pod.name} (${pod.origin?.revision ?? "no owner"})`;
+  const title = `${pod.isJob ? "job" : "pod"}/${pod.name} (${pod.origin?.revision ?? "no owner"})`;
   if (!pod.held) {
     const byHand = action.do === "release" && action.pod.uid === pod.uid;
     if (blocked !== "yes" || byHand || (!was && passesUnchecked(pod, action, now))) return [];
@@ -36,7 +37,7 @@ function checkPod(pod: PodSeen, action: Action, before: History, now: History): 
     const rule = now.hasRun(pod) ? "blocked what ran" : "stranded";
     return [{ rule, text: `${title} is held by "${pod.heldBy}", though nothing that binds it is unmet` }];
   }
-  if (!was && pod.origin && blocks(refusing(claims), met) === "yes")
+  if (!was && pod.origin && !pod.isJob && blocks(refusing(claims), met) === "yes")
     return [{ rule: "wrong admission", text: `${title} was admitted, and should have been refused`, final: true }];
   return claims
     .filter(
@@ -77,6 +78,7 @@ export function check(action: Action, before: History, now: History): Violation[
     ...checkTemplates(action, before, now),
     ...now.seen.pods.flatMap((pod) => checkPod(pod, action, before, now)),
     ...now.seen.attempts.flatMap((attempt) => checkAttempt(attempt, now)),
+    ...checkClocks(action, before, now),
   ];
   // A report of a wrong hold would only repeat that violation.
   return violations.length > 0 ? violations : checkReports(now);

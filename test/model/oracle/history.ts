@@ -5,7 +5,10 @@ import { ANNOTATION, blocks, type Certainty, checksPods, type Claim, common, uni
 import { annotationReadings, claimsOn, covers, declaredFor, hasStarted, type PodPast, policiesHere } from "./rules.ts";
 import type { Revision, Subject } from "./rules.ts";
 
-export const NOTHING_SEEN: Seen = { templates: {}, pods: [], attempts: [] };
+export const NOTHING_SEEN: Seen = { templates: {}, pods: [], activeJobs: [], attempts: [] };
+
+export const isResumedByHand = ({ uid }: PodSeen, action: Action) =>
+  action.do === "resume-job" && action.pod.uid === uid;
 
 /** What has happened in a sequence, up to and including one step. */
 export class History {
@@ -67,7 +70,8 @@ export class History {
 
   private subjectOf(pod: PodSeen | Attempt): Subject {
     const { origin, chain } = pod;
-    const past = "uid" in pod ? this.pasts.get(pod.uid) : undefined;
+    // A suspended Job has no record, so once orphaned it is bound only as its next pod would be.
+    const past = "uid" in pod && !(pod.isJob && origin?.orphaned) ? this.pasts.get(pod.uid) : undefined;
     const revision = origin ? this.revisionOf(origin) : this.revisions.get(past!.revision)!;
     return {
       origin,
@@ -115,6 +119,9 @@ export class History {
 
   private noteStarts(before: History, action: Action): void {
     const mayStart = (pod: PodSeen | Attempt) => blocks(this.claimsOn(pod), this.inputs.met) !== "yes";
+    // The gate starts a Job's revision by resuming it. A person who resumes it starts nothing.
+    for (const job of this.seen.activeJobs)
+      if (before.find(job.uid) && !isResumedByHand(job, action) && mayStart(job)) this.noteStart(job, "yes", true);
     for (const pod of this.seen.pods.filter(({ held }) => !held)) {
       const was = before.find(pod.uid);
       const byHand = action.do === "release" && action.pod.uid === pod.uid;
@@ -129,7 +136,7 @@ export class History {
         );
     }
     // A controller may create a pod and delete it again within a step, or delete one just as the gate frees it.
-    const gone = before.seen.pods.filter(({ uid, held }) => held && !this.find(uid));
+    const gone = before.seen.pods.filter(({ uid, held, isJob }) => held && !isJob && !this.find(uid));
     for (const pod of [...gone, ...before.seen.attempts, ...this.seen.attempts.filter(({ refused }) => !refused)]) {
       const stillRefused = this.seen.attempts.some(
         ({ origin, refused }) => refused && origin.revision === pod.origin?.revision,

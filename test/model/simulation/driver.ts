@@ -13,7 +13,7 @@ import { podsAndTemplates } from "../cluster/seen.ts";
 import { type Need, SAME_IMAGE, type Sequence } from "../steps.ts";
 import { type Failure, Trial } from "../trial.ts";
 import type { Action, NeedUpdate, Seen } from "../world.ts";
-import { Gate, NAMESPACE } from "./gate.ts";
+import { Gate, mark, NAMESPACE } from "./gate.ts";
 import { Kubernetes } from "./kubernetes.ts";
 
 const MARKER = "kubeneeds.io/inherited";
@@ -66,6 +66,8 @@ class Simulation {
         return void kubernetes.remove(pod || workload);
       case "release":
         return void gate.reconcile(pod, { byHand: true });
+      case "resume-job":
+        return void mark(kubernetes.find("Job", action.pod.name));
       case "relabel":
         return void Object.assign(pod.metadata.labels, RELABELLINGS[action.how].labels);
       case "policies":
@@ -80,7 +82,8 @@ class Simulation {
     const { kubernetes, gate } = this;
     const attempts = kubernetes.settle(() => {
       for (const maker of kubernetes.snapshot.of("ReplicaSet", "StatefulSet")) gate.noteRunning(maker);
-      return kubernetes.snapshot.of("Pod").filter((pod) => isHeld(pod) && gate.reconcile(pod)).length > 0;
+      const held = kubernetes.snapshot.of("Pod", "Job").filter((each) => isHeld(each) || each.spec.suspend);
+      return held.filter((each) => gate.reconcile(each)).length > 0;
     });
     return { ...podsAndTemplates(kubernetes.snapshot), attempts };
   }
@@ -112,9 +115,11 @@ class Simulation {
     const unchanged = sameTemplate && JSON.stringify(declaration) === JSON.stringify(was?.declaration);
     const refusal = unchanged ? undefined : this.gate.review(object, { madeBy: "user", update: true, sameTemplate });
     if (refusal !== undefined) return refusal;
-    const marks = Object.entries(old.metadata.annotations ?? {}).filter(([key]) => !/\/(needs|mode|scope)$/.test(key));
+    const marks = Object.entries(old.metadata.annotations ?? {}).filter(
+      ([key]) => !/\/(needs|mode|scope|timeout)$/.test(key),
+    );
     old.metadata.annotations = { ...Object.fromEntries(marks), ...object.metadata.annotations };
-    if (kind !== "Pod") old.spec = object.spec;
+    if (kind !== "Pod") old.spec = { ...object.spec, suspend: old.spec.suspend };
   }
 
   private changePolicies({ apply, remove }: Extract<Action, { do: "policies" }>): void {

@@ -7,12 +7,13 @@ import { type RevisionHistory, termsOf } from "../../../src/policy/bindings.ts";
 import { decide, isBlocked } from "../../../src/policy/decide.ts";
 import { adoptersNextPod, heldDependent, nextPod, recordInPlaceOf } from "../../../src/policy/dependents.ts";
 import type { Finding } from "../../../src/policy/finding.ts";
-import { heldPodOf } from "../../../src/policy/held-pod.ts";
+import { heldJobOf, heldPodOf } from "../../../src/policy/held-pod.ts";
 import { annotationsOf, currentRecord, type Marks, parseRecord } from "../../../src/policy/hold-record.ts";
 import { heldBy, isGated } from "../../../src/policy/pod.ts";
 import { decideRelease } from "../../../src/policy/release-decision.ts";
 import { isPolicy } from "../../../src/policy/requirement.ts";
 import { observedWorkload, partsOf, revisionOf, revisionUnder } from "../../../src/policy/rollout.ts";
+import { maySuspend } from "../../../src/policy/suspension.ts";
 import { type Lineage, type Workload, workloadOf } from "../../../src/policy/workload.ts";
 import type { Json } from "../../sandbox/api.ts";
 import type { Kubernetes } from "./kubernetes.ts";
@@ -25,10 +26,11 @@ export interface Deps {
   find(need: Need, binding: Binding): Finding;
 }
 
-/** Without marks, the pod is free. */
-function mark(pod: Json, marks?: Marks): void {
+/** Takes a pod, or a Job to suspend. Without marks, it is free. */
+export function mark(pod: Json, marks?: Marks): void {
   const present = (map: object) => Object.fromEntries(Object.entries(map).filter(([, value]) => value !== undefined));
-  pod.spec = { ...pod.spec, schedulingGates: marks && [{ name: GATE }] };
+  const stop = pod.kind === "Job" ? { suspend: Boolean(marks) } : { schedulingGates: marks && [{ name: GATE }] };
+  pod.spec = { ...pod.spec, ...stop };
   pod.metadata.labels = present({ ...pod.metadata.labels, [HELD]: marks && "true" });
   pod.metadata.annotations = present({ ...pod.metadata.annotations, ...annotationsOf(marks) });
 }
@@ -75,6 +77,7 @@ export class Gate {
       if (holding.some(({ started }) => !started)) this.historyOf(revision).stopped = true;
       return message;
     }
+    if (kind === "Job" && !update && maySuspend(object)) this.suspend(object);
     if (situation.gateable)
       mark(
         object,
@@ -106,9 +109,9 @@ export class Gate {
     if (results.length > 0 || this.historyOf(revision).stopped || self.marked) this.start(revision, results);
   }
 
-  /** Frees the pod, or brings its marks up to date. Says whether it freed it. */
+  /** Frees the pod or suspended Job, or brings its marks up to date. Says whether it freed it. */
   reconcile(pod: Json, { byHand = false } = {}): boolean {
-    const { group, created } = heldPodOf(pod)!;
+    const { group, created } = (pod.kind === "Job" ? heldJobOf : heldPodOf)(pod)!;
     const { dependent } = heldDependent(group, this.lineageOf(pod, group.self));
     const results = this.evaluate(dependent);
     const { release, heldBy } = decideRelease(results, created, this.deps.kubernetes.now);
@@ -124,7 +127,7 @@ export class Gate {
       this.historyOf(next.revision).stopped = true;
     if (group.record?.started) this.start(dependent.revision, []);
     else this.historyOf(dependent.revision).stopped = true;
-    const record = currentRecord(dependent, group.record!);
+    const record = group.record && currentRecord(dependent, group.record);
     mark(pod, { heldBy: heldBy.map(({ text }) => text), revision: group.revision, record });
     return false;
   }
@@ -143,6 +146,14 @@ export class Gate {
   inherit(former: string, heir: string): void {
     for (const [revision, history] of [...this.histories])
       if (partsOf(revision).uid === former) this.histories.set(revisionUnder(heir, revision), { ...history });
+  }
+
+  private suspend(job: Json): void {
+    const { chain } = this.lineageOf(job, workloadOf(job));
+    const holding = this.evaluate(nextPod(NAMESPACE, chain)).filter(
+      (result) => result.binding.action === "hold" && isBlocked(result),
+    );
+    if (holding.length > 0) mark(job, { heldBy: holding.map(({ requirement }) => requirement.source.text) });
   }
 
   private start(revision: string | undefined, results: BindingResult[]): void {
@@ -166,7 +177,9 @@ export class Gate {
   }
 
   private lineageOf(pod: Json, self: Workload): Lineage {
-    return { chain: [self, ...this.deps.kubernetes.snapshot.chainOf(pod).slice(1).map(observedWorkload)] };
+    const chain = this.deps.kubernetes.snapshot.chainOf(pod);
+    // A suspended Job is the owner of the pod that it stands for.
+    return { chain: [self, ...chain.slice(self.kind === pod.kind ? 1 : 0).map(observedWorkload)] };
   }
 
   private birthOf({ chain: [, owner] }: Lineage, revision = ""): number | undefined {

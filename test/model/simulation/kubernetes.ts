@@ -113,6 +113,7 @@ export class Kubernetes {
 
   private syncCount(owner: Json): void {
     const { kind, metadata, spec } = owner;
+    if (spec.suspend) return;
     const labels =
       kind === "Job" ? { "batch.kubernetes.io/controller-uid": metadata.uid } : { "pod-template-hash": metadata.name };
     const pods = this.claim(owner, "Pod", { ...spec.selector?.matchLabels, ...labels });
