@@ -1,9 +1,10 @@
-import { HELD, HELD_BY } from "../api/keys.ts";
+import { HELD } from "../api/keys.ts";
 import { checksOf, liveResult } from "../engine/checks.ts";
 import type { Deps } from "../engine/deps.ts";
-import { bindings } from "../policy/bindings.ts";
+import { bindings, recordOf } from "../policy/bindings.ts";
 import { isBlocked } from "../policy/decide.ts";
 import { nextPod } from "../policy/dependents.ts";
+import { annotationsOf, jobRecord, type Marks } from "../policy/hold-record.ts";
 import { isQueued, maySuspend } from "../policy/suspension.ts";
 import { topOf } from "../policy/workload.ts";
 import { wantsMarker } from "./marker.ts";
@@ -30,9 +31,9 @@ export async function suspensionPatch(
   call: Call,
 ): Promise<Patch> {
   if (situation.kind !== "Job" || situation.update) return [];
-  const marks = (heldBy?: string): Patch => [
-    ...setEntries(object, ["metadata", "labels"], { [HELD]: heldBy && "true" }),
-    ...setEntries(object, ["metadata", "annotations"], { [HELD_BY]: heldBy }),
+  const marks = (held?: Marks): Patch => [
+    ...setEntries(object, ["metadata", "labels"], { [HELD]: held && "true" }),
+    ...setEntries(object, ["metadata", "annotations"], annotationsOf(held)),
   ];
   // A queue's webhook may claim the Job after ours has suspended it.
   if (isQueued(object)) return marks(undefined);
@@ -45,13 +46,14 @@ export async function suspensionPatch(
     deadline,
   );
   const history = chain.length > 1 ? statuses.history({ ...topOf(chain), namespace }) : undefined;
-  const holding = bindings(nextPod(namespace, chain), policies.inForce(namespace)).filter(
-    ({ action }) => action === "hold",
-  );
+  const [next, inForce] = [nextPod(namespace, chain), policies.inForce(namespace)];
+  const holding = bindings(next, inForce).filter(({ action }) => action === "hold");
   // By live reads, since one apply often replaces a dependency and its dependent together.
   const results = await Promise.all(
     checksOf(holding, tenancy, history).map((check) => liveResult(engine, check, { deadline, allowCached: true })),
   );
   const heldBy = results.filter(isBlocked).map(({ requirement }) => requirement.source.text);
-  return heldBy.length > 0 ? [{ op: "add", path: "/spec/suspend", value: true }, ...marks(heldBy.join(","))] : [];
+  if (heldBy.length === 0) return [];
+  const record = jobRecord(recordOf(next, inForce, holding));
+  return [{ op: "add", path: "/spec/suspend", value: true }, ...marks({ heldBy, record })];
 }

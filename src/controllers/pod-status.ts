@@ -4,7 +4,7 @@ import { anyCold, type BindingResult } from "../policy/binding-result.ts";
 import { recordOf } from "../policy/bindings.ts";
 import { explainHold, isBlocked } from "../policy/decide.ts";
 import type { HeldPod, PodGroupKey } from "../policy/held-pod.ts";
-import { currentRecord, type HoldRecord, type Marks } from "../policy/hold-record.ts";
+import { currentRecord, type HoldRecord, jobRecord, type Marks } from "../policy/hold-record.ts";
 import { decideRelease } from "../policy/release-decision.ts";
 import type { Source } from "../policy/source.ts";
 import { WorkQueue } from "../util/work-queue.ts";
@@ -95,11 +95,11 @@ export class PodStatusController {
     const { group } = pod;
     const holding = results.filter(isBlocked).map(({ binding }) => binding);
     const record = group.record
-      ? currentRecord(dependent, group.record)
+      ? currentRecord(dependent, dependent.record ?? group.record)
       : recordOf(dependent, policies.inForce(pod.namespace), holding);
     const texts = (sources: readonly Source[]): string[] => sources.map(({ text }) => text);
     const rest = (record?: HoldRecord): Partial<Marks> =>
-      pod.kind === "Job" ? {} : { revision: group.revision, record };
+      pod.kind === "Job" ? { record: jobRecord(record) } : { revision: group.revision, record };
     const [wanted, marked] = [
       { heldBy: texts(heldBy), ...rest(record) },
       { heldBy: texts(group.heldBy), ...rest(group.record) },

@@ -18,13 +18,10 @@ export function heldDependent(group: PodGroup, lineage: Lineage): { dependent: D
   const revision = group.revision && revisionUnder(owner.uid, group.revision);
   const situation = revision ? BY_CONTROLLER : BY_OPERATOR;
   const dependent = { ...lineage, namespace, situation, revision, node, heldBy, planned };
-  return {
-    dependent: {
-      ...dependent,
-      record: record ?? recordInPlaceOf(self, planned ? [] : heldBy, revision ? lineage : undefined),
-    },
-    owner,
-  };
+  const whole = planned
+    ? { ...recordInPlaceOf(self, [], lineage), ...record }
+    : (record ?? recordInPlaceOf(self, heldBy, revision ? lineage : undefined));
+  return { dependent: { ...dependent, record: whole }, owner };
 }
 
 /** For a pod that has our gate and no record: all that its other marks still tell. */

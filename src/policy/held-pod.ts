@@ -1,7 +1,7 @@
 import { CONDITION, HELD, RECORD, REVISION } from "../api/keys.ts";
 import type { KubeObject } from "../api/object.ts";
 import { listAt, textAt } from "../readiness/fields.ts";
-import { type HoldRecord, parseRecord } from "./hold-record.ts";
+import { type HoldRecord, jobRecord, parseRecord } from "./hold-record.ts";
 import { digest } from "./needs-policy.ts";
 import { heldBy, isGated, nodeOf, type Pod } from "./pod.ts";
 import { revisionOf } from "./rollout.ts";
@@ -69,7 +69,9 @@ export function heldJobOf(job: KubeObject): HeldPod | undefined {
   const held = heldObject(job as Pod, "Job", isSuspendedByGate(job));
   if (!held) return undefined;
   const { namespace, uid, gated } = held;
-  const group = { namespace, self: podOf(workloadOf(job)), heldBy: heldBy(job as Pod), revision: uid, planned: true };
+  const record = jobRecord(parseRecord(job.metadata?.annotations?.[RECORD]));
+  const self = podOf(workloadOf(job));
+  const group = { namespace, self, heldBy: heldBy(job as Pod), record, revision: uid, planned: true };
   return { ...held, group, key: keyOf(group, gated) };
 }
 

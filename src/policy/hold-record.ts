@@ -48,8 +48,12 @@ export type HoldRecord = z.infer<typeof schema>;
 export interface Marks {
   heldBy: readonly string[];
   revision?: string;
-  /** A suspended Job has none. */
   record?: HoldRecord;
+}
+
+/** What a suspended Job keeps of its CronJob. Whoever can edit the Job can edit this, so no part of it spares a pod. */
+export function jobRecord(record: HoldRecord | undefined): HoldRecord | undefined {
+  return record?.declared?.owner?.kind === "CronJob" ? { kinds: record.kinds, declared: record.declared } : undefined;
 }
 
 /** Undefined values, for a pod that is not held. */

@@ -65,9 +65,8 @@ describe("a Job with activeDeadlineSeconds", () => {
     },
   );
 
-  test.concurrent("is suspended when its CronJob makes it", async () => {
-    const ns = await namespace();
-    const nightly = cronJob(ns, "nightly", { needs });
+  async function runNightly(ns, options) {
+    const nightly = cronJob(ns, "nightly", options);
     Object.assign(nightly.spec.jobTemplate.spec, patient.spec);
     const { spec, metadata } = await apply(nightly);
     // As the controller does, which would only act at the next full minute.
@@ -81,6 +80,26 @@ describe("a Job with activeDeadlineSeconds", () => {
     });
     expect(run.spec.suspend).toBe(true);
     await untilStatus(await get(nightly), { heldPods: 1 });
+    return { ...run, apiVersion: "batch/v1", kind: "Job" };
+  }
+
+  test.concurrent("is suspended when its CronJob makes it", async () => {
+    const ns = await namespace();
+    const run = await runNightly(ns, { needs });
+    await apply(configMap(ns, "go"));
+    await untilComplete(run);
+  });
+
+  test.concurrent("keeps its CronJob's latest needs once it is orphaned", async () => {
+    const ns = await namespace();
+    const run = await runNightly(ns, { needs: "configmap/typo" });
+    await patch(ref("batch/v1", "CronJob", ns, "nightly"), {
+      metadata: { annotations: { "kubeneeds.io/needs": needs } },
+    });
+    await waitFor(async () => (await get(run)).metadata.annotations["kubeneeds.io/record"].includes(needs));
+    expect(await kubectl(`delete cronjob/nightly --cascade=orphan -n ${ns}`)).toMatchObject({ code: 0 });
+    await untilStatus(run, { waitingFor: needs, heldPods: 1 });
+    expect((await get(run)).spec.suspend).toBe(true);
     await apply(configMap(ns, "go"));
     await untilComplete(run);
   });

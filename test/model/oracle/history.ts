@@ -70,8 +70,7 @@ export class History {
 
   private subjectOf(pod: PodSeen | Attempt): Subject {
     const { origin, chain } = pod;
-    // A suspended Job has no record, so once orphaned it is bound only as its next pod would be.
-    const past = "uid" in pod && !(pod.isJob && origin?.orphaned) ? this.pasts.get(pod.uid) : undefined;
+    const past = "uid" in pod ? this.pasts.get(pod.uid) : undefined;
     const revision = origin ? this.revisionOf(origin) : this.revisions.get(past!.revision)!;
     return {
       origin,

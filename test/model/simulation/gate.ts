@@ -8,7 +8,7 @@ import { decide, isBlocked } from "../../../src/policy/decide.ts";
 import { adoptersNextPod, heldDependent, nextPod, recordInPlaceOf } from "../../../src/policy/dependents.ts";
 import type { Finding } from "../../../src/policy/finding.ts";
 import { heldJobOf, heldPodOf } from "../../../src/policy/held-pod.ts";
-import { annotationsOf, currentRecord, type Marks, parseRecord } from "../../../src/policy/hold-record.ts";
+import { annotationsOf, currentRecord, jobRecord, type Marks, parseRecord } from "../../../src/policy/hold-record.ts";
 import { heldBy, isGated } from "../../../src/policy/pod.ts";
 import { decideRelease } from "../../../src/policy/release-decision.ts";
 import { isPolicy } from "../../../src/policy/requirement.ts";
@@ -127,7 +127,8 @@ export class Gate {
       this.historyOf(next.revision).stopped = true;
     if (group.record?.started) this.start(dependent.revision, []);
     else this.historyOf(dependent.revision).stopped = true;
-    const record = group.record && currentRecord(dependent, group.record);
+    const current = currentRecord(dependent, dependent.record!);
+    const record = pod.kind === "Job" ? jobRecord(current) : current;
     mark(pod, { heldBy: heldBy.map(({ text }) => text), revision: group.revision, record });
     return false;
   }
@@ -150,10 +151,10 @@ export class Gate {
 
   private suspend(job: Json): void {
     const { chain } = this.lineageOf(job, workloadOf(job));
-    const holding = this.evaluate(nextPod(NAMESPACE, chain)).filter(
-      (result) => result.binding.action === "hold" && isBlocked(result),
-    );
-    if (holding.length > 0) mark(job, { heldBy: holding.map(({ requirement }) => requirement.source.text) });
+    const next = nextPod(NAMESPACE, chain);
+    const holding = this.evaluate(next).filter((result) => result.binding.action === "hold" && isBlocked(result));
+    const heldBy = holding.map(({ requirement }) => requirement.source.text);
+    if (heldBy.length > 0) mark(job, { heldBy, record: jobRecord(recordOf(next, this.deps.policies, [])) });
   }
 
   private start(revision: string | undefined, results: BindingResult[]): void {
