@@ -38,7 +38,7 @@ test("manifests are drawn with lint's findings on them, and filters are kept in 
   await page.getByLabel("Namespace").selectOption("shop");
   await page.getByLabel("State", { exact: true }).selectOption("declared");
   await page.getByRole("searchbox").fill("WEB");
-  expect(new URL(page.url()).search).toBe("?q=WEB&namespace=shop&state=declared");
+  await eventually(async () => expect(new URL(page.url()).search).toBe("?q=WEB&namespace=shop&state=declared"));
   await page.reload();
   await eventually(async () => expect(await boxes(page)).toEqual(["deployment/web: in the files"]));
   await page.getByRole("searchbox").fill("absent");
