@@ -27,8 +27,12 @@ const only = (namespace: string) => ({ matchLabels: { "kubernetes.io/metadata.na
 type Arm = (name: string) => Json;
 
 /** The median time of a create in each arm. The arms take turns, and what they make is deleted afterwards. */
-async function timeCreates(bench: Bench, arms: Arm[]): Promise<number[]> {
-  for (let index = 0; index < WARM_UP; index++) await bench.tryCreate(arms[1]("warm"), { dryRun: true });
+async function timeCreates(
+  bench: Bench,
+  arms: Arm[],
+  as: Pick<Bench, "create" | "tryCreate"> = bench,
+): Promise<number[]> {
+  for (let index = 0; index < WARM_UP; index++) await as.tryCreate(arms[1]("warm"), { dryRun: true });
   const samples = arms.map((): number[] => []);
   const made: Json[] = [];
   for (let index = 0; index < SAMPLES; index++) {
@@ -37,7 +41,7 @@ async function timeCreates(bench: Bench, arms: Arm[]): Promise<number[]> {
       const which = ((index % 2 ? turn : arms.length - 1 - turn) + (index >> 1)) % arms.length;
       const object = arms[which](`timed-${which}-${index}`);
       const began = performance.now();
-      await bench.create(object);
+      await as.create(object);
       samples[which].push(performance.now() - began);
       made.push(object);
     }
@@ -79,26 +83,45 @@ async function installPolicyEngine({ create }: Bench): Promise<void> {
   }
 }
 
-/** The floor: a webhook with no conditions that parses the review and admits it. */
-async function installBareWebhook({ create }: Bench) {
+/** The floor: webhooks with no conditions that parse the review and admit it, behind a proxy as the gate is. */
+async function installBareWebhooks({ create, remove }: Bench) {
   const ca = await issueCa(HOUR_MS);
   const { "tls.crt": cert, "tls.key": key } = await issueServing(ca, ["127.0.0.1"], HOUR_MS);
-  const { child, hello } = await startBaseline("floor.js", { cert, key });
-  const entry = {
-    name: "floor.bench.test",
-    clientConfig: { url: `https://${hello}/`, caBundle: btoa(ca.cert) },
-    rules: [CREATES],
-    namespaceSelector: only("baseline-webhook"),
-    sideEffects: "None",
-    admissionReviewVersions: ["v1"],
+  const floor = await startBaseline("floor.js", { cert, key });
+  const [host, port] = floor.hello.split(":");
+  const proxy = await startBaseline("proxy.js", { host, port: Number(port) });
+  const install = (kind: string, rule: object) => {
+    const entry = {
+      name: "floor.bench.test",
+      clientConfig: { url: `https://${proxy.hello}/`, caBundle: btoa(ca.cert) },
+      rules: [rule],
+      namespaceSelector: only("baseline-webhook"),
+      sideEffects: "None",
+      admissionReviewVersions: ["v1"],
+    };
+    return create({ ...ref(ADMISSION, `${kind}WebhookConfiguration`, undefined, "floor"), webhooks: [entry] });
   };
-  return {
-    child,
-    configuration: await create({
-      ...ref(ADMISSION, "ValidatingWebhookConfiguration", undefined, "floor"),
-      webhooks: [entry],
-    }),
+  const configurations = [
+    await install("Validating", CREATES),
+    await install("Mutating", { ...CREATES, apiGroups: [""], resources: ["pods"] }),
+  ];
+  return async () => {
+    await remove(...configurations);
+    for (const { child } of [floor, proxy]) child.kill();
   };
+}
+
+/** Pods as the controller of a new ReplicaSet makes them. */
+async function podsOf(bench: Bench, namespace: string, options = {}): Promise<Arm> {
+  const { metadata, spec } = await bench.create({ ...app(namespace, "maker", options), kind: "ReplicaSet" });
+  const ownerReferences = [
+    { apiVersion: "apps/v1", kind: "ReplicaSet", name: "maker", uid: metadata.uid, controller: true },
+  ];
+  return (name) => ({
+    ...ref("v1", "Pod"),
+    spec: spec.template.spec,
+    metadata: { ...spec.template.metadata, namespace, name, ownerReferences },
+  });
 }
 
 const plain: Arm = (name) => app("baseline", name);
@@ -106,25 +129,47 @@ const plain: Arm = (name) => app("baseline", name);
 export async function createLatency(bench: Bench): Promise<Result[]> {
   await bench.growTo(500);
   await installPolicyEngine(bench);
-  const { child, configuration } = await installBareWebhook(bench);
+  const removeBareWebhooks = await installBareWebhooks(bench);
   const byFloor: Arm = (name) => app("baseline-webhook", name);
   const gated: Arm = (name) => app("tenant", name, REJECT);
   const byPolicy: Arm = (name) => app("baseline-policy", name);
   await assertRefusing(bench, [gated, byPolicy]);
-  const [base, ...others] = await timeCreates(bench, [plain, gated, byPolicy, byFloor, (name) => app("tenant", name)]);
-  const [ours, theirs, floor, untouched] = others.map((time) => time - base);
-  await bench.remove(ref(ADMISSION, "ValidatingAdmissionPolicy", undefined, "available"), configuration);
-  child.kill();
+  const unannotated: Arm = (name) => app("tenant", name);
+  const holding: Arm = (name) => app("tenant", name, { needs: NEEDS });
+  const [base, ...others] = await timeCreates(bench, [plain, gated, byPolicy, byFloor, unannotated, holding]);
+  const [ours, theirs, floor, untouched, hold] = others.map((time) => time - base);
+  const makers = [
+    await podsOf(bench, "baseline"),
+    await podsOf(bench, "tenant", { needs: NEEDS }),
+    await podsOf(bench, "baseline-webhook"),
+  ];
+  const [podBase, ...pods] = await timeCreates(
+    bench,
+    makers,
+    bench.as("system:serviceaccount:kube-system:replicaset-controller"),
+  );
+  const [pod, podFloor] = pods.map((time) => time - podBase);
+  await bench.remove(ref(ADMISSION, "ValidatingAdmissionPolicy", undefined, "available"));
+  await removeBareWebhooks();
   return [
     {
       measure: "Latency added to a create in reject mode, median",
-      seen: `${ms(ours)}; ValidatingAdmissionPolicy ${ms(theirs)} (${times(ours / theirs)}); bare webhook ${ms(floor)}; a plain create takes ${ms(base)}`,
-      target: "below the ValidatingAdmissionPolicy",
-      met: ours < theirs,
+      seen: `${ms(ours)}; bare webhook ${ms(floor)} (${times(ours / floor)}); ValidatingAdmissionPolicy ${ms(theirs)} (${times(ours / theirs)}); a plain create takes ${ms(base)}`,
+      target: "within 1.4x of the bare webhook",
+      met: ours <= 1.4 * floor,
+    },
+    { measure: "Latency added to a create in hold mode", seen: ms(hold) },
+    {
+      measure: "Latency added to each of its pods",
+      seen: `${ms(pod)}; bare mutating webhook ${ms(podFloor)} (${times(pod / podFloor)}); a plain create takes ${ms(podBase)}`,
+      target: "within 1.4x of the bare webhook",
+      met: pod <= 1.4 * podFloor,
     },
     {
       measure: "Latency added to a create with no annotation, by the API server's own conditions",
-      seen: ms(untouched),
+      seen: `${ms(untouched)} (${Math.round((100 * untouched) / base)}%)`,
+      target: "under 6%",
+      met: untouched < 0.06 * base,
     },
   ];
 }

@@ -80,8 +80,8 @@ export async function throughput(bench: Bench): Promise<Result[]> {
     {
       measure: `Warm reviews a second on one core (${common.body.length} bytes, three needs, 5,000 Deployments cached)`,
       seen: `${rate.toFixed(0)}; floor ${floorRate.toFixed(0)} (${times(rate / floorRate)}); CPU ${cpu.toFixed(0)} against ${floorCpu.toFixed(0)} µs`,
-      target: "at least 0.7x",
-      met: rate >= 0.7 * floorRate,
+      target: "at least 0.75x",
+      met: rate >= 0.75 * floorRate,
     },
     {
       measure: "Their p99",
