@@ -61,9 +61,9 @@ export class Actor {
   }
 
   private async setNeed(change: NeedUpdate): Promise<void> {
-    const { set, staleMs = 0 } = NEED_KINDS[change.need];
+    const { set, staleMs } = NEED_KINDS[change.need];
     await set(this.cluster, this.namespace, change);
-    this.staleUntil = Date.now() + staleMs;
+    this.staleUntil = Date.now() + (staleMs?.(change) ?? 0);
   }
 
   private async performUnrefusable(action: Action): Promise<unknown> {

@@ -25,7 +25,7 @@ interface NeedKind {
   set(cluster: Cluster, namespace: string, change: NeedUpdate): Promise<unknown>;
   prepare?(cluster: Cluster, namespace: string): Promise<unknown>;
   /** For how long the gate may go by an earlier answer. */
-  staleMs?: number;
+  staleMs?(change: NeedUpdate): number;
 }
 
 function configMapNeed(name: string): NeedKind {
@@ -87,7 +87,8 @@ export const NEED_KINDS: Record<Need, NeedKind> = {
     text: (namespace) => `tcp/127.0.0.1:${ports.get(namespace)?.port ?? 1}`,
     prepare: (_, namespace) => reservePort(namespace),
     set: (_, namespace, { met }) => ports.get(namespace)![met ? "open" : "close"](),
-    staleMs: 2000,
+    // Nothing waits for an open port, so it is probed only every 10 s.
+    staleMs: ({ met }) => (met ? 2000 : 11_000),
   },
   db: {
     text: () => "service/db",
