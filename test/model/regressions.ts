@@ -121,6 +121,13 @@ const SEQUENCES: Record<string, Step[]> = {
     meet("settings"),
     meet("flags"),
   ],
+  "the old revision's pods are held while the new one's are refused": [
+    policy({ needs: ["schema"], mode: "reject-pods", scope: "pod" }),
+    { ...plain, replicas: 2, declaration: { needs: ["migrate"], mode: "reject-pods", scope: "revision" } },
+    meet("schema"),
+    { do: "restart-gate" },
+    { do: "revise", kind: "Deployment", declaration: { needs: ["migrate"] }, templateNeeds: ["schema"] },
+  ],
   "a policy arrives while a Job is suspended": [job, policy(), meet("settings"), meet("flags")],
   "a Job is resumed before it wants a pod, and is scaled up in an outage": [
     { ...job, replicas: 0, declaration: { needs: ["settings"], scope: "revision" } },

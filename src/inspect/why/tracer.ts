@@ -6,6 +6,7 @@ import { withText } from "../../needs/format.ts";
 import type { Need } from "../../needs/need.ts";
 import { formatSelector } from "../../needs/selector.ts";
 import type { BindingResult } from "../../policy/binding-result.ts";
+import type { Dependent } from "../../policy/bindings.ts";
 import { isBlocked, notesOf } from "../../policy/decide.ts";
 import { missingPods } from "../../policy/dependents.ts";
 import { type Finding, leavesOf, seen } from "../../policy/finding.ts";
@@ -95,7 +96,7 @@ export class Tracer {
     return this.node(`${namespace}/${workload.uid}`, { ...start, workload }, async (node) => {
       const place = await this.snapshot.place(namespace);
       const held = place.held.get(workload.uid);
-      if (held) await this.fillHeld(node, namespace, place, held);
+      if (held) await this.fillHeld(node, namespace, place, workload, held);
       else await this.fillFree(node, namespace, place, workload, asked);
       if (this.options.whole) await this.fillOthers(node, namespace, place.lineage(workload).chain);
     });
@@ -121,14 +122,23 @@ export class Tracer {
     node.others = [...edges.values()];
   }
 
-  private async fillHeld(node: Node, namespace: string, place: Place, held: readonly Holding[]): Promise<void> {
+  private async fillHeld(
+    node: Node,
+    namespace: string,
+    place: Place,
+    self: Workload,
+    held: readonly Holding[],
+  ): Promise<void> {
     const [first] = held as [Holding];
     const status = place.statuses.get(place.top(first.pod.group.self).uid)?.status;
     // An owner that the caller may not read is not lost.
     const visible = held.filter(({ lineage }) => !(lineage.lost && place.partial));
     const results = await this.inspector.ofHeld(visible);
     Object.assign(node, heldDetails(held, results, visible.length < held.length));
-    this.link(node, namespace, results);
+    // One revision's pods may be held while another's are refused.
+    const refusals = (await this.inspector.ofMissing(lackedPods(namespace, place, self).refused)).filter(isBlocked);
+    this.link(node, namespace, [...results, ...refusals]);
+    if (refusals.length > 0) node.notes.push("its controller's new pods are refused");
     node.notes.push(...outdatedPodNotes(namespace, held));
     // The rest of the way may lie where the caller cannot look.
     const hidden = node.causes.some(({ to }) => to.fromGate) || status?.cycleLeavesNamespace;
@@ -174,13 +184,9 @@ export class Tracer {
 
   /** Says whether its controller lacks pods because they are refused, or were. */
   private async fillRefused(node: Node, namespace: string, place: Place, self: Workload): Promise<boolean> {
-    const top = topOf(place.lineage(place.workloads.get(self.uid)?.workload ?? self).chain);
-    const memory = storedMemory(place.statuses.get(top.uid)?.status);
-    const missing = missingPods(namespace, top, place.children.get(top.uid) ?? [], memory).filter(({ chain }) =>
-      chain.some(({ uid }) => uid === self.uid),
-    );
+    const { missing, refused } = lackedPods(namespace, place, self);
     const results = await this.inspector.ofMissing(missing);
-    const maker = missing.find(({ revision = "" }) => memory.get("refused", revision))?.chain[1];
+    const maker = refused[0]?.chain[1];
     if (results.some(isBlocked)) {
       Object.assign(node, { state: "refused", reason: "its new pods are refused" });
       this.link(node, namespace, results);
@@ -276,4 +282,14 @@ export class Tracer {
     if (runners.length === 0 && kind === "Pod" && selector && node.state === "waiting" && !place.partial)
       node.notes.push(`no workload makes pods with the labels ${formatSelector(selector)}`);
   }
+}
+
+/** The next pod of each of a workload's revisions that lacks pods, and those of them that the gate has refused. */
+function lackedPods(namespace: string, place: Place, self: Workload): { missing: Dependent[]; refused: Dependent[] } {
+  const top = topOf(place.lineage(place.workloads.get(self.uid)?.workload ?? self).chain);
+  const memory = storedMemory(place.statuses.get(top.uid)?.status);
+  const missing = missingPods(namespace, top, place.children.get(top.uid) ?? [], memory).filter(({ chain }) =>
+    chain.some(({ uid }) => uid === self.uid),
+  );
+  return { missing, refused: missing.filter(({ revision = "" }) => memory.get("refused", revision)) };
 }
