@@ -1,5 +1,3 @@
-import { Engine } from "../../engine/engine.ts";
-import { gatesAddresses } from "../../inspect/allow-list.ts";
 import { Snapshot } from "../../inspect/snapshot.ts";
 import { criticalPath } from "../../inspect/timeline/critical-path.ts";
 import { readTimeline } from "../../inspect/timeline/read.ts";
@@ -8,18 +6,14 @@ import { Tracer } from "../../inspect/why/tracer.ts";
 import { ReadCache } from "../../kube/read-cache.ts";
 import { EXIT, UsageError } from "../../util/errors.ts";
 import { exit } from "../child.ts";
-import { openCluster } from "../flags.ts";
-import { findWorkload, namespaceOf, readTarget } from "../target.ts";
+import { openTarget } from "../open-target.ts";
+import { findWorkload } from "../target.ts";
 import { print, printJson } from "../terminal.ts";
 import type { TimelineFlags } from "./timeline.ts";
 import { timelineJson, timelineLines } from "./timeline-text.ts";
 
 export async function timeline(args: readonly string[], flags: TimelineFlags): Promise<void> {
-  const target = readTarget(args, flags.allNamespaces ? "-A" : undefined);
-  const { client, namespace: current } = await openCluster(flags);
-  const engine = new Engine(client, { addresses: await gatesAddresses(client) });
-  const namespace = target ? namespaceOf(target, current) : current;
-  const scope = flags.allNamespaces ? undefined : namespace;
+  const { client, engine, target, namespace, scope } = await openTarget(args, flags);
   const workload = target && (await findWorkload(client, engine.types.discovery, namespace, target));
   if (target && !workload) throw new UsageError(`${target.text} is not a workload; name one, such as deployment/api`);
   // The graph and the times come from the same lists.

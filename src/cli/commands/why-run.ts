@@ -1,5 +1,3 @@
-import { Engine } from "../../engine/engine.ts";
-import { gatesAddresses } from "../../inspect/allow-list.ts";
 import { Snapshot, unlessHidden } from "../../inspect/snapshot.ts";
 import { toDot, toMermaid } from "../../inspect/why/diagrams.ts";
 import { isStuck, type Node, toJson } from "../../inspect/why/graph.ts";
@@ -7,19 +5,15 @@ import { Tracer } from "../../inspect/why/tracer.ts";
 import type { Workload } from "../../policy/workload.ts";
 import { EXIT, UsageError } from "../../util/errors.ts";
 import { exit } from "../child.ts";
-import { openCluster } from "../flags.ts";
-import { findOperator, findWorkload, namespaceOf, readTarget } from "../target.ts";
+import { openTarget } from "../open-target.ts";
+import { findOperator, findWorkload } from "../target.ts";
 import { print, printJson } from "../terminal.ts";
 import type { WhyFlags } from "./why.ts";
 import { causeLines, treeLines } from "./why-text.ts";
 import { watchWhy } from "./why-watch.ts";
 
 export async function why(args: readonly string[], flags: WhyFlags): Promise<void> {
-  const target = readTarget(args, flags.allNamespaces ? "-A" : undefined);
-  const { client, namespace: current } = await openCluster(flags);
-  const engine = new Engine(client, { addresses: await gatesAddresses(client) });
-  const namespace = target ? namespaceOf(target, current) : current;
-  const scope = flags.allNamespaces ? undefined : namespace;
+  const { client, engine, target, namespace, scope } = await openTarget(args, flags);
   let seenOnce = false;
 
   const look = async (): Promise<Node[]> => {
