@@ -2,10 +2,10 @@ import { RESTORED } from "../api/keys.ts";
 import { templatePath } from "../api/kinds.ts";
 import { cachedResult, type LiveOptions, liveResult } from "../engine/checks.ts";
 import type { Deps } from "../engine/deps.ts";
-import { anyCold, type BindingResult, isCold } from "../policy/binding-result.ts";
+import { anyCold, type BindingResult } from "../policy/binding-result.ts";
 import { recordOf } from "../policy/bindings.ts";
 import { type Decision, decide, isBlocked } from "../policy/decide.ts";
-import type { Finding } from "../policy/finding.ts";
+import { type Finding, isCold } from "../policy/finding.ts";
 import type { Pod } from "../policy/pod.ts";
 import { isPolicy } from "../policy/requirement.ts";
 import { before } from "../util/timing.ts";
@@ -20,7 +20,7 @@ import type { WaitingRoom } from "./waiting-room.ts";
 /** The longest that live reads may take. A controller's worker has other workloads to see to. */
 const PATIENCE_MS = { user: 8000, operator: 2000, controller: 2000 };
 /** kubectl and Helm try eleven times, so a request that was not kept open is told to stay away for longer. */
-const RETRY_SECONDS = { waited: 1, turnedAway: 10 };
+const RETRY_SECONDS = { soon: 1, turnedAway: 10 };
 
 /** Judges workloads and pods by their needs. */
 export class WorkloadJudge {
@@ -147,8 +147,8 @@ export class WorkloadJudge {
     const { title } = situation;
     const advice = adviceFor(subject, results, policies.all);
     if (outcome === "refuse") return { outcome: "refused", mode, title, message, warnings: advice };
-    if (outcome === "delay") {
-      const retryAfterSeconds = waits ? RETRY_SECONDS.waited : RETRY_SECONDS.turnedAway;
+    if (outcome !== "admit") {
+      const retryAfterSeconds = waits || outcome === "retry" ? RETRY_SECONDS.soon : RETRY_SECONDS.turnedAway;
       return { outcome: "retry", mode, title, message, warnings: advice, retryAfterSeconds };
     }
 

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { hostPort } from "../needs/address.ts";
 import type { Address } from "../needs/need.ts";
-import { before } from "../util/timing.ts";
 import type { Interest } from "./caches.ts";
 import type { Outcome } from "./reader.ts";
 
@@ -9,10 +8,8 @@ import type { Outcome } from "./reader.ts";
 const TICK_MS = 250;
 const WAITED_MS = 750;
 const IDLE_MS = 10_000;
-/** A live look takes a result of this age as it is. */
+/** A failure that is older than this is no ground for a final refusal. */
 const FRESH_MS = 2000;
-/** How long after a probe began a request may still wait for it. Without this, `reject` would refuse every first apply. */
-const GRACE_MS = 500;
 
 export const UNANSWERED: Outcome = {
   state: "unknown",
@@ -25,9 +22,12 @@ interface Probe {
   outcome: Outcome;
   subscribers: Set<Pick<Interest, "wake" | "isWaiting">>;
   startedAt: number;
-  /** How long the last probe took. */
-  tookMs: number;
-  running?: Promise<Outcome>;
+  answeredAt: number;
+  /** When a request last found it unmet. Its sender is likely to try again, and so counts as waiting. */
+  refusedAt: number;
+  running?: boolean;
+  /** A request found `outcome` too old, and the probe that it started has yet to answer. */
+  outdated?: boolean;
 }
 
 export function addressKey(address: Address): string {
@@ -61,13 +61,16 @@ export class AddressProbes {
     return probe.outcome;
   }
 
-  /** For an admission or a release. It renews an old result, but never waits for an address that was slow last time. */
-  async recent(address: Address): Promise<Outcome> {
+  /** For an admission or a release, which never waits for a probe. An old result is renewed, and an old failure is cold. */
+  recent(address: Address): Outcome {
     const probe = this.probeOf(address);
-    if (Date.now() - probe.startedAt >= (probe.outcome.state === "ready" ? FRESH_MS : WAITED_MS)) void this.run(probe);
-    const until = probe.startedAt + GRACE_MS;
-    if (probe.running && probe.tookMs < GRACE_MS && until > Date.now()) await before(until, probe.running);
-    return probe.outcome;
+    const [now, ready] = [Date.now(), probe.outcome.state === "ready"];
+    if (now - probe.startedAt >= (ready ? FRESH_MS : WAITED_MS)) this.run(probe);
+    if (ready) return probe.outcome;
+    const idle = !isRetried(probe) && !isWaitedFor(probe);
+    probe.outdated ||= idle && now - probe.answeredAt >= FRESH_MS && !probe.outcome.obstacle;
+    probe.refusedAt = now;
+    return probe.outdated ? { ...probe.outcome, obstacle: "cold" } : probe.outcome;
   }
 
   stop(): void {
@@ -80,11 +83,12 @@ export class AddressProbes {
     const key = addressKey(address);
     const known = this.probes.get(key);
     if (known) return known;
-    const probe: Probe = { address, outcome: UNANSWERED, subscribers: new Set(), startedAt: 0, tookMs: 0 };
+    const times = { startedAt: 0, answeredAt: 0, refusedAt: 0 };
+    const probe: Probe = { address, outcome: UNANSWERED, subscribers: new Set(), ...times };
     if (this.stopped) return probe;
     this.probes.set(key, probe);
     this.ticker ??= setInterval(() => this.tick(), TICK_MS).unref();
-    void this.run(probe);
+    this.run(probe);
     return probe;
   }
 
@@ -94,22 +98,24 @@ export class AddressProbes {
       if (probe.running || age < WAITED_MS) continue;
       if (probe.subscribers.size === 0) {
         if (age >= FRESH_MS) this.probes.delete(key);
-      } else if (age >= IDLE_MS || isWaitedFor(probe)) void this.run(probe);
+      } else if (age >= IDLE_MS || isRetried(probe) || isWaitedFor(probe)) this.run(probe);
     }
   }
 
-  private run(probe: Probe): Promise<Outcome> {
-    if (probe.running) return probe.running;
-    probe.startedAt = Date.now();
-    return (probe.running = this.dial(probe.address).then((outcome) => {
-      probe.running = undefined;
-      probe.tookMs = Date.now() - probe.startedAt;
-      if (isDeepStrictEqual(outcome, probe.outcome)) return outcome;
+  private run(probe: Probe): void {
+    if (probe.running) return;
+    Object.assign(probe, { running: true, startedAt: Date.now() });
+    void this.dial(probe.address).then((outcome) => {
+      Object.assign(probe, { running: false, outdated: false, answeredAt: Date.now() });
+      if (isDeepStrictEqual(outcome, probe.outcome)) return;
       probe.outcome = outcome;
       for (const { wake } of [...probe.subscribers]) wake();
-      return outcome;
-    }));
+    });
   }
+}
+
+function isRetried({ outcome, refusedAt }: Probe): boolean {
+  return outcome.state !== "ready" && Date.now() - refusedAt < IDLE_MS;
 }
 
 function isWaitedFor({ subscribers }: Probe): boolean {

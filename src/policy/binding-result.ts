@@ -1,5 +1,5 @@
 import type { Binding } from "./bindings.ts";
-import { type Finding, unmetOf } from "./finding.ts";
+import { type Finding, isCold, unmetOf } from "./finding.ts";
 import { withoutProvided } from "./providers.ts";
 import { isPolicy } from "./requirement.ts";
 
@@ -18,10 +18,6 @@ export function resultOf(binding: Binding, findings: readonly Finding[]): Bindin
   const all = unmetOf(findings);
   const unmet = all.length > 0 && isPolicy(requirement) ? withoutProvided(all, namespace, chain) : all;
   return { binding, requirement, action, findings, unmet };
-}
-
-export function isCold({ obstacle }: Finding): boolean {
-  return obstacle === "cold";
 }
 
 /** Whether a cache that these results rest on has yet to be read. */

@@ -1,5 +1,5 @@
 import { printable } from "../util/text.ts";
-import { describe, type Finding } from "./finding.ts";
+import { describe, type Finding, isCold } from "./finding.ts";
 import { isPolicy, type Mode, type Requirement } from "./requirement.ts";
 import { unmetWarnings } from "./unmet-warnings.ts";
 
@@ -18,6 +18,8 @@ export interface Situation {
   gateable: boolean;
   /** A backup tool is creating it, or so its label says. A pod must also be gateable. */
   restored?: boolean;
+  /** Its sender may lift a policy's hold. Looked up only for a restored added kind. */
+  mayRelease?: boolean;
 }
 
 /** What happens if something is unmet. A `notice` tells whoever applies a workload what its pods will meet. */
@@ -56,10 +58,11 @@ export interface Judged {
 }
 
 export interface Decision {
-  outcome: "admit" | "refuse" | "delay";
+  /** `retry` is a refusal that rests only on probes which have yet to answer. */
+  outcome: "admit" | "refuse" | "retry" | "delay";
   /** The mode that had the last word. */
   mode?: Mode;
-  /** For `refuse` and `delay`: everything that is unmet, from every source. */
+  /** Unless admitted: everything that is unmet, from every source. */
   message?: string;
   /** The sources that hold an admitted pod. */
   heldBy: string[];
@@ -100,6 +103,14 @@ function refuses({ requirement, action, unmet }: Judged, { madeBy, restored }: S
   return action === "refuse" || (malformed && !restored && requirement.mode !== "warn" && !requirement.ownerless);
 }
 
+/** kubectl and Helm repeat a request that is told to retry. A controller would sleep on it, and has a backoff of its own. */
+function refusalOf(blocked: readonly Judged[], situation: Situation): "refuse" | "retry" {
+  const final = blocked.some(
+    (source) => refuses(source, situation) && (source.requirement.errors.length > 0 || !source.unmet.every(isCold)),
+  );
+  return final || situation.madeBy !== "user" ? "refuse" : "retry";
+}
+
 /** The mode changes the delivery, never the finding. */
 export function decide(judged: readonly Judged[], situation: Situation): Decision {
   const blocked = judged.filter(isBlocked);
@@ -111,7 +122,8 @@ export function decide(judged: readonly Judged[], situation: Situation): Decisio
   if (stop) {
     const lines = blocked.flatMap(problemsOf).map((line) => `  - ${line}`);
     const message = [headline(stop, situation), ...lines, ...notesOf(blocked)].join("\n");
-    return { outcome: refusal ? "refuse" : "delay", mode, message, heldBy: [], warnings: [], overlooked: [] };
+    const outcome = refusal ? refusalOf(blocked, situation) : "delay";
+    return { outcome, mode, message, heldBy: [], warnings: [], overlooked: [] };
   }
   return {
     outcome: "admit",

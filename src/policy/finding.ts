@@ -23,6 +23,11 @@ export interface Finding {
 
 const isUnmet = ({ state }: Finding): boolean => state !== "ready";
 
+/** Its cache has yet to be read, or its address to answer. */
+export function isCold({ obstacle }: Finding): boolean {
+  return obstacle === "cold";
+}
+
 /** The findings that are not ready, with NeedSets opened up. */
 export function unmetOf(findings: readonly Finding[]): Finding[] {
   return findings.some(isUnmet) ? leavesOf(findings).filter(isUnmet) : [];

@@ -1,5 +1,5 @@
 import type { Judged, Situation } from "./decide.ts";
-import { describe, type Finding } from "./finding.ts";
+import { describe, type Finding, isCold } from "./finding.ts";
 import { isPolicy } from "./requirement.ts";
 
 /** The API server allows 4,096 characters of warnings in all. The rest is left for advice. */
@@ -56,10 +56,11 @@ function linesOf(blocked: readonly Judged[], situation: Situation, passed: Wordi
   return [...[...holds].map(([lead, sources]) => `${lead} ${sources.join("; ")}`), ...lines];
 }
 
-function leadOf({ requirement: { mode }, action }: Judged, { title, kind, restored }: Situation): string {
+function leadOf({ requirement: { mode }, action, unmet }: Judged, { title, kind, restored }: Situation): string {
   if (action === "hold") return `${title} is held for`;
   if (action === "warn" && mode !== "warn")
     return restored ? `${title} is admitted as restored, and needs` : `${title} would be delayed for`;
   if (action === "warn" || kind === "Pod") return `${title} needs`;
-  return `new pods of ${title} will be ${mode === "reject-pods" ? "refused" : "held"} for`;
+  const certain = unmet.length === 0 || !unmet.every(isCold);
+  return `new pods of ${title} ${certain ? "will" : "may"} be ${mode === "reject-pods" ? "refused" : "held"} for`;
 }

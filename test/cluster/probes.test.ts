@@ -8,6 +8,7 @@ import {
   eventually,
   isHeld,
   isReady,
+  kubectl,
   kubeneeds,
   namespace,
   pod,
@@ -49,7 +50,7 @@ test.concurrent("every mode acts on an address", async () => {
   const [ns, open, shut] = await Promise.all([namespace(), listener(), closedPort()]);
   const needs = `tcp/${shut.address}`;
   const line = `${needs}: waiting (connection refused)`;
-  // A loaded machine may miss the half second that a first request waits.
+  // This client does not repeat a 429, which is the answer until a replica's first probe is back.
   await eventually(async () => {
     expect((await tryCreate(pod(ns, "a", { needs, mode: "reject" }))).message).toContain(line);
     expect((await tryCreate(pod(ns, "b", { needs: `tcp/${open.address}`, mode: "reject" }))).code).toBe(201);
@@ -63,6 +64,28 @@ test.concurrent("every mode acts on an address", async () => {
   await untilCondition(await create(pod(ns, "f", { needs })), { message: expect.stringContaining(line) });
   await shut.open();
   expect(await delayed).toMatchObject({ code: 201 });
+});
+
+test.concurrent("a first apply under reject passes if the port is open, and says why if it is not", async () => {
+  const [ns, open, shut] = await Promise.all([namespace(), listener(), closedPort()]);
+  const first = ({ address, port }) =>
+    kubectl("apply -f -", { input: JSON.stringify(pod(ns, `p${port}`, { needs: `tcp/${address}`, mode: "reject" })) });
+  expect(await Promise.all([first(open), first(shut)])).toMatchObject([
+    { code: 0 },
+    { code: 1, stderr: expect.stringMatching(/Forbidden[^]*connection refused/) },
+  ]);
+});
+
+test.concurrent("no mode waits for a probe that hangs", async () => {
+  const [ns, silent] = await Promise.all([namespace(), listener()]);
+  const needing = (mode) => ({ needs: `http://${silent.address}/${mode}`, mode });
+  const unanswered = expect.stringContaining("unknown (its first probe has not answered yet)");
+  expect(await tryCreate(pod(ns, "a", needing("reject")))).toMatchObject({ code: 429, message: unanswered });
+  expect(await tryCreate(pod(ns, "b", needing("warn")))).toMatchObject({ code: 201, warnings: [unanswered] });
+  expect(await tryCreate(deployment(ns, "c", needing("hold")))).toMatchObject({
+    code: 201,
+    warnings: [expect.stringContaining("new pods of deployment/c may be held for")],
+  });
 });
 
 test.concurrent("an address outside the allow-list is refused with the line to add, and never dialled", async () => {

@@ -43,7 +43,9 @@ async function hanging(bench: Bench): Promise<Result> {
     await bench.tryCreate(pod(namespace, "probe", { needs, mode: "reject" }), { dryRun: true });
     return performance.now() - began;
   };
-  const [first, slow, quick] = [await timed(silent), [] as number[], [] as number[]];
+  await timed(await closedPort());
+  const [first, firstClosed] = [await timed(silent), await timed(closed)];
+  const [slow, quick]: number[][] = [[], []];
   for (let index = 0; index < 200; index++) {
     slow.push(await timed(silent));
     quick.push(await timed(closed));
@@ -51,7 +53,7 @@ async function hanging(bench: Bench): Promise<Result> {
   const ratio = median(slow) / median(quick);
   return {
     measure: "A refusal that names 16 URLs that hang, median",
-    seen: `${ms(median(slow))}; 16 that refuse ${ms(median(quick))} (${times(ratio)}); the first ${ms(first)}`,
+    seen: `${ms(median(slow))}; 16 that refuse ${ms(median(quick))} (${times(ratio)}); the first of each ${ms(first)} and ${ms(firstClosed)}`,
     target: "within 1.5x",
     met: ratio <= 1.5,
   };

@@ -26,15 +26,7 @@ function setUp(takesMs = 1) {
     });
     return follower;
   };
-  /** The outcome, and how long a request waited for it on the fake clock. */
-  const ask = async () => {
-    const start = Date.now();
-    let answer: [Outcome, number] | undefined;
-    void probes.recent(DB).then((outcome) => (answer = [outcome, Date.now() - start]));
-    for (await pass(0); !answer;) await pass(1);
-    return answer;
-  };
-  return { peer, probes, follow, ask };
+  return { peer, probes, follow, ask: () => probes.recent(DB) };
 }
 
 const pass = (ms: number) => jest.advanceTimersByTimeAsync(ms);
@@ -62,22 +54,35 @@ test("an address that nobody waits for is probed slowly, and dropped once nobody
   expect([peer.dials, probes.size]).toEqual([5, 0]);
 });
 
-test("a request renews an old result, and a flood of requests adds no probes", async () => {
+test("a request renews an old failure, which is cold meanwhile, and a flood of requests adds no probes", async () => {
   const { peer, follow, ask } = setUp();
   follow(false);
   await pass(5000);
   peer.outcome = OPEN;
-  expect(await ask()).toEqual([OPEN, 1]);
-  for (let turn = 0; turn < 100; turn++) expect(await ask()).toEqual([OPEN, 0]);
+  for (let turn = 0; turn < 100; turn++) expect(ask()).toEqual({ ...SHUT, obstacle: "cold" });
+  await pass(1);
+  for (let turn = 0; turn < 100; turn++) expect(ask()).toEqual(OPEN);
   expect(peer.dials).toBe(2);
 });
 
-test("an address that hangs costs its first request half a second, and later ones nothing", async () => {
-  const { peer, follow, ask } = setUp(5000);
-  follow(true);
-  expect(await ask()).toEqual([UNANSWERED, 500]);
-  expect(await ask()).toEqual([UNANSWERED, 0]);
-  await pass(4750);
-  expect(await ask()).toEqual([SHUT, 0]);
-  expect(peer.dials).toBe(2);
+test("after a refusal the address is probed every second for ten, so the next apply finds it current", async () => {
+  const { peer, follow, ask } = setUp();
+  follow(false);
+  await pass(1);
+  expect(ask()).toEqual(SHUT);
+  await pass(5000);
+  expect(ask()).toEqual(SHUT);
+  await pass(12_000);
+  const dials = peer.dials;
+  expect(dials).toBeGreaterThan(15);
+  await pass(7000);
+  expect(peer.dials).toBe(dials);
+});
+
+test("an address that hangs is cold until its first probe gives up, and never again while it is asked about", async () => {
+  const { follow, ask } = setUp(5000);
+  follow(false);
+  const answers = [];
+  for (let second = 0; second < 30; second++, await pass(1000)) answers.push(ask());
+  expect(answers).toEqual([...Array(5).fill(UNANSWERED), ...Array(25).fill(SHUT)]);
 });

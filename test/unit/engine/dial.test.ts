@@ -1,6 +1,8 @@
+import { once } from "node:events";
 import { createServer as httpServer, type RequestListener } from "node:http";
 import { createServer as httpsServer } from "node:https";
 import { createServer } from "node:net";
+import { Worker } from "node:worker_threads";
 import { dial } from "../../../src/engine/dial.ts";
 import { Resolver } from "../../../src/engine/resolver.ts";
 import { addressNeed } from "../../../src/needs/address.ts";
@@ -57,18 +59,39 @@ test("the request is a bare GET, and a redirect is not followed", async () => {
 });
 
 test("an endless body is not read", async () => {
+  let sent = 0;
   const server = await serving((_, response) => {
-    const more = () => response.write(Buffer.alloc(1 << 16), (error) => error || setImmediate(more));
+    const more = () =>
+      response.write(Buffer.alloc(1 << 16), (error) => error || ((sent += 1 << 16), setImmediate(more)));
     more();
   });
   expect(await probed(`http://${server.address}`)).toBe("ready: answers 200");
   await eventually(() => expect(server.openSockets()).toBe(0));
+  // No more than the kernel's socket buffers can take.
+  expect(sent).toBeLessThan(16 << 20);
 });
 
 test.each(["http", "https"])("a peer that never answers %s is left at the limit", async (scheme) => {
   const server = await listener();
   expect(await probed(`${scheme}://${server.address}`, { answerMs: 100 })).toMatch(/^waiting: no answer: .*timed out/);
   await eventually(() => expect([server.connections(), server.openSockets()]).toEqual([1, 0]));
+});
+
+test("a port whose handshake never completes is left at the limit", async () => {
+  // A listener that never accepts: once its backlog is full, the kernel drops further SYNs.
+  const script = `const server = require("node:net").createServer().listen(0, "127.0.0.1", 1, () => {
+    require("node:worker_threads").parentPort.postMessage(server.address().port);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20_000);
+  })`;
+  const worker = new Worker(script, { eval: true });
+  const [port] = await once(worker, "message");
+  const limits = { ...LIMITS, connectMs: 100 };
+  await eventually(async () =>
+    expect(seen(await dial(addressNeed(`tcp/127.0.0.1:${port}`)!, LOOPBACK, { limits }))).toBe(
+      "no answer: the connection timed out",
+    ),
+  );
+  await worker.terminate();
 });
 
 test("headers that trickle in do not extend the limit", async () => {

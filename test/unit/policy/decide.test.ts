@@ -37,6 +37,26 @@ function decided(situation, ...sources) {
   );
 }
 
+const cold = { ...unmet("tcp/db:5432", "unknown"), obstacle: "cold" };
+
+test.each([
+  ["alone", workload, "retry", [requirement("reject"), cold]],
+  [
+    "beside a source that only holds",
+    workload,
+    "retry",
+    [requirement("reject"), cold],
+    [requirement("hold"), unmet("a")],
+  ],
+  ["beside an unmet need", workload, "refuse", [requirement("reject"), cold, unmet("a")]],
+  ["beside another refusal", workload, "refuse", [requirement("reject"), cold], [requirement("reject"), unmet("a")]],
+  ["in a malformed declaration", workload, "refuse", [requirement("reject", { errors: ["bad"] }), cold]],
+  ["for a controller's pod", { ...pod, madeBy: "controller" }, "refuse", [requirement("reject-pods"), cold]],
+  ["for an operator", { ...workload, madeBy: "operator" }, "refuse", [requirement("reject"), cold]],
+])("a probe that has yet to answer, %s", (_name, situation, outcome, ...sources) => {
+  expect(decided(situation, ...sources)).toMatchObject({ outcome, message: expect.stringContaining("tcp/db:5432") });
+});
+
 test.each([
   //                                                         hold, delay, reject, reject-pods, warn
   ["a workload", workload, {}, "notice delay refuse notice warn"],
