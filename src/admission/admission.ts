@@ -3,7 +3,8 @@ import type { Deps } from "../engine/deps.ts";
 import { modeFor } from "../policy/decide.ts";
 import { isMirrorPod } from "../policy/makers.ts";
 import { declarationOf, type ExtraKind } from "../policy/workload.ts";
-import { markerPatch } from "./marker.ts";
+import { inheritsMarker, markerPatch } from "./marker.ts";
+import { mayReleaseHolds } from "./may-release.ts";
 import { OwnKinds } from "./own-kinds.ts";
 import { type AdmissionRequest, ADMITTED, type Call, type Reply } from "./review.ts";
 import { type Subject, subjectOf } from "./subject.ts";
@@ -44,15 +45,25 @@ export class Admission {
       namespace && !this.options.excludedNamespaces.includes(namespace) && subjectOf(request, this.options.extraKinds);
     if (!subject || isMirrorPod(subject.user, object)) return ADMITTED;
     const { situation } = subject;
-    if (situation.kind !== "Pod" && situation.madeBy === "controller")
-      return call.phase === "mutate" ? this.suspend(subject, call, ADMITTED) : ADMITTED;
+    if (situation.kind !== "Pod" && situation.madeBy === "controller") {
+      if (call.phase !== "mutate") return ADMITTED;
+      const marked = inheritsMarker(subject.self) ? { patch: markerPatch(object, subject.old) } : {};
+      return this.suspend(subject, call, { ...ADMITTED, ...marked });
+    }
     if (situation.kind !== "Pod" && call.phase === "mutate")
       return situation.extraKind ? ADMITTED : this.mark(subject, call);
     return this.judge(subject, call);
   }
 
   private judge(subject: Subject, call: Call): Reply | Promise<Reply> {
-    return subject.templateChanged || subject.declarationChanged ? this.workloads.judge(subject, call) : ADMITTED;
+    if (!subject.templateChanged && !subject.declarationChanged) return ADMITTED;
+    const { restored, extraKind } = subject.situation;
+    return restored && extraKind ? this.judgeRestored(subject, call) : this.workloads.judge(subject, call);
+  }
+
+  private async judgeRestored(subject: Subject, call: Call): Promise<Reply> {
+    const mayRelease = await mayReleaseHolds(this.deps.client, subject);
+    return this.workloads.judge({ ...subject, situation: { ...subject.situation, mayRelease } }, call);
   }
 
   /** A workload under `warn` is judged here too: its one entry is a mutating one. */

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { INHERITED, MODE, NEEDS } from "../api/keys.ts";
-import { templatePath } from "../api/kinds.ts";
+import { JOB_TEMPLATE, templatePath } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
 import { checksPods } from "../policy/requirement.ts";
 import { at, controllerOf, declarationOf, type Template, type Workload, workloadOf } from "../policy/workload.ts";
@@ -12,64 +12,85 @@ import type { Patch } from "./review.ts";
  * Pods that are never checked get no marker, so they start even while the gate is down.
  */
 export function wantsMarker(workload: Workload): boolean {
+  if (inheritsMarker(workload)) return true;
   const declaration = workload.outer && declarationOf([workload]);
   if (!declaration) return false;
   return checksPods(declaration) || Boolean(workload.inner?.[NEEDS]?.trim() && !workload.inner[MODE]?.trim());
 }
 
-const PLACES = ["annotations", "labels"] as const;
-type Place = (typeof PLACES)[number];
+/** A Job whose CronJob keeps the marker on its job template. */
+export function inheritsMarker({ kind, labels }: Workload): boolean {
+  return kind === "Job" && labels?.[INHERITED] !== undefined;
+}
+
+/** The maps that can hold the marker. A CronJob's Jobs get `jobLabels`, and are marked as they are made. */
+type Place = "annotations" | "labels" | "jobLabels";
 /** The marker's value in each map that has it. */
 type Markers = Partial<Record<Place, string>>;
 
-function markersOf(template: Template | undefined): Markers | undefined {
-  const [annotations, labels] = PLACES.map((place) => template?.metadata?.[place]?.[INHERITED]);
-  return (annotations ?? labels) === undefined ? undefined : { annotations, labels };
+/** The path of each place that this kind has, the best first. */
+function placesOf({ kind = "" }: KubeObject): [Place, string[]][] {
+  const metadata = [...templatePath(kind), "metadata"];
+  const places: [Place, string[]][] = [
+    ["annotations", [...metadata, "annotations"]],
+    ["labels", [...metadata, "labels"]],
+    ["jobLabels", [...JOB_TEMPLATE, "metadata", "labels"]],
+  ];
+  return kind === "CronJob" ? places : places.slice(0, -1);
 }
 
-function unmarked(template: Template): Template {
-  const [annotations, labels] = PLACES.map((place) => ({ ...template.metadata?.[place], [INHERITED]: "" }));
-  return { ...template, metadata: { ...template.metadata, annotations, labels } };
+function markersOf(object: KubeObject): Markers | undefined {
+  const values = placesOf(object).map(([place, path]) => [place, at(object, [...path, INHERITED])]);
+  const markers = values.filter(([, value]) => value !== undefined);
+  return markers.length > 0 ? Object.fromEntries(markers) : undefined;
+}
+
+function unmarkedTemplate(object: KubeObject): Template {
+  const template = at(object, templatePath(object.kind ?? "")) as Template | undefined;
+  const { annotations, labels } = template?.metadata ?? {};
+  const blank = { [INHERITED]: "" };
+  const maps = { annotations: { ...annotations, ...blank }, labels: { ...labels, ...blank } };
+  return { ...template, metadata: { ...template?.metadata, ...maps } };
 }
 
 /** The marker comes or goes only on create, or when the template changes anyway. It never causes a rollout. */
 export function markerPatch(object: KubeObject, old: KubeObject | undefined): Patch {
   // The Deployment controller finds its ReplicaSets by comparing templates.
   if (object.kind === "ReplicaSet" && controllerOf(object)) return [];
-  const path = templatePath(object.kind ?? "");
-  const [now, was] = [object, old].map((each) => at(each, path) as Template | undefined);
-  if (!now) return [];
-  const wanted = markersFor(object, now, old && (was ?? {}));
-  return PLACES.flatMap((place) => setEntries(object, [...path, "metadata", place], { [INHERITED]: wanted?.[place] }));
+  if (!at(object, templatePath(object.kind ?? ""))) return [];
+  const wanted = markersFor(object, old && { ...old, kind: object.kind });
+  return placesOf(object).flatMap(([place, path]) => setEntries(object, path, { [INHERITED]: wanted?.[place] }));
 }
 
-function markersFor(object: KubeObject, now: Template, was: Template | undefined): Markers | undefined {
-  const [markers, former] = [markersOf(now), markersOf(was)];
+function markersFor(object: KubeObject, old: KubeObject | undefined): Markers | undefined {
+  const [markers, former] = [markersOf(object), old && markersOf(old)];
   // A Job's template is immutable, so an update can only get back the marker that it dropped.
-  if (was && object.kind === "Job") return markers ?? former;
+  if (old && object.kind === "Job") return markers ?? former;
   // `kubectl replace` drops the marker. It also drops what other webhooks added, so the first call may have taken
   // this for a change and added a marker, which the second call must take back.
-  if (was && isDeepStrictEqual(unmarked(now), unmarked(was))) {
-    const kept = PLACES.filter((place) => former?.[place] !== undefined);
+  if (old && isDeepStrictEqual(unmarkedTemplate(object), unmarkedTemplate(old))) {
+    const kept = Object.keys(former ?? {}) as Place[];
     return Object.fromEntries(kept.map((place) => [place, markers?.[place] ?? former?.[place]]));
   }
-  if (wantsMarker(workloadOf(object)))
-    return markers ?? { [mayDropAnnotations(object) ? "labels" : "annotations"]: "true" };
+  if (wantsMarker(workloadOf(object))) return markers ?? { [lastingPlace(object)]: "true" };
   // A Job made by hand from a CronJob has a marker, and no declaration of its own.
-  return was ? undefined : markers;
+  return old ? undefined : markers;
 }
 
 /**
- * A client-side apply sends an empty `annotations:` as null, which deletes the whole map at every re-apply. With the gate
- * down nothing would put the marker back, so on such a template it is a label.
+ * A client-side apply sends an empty `annotations:` or `labels:` as null, which deletes the whole map at every re-apply.
+ * With the gate down nothing would put the marker back, so it goes in the first map that no apply deletes.
  */
-function mayDropAnnotations(object: KubeObject): boolean {
-  const path = [...templatePath(object.kind ?? ""), "metadata", "annotations"];
+function lastingPlace(object: KubeObject): Place {
   const { annotations, managedFields } = object.metadata ?? {};
-  if (at(lastApplied(object), path) === null) return true;
-  // Helm leaves no record of what it rendered, so any template with no annotations may have come from an empty key.
+  // Helm leaves no record of what it rendered, so any map that is absent may have come from an empty key.
   const serverSide = Array.isArray(managedFields) && managedFields.some((entry) => entry?.operation === "Apply");
-  return annotations?.["meta.helm.sh/release-name"] !== undefined && !serverSide && !at(object, path);
+  const byHelm = annotations?.["meta.helm.sh/release-name"] !== undefined && !serverSide;
+  const applied = lastApplied(object);
+  const mayBeDeleted = (path: string[]): boolean =>
+    (byHelm && !at(object, path)) || path.some((_, index) => at(applied, path.slice(0, index + 1)) === null);
+  const places = placesOf(object);
+  return (places.find(([, path]) => !mayBeDeleted(path)) ?? places.at(-1))?.[0] ?? "annotations";
 }
 
 function lastApplied({ metadata }: KubeObject): unknown {

@@ -4,7 +4,9 @@ import { controllerOf, type Workload } from "./workload.ts";
 
 export interface User {
   username?: string;
+  uid?: string;
   groups?: readonly string[];
+  extra?: Record<string, readonly string[]>;
 }
 
 /** The users that the workload controllers act as, with and without `--use-service-account-credentials`. */

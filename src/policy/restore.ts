@@ -26,7 +26,7 @@ export function holdsInstead(requirement: Requirement, { podLabels }: Workload):
 /** What `action` becomes because of a restore. `policy` is absent for a workload's own annotations. */
 export function afterRestore(
   action: Action | undefined,
-  { kind, extraKind, restored, madeBy, gateable }: Omit<Situation, "title">,
+  { kind, extraKind, restored, mayRelease, madeBy, gateable }: Omit<Situation, "title">,
   self: Workload,
   policy: Policy | undefined,
 ): Action | undefined {
@@ -34,7 +34,8 @@ export function afterRestore(
   if (kind === "Pod" && madeBy === "controller" && deferred) return gateable ? "hold" : "refuse";
   if (!restored || (action !== "refuse" && action !== "delay")) return action;
   if (kind === "Pod") return "hold";
-  // An added kind's pods cannot be told apart, so only a policy for all pods still stops them.
-  if (!policy || (extraKind && policy.kinds.includes("Pod"))) return "warn";
+  // An added kind's pods cannot be told apart, so only a policy for all pods still stops them. Past any other policy,
+  // the label counts only from someone who could lift its holds anyway.
+  if (!policy || (extraKind && (policy.kinds.includes("Pod") || mayRelease))) return "warn";
   return deferred && !extraKind ? "notice" : action;
 }

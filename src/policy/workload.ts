@@ -107,7 +107,9 @@ export function workloadOf(
     ...(kind === "Pod" && controller && !made && { operator: operatorIn(controller) }),
     outer: outer.length > 0 ? outer : undefined,
     inner: layerOf(template?.metadata?.annotations),
-    marked: (template?.metadata?.annotations?.[INHERITED] ?? template?.metadata?.labels?.[INHERITED]) !== undefined,
+    marked: [template?.metadata?.annotations, template?.metadata?.labels, jobTemplate?.metadata?.labels].some(
+      (map) => map?.[INHERITED] !== undefined,
+    ),
     images: containerImages(template?.spec),
   };
 }

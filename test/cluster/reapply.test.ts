@@ -4,14 +4,18 @@ import { MARKER } from "./support/admission.ts";
 import { DEPLOY_TOOLS, fluxDiff } from "./support/deploy-tools.ts";
 import {
   apply,
+  as,
   configMap,
   create,
+  eventually,
   get,
   isHeld,
   isReady,
   kubectl,
+  list,
   namespace,
   pod,
+  ref,
   sandbox,
   untilPods,
   workload,
@@ -32,6 +36,15 @@ function build(kind, ns, form, options) {
   return object;
 }
 
+/** Only a CronJob's pod template can do without labels. */
+const BARE = { "no-maps": { annotations: null, labels: null }, "no-metadata": null };
+
+function bareCronJob(ns, form, options) {
+  const object = workload("CronJob", ns, form, { needs, ...options });
+  templateOf(object).metadata = BARE[form];
+  return object;
+}
+
 const stateOf = (objects) =>
   Promise.all(objects.map((each) => get(each).then(({ metadata, spec }) => [metadata.name, spec])));
 
@@ -42,7 +55,11 @@ beforeAll(() =>
     TOOLS.map(async (tool) => {
       const ns = await namespace();
       const idle = (kind) => Object.keys(FORMS).map((form) => build(kind, ns, form, { replicas: 0, ...NO_PODS[kind] }));
-      const objects = [...KINDS.flatMap(idle), pod(ns, "held", { needs })];
+      const objects = [
+        ...KINDS.flatMap(idle),
+        ...Object.keys(BARE).map((form) => bareCronJob(ns, form)),
+        pod(ns, "held", { needs }),
+      ];
       await DEPLOY_TOOLS[tool](objects);
       releases[tool] = { objects, state: await stateOf(objects) };
     }),
@@ -80,6 +97,32 @@ describe("with the gate up", () => {
     await apply(configMap(ns, "a"));
     await untilPods(objects[0], isReady);
   });
+
+  test.concurrent(
+    "a marker on the job template holds a CronJob's pods, outlasts a replace, and goes with the needs",
+    async () => {
+      const ns = await namespace();
+      const object = bareCronJob(ns, "no-maps");
+      const jobLabels = async () => (await get(object)).spec.jobTemplate.metadata?.labels?.[MARKER];
+      await DEPLOY_TOOLS["kubectl apply"]([object]);
+      expect(await jobLabels()).toBe("true");
+      const { metadata, spec } = await get(object);
+      const ownerReferences = [
+        { apiVersion: "batch/v1", kind: "CronJob", name: metadata.name, uid: metadata.uid, controller: true },
+      ];
+      const job = { apiVersion: "batch/v1", kind: "Job", ...spec.jobTemplate };
+      job.metadata = { ...job.metadata, namespace: ns, name: "scheduled", ownerReferences };
+      await as("system:serviceaccount:kube-system:cronjob-controller").create(job);
+      expect(await kubectl(`create job now --from cronjob/no-maps -n ${ns}`)).toMatchObject({ code: 0 });
+      await eventually(async () => expect((await list(ref("v1", "Pod", ns))).map(isHeld)).toEqual([true, true]));
+
+      expect(await kubectl("replace -f -", { input: JSON.stringify(object) })).toMatchObject({ code: 0 });
+      expect(await jobLabels()).toBe("true");
+      await DEPLOY_TOOLS["kubectl apply"]([object]);
+      await DEPLOY_TOOLS["kubectl apply"]([bareCronJob(ns, "no-maps", { needs: undefined, image: "app:2" })]);
+      expect(await jobLabels()).toBeUndefined();
+    },
+  );
 
   test.concurrent.each(KINDS)("a %s gets back the annotation that an empty key deletes", async (kind) => {
     const [ns, options] = [await namespace(), { replicas: 0, ...NO_PODS[kind] }];

@@ -6,6 +6,7 @@ import { MARKER, untilNeed } from "./support/admission.ts";
 import {
   api,
   apply,
+  as,
   configMap,
   crd,
   deployment,
@@ -134,6 +135,31 @@ test.concurrent(
     const groupsOf = ({ metadata }) =>
       webhooks.find(({ name }) => name.startsWith(`create.${metadata.name}.`)).rules.flatMap((rule) => rule.apiGroups);
     expect([groupsOf(bare), groupsOf(grouped)]).toEqual([["apps"], [GROUP]]);
+  },
+);
+
+test.concurrent(
+  "a restored added kind passes a policy that would miss its pods, unless a tenant forged the label",
+  async () => {
+    const ns = await namespaceUnder(await enforce(policy({ needs: [needs], mode: "reject", kinds: ["Rollout"] })));
+    const restored = (name) => custom("Rollout", ns, name, { labels: { "velero.io/restore-name": "restore" } });
+    await apply({
+      ...ref("rbac.authorization.k8s.io/v1", "Role", ns, "rollouts"),
+      rules: [{ apiGroups: [GROUP], resources: ["rollouts"], verbs: ["create"] }],
+    });
+    const forger = as(unique("tenant"));
+    await apply({
+      ...ref("rbac.authorization.k8s.io/v1", "RoleBinding", ns, "rollouts"),
+      roleRef: { kind: "Role", name: "rollouts" },
+      subjects: [{ kind: "User", name: forger.user }],
+    });
+    await eventually(async () =>
+      expect((await forger.tryCreate(restored("forged"))).message).toContain("has unmet needs"),
+    );
+    expect(await tryCreate(restored("web"))).toMatchObject({
+      code: 201,
+      warnings: [expect.stringContaining("is admitted as restored, and needs configmap/a")],
+    });
   },
 );
 

@@ -8,7 +8,7 @@ even while the gate is down.
 - `[VALUE].exists(name, ...)` gives VALUE a name: matchConditions have no variables.
 
 A "shape" says where a kind keeps things, as CEL selectors: `template` leads to the pod template, and `outer` to the
-annotations outside it, innermost first. A Pod has no `template`.
+annotations outside it, innermost first. A Pod has no `template`, and a CronJob has a `job` template too.
 */}}
 
 {{/* Takes a shape. Lists the annotation maps outside the pod template that exist. */}}
@@ -87,7 +87,10 @@ object.metadata.?annotations["kubernetes.io/config.mirror"].hasValue() && "syste
 {{/* The tests that webhooks.yaml joins with &&. Each takes a shape. */}}
 
 {{- define "kubeneeds.when.newTemplate" -}}
-({{ include "kubeneeds.cel.newTemplate" . }})
+({{ include "kubeneeds.cel.newTemplate" . }}
+{{- with .job }}
+  || object{{ . }}.metadata.labels["kubeneeds.io/inherited"] != oldObject{{ . }}.metadata.labels["kubeneeds.io/inherited"]
+{{- end }})
 {{- end -}}
 
 {{- define "kubeneeds.when.changed" -}}
@@ -126,7 +129,7 @@ their own, from being held against their owner's mode.
 && {{ include "kubeneeds.cel.warns" . }}
 || (object{{ .template }}.metadata.annotations["kubeneeds.io/needs"].hasValue()
   && {{ include "kubeneeds.cel.declaresOutside" . }}
-  || oldObject != null && [?object{{ .template }}.metadata, ?oldObject{{ .template }}.metadata].exists(m,
+  || oldObject != null && [?object{{ .template }}.metadata, ?oldObject{{ .template }}.metadata{{ with .job }}, ?oldObject{{ . }}.metadata{{ end }}].exists(m,
     m.?annotations["kubeneeds.io/inherited"].or(m.?labels["kubeneeds.io/inherited"]).hasValue()))
 && !({{ include "kubeneeds.cel.needsMarker" . | indent 2 | trim }})
 {{- end -}}

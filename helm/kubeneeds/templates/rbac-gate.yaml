@@ -114,6 +114,12 @@ rules:
     resources: [{{ quote .resource }}]
     verbs: [get, list, watch]
   {{- end }}
+  {{- if .Values.extraKinds }}
+  # Asks whether whoever restores one of those kinds may lift a policy's hold.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  {{- end }}
   {{- with .Values.rbac.extraRules }}
   # rbac.extraRules
   {{- toYaml . | nindent 2 }}

@@ -27,17 +27,23 @@ metadata:
 
 {{- /*
 `decides` names the entry's matchCondition, and `when` lists its tests. They make one condition, since the API server
-evaluates every condition of an entry, while && stops at the first test that fails.
+evaluates every condition of an entry, while && stops at the first test that fails. Or `label` selects instead.
 */ -}}
 {{- define "kubeneeds.entry" -}}
 {{ include "kubeneeds.target" . }}
   namespaceSelector:
     matchExpressions:
       - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ include "kubeneeds.excludedNamespaces" .root }}}
+  {{- if .label }}
+  objectSelector:
+    matchExpressions:
+      - {key: {{ .label }}, operator: Exists}
+  {{- else }}
   matchConditions:
     - name: {{ .decides }}
       expression: |-
         {{- join "\n&& " .when | nindent 8 }}
+  {{- end }}
   failurePolicy: {{ ternary "Ignore" .root.Values.failurePolicy (default false .lenient) }}
   {{- if .reinvoke }}
   # Another webhook may change the template after this one has compared it.
@@ -60,7 +66,7 @@ evaluates every condition of an entry, while && stops at the first test that fai
 
 {{- $marked := list
   (dict "name" "workloads" "rules" (list $apps $jobs) "template" ".?spec.template" "outer" (list $own) "makers" (list $noController))
-  (dict "name" "cronjobs" "rules" (list $cronJobs) "template" ".?spec.jobTemplate.spec.template" "outer" (list ".?spec.jobTemplate.metadata.annotations" $own) "makers" list)
+  (dict "name" "cronjobs" "rules" (list $cronJobs) "template" ".?spec.jobTemplate.spec.template" "job" ".?spec.jobTemplate" "outer" (list ".?spec.jobTemplate.metadata.annotations" $own) "makers" list)
 -}}
 {{- $unmarked := list -}}
 {{- range $index, $kind := .Values.extraKinds -}}
@@ -83,8 +89,10 @@ webhooks:
   {{- $when = list (include "kubeneeds.when.lenient" .) (include "kubeneeds.when.changed" .) }}
   {{- include "kubeneeds.entry" (merge (dict "name" (printf "warn.%s" .name) "decides" "change-to-warn-of-or-marker-to-update" "when" (concat $when .makers) "lenient" true) $entry) | nindent 2 }}
   {{- end }}
-  # Suspends a Job whose pods would be held while its deadline runs. If this call fails, the pods are still checked.
+  # Marks a Job whose CronJob keeps the marker on its job template.
   {{- $newJobs := merge (dict "operations" (list "CREATE")) $jobs }}
+  {{- include "kubeneeds.entry" (dict "root" $ "name" "mark.jobs" "label" "kubeneeds.io/inherited" "path" "/mutate" "rules" (list $newJobs)) | nindent 2 }}
+  # Suspends a Job whose pods would be held while its deadline runs. If this call fails, the pods are still checked.
   {{- include "kubeneeds.entry" (dict "root" $ "name" "suspend.jobs" "decides" "job-with-a-deadline-and-needs" "path" "/mutate" "rules" (list $newJobs) "when" (list (include "kubeneeds.when.jobWithDeadline" .)) "lenient" true "reinvoke" true) | nindent 2 }}
   # Holds or refuses a new pod.
   {{- $when := list (include "kubeneeds.when.podChecked" $pod) $noMirrorPod }}

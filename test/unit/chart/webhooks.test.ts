@@ -10,7 +10,7 @@ test("the entries keep their names, which are in denials and audit keys", () => 
     entriesOf(defaults).map(({ name, failurePolicy }) => `${name.replace(".kubeneeds.io", "")} ${failurePolicy}`),
   ).toEqual([
     ...["mark.workloads Fail", "warn.workloads Ignore", "mark.cronjobs Fail", "warn.cronjobs Ignore"],
-    ...["suspend.jobs Ignore", "hold.pods Fail", "caller Ignore"],
+    ...["mark.jobs Fail", "suspend.jobs Ignore", "hold.pods Fail", "caller Ignore"],
     ...["workloads Fail", "cronjobs Fail", "pods Fail", "warn.pods Ignore", "configuration Fail"],
   ]);
 });
