@@ -1,10 +1,11 @@
 import { POLICIES } from "../api/resource.ts";
 import type { Deps } from "../engine/deps.ts";
+import { isAllowed, RELEASE_HOLDS } from "../kube/access.ts";
 import { modeFor } from "../policy/decide.ts";
 import { isMirrorPod } from "../policy/makers.ts";
 import { declarationOf, type ExtraKind } from "../policy/workload.ts";
+import { before } from "../util/timing.ts";
 import { inheritsMarker, markerPatch } from "./marker.ts";
-import { mayReleaseHolds } from "./may-release.ts";
 import { OwnKinds } from "./own-kinds.ts";
 import { type AdmissionRequest, ADMITTED, type Call, type Reply } from "./review.ts";
 import { type Subject, subjectOf } from "./subject.ts";
@@ -18,6 +19,7 @@ export interface AdmissionOptions {
   maxDelayed: number;
 }
 
+const ACCESS_MS = 2000;
 const OWN_KINDS = ["NeedsPolicy", "NeedSet", "ReadinessRule"];
 
 /** Sends each request to whatever judges it. The webhook entries filter first; what slips through is admitted here. */
@@ -62,7 +64,10 @@ export class Admission {
   }
 
   private async judgeRestored(subject: Subject, call: Call): Promise<Reply> {
-    const mayRelease = await mayReleaseHolds(this.deps.client, subject);
+    const { username: user, uid, groups, extra } = subject.user;
+    const attributes = { ...RELEASE_HOLDS, namespace: subject.namespace };
+    const asking = isAllowed(this.deps.client, attributes, { user, uid, groups, extra }).catch(() => false);
+    const mayRelease = await before(Math.min(call.deadline, Date.now() + ACCESS_MS), asking);
     return this.workloads.judge({ ...subject, situation: { ...subject.situation, mayRelease } }, call);
   }
 

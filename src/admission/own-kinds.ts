@@ -1,7 +1,8 @@
 import type { KubeObject } from "../api/object.ts";
-import { ACCESS_REVIEWS, nameOf, NAMESPACES, pathOf, PODS, type Resource, sameType, SECRETS } from "../api/resource.ts";
+import { nameOf, NAMESPACES, PODS, type Resource, sameType, SECRETS } from "../api/resource.ts";
 import type { Deps } from "../engine/deps.ts";
 import { forbidden } from "../engine/reader.ts";
+import { isAllowed } from "../kube/access.ts";
 import { isAddress } from "../needs/address.ts";
 import type { ObjectNeed } from "../needs/need.ts";
 import { aboutListed, type FieldError, messagesOf } from "../policy/field-error.ts";
@@ -117,13 +118,14 @@ export class OwnKinds {
 
   /** Caches list, even for one name, and a live look at a name is a get. Without `watch` the gate polls. */
   private async mayRead({ group, plural, namespaced }: Resource, { namespace, name }: ObjectNeed): Promise<boolean> {
-    const may = async (verb: string): Promise<boolean> => {
-      const resourceAttributes = { group, resource: plural, verb, name, namespace: namespaced ? namespace : undefined };
-      const { status } = await this.deps.client.post<{ status: { allowed: boolean } }>(pathOf(ACCESS_REVIEWS), {
-        spec: { resourceAttributes },
+    const may = (verb: string): Promise<boolean> =>
+      isAllowed(this.deps.client, {
+        group,
+        resource: plural,
+        verb,
+        name,
+        namespace: namespaced ? namespace : undefined,
       });
-      return status.allowed;
-    };
     return (await Promise.all((name ? ["get", "list"] : ["list"]).map(may))).every(Boolean);
   }
 }

@@ -79,12 +79,6 @@ export const VALIDATING_WEBHOOKS = known(
   "ValidatingWebhookConfiguration",
   "cluster",
 );
-export const ACCESS_REVIEWS = known(
-  "authorization.k8s.io/v1",
-  "selfsubjectaccessreviews",
-  "SelfSubjectAccessReview",
-  "cluster",
-);
 export const POLICIES = known("kubeneeds.io/v1alpha1", "needspolicies", "NeedsPolicy", "cluster");
 export const NEED_SETS = known("kubeneeds.io/v1alpha1", "needsets", "NeedSet", "cluster");
 export const READINESS_RULES = known("kubeneeds.io/v1alpha1", "readinessrules", "ReadinessRule", "cluster");

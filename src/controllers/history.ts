@@ -1,53 +1,36 @@
 import type { Deps } from "../engine/deps.ts";
 import { KEPT_REVISIONS } from "../engine/history.ts";
-import { Subscriptions } from "../engine/subscriptions.ts";
 import type { Summary } from "../engine/summary.ts";
 import { bindings, termsOf } from "../policy/bindings.ts";
 import { nextPod, revisionHistory } from "../policy/dependents.ts";
 import { isPolicy } from "../policy/requirement.ts";
 import { isHashed } from "../policy/rollout.ts";
-import { WorkQueue } from "../util/work-queue.ts";
+import { Controller } from "./controller.ts";
 import { NeededJobs } from "./needed-jobs.ts";
-import { type Caches, parseWorkloadKey, startIfFree, stateAt, type WorkloadKey, type WorkloadState } from "./state.ts";
+import { parseWorkloadKey, startIfFree, stateAt, type WorkloadKey, type WorkloadState } from "./state.ts";
 import { watchWorkloads } from "./watches.ts";
 
 /** The caches may show a refusal before they show that the controller lacks a pod. */
 const REFUSAL_MS = 2000;
 
 /** Keeps what the gate remembers of each workload current: Jobs, refusals, and what it inherits. It runs on every replica. */
-export class HistoryController {
-  private readonly queue: WorkQueue<WorkloadKey>;
-  private readonly subscriptions: Subscriptions;
+export class HistoryController extends Controller {
   private readonly jobs: NeededJobs;
   /** Queued, and so not yet known to `jobs` as they are now. */
   private readonly stale = new Set<WorkloadKey>();
-  private stopResync = (): void => {};
 
-  constructor(private readonly deps: Caches & Pick<Deps, "adoption" | "lease" | "clock" | "log">) {
-    const { engine, log, clock } = deps;
-    this.queue = new WorkQueue({
-      what: "update a workload's history",
-      reconcile: (key) => this.reconcile(key),
-      log,
-      clock,
-    });
+  constructor(deps: Deps) {
+    super(deps, { what: "update a workload's history", watch: watchWorkloads, passive: true });
     this.jobs = new NeededJobs(deps);
-    this.subscriptions = new Subscriptions(engine, (key) => this.enqueue(key), { passive: true });
   }
 
-  start(): void {
+  override start(): void {
     // In the handler, and before any other: a Job with a TTL of 0 is gone before a reconcile could see it complete.
     this.deps.workloads.onChange((now) => now?.workload?.kind === "Job" && this.jobChanged(now));
-    this.stopResync = watchWorkloads(this.deps, (key) => this.enqueue(key));
+    super.start();
   }
 
-  stop(): void {
-    this.stopResync();
-    this.queue.stop();
-    this.subscriptions.clear();
-  }
-
-  private enqueue(key: WorkloadKey): void {
+  protected override enqueue(key: WorkloadKey): void {
     this.stale.add(key);
     this.queue.add(key);
   }
@@ -59,7 +42,7 @@ export class HistoryController {
     this.jobs.changed(job);
   }
 
-  private reconcile(key: WorkloadKey): Promise<void> | void {
+  protected reconcile(key: WorkloadKey): Promise<void> | void {
     const state = this.refresh(key);
     if (!state) return this.forgetGone(key);
     this.noteRunning(state);

@@ -1,5 +1,5 @@
 import type { Deps } from "../engine/deps.ts";
-import { hasCode } from "../kube/client.ts";
+import { isConflict } from "../kube/client.ts";
 import { WorkQueue } from "../util/work-queue.ts";
 
 const RESYNC_MS = 10_000;
@@ -16,7 +16,7 @@ export function leaderQueue(
   const queue: WorkQueue = new WorkQueue({
     what,
     log,
-    expected: (error) => hasCode(error, 409),
+    expected: isConflict,
     async reconcile() {
       if (lease.isLeader) await reconcile();
       queue.addAfter(ALL, RESYNC_MS);

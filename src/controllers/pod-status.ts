@@ -1,5 +1,4 @@
 import type { Deps } from "../engine/deps.ts";
-import { Subscriptions } from "../engine/subscriptions.ts";
 import { anyCold, type BindingResult } from "../policy/binding-result.ts";
 import { recordOf } from "../policy/bindings.ts";
 import { explainHold, isBlocked } from "../policy/decide.ts";
@@ -7,10 +6,10 @@ import type { HeldPod, PodGroupKey } from "../policy/held-pod.ts";
 import { currentRecord, type HoldRecord, jobRecord, type Marks } from "../policy/hold-record.ts";
 import { decideRelease } from "../policy/release-decision.ts";
 import type { Source } from "../policy/source.ts";
-import { WorkQueue } from "../util/work-queue.ts";
+import { Controller } from "./controller.ts";
 import { type EventSpec, recordEvent } from "./events.ts";
 import { type Condition, setCondition, setMarks } from "./lift.ts";
-import { type Caches, type Evaluation, evaluateGroup, holdAt } from "./state.ts";
+import { type Evaluation, evaluateGroup, holdAt } from "./state.ts";
 import { watchGroups } from "./watches.ts";
 import { PRIORITY, type WriteLimiter } from "./write-limiter.ts";
 
@@ -24,44 +23,23 @@ interface Changes {
 }
 
 /** Keeps each held pod's marks, condition and Events current. It runs on the leader, keyed by group of alike pods. */
-export class PodStatusController {
-  private readonly queue: WorkQueue<PodGroupKey>;
-  private readonly subscriptions: Subscriptions;
+export class PodStatusController extends Controller {
   /** The version of each pod that was last written to. Until the watch brings the next, there is nothing new to say. */
   private readonly writtenTo = new WeakSet<HeldPod>();
-  private stopResync = (): void => {};
 
   constructor(
-    private readonly deps: Caches & Pick<Deps, "client" | "lease" | "clock" | "log">,
+    deps: Deps,
     private readonly writes: WriteLimiter,
   ) {
-    const { engine, log, clock } = deps;
-    this.queue = new WorkQueue({
-      what: "write a pod's condition or Event",
-      reconcile: (key) => this.reconcile(key),
-      maxBackoffMs: 30_000,
-      log,
-      clock,
-    });
-    this.subscriptions = new Subscriptions(engine, (key) => this.enqueue(key));
+    super(deps, { what: "write a pod's condition or Event", watch: watchGroups, maxBackoffMs: 30_000 });
   }
 
-  start(): void {
-    this.stopResync = watchGroups(this.deps, (key) => this.enqueue(key));
-  }
-
-  stop(): void {
-    this.stopResync();
-    this.queue.stop();
-    this.subscriptions.clear();
-  }
-
-  private enqueue(key: PodGroupKey): void {
+  protected override enqueue(key: PodGroupKey): void {
     if (this.deps.lease.isLeader) this.queue.addAfter(key, GATHER_MS);
     else this.subscriptions.set(key, []);
   }
 
-  private async reconcile(key: PodGroupKey): Promise<void> {
+  protected async reconcile(key: PodGroupKey): Promise<void> {
     const hold = this.deps.lease.isLeader ? holdAt(this.deps, key) : undefined;
     this.subscriptions.set(key, hold?.checks ?? []);
     if (!hold) return this.queue.forget(key);

@@ -4,8 +4,8 @@ import { JOBS, PODS, type Resource } from "../api/resource.ts";
 import type { Selector } from "../needs/need.ts";
 import { CONTROLLER_USERS } from "../policy/makers.ts";
 import { digest, isActive, type Policy } from "../policy/needs-policy.ts";
-import { checksPods, type Mode } from "../policy/requirement.ts";
-import { refusesWorkloads, RESTORE_NAME } from "../policy/restore.ts";
+import { checksPods, type Mode, refusesWorkloads } from "../policy/requirement.ts";
+import { RESTORE_NAME } from "../policy/restore.ts";
 import { spellingOf } from "../policy/validate.ts";
 
 export type Phase = "mutate" | "validate";
@@ -56,7 +56,7 @@ function differs(path: readonly string[]): string {
 
 function notExempt({ spec }: Policy, mode: Mode): string[] {
   const { users = [], groups = [] } = spec.exempt ?? {};
-  if ((mode !== "reject" && mode !== "delay") || users.length + groups.length === 0) return [];
+  if (!refusesWorkloads(mode) || users.length + groups.length === 0) return [];
   return [
     `!(request.userInfo.?username.orValue("") in ${literal(users)})`,
     `!request.userInfo.?groups.orValue([]).exists(name, name in ${literal(groups)})`,
@@ -138,7 +138,7 @@ function jobDrafts({ requirement, kinds }: Policy): Draft[] {
 function restoreDrafts(policy: Policy, failurePolicy: FailurePolicy): Draft[] {
   const { requirement, kinds } = policy;
   const resources = CONTROLLERS.filter(({ kind }) => kinds.includes(kind));
-  if (!refusesWorkloads(requirement) || resources.length === 0) return [];
+  if (!refusesWorkloads(requirement.mode) || resources.length === 0) return [];
   const create = { phase: "mutate", operation: "CREATE" } as const;
   const conditions = [`!(${BY_CONTROLLER})`, ...notExempt(policy, requirement.mode)];
   const pods = { resources: [PODS], conditions: [CONTROLLERS_POD], label: RESTORED };

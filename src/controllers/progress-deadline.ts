@@ -1,14 +1,13 @@
 import { DEPLOYMENTS, pathOf } from "../api/resource.ts";
 import type { Deps } from "../engine/deps.ts";
-import { Subscriptions } from "../engine/subscriptions.ts";
-import { hasCode } from "../kube/client.ts";
+import { isConflict } from "../kube/client.ts";
 import { getOne } from "../kube/list.ts";
 import { stopsProgressDeadline } from "../policy/release-decision.ts";
 import { isSuperseded } from "../policy/rollout.ts";
 import type { WorkloadRef } from "../policy/workload.ts";
 import { at, listAt, textAt } from "../readiness/fields.ts";
-import { WorkQueue } from "../util/work-queue.ts";
-import { type Caches, groupsUnder, holdAt, parseWorkloadKey, refOf, topAt, type WorkloadKey } from "./state.ts";
+import { Controller } from "./controller.ts";
+import { groupsUnder, holdAt, parseWorkloadKey, refOf, topAt, type WorkloadKey } from "./state.ts";
 import { watchWorkloads } from "./watches.ts";
 
 /**
@@ -16,40 +15,19 @@ import { watchWorkloads } from "./watches.ts";
  * rollout from the `lastUpdateTime` of its Progressing condition, so this moves that on: twice in each deadline period,
  * and once more at the release. It runs on the leader, keyed by workload.
  */
-export class ProgressDeadlineController {
-  private readonly queue: WorkQueue<WorkloadKey>;
-  private readonly subscriptions: Subscriptions;
+export class ProgressDeadlineController extends Controller {
   /** For each Deployment whose clock is stopped, the time that its deadline was last seen to count from. */
   private readonly stoppedAt = new Map<WorkloadKey, number>();
-  private stopResync = (): void => {};
 
-  constructor(private readonly deps: Caches & Pick<Deps, "client" | "lease" | "clock" | "log">) {
-    const { engine, log, clock } = deps;
-    const expected = (error: unknown): boolean => hasCode(error, 409);
-    this.queue = new WorkQueue({
-      what: "extend a progress deadline",
-      reconcile: (key) => this.reconcile(key),
-      expected,
-      log,
-      clock,
-    });
-    this.subscriptions = new Subscriptions(engine, (key) => this.queue.add(key), { passive: true });
+  constructor(deps: Deps) {
+    super(deps, { what: "extend a progress deadline", watch: watchWorkloads, passive: true, expected: isConflict });
   }
 
-  start(): void {
-    this.stopResync = watchWorkloads(
-      this.deps,
-      (key) => parseWorkloadKey(key).kind === DEPLOYMENTS.kind && this.queue.add(key),
-    );
+  protected override enqueue(key: WorkloadKey): void {
+    if (parseWorkloadKey(key).kind === DEPLOYMENTS.kind) this.queue.add(key);
   }
 
-  stop(): void {
-    this.stopResync();
-    this.queue.stop();
-    this.subscriptions.clear();
-  }
-
-  private reconcile(key: WorkloadKey): Promise<void> | void {
+  protected reconcile(key: WorkloadKey): Promise<void> | void {
     const { lease, clock } = this.deps;
     const top = lease.isLeader ? topAt(this.deps, key) : undefined;
     const ref = top && refOf(parseWorkloadKey(key).namespace, top);

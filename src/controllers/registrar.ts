@@ -1,7 +1,7 @@
 import { nameOf, pathOf } from "../api/resource.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { PolicyCache } from "../engine/policy-cache.ts";
-import { type Client, hasCode } from "../kube/client.ts";
+import { type Client, hasCode, ignoring } from "../kube/client.ts";
 import { Informer } from "../kube/informer.ts";
 import { digest, type Policy } from "../policy/needs-policy.ts";
 import type { ExtraKind } from "../policy/workload.ts";
@@ -189,10 +189,6 @@ export class Registrar {
 
   private async delete({ resource, name, informer }: Managed): Promise<void> {
     const preconditions = { uid: informer.get(name)?.metadata?.uid };
-    await this.dependencies.client
-      .delete(pathOf(resource, undefined, name), { preconditions })
-      .catch((error: unknown) => {
-        if (!hasCode(error, 404)) throw error;
-      });
+    await this.dependencies.client.delete(pathOf(resource, undefined, name), { preconditions }).catch(ignoring(404));
   }
 }

@@ -1,24 +1,16 @@
 import PQueue from "p-queue";
 import { liveResult } from "../engine/checks.ts";
 import type { Deps } from "../engine/deps.ts";
-import { Subscriptions } from "../engine/subscriptions.ts";
 import { anyCold, type BindingResult } from "../policy/binding-result.ts";
 import { termsOf } from "../policy/bindings.ts";
 import { isBlocked } from "../policy/decide.ts";
 import { adoptersNextPod } from "../policy/dependents.ts";
 import type { HeldPod, PodGroupKey } from "../policy/held-pod.ts";
 import { decideRelease } from "../policy/release-decision.ts";
-import { WorkQueue } from "../util/work-queue.ts";
+import { allDone } from "../util/timing.ts";
+import { Controller } from "./controller.ts";
 import { liftGate } from "./lift.ts";
-import {
-  type Caches,
-  type Evaluation,
-  evaluateGroup,
-  type Hold,
-  holdAt,
-  startIfFree,
-  stopIfUnstarted,
-} from "./state.ts";
+import { type Evaluation, evaluateGroup, type Hold, holdAt, startIfFree, stopIfUnstarted } from "./state.ts";
 import { watchGroups } from "./watches.ts";
 
 const CONCURRENCY = 16;
@@ -51,40 +43,32 @@ interface Progress {
 }
 
 /** Lifts the gate from each pod whose bindings are all met. It runs on every replica, keyed by group of alike pods. */
-export class ReleaseController {
-  private readonly queue: WorkQueue<PodGroupKey>;
-  private readonly subscriptions: Subscriptions;
+export class ReleaseController extends Controller {
   private readonly patches = new PQueue({ concurrency: CONCURRENCY });
   private readonly progress = new Map<string, Progress>();
   private othersActedAt = 0;
   private queued = 0;
-  private stopResync = (): void => {};
 
   constructor(
-    private readonly deps: Caches & Pick<Deps, "client" | "adoption" | "lease" | "clock" | "log">,
+    deps: Deps,
     private readonly onRelease: (release: Release) => void,
   ) {
-    const { engine, log, clock } = deps;
-    this.queue = new WorkQueue({ what: "release held pods", reconcile: (key) => this.reconcile(key), log, clock });
-    this.subscriptions = new Subscriptions(engine, (key) => this.queue.add(key));
+    super(deps, { what: "release held pods", watch: watchGroups });
   }
 
-  /** Call once every cache has synced: a policy or owner that has not been read yet would look deleted. */
-  start(): void {
+  override start(): void {
     this.deps.heldPods.onChange((now, was) => {
       if (!was || (now?.gated && now.uid === was.uid)) return;
       const { dueSince, lifted } = this.progress.get(was.uid) ?? {};
       if (dueSince !== undefined && !lifted) this.othersActedAt = this.deps.clock.now();
       this.progress.delete(was.uid);
     });
-    this.stopResync = watchGroups(this.deps, (key) => this.queue.add(key));
+    super.start();
   }
 
-  stop(): void {
-    this.stopResync();
-    this.queue.stop();
+  override stop(): void {
+    super.stop();
     this.patches.clear();
-    this.subscriptions.clear();
   }
 
   /** How many pods may go and are still held. */
@@ -97,7 +81,7 @@ export class ReleaseController {
     return this.patches.onIdle();
   }
 
-  private reconcile(key: PodGroupKey): Promise<void> | void {
+  protected reconcile(key: PodGroupKey): Promise<void> | void {
     const hold = holdAt(this.deps, key);
     this.subscriptions.set(key, hold?.checks ?? []);
     if (!hold) return this.queue.forget(key);
@@ -115,15 +99,8 @@ export class ReleaseController {
     }
     if (settled && hold.results.some(isBlocked)) this.noteHeld(hold);
     const ours = due.filter((pod) => !this.defers(pod));
-    if (ours.length + unconfirmed.length > 0) return this.act(hold, ours, unconfirmed);
-  }
-
-  private async act(hold: Hold, due: HeldPod[], unconfirmed: HeldPod[]): Promise<void> {
-    const results = await Promise.allSettled([
-      due.length > 0 && this.release(hold, due),
-      unconfirmed.length > 0 && this.confirm(unconfirmed),
-    ]);
-    throwFirst(results);
+    if (ours.length + unconfirmed.length === 0) return;
+    return allDone([ours.length > 0 && this.release(hold, ours), unconfirmed.length > 0 && this.confirm(unconfirmed)]);
   }
 
   /** A revision that was held cannot later pass for one that is older than its policy. */
@@ -174,7 +151,7 @@ export class ReleaseController {
     // A non-leader patches in reverse order. Otherwise it would patch the leader's pods, miss its progress and never back off.
     const ordered = lease.isLeader ? pods : pods.toReversed();
     const priority = lease.isLeader ? 0 : ++this.queued;
-    throwFirst(await Promise.allSettled(ordered.map((pod) => this.patches.add(() => this.lift(pod), { priority }))));
+    await allDone(ordered.map((pod) => this.patches.add(() => this.lift(pod), { priority })));
     if (revision) await adoption.save(owner);
   }
 
@@ -212,8 +189,4 @@ export class ReleaseController {
     this.progress.set(uid, progress);
     return progress;
   }
-}
-
-function throwFirst(results: readonly PromiseSettledResult<unknown>[]): void {
-  for (const result of results) if (result.status === "rejected") throw result.reason;
 }

@@ -1,5 +1,5 @@
 import { pathOf } from "../api/resource.ts";
-import { type Client, hasCode } from "../kube/client.ts";
+import { type Client, ignoring } from "../kube/client.ts";
 import { getOne } from "../kube/list.ts";
 import { configurationsOf, upgradeCopiesOf, type WebhookConfiguration } from "./webhook-configurations.ts";
 
@@ -13,11 +13,6 @@ export async function findWebhooks(client: Client, release: string): Promise<Web
 }
 
 export async function removeWebhooks(client: Client, release: string): Promise<void> {
-  const ignoring =
-    (...codes: number[]) =>
-    (error: unknown): void => {
-      if (!hasCode(error, ...codes)) throw error;
-    };
   for (const { resource, name } of configurationsOf(release))
     await client.delete(pathOf(resource, undefined, name)).catch(ignoring(404));
   // The originals own the copies, so the garbage collector deletes them for a caller who may not.

@@ -1,20 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
 import { pathOf, STATUSES } from "../api/resource.ts";
 import type { Deps } from "../engine/deps.ts";
-import { Subscriptions } from "../engine/subscriptions.ts";
-import { hasCode } from "../kube/client.ts";
+import { isConflict } from "../kube/client.ts";
 import { anyCold } from "../policy/binding-result.ts";
 import { type NeedsStatus, ownerOf, type Report } from "../policy/needs-status.ts";
 import { isOperator } from "../policy/operators.ts";
 import { decideRelease } from "../policy/release-decision.ts";
 import { topOf, type WorkloadRef } from "../policy/workload.ts";
-import { WorkQueue } from "../util/work-queue.ts";
+import { Controller } from "./controller.ts";
 import { Cycles } from "./cycles.ts";
 import { recordEvent } from "./events.ts";
 import { reportOf, resultsOf } from "./report.ts";
 import { RootCauses } from "./root-causes.ts";
 import {
-  type Caches,
   evaluationsOf,
   parseWorkloadKey,
   refOf,
@@ -47,52 +45,39 @@ const ORPHANED = {
 type Plan = ReturnType<typeof eventsFor> & { ref: WorkloadRef; report?: Report; urgent: boolean };
 
 /** Keeps each workload's NeedsStatus and Events in step with its needs. It runs on the leader, keyed by workload. */
-export class StatusController {
-  private readonly queue: WorkQueue<WorkloadKey>;
-  private readonly subscriptions: Subscriptions;
+export class StatusController extends Controller {
   private readonly cycles: Cycles;
   private readonly rootCauses: RootCauses;
   private readonly written = new Map<WorkloadKey, { uid: string; at: number; announced: Announced }>();
-  private stopResync = (): void => {};
 
   constructor(
-    private readonly deps: Caches & Pick<Deps, "client" | "adoption" | "lease" | "clock" | "log">,
+    deps: Deps,
     private readonly writes: WriteLimiter,
   ) {
-    const { engine, log, clock } = deps;
-    const expected = (error: unknown): boolean => hasCode(error, 409);
-    this.queue = new WorkQueue({
+    super(deps, {
       what: "write a status or Event",
-      reconcile: (key) => this.reconcile(key),
+      watch: watchWorkloads,
+      passive: true,
+      expected: isConflict,
       maxBackoffMs: 30_000,
-      expected,
-      log,
-      clock,
     });
-    this.subscriptions = new Subscriptions(engine, (key) => this.enqueue(key), { passive: true });
     this.rootCauses = new RootCauses(deps, (key) => this.enqueue(key));
     this.cycles = new Cycles(deps, (key) => this.enqueue(key));
-  }
-
-  start(): void {
-    this.stopResync = watchWorkloads(this.deps, (key) => this.enqueue(key));
     // Another leader has written since.
-    this.deps.lease.onAcquire(() => this.written.clear());
+    deps.lease.onAcquire(() => this.written.clear());
   }
 
-  stop(): void {
-    this.stopResync();
-    this.queue.stop();
+  override stop(): void {
+    super.stop();
     this.rootCauses.stop();
-    this.subscriptions.clear();
   }
 
-  private enqueue(key: WorkloadKey): void {
+  protected override enqueue(key: WorkloadKey): void {
     if (this.deps.lease.isLeader) this.queue.addAfter(key, GATHER_MS);
     else this.read(key);
   }
 
-  private async reconcile(key: WorkloadKey): Promise<void> {
+  protected async reconcile(key: WorkloadKey): Promise<void> {
     const { client, statuses, adoption, clock } = this.deps;
     const state = this.read(key);
     if (!state) return this.retire(key);

@@ -12,6 +12,7 @@ import { type Caches, groupsUnder, refOf, type WorkloadKey, workloadKey } from "
 const RESYNC_MS = 60_000;
 
 type WatchDeps = Caches & Pick<Deps, "lease" | "clock">;
+export type Watch = typeof watchGroups;
 
 /** Calls `enqueue` for each group of held pods that an event may bear on. Returns how to stop the resyncs. */
 export function watchGroups(deps: WatchDeps, enqueue: (key: PodGroupKey) => void): () => void {

@@ -40,14 +40,12 @@ export class WorkloadHistory implements MemoryReader {
     return [...keys];
   }
 
-  /** Whether that changed anything. */
-  set<K extends keyof Memory>(map: K, key: string, entry: MemoryEntry<K> | undefined): boolean {
-    if (isDeepStrictEqual(this.get(map, key), entry)) return false;
+  set<K extends keyof Memory>(map: K, key: string, entry: MemoryEntry<K> | undefined): void {
+    if (isDeepStrictEqual(this.get(map, key), entry)) return;
     const earlier = this.pending.get(`${map}/${key}`);
     const followsWrite = earlier !== undefined && (earlier.state !== "new" || earlier.followsWrite);
     this.pending.set(`${map}/${key}`, { map, key, entry, state: "new", followsWrite });
     this.onChange(map);
-    return true;
   }
 
   /** A pod of this revision was let through, under these needs. Only the first counts. */

@@ -39,8 +39,8 @@ function keyOf({ namespace, name }: Summary): string {
   return digest([namespace, name]);
 }
 
-/** Remembers a Job that ended, and forgets one whose name another has taken. Says whether that changed anything. */
-export function observeJob(memory: Jobs, home: string, needs: readonly JobNeed[], job: Summary): boolean {
+/** Remembers a Job that ended, and forgets one whose name another has taken. */
+export function observeJob(memory: Jobs, home: string, needs: readonly JobNeed[], job: Summary): void {
   const { namespace = "", name, labels, images, failed } = job;
   const here = needs
     .filter((each) => each.namespace === namespace)
@@ -49,14 +49,14 @@ export function observeJob(memory: Jobs, home: string, needs: readonly JobNeed[]
   const met = here.filter((need) => (need.name ?? name) === name && matches(need.selector ?? [], labels));
   // A pre-upgrade hook runs and is deleted before the workload asks for its new labels.
   const wanting = here.filter((need) => met.includes(need) || (namespace === home && need.name === name));
-  if (wanting.length === 0 && memory.keys("jobs").length === 0) return false;
+  if (wanting.length === 0 && memory.keys("jobs").length === 0) return;
 
   const [key, run] = [keyOf(job), digest(job.uid)];
   const imageKey = digest([namespace, name, images]);
   if (!(job.complete || failed) || wanting.length === 0) {
-    const replaced = [key, imageKey].filter((each) => (memory.get("jobs", each)?.run ?? run) !== run);
-    for (const each of replaced) memory.set("jobs", each, undefined);
-    return replaced.length > 0;
+    for (const each of [key, imageKey])
+      if ((memory.get("jobs", each)?.run ?? run) !== run) memory.set("jobs", each, undefined);
+    return;
   }
   const byImage = wanting.some(({ sameImage }) => sameImage);
   const record: JobRecord = {
@@ -68,21 +68,21 @@ export function observeJob(memory: Jobs, home: string, needs: readonly JobNeed[]
       ? { name, ...(labels && { labels }), ...(images && { images }) }
       : byImage && images && { images: hashedImages(images) }),
   };
-  const changed = memory.set("jobs", key, record);
+  memory.set("jobs", key, record);
   // Those that a need names are kept longest.
   const named = (other: string): boolean =>
     needs.some(({ need }) => need.name !== undefined && memory.get("jobs", other)?.meets.includes(need.text));
   const keys = memory.keys("jobs").filter((other) => memory.get("jobs", other)?.sequence === undefined);
   if (keys.length > MAX_JOBS)
     memory.set("jobs", keys.find((other) => other !== key && !named(other)) ?? key, undefined);
-  return (byImage && keepByImage(memory, imageKey, record)) || changed;
+  if (byImage) keepByImage(memory, imageKey, record);
 }
 
 /**
  * The next release's Job takes the name while this release's pods still run. Without a record that outlasts that, their
  * replacements would wait for a Job that never comes back.
  */
-function keepByImage(memory: Jobs, key: string, record: JobRecord): boolean {
+function keepByImage(memory: Jobs, key: string, record: JobRecord): void {
   const newestFirst = memory
     .keys("jobs")
     .map((other) => ({ other, sequence: memory.get("jobs", other)?.sequence ?? 0 }))
@@ -91,7 +91,7 @@ function keepByImage(memory: Jobs, key: string, record: JobRecord): boolean {
   for (const { other } of newestFirst.slice(MAX_BY_IMAGE - 1)) memory.set("jobs", other, undefined);
   const known = memory.get("jobs", key);
   const sequence = (known?.run === record.run && known.sequence) || (newestFirst[0]?.sequence ?? 0) + 1;
-  return memory.set("jobs", key, { ...record, sequence });
+  memory.set("jobs", key, { ...record, sequence });
 }
 
 /** The Jobs that were found, with those that ended and have gone, or are going, put back. */

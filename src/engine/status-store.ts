@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { workloadResource } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
 import { groupVersion, pathOf, STATUSES } from "../api/resource.ts";
-import { type Client, hasCode } from "../kube/client.ts";
+import { type Client, hasCode, ignoring } from "../kube/client.ts";
 import { type Index, Informer } from "../kube/informer.ts";
 import { getOne } from "../kube/list.ts";
 import type { Timings } from "../kube/list-watch.ts";
@@ -100,9 +100,7 @@ export class StatusStore {
   async remove({ metadata }: NeedsStatus): Promise<void> {
     const path = pathOf(STATUSES, metadata?.namespace, metadata?.name);
     const preconditions = { uid: metadata?.uid, resourceVersion: metadata?.resourceVersion };
-    await this.client.delete(path, { preconditions }).catch((error: unknown) => {
-      if (!hasCode(error, 404)) throw error;
-    });
+    await this.client.delete(path, { preconditions }).catch(ignoring(404));
   }
 
   /** Asks the API server, since a status can arrive here before its workload does. */

@@ -28,6 +28,17 @@ export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code);
 }
 
+export function isConflict(error: unknown): boolean {
+  return hasCode(error, 409);
+}
+
+/** For `catch`: these answers give undefined, and any other error is thrown again. */
+export function ignoring(...codes: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasCode(error, ...codes)) throw error;
+  };
+}
+
 /** Whether the Status blames this field, or gives this reason for one of its causes. */
 export function hasCause(error: unknown, cause: string): boolean {
   const causes = error instanceof ApiError ? error.status.details?.causes : undefined;

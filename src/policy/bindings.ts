@@ -4,7 +4,7 @@ import { type Action, actionFor, modeFor, type Situation } from "./decide.ts";
 import { declarationFor, declaredBy, type HoldRecord, recordedChain, wasSuperseded } from "./hold-record.ts";
 import type { User } from "./makers.ts";
 import { exemptsUser, type Policy } from "./needs-policy.ts";
-import { isPolicy, isSameNode, type Requirement } from "./requirement.ts";
+import { isPolicy, isSameNode, refusesWorkloads, type Requirement } from "./requirement.ts";
 import { afterRestore, holdsInstead } from "./restore.ts";
 import { isSuperseded } from "./rollout.ts";
 import type { Source } from "./source.ts";
@@ -121,8 +121,7 @@ function selects(policy: Policy, dependent: Dependent, chain: Chain): boolean {
 }
 
 function exempts(policy: Policy, { situation, user, record, heldBy }: Dependent): boolean {
-  const mode = modeFor(policy.requirement, situation);
-  if (mode !== "reject" && mode !== "delay") return false;
+  if (!refusesWorkloads(modeFor(policy.requirement, situation))) return false;
   return heldBy ? (record?.exempt?.includes(policy.name) ?? false) : user !== undefined && exemptsUser(policy, user);
 }
 

@@ -35,6 +35,11 @@ export function checksPods({ mode }: Settings): boolean {
   return mode === "hold" || mode === "reject-pods";
 }
 
+/** Whether this mode can refuse a workload, and leaves its controller's pods alone. */
+export function refusesWorkloads(mode: Mode | undefined): boolean {
+  return mode === "reject" || mode === "delay";
+}
+
 /** One setting as the user wrote it: its name for messages, its place, and its value if it has one. */
 export interface WrittenSetting {
   name: string;
@@ -93,7 +98,7 @@ function duration({ name, path, text }: WrittenSetting, errors: FieldError[]): n
 export function sameNodeProblem(onDaemonSet: boolean, { mode }: Settings): string | undefined {
   if (!onDaemonSet)
     return `--same-node works only for DaemonSets, whose pods know their node before they are scheduled; elsewhere run "kubeneeds wait" in an init container`;
-  if (mode === "reject" || mode === "delay")
+  if (refusesWorkloads(mode))
     return `--same-node is checked for each pod, which mode ${mode} does not do; use hold or reject-pods`;
   return undefined;
 }

@@ -1,7 +1,7 @@
 import { RESTORED } from "../api/keys.ts";
 import type { Action, Situation } from "./decide.ts";
 import type { Policy } from "./needs-policy.ts";
-import { checksPods, type Requirement } from "./requirement.ts";
+import { refusesWorkloads, type Requirement } from "./requirement.ts";
 import type { Workload } from "./workload.ts";
 
 // Velero does not retry a refusal. Anyone can write its label, so under a policy it only turns a refusal into a hold.
@@ -13,14 +13,9 @@ export function wasRestored({ labels }: Workload): boolean {
   return labels?.[RESTORE_NAME] !== undefined;
 }
 
-/** Whether this mode judges workloads and leaves their controllers' pods alone, and can refuse. */
-export function refusesWorkloads(requirement: Requirement): boolean {
-  return !checksPods(requirement) && requirement.mode !== "warn";
-}
-
 /** Whether a policy that would have refused a restored workload holds the pods of this template instead. */
 export function holdsInstead(requirement: Requirement, { podLabels }: Workload): boolean {
-  return podLabels?.[RESTORED] !== undefined && refusesWorkloads(requirement);
+  return podLabels?.[RESTORED] !== undefined && refusesWorkloads(requirement.mode);
 }
 
 /** What `action` becomes because of a restore. `policy` is absent for a workload's own annotations. */

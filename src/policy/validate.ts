@@ -5,7 +5,7 @@ import { didYouMean, nearest, printable, quoted } from "../util/text.ts";
 import type { FieldError, PlacedNeed, Remarks } from "./field-error.ts";
 import { isActive, type PolicySpec } from "./needs-policy.ts";
 import { readPolicySpec, readSetSpec } from "./policy-spec.ts";
-import { idleSettings, type Settings } from "./requirement.ts";
+import { idleSettings, refusesWorkloads, type Settings } from "./requirement.ts";
 import { type ExtraKind } from "./workload.ts";
 
 export type { FieldError };
@@ -48,10 +48,6 @@ export function validatePolicy(object: KubeObject, { extraKinds, now }: Installa
     (extraKinds ? errors : warnings).push(remark);
   }
   return { needs, errors, warnings };
-}
-
-function refusesWorkloads(mode: string | undefined): boolean {
-  return mode === "reject" || mode === "delay";
 }
 
 function exemptionWarnings({ exempt }: PolicySpec, { mode, updateMode }: Settings, now?: number): FieldError[] {

@@ -23,6 +23,11 @@ export function before<T>(deadline: number, work: Promise<T>): Promise<T | undef
   });
 }
 
+/** As `Promise.all`, but a failure is thrown only once all the work has ended. */
+export async function allDone(work: readonly unknown[]): Promise<void> {
+  for (const result of await Promise.allSettled(work)) if (result.status === "rejected") throw result.reason;
+}
+
 /** Work gives way to admissions after this long. Several kinds of it can share one turn of the event loop. */
 export const SLICE_MS = 5;
 

@@ -1,9 +1,9 @@
 import PQueue from "p-queue";
-import { ACCESS_REVIEWS, pathOf } from "../../api/resource.ts";
 import { freePod } from "../../controllers/free.ts";
 import { liftGate } from "../../controllers/lift.ts";
 import { freeFirstPods } from "../../controllers/resume.ts";
 import { Snapshot } from "../../inspect/snapshot.ts";
+import { isAllowed, RELEASE_HOLDS } from "../../kube/access.ts";
 import { ApiError, type Client, hasCode } from "../../kube/client.ts";
 import { Discovery } from "../../kube/discovery.ts";
 import type { Need } from "../../needs/need.ts";
@@ -103,9 +103,8 @@ async function attempt({ kind, namespace, name, group }: HeldPod, lift: () => Pr
 /** Anyone who may patch a Job can resume it. Its pods would then be held again, with its deadline running. */
 async function checkRightToRelease(client: Client, { namespace, group }: HeldPod): Promise<void> {
   if (!group.heldBy.some(({ kind }) => kind === "policy")) return;
-  const spec = { resourceAttributes: { group: "kubeneeds.io", resource: "holds", verb: "release", namespace } };
-  const { status } = await client.post<{ status: { allowed: boolean } }>(pathOf(ACCESS_REVIEWS), { spec });
-  if (!status.allowed) throw new ApiError(403, "the verb release on holds.kubeneeds.io is not granted");
+  if (!(await isAllowed(client, { ...RELEASE_HOLDS, namespace })))
+    throw new ApiError(403, "the verb release on holds.kubeneeds.io is not granted");
 }
 
 function show({ kind, namespace, pod, outcome, reason }: Result, { allNamespaces, dryRun }: ReleaseFlags): void {
