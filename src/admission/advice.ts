@@ -6,7 +6,7 @@ import type { Policy } from "../policy/needs-policy.ts";
 import { provides } from "../policy/providers.ts";
 import { checksPods, isPolicy } from "../policy/requirement.ts";
 import { holdCosts } from "../policy/warnings.ts";
-import { at } from "../policy/workload.ts";
+import { at } from "../readiness/fields.ts";
 import { wantsMarker } from "./marker.ts";
 import type { Subject } from "./subject.ts";
 
@@ -48,7 +48,7 @@ export function adviceFor(subject: Subject, judged: readonly Judged[], policies:
 }
 
 function pinning({ object, situation }: Subject): string[] {
-  if (!at(object, [...templatePath(situation.kind), "spec", "nodeName"])) return [];
+  if (!at(object, ...templatePath(situation.kind), "spec", "nodeName")) return [];
   return [
     `${situation.title} sets nodeName, so its pods cannot be held and are refused while a need is unmet; use a nodeSelector`,
   ];

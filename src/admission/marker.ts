@@ -3,7 +3,8 @@ import { INHERITED, MODE, NEEDS } from "../api/keys.ts";
 import { JOB_TEMPLATE, templatePath } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
 import { checksPods } from "../policy/requirement.ts";
-import { at, controllerOf, declarationOf, type Template, type Workload, workloadOf } from "../policy/workload.ts";
+import { controllerOf, declarationOf, type Template, type Workload, workloadOf } from "../policy/workload.ts";
+import { at } from "../readiness/fields.ts";
 import { setEntries } from "./patches.ts";
 import type { Patch } from "./review.ts";
 
@@ -40,13 +41,13 @@ function placesOf({ kind = "" }: KubeObject): [Place, string[]][] {
 }
 
 function markersOf(object: KubeObject): Markers | undefined {
-  const values = placesOf(object).map(([place, path]) => [place, at(object, [...path, INHERITED])]);
+  const values = placesOf(object).map(([place, path]) => [place, at(object, ...path, INHERITED)]);
   const markers = values.filter(([, value]) => value !== undefined);
   return markers.length > 0 ? Object.fromEntries(markers) : undefined;
 }
 
 function unmarkedTemplate(object: KubeObject): Template {
-  const template = at(object, templatePath(object.kind ?? "")) as Template | undefined;
+  const template = at(object, ...templatePath(object.kind ?? "")) as Template | undefined;
   const { annotations, labels } = template?.metadata ?? {};
   const blank = { [INHERITED]: "" };
   const maps = { annotations: { ...annotations, ...blank }, labels: { ...labels, ...blank } };
@@ -57,7 +58,7 @@ function unmarkedTemplate(object: KubeObject): Template {
 export function markerPatch(object: KubeObject, old: KubeObject | undefined): Patch {
   // The Deployment controller finds its ReplicaSets by comparing templates.
   if (object.kind === "ReplicaSet" && controllerOf(object)) return [];
-  if (!at(object, templatePath(object.kind ?? ""))) return [];
+  if (!at(object, ...templatePath(object.kind ?? ""))) return [];
   const wanted = markersFor(object, old && { ...old, kind: object.kind });
   return placesOf(object).flatMap(([place, path]) => setEntries(object, path, { [INHERITED]: wanted?.[place] }));
 }
@@ -88,7 +89,7 @@ function lastingPlace(object: KubeObject): Place {
   const byHelm = annotations?.["meta.helm.sh/release-name"] !== undefined && !serverSide;
   const applied = lastApplied(object);
   const mayBeDeleted = (path: string[]): boolean =>
-    (byHelm && !at(object, path)) || path.some((_, index) => at(applied, path.slice(0, index + 1)) === null);
+    (byHelm && !at(object, ...path)) || path.some((_, index) => at(applied, ...path.slice(0, index + 1)) === null);
   const places = placesOf(object);
   return (places.find(([, path]) => !mayBeDeleted(path)) ?? places.at(-1))?.[0] ?? "annotations";
 }

@@ -9,7 +9,8 @@ import { type BindingResult, resultOf } from "../policy/binding-result.ts";
 import { bindings, type Dependent } from "../policy/bindings.ts";
 import { nextPod, revisionHistory } from "../policy/dependents.ts";
 import { isHashed, templateDigest } from "../policy/rollout.ts";
-import { at, controllerOf } from "../policy/workload.ts";
+import { controllerOf } from "../policy/workload.ts";
+import { at } from "../readiness/fields.ts";
 import { before } from "../util/timing.ts";
 import type { Bound } from "./binder.ts";
 import type { Subject } from "./subject.ts";
@@ -53,9 +54,9 @@ async function nextPodOf({ client, workloads }: Sources, subject: Subject, deadl
   const labelSelector = formatSelector(fromLabels(self.podLabels ?? {}));
   const listing = listAll(client, { resource: CONTROLLER_REVISIONS, namespace, labelSelector }).catch(() => undefined);
   const path = templatePath(self.kind);
-  const template = { ...(at(object, path) as object), $patch: "replace" };
+  const template = { ...(at(object, ...path) as object), $patch: "replace" };
   const revision = (await before(deadline, listing))?.find(
-    (each) => controllerOf(each)?.uid === self.uid && isDeepStrictEqual(at(each, ["data", ...path]), template),
+    (each) => controllerOf(each)?.uid === self.uid && isDeepStrictEqual(at(each, "data", ...path), template),
   );
   if (!revision) return fresh;
   const { name, labels } = revision.metadata ?? {};

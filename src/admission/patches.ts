@@ -1,7 +1,7 @@
 import { GATE, HELD } from "../api/keys.ts";
 import { annotationsOf, type Marks } from "../policy/hold-record.ts";
 import type { Pod } from "../policy/pod.ts";
-import { at } from "../policy/workload.ts";
+import { at } from "../readiness/fields.ts";
 import type { Patch } from "./review.ts";
 
 function pointer(path: readonly string[]): string {
@@ -14,9 +14,9 @@ export function setEntries(
   path: readonly string[],
   entries: Record<string, string | undefined>,
 ): Patch {
-  const changed = Object.entries(entries).filter(([key, value]) => at(object, [...path, key]) !== value);
+  const changed = Object.entries(entries).filter(([key, value]) => at(object, ...path, key) !== value);
   if (changed.length === 0) return [];
-  const missing = path.findIndex((_, index) => !at(object, path.slice(0, index + 1)));
+  const missing = path.findIndex((_, index) => !at(object, ...path.slice(0, index + 1)));
   if (missing < 0) {
     return changed.map(([key, value]) => ({
       op: value === undefined ? "remove" : "add",

@@ -7,7 +7,6 @@ import { makerOf, type User } from "../policy/makers.ts";
 import type { Pod } from "../policy/pod.ts";
 import { wasRestored } from "../policy/restore.ts";
 import {
-  at,
   type ExtraKind,
   extraTemplatePath,
   type Template,
@@ -16,6 +15,7 @@ import {
   workloadOf,
   type WorkloadRef,
 } from "../policy/workload.ts";
+import { at } from "../readiness/fields.ts";
 import { printable } from "../util/text.ts";
 import type { AdmissionRequest } from "./review.ts";
 
@@ -47,7 +47,7 @@ export function subjectOf(request: AdmissionRequest, extraKinds: readonly ExtraK
   const self = read(object);
   const was = old && read(old);
   const update = old !== undefined;
-  const revised = (each: KubeObject): unknown => revisionPart(name, at(each, path ?? ["spec"]));
+  const revised = (each: KubeObject): unknown => revisionPart(name, at(each, ...(path ?? ["spec"])));
   const gateable = name === "Pod" && !update && !(object as Pod).spec?.nodeName;
   const madeBy = makerOf(user, object, self, update);
   return {

@@ -6,6 +6,7 @@ import type { HeldPod, PodGroupKey } from "../policy/held-pod.ts";
 import { currentRecord, type HoldRecord, jobRecord, type Marks } from "../policy/hold-record.ts";
 import { decideRelease } from "../policy/release-decision.ts";
 import type { Source } from "../policy/source.ts";
+import { isFields } from "../readiness/fields.ts";
 import { Controller } from "./controller.ts";
 import { type EventSpec, recordEvent } from "./events.ts";
 import { type Condition, setCondition, setMarks } from "./lift.ts";
@@ -91,9 +92,7 @@ export class PodStatusController extends Controller {
 /** Whatever the order of the keys, and with an undefined field as good as none. */
 function isSameJson(a: object, b: object): boolean {
   const sorted = (_: string, value: unknown): unknown =>
-    value && typeof value === "object" && !Array.isArray(value)
-      ? Object.fromEntries(Object.entries(value).sort())
-      : value;
+    isFields(value) ? Object.fromEntries(Object.entries(value).sort()) : value;
   return JSON.stringify(a, sorted) === JSON.stringify(b, sorted);
 }
 

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Memory, MemoryEntry, MemoryReader } from "../policy/needs-status.ts";
+import { isFields } from "../readiness/fields.ts";
 
 /** More than a workload's history holds by default. A CronJob makes revisions without end. */
 export const KEPT_REVISIONS = 32;
@@ -134,8 +135,6 @@ export class WorkloadHistory implements MemoryReader {
 
 /** A merge patch merges nested maps, so what only the old value has must be removed by name. */
 function replacing(old: unknown, value: unknown): unknown {
-  const isMap = (each: unknown): each is Record<string, unknown> =>
-    typeof each === "object" && each !== null && !Array.isArray(each);
-  if (!isMap(old) || !isMap(value)) return value ?? null;
+  if (!isFields(old) || !isFields(value)) return value ?? null;
   return Object.fromEntries(Object.keys({ ...old, ...value }).map((key) => [key, replacing(old[key], value[key])]));
 }

@@ -8,8 +8,8 @@ import { sharedWith } from "../policy/access.ts";
 import type { JobImages } from "../policy/images.ts";
 import { readNeedSet } from "../policy/needs-policy.ts";
 import { observedWorkload } from "../policy/rollout.ts";
-import { at, type Workload } from "../policy/workload.ts";
-import { textAt } from "../readiness/fields.ts";
+import type { Workload } from "../policy/workload.ts";
+import { at, listAt, textAt } from "../readiness/fields.ts";
 import { judge } from "../readiness/judge.ts";
 import { finished } from "../readiness/kinds/job.ts";
 import type { Rules } from "../readiness/rules.ts";
@@ -47,11 +47,6 @@ export interface Summary extends Facts {
   verdict: Verdict;
 }
 
-function list(value: unknown, ...path: string[]): unknown[] {
-  const found = at(value, path);
-  return Array.isArray(found) ? found : [];
-}
-
 // The pods of one workload share their labels, and most objects share their verdict.
 const shared = new LRUCache<string, object>({ maxSize: 2 ** 20, sizeCalculation: (_, key) => key.length + 50 });
 
@@ -65,7 +60,7 @@ function intern<T extends object | undefined>(value: T): T {
 
 function podFacts({ spec, status }: KubeObject): Facts {
   const { nodeName, priorityClassName } = (spec ?? {}) as Record<string, string | undefined>;
-  const phase = at(status, ["phase"]);
+  const phase = at(status, "phase");
   return {
     pod: intern({
       node: nodeName,
@@ -79,8 +74,8 @@ function podFacts({ spec, status }: KubeObject): Facts {
 function workloadFacts(object: KubeObject): Facts {
   const workload = observedWorkload(object);
   const { labels, podLabels, outer, images } = workload;
-  const complete = list(object.status, "conditions").some(
-    (each) => at(each, ["type"]) === "Complete" && at(each, ["status"]) === "True",
+  const complete = listAt(object.status, "conditions").some(
+    (each) => at(each, "type") === "Complete" && at(each, "status") === "True",
   );
   return {
     workload: {
@@ -95,7 +90,7 @@ function workloadFacts(object: KubeObject): Facts {
 }
 
 function jobFacts(job: KubeObject): Facts {
-  const imagesIn = (field: string) => list(job.spec, "template", "spec", field).map((each) => textAt(each, "image"));
+  const imagesIn = (field: string) => listAt(job.spec, "template", "spec", field).map((each) => textAt(each, "image"));
   const initContainers = imagesIn("initContainers");
   const facts = workloadFacts(job);
   return {
@@ -111,18 +106,18 @@ function crdFacts({ spec }: KubeObject): Facts {
     ["schema", "openAPIV3Schema", "properties", "status"],
   ];
   return {
-    hasStatus: list(spec, "versions").some((version) => places.some((path) => at(version, path) !== undefined)),
+    hasStatus: listAt(spec, "versions").some((version) => places.some((path) => at(version, ...path) !== undefined)),
   };
 }
 
 const FACTS = new Map<string, (object: KubeObject) => Facts>([
   ["pods", podFacts],
-  ["services", ({ spec }) => ({ selects: at(spec, ["selector"]) as Labels | undefined })],
+  ["services", ({ spec }) => ({ selects: at(spec, "selector") as Labels | undefined })],
   ["namespaces", ({ metadata }) => ({ sharedWith: sharedWith(metadata?.annotations?.[SHARED_WITH]) })],
   ["customresourcedefinitions.apiextensions.k8s.io", crdFacts],
   [
     "storageclasses.storage.k8s.io",
-    (object) => ({ bindsOnFirstConsumer: at(object, ["volumeBindingMode"]) === "WaitForFirstConsumer" }),
+    (object) => ({ bindsOnFirstConsumer: at(object, "volumeBindingMode") === "WaitForFirstConsumer" }),
   ],
   ["needsets.kubeneeds.io", (object) => ({ needSet: readNeedSet(object) })],
   ...CONTROLLERS.map((resource) => [nameOf(resource), workloadFacts] as const),

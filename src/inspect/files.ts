@@ -2,6 +2,7 @@ import { createReadStream } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { KubeObject } from "../api/object.ts";
+import { isFields } from "../readiness/fields.ts";
 import { describeError, UsageError } from "../util/errors.ts";
 import { parseDocuments, type FieldPath, type SourceDocument } from "./documents.ts";
 import { InputBudget } from "./limits.ts";
@@ -100,7 +101,7 @@ function objectsIn(value: unknown, at: FieldPath, origin: Origin): Manifest[] {
   const refuse = (problem: string, ...path: string[]) => new UsageError(`${file}:${lineOf(path)}: ${problem}`);
 
   if (Array.isArray(value) && at.length === 0) return value.flatMap((item, index) => objectsIn(item, [index], origin));
-  if (!isRecord(value)) {
+  if (!isFields(value)) {
     if (value === null || folder) return [];
     throw refuse("this is not a Kubernetes object");
   }
@@ -109,14 +110,14 @@ function objectsIn(value: unknown, at: FieldPath, origin: Origin): Manifest[] {
     // The API leaves the type out of the items of a PodList.
     const type = kind === "List" ? {} : { apiVersion, kind: kind.slice(0, -"List".length) };
     return (items ?? []).flatMap((item, index) =>
-      objectsIn(isRecord(item) ? { ...type, ...item } : item, [...at, "items", index], origin),
+      objectsIn(isFields(item) ? { ...type, ...item } : item, [...at, "items", index], origin),
     );
   }
   // Chart.yaml has an apiVersion, and some values files have a kind. One such key does not make an object.
   if ([apiVersion, kind, metadata, spec].filter((field) => field !== undefined).length < 2) return [];
   if (typeof apiVersion !== "string" || !apiVersion) throw refuse("the object has no apiVersion");
   if (typeof kind !== "string" || !kind) throw refuse("the object has no kind");
-  if (metadata != null && !isRecord(metadata)) throw refuse("metadata must be a map", "metadata");
+  if (metadata != null && !isFields(metadata)) throw refuse("metadata must be a map", "metadata");
   for (const field of ["name", "namespace"]) {
     if (typeof (metadata?.[field] ?? "") !== "string")
       throw refuse(`metadata.${field} must be text; put it in quotes`, "metadata", field);
@@ -150,8 +151,4 @@ class FileManifest implements Manifest {
   get line(): number {
     return this.lineOf([]);
   }
-}
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

@@ -6,8 +6,7 @@ import { shippedCrds } from "../kube/shipped-crds.ts";
 import { isDnsSubdomain } from "../needs/names.ts";
 import type { FieldError, FieldPath } from "../policy/field-error.ts";
 import { type Validated, validatePolicy } from "../policy/validate.ts";
-import { at } from "../policy/workload.ts";
-import { isFields } from "../readiness/fields.ts";
+import { at, isFields } from "../readiness/fields.ts";
 import { didYouMean, printable, quoted } from "../util/text.ts";
 
 interface SpecSchema {
@@ -20,8 +19,8 @@ let shipped: Map<string, SpecSchema> | undefined;
 function specSchemas(): Map<string, SpecSchema> {
   return (shipped ??= new Map(
     shippedCrds().map(({ spec }) => [
-      String(at(spec, ["names", "kind"])),
-      { json: at(spec, ["versions", "0", "schema", "openAPIV3Schema", "properties", "spec"]) },
+      String(at(spec, "names", "kind")),
+      { json: at(spec, "versions", "0", "schema", "openAPIV3Schema", "properties", "spec") },
     ]),
   ));
 }
@@ -78,8 +77,8 @@ function envelopeErrors(object: KubeObject): FieldError[] {
 /** Leaves out fields with no value, and reports unknown ones: a misspelt namespaceSelector would select every namespace. */
 function prune(value: unknown, schema: unknown, path: FieldPath, errors: FieldError[]): unknown {
   if (Array.isArray(value))
-    return value.map((item, index) => prune(item, at(schema, ["items"]), [...path, index], errors));
-  const fields = at(schema, ["properties"]);
+    return value.map((item, index) => prune(item, at(schema, "items"), [...path, index], errors));
+  const fields = at(schema, "properties");
   if (!isFields(value) || !isFields(fields)) return value;
   const entries = Object.entries(value).flatMap(([key, field]) => {
     const place = [...path, key];

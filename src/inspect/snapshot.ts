@@ -27,8 +27,8 @@ import {
 import type { NeedsStatus } from "../policy/needs-status.ts";
 import { reportedAs } from "../policy/operators.ts";
 import { hasEnded } from "../policy/rollout.ts";
-import { at, controllerOf, extraTemplatePath, type Workload, workloadOf } from "../policy/workload.ts";
-import { textAt } from "../readiness/fields.ts";
+import { controllerOf, extraTemplatePath, type Workload, workloadOf } from "../policy/workload.ts";
+import { at, textAt } from "../readiness/fields.ts";
 import { cached } from "../util/maps.ts";
 import { newest } from "./events.ts";
 import { type Place, placeOf, type WorkloadSummary } from "./place.ts";
@@ -187,9 +187,9 @@ export class Snapshot {
   excludedNamespaces(): Promise<readonly string[] | undefined> {
     const scope = { resource: VALIDATING_WEBHOOKS, labelSelector: "app.kubernetes.io/name=kubeneeds" };
     return (this.excluded ??= listAll(this.client, scope).then((configurations) => {
-      const entries = configurations.flatMap((each) => (at(each, ["webhooks"]) ?? []) as KubeObject[]);
-      const entry = entries.find((each) => at(each, ["name"]) === "workloads.kubeneeds.io");
-      const selector = at(entry, ["namespaceSelector"]) as LabelSelector | undefined;
+      const entries = configurations.flatMap((each) => (at(each, "webhooks") ?? []) as KubeObject[]);
+      const entry = entries.find((each) => at(each, "name") === "workloads.kubeneeds.io");
+      const selector = at(entry, "namespaceSelector") as LabelSelector | undefined;
       return selector?.matchExpressions?.find(({ key }) => key === "kubernetes.io/metadata.name")?.values;
     }, unlessHidden));
   }

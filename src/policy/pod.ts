@@ -1,7 +1,7 @@
 import { ANNOTATION, GATE, HELD_BY } from "../api/keys.ts";
 import type { KubeObject } from "../api/object.ts";
+import { at } from "../readiness/fields.ts";
 import { parseSource, type Source } from "./source.ts";
-import { at } from "./workload.ts";
 
 export interface Pod extends KubeObject {
   spec?: { nodeName?: string; schedulingGates?: { name: string }[] };
@@ -31,7 +31,7 @@ const NODE_TERMS = [
 
 /** Where a pod runs or, for a DaemonSet's, will run: its controller pins it by affinity. */
 export function nodeOf(pod: Pod): string | undefined {
-  const fields = (at(pod, NODE_TERMS) as NodeTerm[] | undefined)?.[0]?.matchFields;
+  const fields = (at(pod, ...NODE_TERMS) as NodeTerm[] | undefined)?.[0]?.matchFields;
   return (
     pod.spec?.nodeName || fields?.find(({ key, operator }) => key === "metadata.name" && operator === "In")?.values?.[0]
   );

@@ -2,9 +2,9 @@ import { TIMED_OUT } from "../api/keys.ts";
 import { templatePath } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
 import { conditionOf } from "../readiness/conditions.ts";
-import { numberAt, textAt } from "../readiness/fields.ts";
+import { at, numberAt, textAt } from "../readiness/fields.ts";
 import { digest } from "./needs-policy.ts";
-import { at, type Chain, type Template, type Workload, workloadOf } from "./workload.ts";
+import { type Chain, type Template, type Workload, workloadOf } from "./workload.ts";
 
 const REVISION_HASH = "controller-revision-hash";
 const DAEMON_SET_GENERATION = "deprecated.daemonset.template.generation";
@@ -31,7 +31,7 @@ export function observedWorkload(object: KubeObject): Workload {
 
 /** Equal for a Deployment or CronJob and each ReplicaSet or Job that was made from its present template. */
 export function templateDigest(object: KubeObject): string {
-  const { metadata, spec } = (at(object, templatePath(object.kind ?? "")) ?? {}) as Template;
+  const { metadata, spec } = (at(object, ...templatePath(object.kind ?? "")) ?? {}) as Template;
   const labels = Object.entries(metadata?.labels ?? {}).filter(([key]) => !ADDED_LABEL.test(key));
   return digest([labels, metadata?.annotations ?? {}, spec]);
 }
@@ -52,11 +52,11 @@ function lacksPods(object: KubeObject): boolean {
     // With no `completions`, a Job makes no more pods once one has succeeded.
     const left = (numberAt(spec, "completions") ?? (has("succeeded") > 0 ? 0 : Infinity)) - has("succeeded");
     const wanted = Math.min(numberAt(spec, "parallelism") ?? 1, left);
-    return !hasEnded(object) && at(spec, ["suspend"]) !== true && has("active") < wanted;
+    return !hasEnded(object) && at(spec, "suspend") !== true && has("active") < wanted;
   }
   if (kind !== "DaemonSet") return has("replicas") < (numberAt(spec, "replicas") ?? 1);
   // With a surge, the old pod stays on its node until the new one is made.
-  const surge = at(spec, ["updateStrategy", "rollingUpdate", "maxSurge"]);
+  const surge = at(spec, "updateStrategy", "rollingUpdate", "maxSurge");
   const made = surge && surge !== "0%" ? "updatedNumberScheduled" : "currentNumberScheduled";
   return has(made) < has("desiredNumberScheduled");
 }

@@ -1,14 +1,13 @@
 import { UPDATE_MODE } from "../api/keys.ts";
 import type { KubeObject } from "../api/object.ts";
+import { at } from "../readiness/fields.ts";
 import type { Settings } from "./requirement.ts";
 import { runningDeadline } from "./suspension.ts";
-import { at } from "./workload.ts";
 
 const ADVICE = `set ${UPDATE_MODE} to reject or delay`;
 
 /** Where holding this workload's pods costs more than time. `installing` leaves out what only a later update costs. */
 export function holdCosts(object: KubeObject, { updateMode }: Settings, installing = false): string[] {
-  const spec = (...path: string[]): unknown => at(object.spec, path);
   const costs: string[] = [];
   const stopsFirst = stopsOldPodsFirst(object);
   if (stopsFirst && !updateMode && !installing)
@@ -18,7 +17,7 @@ export function holdCosts(object: KubeObject, { updateMode }: Settings, installi
     costs.push(
       `activeDeadlineSeconds (${deadline}) keeps running during a hold, since the gate does not suspend a Job that others resume`,
     );
-  if (object.kind === "CronJob" && (spec("concurrencyPolicy") ?? "Allow") === "Allow") {
+  if (object.kind === "CronJob" && (at(object.spec, "concurrencyPolicy") ?? "Allow") === "Allow") {
     costs.push(
       "concurrencyPolicy is Allow, so held runs pile up and then all start at once; set it to Forbid or Replace",
     );
@@ -28,12 +27,12 @@ export function holdCosts(object: KubeObject, { updateMode }: Settings, installi
 
 function stopsOldPodsFirst({ kind, spec }: KubeObject): string | undefined {
   if (kind === "Deployment") {
-    return at(spec, ["strategy", "type"]) === "Recreate"
+    return at(spec, "strategy", "type") === "Recreate"
       ? "the Recreate strategy stops old pods before new ones are held"
       : undefined;
   }
   if (kind !== "StatefulSet" && kind !== "DaemonSet") return undefined;
-  if (at(spec, ["updateStrategy", "type"]) === "OnDelete") return undefined;
-  const surge = at(spec, ["updateStrategy", "rollingUpdate", "maxSurge"]);
+  if (at(spec, "updateStrategy", "type") === "OnDelete") return undefined;
+  const surge = at(spec, "updateStrategy", "rollingUpdate", "maxSurge");
   return surge && surge !== "0%" ? undefined : `a ${kind} update stops an old pod before its replacement is held`;
 }

@@ -3,7 +3,7 @@ import { JOB_TEMPLATE, makes, TEMPLATE, templatePath, workloadResource } from ".
 import type { KubeObject, Metadata, OwnerReference } from "../api/object.ts";
 import { groupVersion } from "../api/resource.ts";
 import type { Labels } from "../needs/need.ts";
-import { listAt, textAt } from "../readiness/fields.ts";
+import { at, listAt, textAt } from "../readiness/fields.ts";
 import { type Declaration, declare, layerOf } from "./declaration.ts";
 import { operatorIn } from "./operators.ts";
 
@@ -19,17 +19,9 @@ export interface Template {
   spec?: unknown;
 }
 
-export function at(value: unknown, path: readonly string[]): unknown {
-  for (const key of path) {
-    if (typeof value !== "object" || value === null || !Object.hasOwn(value, key)) return undefined;
-    value = (value as Record<string, unknown>)[key];
-  }
-  return value;
-}
-
 /** An added kind's template is where the chart says, else at `spec.template` if that exists. */
 export function extraTemplatePath({ templatePath }: ExtraKind, object: KubeObject): readonly string[] | null {
-  return templatePath ?? (at(object, TEMPLATE) === undefined ? null : TEMPLATE);
+  return templatePath ?? (at(object, ...TEMPLATE) === undefined ? null : TEMPLATE);
 }
 
 export interface Owner extends Pick<OwnerReference, "kind" | "name" | "uid"> {
@@ -87,8 +79,8 @@ export function workloadOf(
   path: readonly string[] | null = templatePath(object.kind ?? ""),
 ): Workload {
   const { kind = "", metadata } = object;
-  const template = (path ? at(object, path) : undefined) as Template | undefined;
-  const jobTemplate = kind === "CronJob" ? (at(object, JOB_TEMPLATE) as Template | undefined) : undefined;
+  const template = (path ? at(object, ...path) : undefined) as Template | undefined;
+  const jobTemplate = kind === "CronJob" ? (at(object, ...JOB_TEMPLATE) as Template | undefined) : undefined;
   const outer =
     template === object
       ? []

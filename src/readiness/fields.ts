@@ -5,15 +5,15 @@ export type Fields = Readonly<Record<string, unknown>>;
 
 const MAX_QUOTE = 200;
 
-export function isFields(value: unknown): value is Fields {
+export function isFields(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** Follows own keys only, so that `constructor` is a field like any other. */
+/** Follows own keys only, so that `constructor` is a field like any other. In a list, a key is an index. */
 export function at(value: unknown, ...path: string[]): unknown {
   for (const key of path) {
-    if (!isFields(value) || !Object.hasOwn(value, key)) return undefined;
-    value = value[key];
+    if (typeof value !== "object" || value === null || !Object.hasOwn(value, key)) return undefined;
+    value = (value as Fields)[key];
   }
   return value;
 }

@@ -4,7 +4,7 @@ import { pathOf, PODS } from "../api/resource.ts";
 import type { Client } from "../kube/client.ts";
 import { Coalescer } from "../kube/coalescer.ts";
 import type { Pod } from "../policy/pod.ts";
-import { at } from "../policy/workload.ts";
+import { at } from "../readiness/fields.ts";
 import { type Clock, SYSTEM_CLOCK } from "../util/clock.ts";
 import { type Log, messageOf } from "../util/log.ts";
 import { before } from "../util/timing.ts";
@@ -90,7 +90,7 @@ export class PodCallers {
     const options = { query: { fieldSelector, resourceVersion: "0" }, timeoutMs: REQUEST_MS };
     const { items } = await this.deps.client.get<{ items: Pod[] }>(pathOf(PODS), options);
     const isTrusted = (pod: Pod): boolean =>
-      at(pod, ["spec", "hostNetwork"]) === true ||
+      at(pod, "spec", "hostNetwork") === true ||
       this.settings.excludedNamespaces.includes(pod.metadata?.namespace ?? "");
     return items.some(isTrusted) ? undefined : items[0];
   }

@@ -7,9 +7,8 @@ import { Discovery } from "../../kube/discovery.ts";
 import { getOne, listAll } from "../../kube/list.ts";
 import type { Labels } from "../../needs/need.ts";
 import { formatSelector, fromLabels, fromLabelSelector, type LabelSelector } from "../../needs/selector.ts";
-import { at } from "../../policy/workload.ts";
 import { conditionOf } from "../../readiness/conditions.ts";
-import { listAt, textAt } from "../../readiness/fields.ts";
+import { at, listAt, textAt } from "../../readiness/fields.ts";
 
 const ENDPOINTS: Resource = { ...SERVICES, plural: "endpoints", kind: "Endpoints" };
 const NOT_FOUND: Outcome = { state: "missing", reason: "not found" };
@@ -64,7 +63,7 @@ export class ClusterTests {
     );
     let serving = slices
       ?.flatMap((slice) => listAt(slice, "endpoints"))
-      .some((endpoint) => at(endpoint, ["conditions", "ready"]) !== false);
+      .some((endpoint) => at(endpoint, "conditions", "ready") !== false);
     if (!slices?.length) {
       const endpoints = await getOne(this.client, { resource: ENDPOINTS, namespace, name }).catch((error) =>
         slices && hasCode(error, 403) ? undefined : obstructed(error, ENDPOINTS),
@@ -93,7 +92,7 @@ export class ClusterTests {
 
   /** As in the original, a DaemonSet that has no pod on this node leaves nothing to wait for. */
   private async daemonSet(namespace: string, name: string): Promise<Outcome> {
-    const selector = at(await this.get(DAEMON_SETS, namespace, name), ["spec", "selector"]);
+    const selector = at(await this.get(DAEMON_SETS, namespace, name), "spec", "selector");
     const outcome = await this.pods(namespace, formatSelector(fromLabelSelector(selector as LabelSelector)), true);
     return outcome.state === "missing" ? ready(`it has no pod on node ${this.node}`) : outcome;
   }
@@ -101,7 +100,7 @@ export class ClusterTests {
   private async jobs(namespace: string, name: string | undefined, labels: Labels | undefined): Promise<Outcome> {
     const jobs = name ? [await this.get(JOBS, namespace, name)] : await this.list(JOBS, namespace, selecting(labels));
     if (jobs.length === 0) return { state: "missing", reason: "nothing matches" };
-    const open = jobs.find(({ status }) => !at(status, ["succeeded"]));
+    const open = jobs.find(({ status }) => !at(status, "succeeded"));
     if (!open) return ready("succeeded");
     const outcome =
       conditionOf(open, "Failed")?.status === "True"
@@ -124,10 +123,10 @@ export class ClusterTests {
   private async container(name: string): Promise<Outcome> {
     const pod = await this.ownPod();
     const named = (part: string, ...fields: string[]) =>
-      fields.flatMap((field) => listAt(pod, part, field)).find((each) => at(each, ["name"]) === name);
+      fields.flatMap((field) => listAt(pod, part, field)).find((each) => at(each, "name") === name);
     if (!named("spec", "containers", "initContainers"))
       return { state: "missing", reason: "this pod has no such container" };
-    return at(named("status", "containerStatuses", "initContainerStatuses"), ["ready"])
+    return at(named("status", "containerStatuses", "initContainerStatuses"), "ready")
       ? ready("ready")
       : waiting("not ready");
   }
@@ -147,7 +146,7 @@ export class ClusterTests {
 
     const object = await this.get(type, namespace, name);
     for (const { key, value } of fields ?? []) {
-      const found = at(object, key.split("."));
+      const found = at(object, ...key.split("."));
       if (found === undefined || typeof found === "object") return waiting(`${key} is not set to "${value}"`);
       if (String(found) !== value) return waiting(`${key} is "${found}", not "${value}"`);
     }

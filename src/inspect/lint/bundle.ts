@@ -4,13 +4,14 @@ import type { Labels, Need, ObjectNeed } from "../../needs/need.ts";
 import { fromLabels } from "../../needs/selector.ts";
 import type { PlacedNeed } from "../../policy/field-error.ts";
 import { waitsForPods } from "../../policy/policy-warnings.ts";
-import { at, titleOf, type Workload, workloadOf } from "../../policy/workload.ts";
+import { titleOf, type Workload, workloadOf } from "../../policy/workload.ts";
+import { at, groupOf, listAt } from "../../readiness/fields.ts";
 import { UsageError } from "../../util/errors.ts";
 import { cached } from "../../util/maps.ts";
 import { printable } from "../../util/text.ts";
 import { ItemIndex } from "./item-index.ts";
 import { isOurs, readSource, type Source } from "./source.ts";
-import { groupOf, KnownTypes } from "./types.ts";
+import { KnownTypes } from "./types.ts";
 
 /** One object of a bundle. */
 export interface Item {
@@ -101,7 +102,7 @@ export class Bundle {
     if (this.types.resolve(need.type)?.kind !== "Pod") return this.indexFor(need, home)?.find(name, selector) ?? [];
     const inClass = ({ object, kind }: Item) =>
       need.priorityClasses?.includes(
-        String(at(object.spec, [...(kind === "Pod" ? [] : ["template", "spec"]), "priorityClassName"])),
+        String(at(object.spec, ...(kind === "Pod" ? [] : ["template", "spec"]), "priorityClassName")),
       ) ?? true;
     return this.makersOf({ namespace: need.namespace ?? home, name, selector }).filter(inClass);
   }
@@ -141,19 +142,13 @@ export class Bundle {
 
   private findBehind({ kind, object, namespace }: Item): Item[][] {
     if (kind === "Service") {
-      const selector = fromLabels((at(object.spec, ["selector"]) ?? {}) as Labels);
+      const selector = fromLabels((at(object.spec, "selector") ?? {}) as Labels);
       return selector.length > 0 ? [this.makersOf({ namespace, selector })] : [];
     }
-    const webhooks = at(object, ["webhooks"]);
-    const clients = Array.isArray(webhooks) ? webhooks.map((webhook) => at(webhook, ["clientConfig"])) : [];
+    const clients = listAt(object, "webhooks").map((webhook) => at(webhook, "clientConfig"));
     return (kind === "APIService" ? [object.spec] : clients)
       .flatMap((client) =>
-        this.named(
-          "",
-          "Service",
-          String(at(client, ["service", "namespace"])),
-          String(at(client, ["service", "name"])),
-        ),
+        this.named("", "Service", String(at(client, "service", "namespace")), String(at(client, "service", "name"))),
       )
       .flatMap((service) => this.behind(service));
   }

@@ -1,12 +1,12 @@
 import { isAddress } from "../../needs/address.ts";
-import { at } from "../../policy/workload.ts";
+import { at } from "../../readiness/fields.ts";
 import { memoized } from "../../util/maps.ts";
 import type { Bundle, Item } from "./bundle.ts";
 import { isBlocked } from "./deadlocks.ts";
 import { error, type Problem } from "./problem.ts";
 
 function annotation({ object }: Item, key: string): string {
-  return String(at(object, ["metadata", "annotations", key]) ?? "");
+  return String(at(object, "metadata", "annotations", key) ?? "");
 }
 
 export function helmHooks(item: Item): string[] {

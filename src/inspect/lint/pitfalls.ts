@@ -1,6 +1,6 @@
 import { formatSelector } from "../../needs/selector.ts";
 import { runningDeadline } from "../../policy/suspension.ts";
-import { at } from "../../policy/workload.ts";
+import { at } from "../../readiness/fields.ts";
 import { memoized } from "../../util/maps.ts";
 import type { Bundle, Item } from "./bundle.ts";
 import { error, type Problem, warning } from "./problem.ts";
@@ -51,7 +51,7 @@ export function heldTooLate(item: Item, bundle: Bundle): Problem[] {
 const allLeavePodsAlone = memoized((items: Item[]) => items.length > 0 && items.every(leavesPodsAlone));
 
 function leavesPodsAlone({ object }: Item): boolean {
-  const list = (value: unknown, key: string): unknown[] => [at(value, [key]) ?? []].flat();
+  const list = (value: unknown, key: string): unknown[] => [at(value, key) ?? []].flat();
   const resources = list(object, "webhooks")
     .flatMap((webhook) => list(webhook, "rules"))
     .flatMap((rule) => list(rule, "resources"));

@@ -3,7 +3,7 @@ import type { Labels, Need } from "../../needs/need.ts";
 import type { FieldError } from "../../policy/field-error.ts";
 import { coversNamespace, type Policy } from "../../policy/needs-policy.ts";
 import { coveredProviders, waitsForPods } from "../../policy/policy-warnings.ts";
-import { at } from "../../policy/workload.ts";
+import { at } from "../../readiness/fields.ts";
 import { cached, memoized } from "../../util/maps.ts";
 import { nearest } from "../../util/text.ts";
 import type { Bundle, Item } from "./bundle.ts";
@@ -37,7 +37,7 @@ function providerNamespaces(need: Need, bundle: Bundle): (string | undefined)[] 
     if (WORKLOAD_KINDS.includes(type.kind)) return type.kind === "CronJob" ? [] : [need.namespace];
     if (type.kind !== "Service" || need.tests.length > 0) return [];
     const [service] = need.namespace ? bundle.targets(need, need.namespace) : [];
-    return service && !at(service.object.spec, ["selector"]) ? [] : [need.namespace];
+    return service && !at(service.object.spec, "selector") ? [] : [need.namespace];
   }
   return namespacesOf(bundle.runners(need, ""));
 }

@@ -6,7 +6,7 @@ import { layerOf, validateDeclaration } from "../../policy/declaration.ts";
 import type { FieldError, PlacedNeed } from "../../policy/field-error.ts";
 import { type Policy, type PolicyObject, readPolicy } from "../../policy/needs-policy.ts";
 import type { Settings } from "../../policy/requirement.ts";
-import { at } from "../../policy/workload.ts";
+import { at } from "../../readiness/fields.ts";
 import { validateManifest } from "../schema.ts";
 import { error, type Problem, warning } from "./problem.ts";
 
@@ -41,14 +41,14 @@ function readAnnotations(object: KubeObject): Source {
   const errors: FieldError[] = [];
   const layers = metadataPaths(object).map((metadata) => {
     const path = [...metadata, "annotations"];
-    const written = at(object, path) ?? {};
+    const written = at(object, ...path) ?? {};
     if (typeof written !== "object" || Array.isArray(written)) {
       if (JSON.stringify(written).includes("kubeneeds.io/"))
         errors.push({ path, message: "annotations must be a map of KEY: VALUE" });
       return { path };
     }
     for (const key of DECLARATION_KEYS) {
-      const value = at(written, [key]) ?? "";
+      const value = at(written, key) ?? "";
       const fix = typeof value === "object" ? "put | after the colon" : "put it in quotes";
       if (typeof value !== "string")
         errors.push({ path: [...path, key], message: `${key} must be text, as every annotation is; ${fix}` });

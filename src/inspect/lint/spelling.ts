@@ -1,6 +1,6 @@
 import * as keys from "../../api/keys.ts";
 import { unknownKey } from "../../policy/declaration.ts";
-import { at } from "../../policy/workload.ts";
+import { at } from "../../readiness/fields.ts";
 import { nearest, printable } from "../../util/text.ts";
 import { misspeltBuiltIn } from "../built-in-types.ts";
 import { misspeltOwnType } from "../schema.ts";
@@ -15,7 +15,7 @@ export function misspeltKeys(item: Item): Problem[] {
   const { object } = item;
   const keysAt = (field: string) =>
     metadataPaths(object).flatMap((metadata) => {
-      const map = at(object, [...metadata, field]);
+      const map = at(object, ...metadata, field);
       return Object.keys(typeof map === "object" && map ? map : {}).map((key) => ({
         key,
         path: [...metadata, field, key],

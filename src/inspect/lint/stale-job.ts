@@ -1,7 +1,7 @@
 import { templatePath } from "../../api/kinds.ts";
 import type { ObjectNeed, SelectorTerm } from "../../needs/need.ts";
 import { formatSelector } from "../../needs/selector.ts";
-import { at } from "../../policy/workload.ts";
+import { at } from "../../readiness/fields.ts";
 import { memoized } from "../../util/maps.ts";
 import type { Bundle, Item } from "./bundle.ts";
 import { isHook } from "./order.ts";
@@ -54,10 +54,10 @@ interface Images {
 }
 
 const imagesOf = memoized(({ object, kind }: Item): Images => {
-  const pod = at(object, [...templatePath(kind), "spec"]);
-  const names = [at(pod, ["containers"]), at(pod, ["initContainers"])]
+  const pod = at(object, ...templatePath(kind), "spec");
+  const names = [at(pod, "containers"), at(pod, "initContainers")]
     .flat()
-    .map((container) => at(container, ["image"]))
+    .map((container) => at(container, "image"))
     .filter((image) => typeof image === "string");
   const tags = names.flatMap((image) => /:([\w.-]{1,128})$/.exec(image.split("@")[0] ?? "")?.[1] ?? []).map(bare);
   return { names: new Set(names), versions: new Set(tags.flatMap((tag) => [tag, tag.replace(/-[a-z].*/, "")])) };

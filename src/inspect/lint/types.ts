@@ -1,5 +1,5 @@
 import type { KubeObject } from "../../api/object.ts";
-import { at } from "../../policy/workload.ts";
+import { at, groupOf } from "../../readiness/fields.ts";
 import { addTo, cached } from "../../util/maps.ts";
 import { nearest } from "../../util/text.ts";
 import { BUILT_IN_TYPES, type KnownType, likelySlipOf, typeOf } from "../built-in-types.ts";
@@ -9,10 +9,6 @@ const MAX_GUESSES = 200;
 
 const CLUSTER_SCOPED =
   /^(Namespace|Node|PersistentVolume|CustomResourceDefinition|APIService|Cluster\w+|\w+Class|CSI(Driver|Node)|(Mutating|Validating)\w+|NeedSet)$/;
-
-export function groupOf({ apiVersion = "" }: KubeObject): string {
-  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
-}
 
 /** The built-in types, and those that a set of manifests defines or uses. */
 export class KnownTypes {
@@ -31,11 +27,11 @@ export class KnownTypes {
     };
     BUILT_IN_TYPES.forEach(add);
     for (const { spec } of objects.filter(({ kind }) => kind === "CustomResourceDefinition")) {
-      const [kind, ...names] = ["kind", "plural", "singular", "shortNames"].map((name) => at(spec, ["names", name]));
-      const group = at(spec, ["group"]);
+      const [kind, ...names] = ["kind", "plural", "singular", "shortNames"].map((name) => at(spec, "names", name));
+      const group = at(spec, "group");
       if (typeof group !== "string" || typeof kind !== "string") continue;
       add(typeOf(group, kind, names.flat()));
-      this.scopes.set(`${group}/${kind}`, at(spec, ["scope"]));
+      this.scopes.set(`${group}/${kind}`, at(spec, "scope"));
     }
     for (const object of objects)
       if (!this.types.has(`${groupOf(object)}/${object.kind}`)) add(typeOf(groupOf(object), object.kind ?? ""));

@@ -1,12 +1,10 @@
 import { NEEDS } from "../../api/keys.ts";
-import { at } from "../../policy/workload.ts";
 import { isBuiltIn } from "../../readiness/built-in.ts";
-import { isFields } from "../../readiness/fields.ts";
+import { at, groupOf, isFields } from "../../readiness/fields.ts";
 import { printable } from "../../util/text.ts";
 import { misspeltBuiltIn } from "../built-in-types.ts";
 import type { Item } from "./bundle.ts";
 import { type Problem, warning } from "./problem.ts";
-import { groupOf } from "./types.ts";
 
 /** What operators call the part of a resource that they copy to its pods, and the way from there to the annotations. */
 const POD_FIELDS: ReadonlyMap<string, readonly string[]> = new Map([
@@ -19,7 +17,7 @@ const POD_FIELDS: ReadonlyMap<string, readonly string[]> = new Map([
 /** A declaration on the object itself, where the gate is not called for that kind. One on a pod template reaches the pods. */
 export function unseenKind({ object, kind, workload }: Item): Problem[] {
   const path = ["metadata", "annotations", NEEDS];
-  if (workload || at(object, path) === undefined || misspeltBuiltIn(object)) return [];
+  if (workload || at(object, ...path) === undefined || misspeltBuiltIn(object)) return [];
   const field = podAnnotationsIn(object.spec, ["spec"]);
   const move = field && `move it to ${printable(field.join("."))}`;
   if (isBuiltIn(groupOf(object))) {
@@ -36,7 +34,7 @@ export function unseenKind({ object, kind, workload }: Item): Problem[] {
 
 function podAnnotationsIn(value: unknown, path: readonly string[]): string[] | undefined {
   if (!isFields(value) || path.length > 4) return undefined;
-  if (Array.isArray(at(value, ["spec", "containers"]))) return [...path, "metadata", "annotations"];
+  if (Array.isArray(at(value, "spec", "containers"))) return [...path, "metadata", "annotations"];
   for (const [key, rest] of POD_FIELDS) if (Object.hasOwn(value, key)) return [...path, key, ...rest];
   for (const [key, field] of Object.entries(value)) {
     const found = podAnnotationsIn(field, [...path, key]);

@@ -4,8 +4,7 @@ import { problemOf, unreachable, type Outcome } from "../../../engine/reader.ts"
 import type { Client } from "../../../kube/client.ts";
 import type { Discovery } from "../../../kube/discovery.ts";
 import { getOne } from "../../../kube/list.ts";
-import { at } from "../../../policy/workload.ts";
-import { listAt, textAt } from "../../../readiness/fields.ts";
+import { at, listAt, textAt } from "../../../readiness/fields.ts";
 import { judge } from "../../../readiness/judge.ts";
 import { backoff, pause } from "../../../util/timing.ts";
 
@@ -38,7 +37,7 @@ async function look(client: Client, discovery: Discovery, name: string): Promise
   if (!crd) return { state: "missing", reason: "someone has deleted it" };
   const { state, reason, detail } = judge(crd);
   if (state !== "ready") return { state, reason, detail };
-  if (!isDeepStrictEqual(at(crd.spec, ["names"]), at(crd.status, ["acceptedNames"])))
+  if (!isDeepStrictEqual(at(crd.spec, "names"), at(crd.status, "acceptedNames")))
     return { state: "waiting", reason: "its names are not accepted yet" };
 
   await discovery.refresh();
@@ -47,7 +46,7 @@ async function look(client: Client, discovery: Discovery, name: string): Promise
     .filter(({ group, plural }) => `${plural}.${group}` === name)
     .map(({ version }) => version);
   const wanted = listAt(crd.spec, "versions")
-    .filter((version) => at(version, ["served"]))
+    .filter((version) => at(version, "served"))
     .map((version) => textAt(version, "name"));
   const lacking = wanted.filter((version) => !served?.includes(version));
   if (lacking.length > 0)

@@ -1,11 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import type { KubeObject } from "../../../api/object.ts";
 import { CRDS, pathOf } from "../../../api/resource.ts";
-import { isRecord } from "../../../inspect/files.ts";
 import { hasCode, type Client } from "../../../kube/client.ts";
 import { getOne } from "../../../kube/list.ts";
-import { at } from "../../../policy/workload.ts";
 import { conditionOf } from "../../../readiness/conditions.ts";
+import { at, isFields } from "../../../readiness/fields.ts";
 import { CliError, EXIT } from "../../../util/errors.ts";
 import { backoff, pause } from "../../../util/timing.ts";
 
@@ -49,8 +48,8 @@ export async function writeCrd(
 function merged({ apiVersion, kind, metadata, spec }: KubeObject, existing: KubeObject): KubeObject {
   const path = ["conversion", "webhook", "clientConfig"];
   const copy = structuredClone(spec);
-  const client = at(copy, path);
-  if (isRecord(client)) client.caBundle ||= at(existing.spec, [...path, "caBundle"]);
+  const client = at(copy, ...path);
+  if (isFields(client)) client.caBundle ||= at(existing.spec, ...path, "caBundle");
   const labels = { ...existing.metadata?.labels, ...metadata?.labels };
   const annotations = { ...existing.metadata?.annotations, ...metadata?.annotations };
   return {

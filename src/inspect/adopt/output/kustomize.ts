@@ -1,6 +1,5 @@
 import { templatePath } from "../../../api/kinds.ts";
-import { listAt } from "../../../readiness/fields.ts";
-import { groupOf } from "../../lint/types.ts";
+import { groupOf, listAt } from "../../../readiness/fields.ts";
 import { LISTS, updated } from "../changes.ts";
 import { podSpecOf } from "../input.ts";
 import type { Plan, WorkloadPlan } from "../plan.ts";
