@@ -7,6 +7,7 @@ import { nextPod } from "../policy/dependents.ts";
 import { leavesOf } from "../policy/finding.ts";
 import { isPolicy } from "../policy/requirement.ts";
 import type { WorkloadRef } from "../policy/workload.ts";
+import { cached } from "../util/maps.ts";
 import { type Caches, evaluate, type Evaluation, type WorkloadKey, type WorkloadState } from "./state.ts";
 
 interface JobWatcher {
@@ -75,11 +76,7 @@ export class NeededJobs {
       const here = this.jobWatchers.get(namespace);
       if (here?.delete(key) && here.size === 0) this.jobWatchers.delete(namespace);
     }
-    for (const namespace of namespaces)
-      this.jobWatchers.set(
-        namespace,
-        (this.jobWatchers.get(namespace) ?? new Map<WorkloadKey, JobWatcher[]>()).set(key, watchers),
-      );
+    for (const namespace of namespaces) cached(this.jobWatchers, namespace, () => new Map()).set(key, watchers);
     if (namespaces.length > 0) this.jobNamespaces.set(key, namespaces);
     else this.jobNamespaces.delete(key);
   }

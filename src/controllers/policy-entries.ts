@@ -7,6 +7,7 @@ import { digest, isActive, type Policy } from "../policy/needs-policy.ts";
 import { checksPods, type Mode, refusesWorkloads } from "../policy/requirement.ts";
 import { RESTORE_NAME } from "../policy/restore.ts";
 import { spellingOf } from "../policy/validate.ts";
+import { addTo } from "../util/maps.ts";
 
 export type Phase = "mutate" | "validate";
 type FailurePolicy = "Fail" | "Ignore";
@@ -76,7 +77,7 @@ function workloadDrafts(policy: Policy, extraKinds: readonly ServedExtraKind[], 
     const change = path
       ? differs(path)
       : `object[?"spec"][?"template"].hasValue() ? ${differs(["spec", "template"])} : ${differs(["spec"])}`;
-    changes.set(change, [...(changes.get(change) ?? []), `${resource.group}/${resource.kind}`]);
+    addTo(changes, change, `${resource.group}/${resource.kind}`);
   }
   const changed = [...changes]
     .map(([change, kinds]) => `(request.kind.group + "/" + request.kind.kind in ${literal(kinds)} && (${change}))`)

@@ -7,6 +7,7 @@ import { isBlocked } from "../policy/decide.ts";
 import { adoptersNextPod } from "../policy/dependents.ts";
 import type { HeldPod, PodGroupKey } from "../policy/held-pod.ts";
 import { decideRelease } from "../policy/release-decision.ts";
+import { cached } from "../util/maps.ts";
 import { allDone } from "../util/timing.ts";
 import { Controller } from "./controller.ts";
 import { liftGate } from "./lift.ts";
@@ -91,7 +92,7 @@ export class ReleaseController extends Controller {
     const [due, unconfirmed]: [HeldPod[], HeldPod[]] = [[], []];
     for (const pod of hold.pods) {
       const { release, nextAt } = decideRelease(hold.results, pod.created, now);
-      const progress = this.progressOf(pod);
+      const progress = cached(this.progress, pod.uid, (): Progress => ({}));
       if (!release && settled) Object.assign(progress, { confirmed: true, heldFor: hold.results });
       progress.dueSince = release && progress.confirmed ? (progress.dueSince ?? now) : undefined;
       if (release && !progress.lifted) (progress.confirmed ? due : unconfirmed).push(pod);
@@ -182,11 +183,5 @@ export class ReleaseController extends Controller {
     if (this.deps.lease.isLeader || until <= now) return false;
     this.queue.addAfter(key, until - now);
     return true;
-  }
-
-  private progressOf({ uid }: HeldPod): Progress {
-    const progress = this.progress.get(uid) ?? {};
-    this.progress.set(uid, progress);
-    return progress;
   }
 }

@@ -3,6 +3,7 @@ import { CRDS, nameOf, type Resource, sameType } from "../api/resource.ts";
 import { formatSelector, matches } from "../needs/selector.ts";
 import { groupOf, listAt, textAt } from "../readiness/fields.ts";
 import type { Rules } from "../readiness/rules.ts";
+import { cached, groupBy } from "../util/maps.ts";
 import { printable } from "../util/text.ts";
 import type { Outcome, Query, Reader, Reading } from "./reader.ts";
 import { summarize, type Summary } from "./summary.ts";
@@ -14,15 +15,6 @@ function absent(detail: string): Outcome {
 }
 
 const NO_DISCOVERY = absent("discovery was not checked, as that takes a cluster");
-
-function indexBy(objects: readonly KubeObject[], keyOf: (object: KubeObject) => string): Index {
-  const index: Index = new Map();
-  for (const object of objects) {
-    const key = keyOf(object);
-    if (!index.get(key)?.push(object)) index.set(key, [object]);
-  }
-  return index;
-}
 
 function definedBy({ spec }: KubeObject): Pick<Resource, "group" | "kind" | "plural"> {
   const kind = textAt(spec, "names", "kind");
@@ -43,8 +35,8 @@ export class MemoryReader implements Reader {
     objects: readonly KubeObject[],
     private readonly rules?: Rules,
   ) {
-    this.byType = indexBy(objects, (object) => `${groupOf(object)}/${textAt(object, "kind")}`);
-    this.crds = indexBy(this.ofType(CRDS), (crd) => `${definedBy(crd).group}/${definedBy(crd).kind}`);
+    this.byType = groupBy(objects, (object) => `${groupOf(object)}/${textAt(object, "kind")}`);
+    this.crds = groupBy(this.ofType(CRDS), (crd) => `${definedBy(crd).group}/${definedBy(crd).kind}`);
   }
 
   types(): { problem: Outcome } {
@@ -84,14 +76,13 @@ export class MemoryReader implements Reader {
     const path = name !== undefined ? ["name"] : term ? ["labels", term.key] : [];
     const scoped = resource.namespaced && namespace !== undefined;
     const id = JSON.stringify([nameOf(resource), scoped, path]);
-    let index = this.indexes.get(id);
-    if (!index) {
+    const index = cached(this.indexes, id, () => {
       // A CRD's name follows from its spec, so one that was cut down to its spec is found too.
       const valueOf = (object: KubeObject) =>
         sameType(resource, CRDS) && name !== undefined ? nameOf(definedBy(object)) : textAt(object.metadata, ...path);
       const keyOf = (object: KubeObject) => `${scoped ? textAt(object.metadata, "namespace") : ""}/${valueOf(object)}`;
-      this.indexes.set(id, (index = indexBy(this.ofType(resource), keyOf)));
-    }
+      return groupBy(this.ofType(resource), keyOf);
+    });
     return index.get(`${scoped ? namespace : ""}/${name ?? term?.values[0] ?? ""}`) ?? [];
   }
 }

@@ -3,7 +3,7 @@ import type { HeldPod } from "../policy/held-pod.ts";
 import { type NeedsStatus, ownerOf } from "../policy/needs-status.ts";
 import { isOperator, reportedAs } from "../policy/operators.ts";
 import { type Lineage, lineageOf, topOf, type Workload } from "../policy/workload.ts";
-import { cached } from "../util/maps.ts";
+import { addTo } from "../util/maps.ts";
 
 export interface WorkloadSummary extends Summary {
   workload: Workload;
@@ -43,13 +43,12 @@ export function placeOf(
   const top = (workload: Workload): Workload =>
     workloads.has(workload.operator?.uid ?? "") ? workload : reportedAs(topOf(lineage(workload).chain));
   const children = new Map<string, Workload[]>();
-  for (const { workload } of workloads.values())
-    if (workload.owner) cached(children, workload.owner.uid, () => []).push(workload);
+  for (const { workload } of workloads.values()) if (workload.owner) addTo(children, workload.owner.uid, workload);
   const held = new Map<string, Holding[]>();
   for (const pod of pods ?? []) {
     const holding = { pod, lineage: lineage(pod.group.self) };
     for (const link of new Set([...holding.lineage.chain, holding.lineage.lost, top(pod.group.self)]))
-      if (link?.uid) cached(held, link.uid, () => []).push(holding);
+      if (link?.uid) addTo(held, link.uid, holding);
   }
   const byOwner = new Map(
     statuses

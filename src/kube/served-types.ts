@@ -1,5 +1,6 @@
 import { groupVersion, nameOf, type Resource } from "../api/resource.ts";
 import { isBuiltIn } from "../readiness/built-in.ts";
+import { addTo } from "../util/maps.ts";
 import { nearest } from "../util/text.ts";
 
 export interface ServedType extends Resource {
@@ -33,8 +34,7 @@ export class ServedTypes {
     readonly stale: readonly StaleVersion[] = [],
   ) {
     for (const type of types) {
-      for (const spelling of type.spellings)
-        this.bySpelling.set(spelling, [...(this.bySpelling.get(spelling) ?? []), type]);
+      for (const spelling of type.spellings) addTo(this.bySpelling, spelling, type);
     }
   }
 

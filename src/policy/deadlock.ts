@@ -1,3 +1,5 @@
+import { addTo } from "../util/maps.ts";
+
 /** One need of a workload, and the workloads that could meet it. Any one of them that starts is enough. */
 export interface Wait<T> {
   via: string;
@@ -42,8 +44,7 @@ export function findDeadlocks<T>(start: Iterable<T>, waitsOf: (node: T) => Itera
 
   const groups = new Map<Vertex<T>, T[]>();
   for (const [node, { component, next }] of workloads) {
-    if (!component || !next.some((list) => list.component === component)) continue;
-    if (!groups.get(component)?.push(node)) groups.set(component, [node]);
+    if (component && next.some((list) => list.component === component)) addTo(groups, component, node);
   }
   return {
     groups: [...groups.values()],

@@ -1,3 +1,4 @@
+import { addTo } from "../util/maps.ts";
 import type { Judged, Situation } from "./decide.ts";
 import { describe, type Finding, isCold } from "./finding.ts";
 import { isPolicy } from "./requirement.ts";
@@ -50,7 +51,7 @@ function linesOf(blocked: readonly Judged[], situation: Situation, passed: Wordi
       if (message) lines.push(`${requirement.source.text}: ${message}`);
     } else {
       const tag = isPolicy(requirement) ? ` [${requirement.source.text}]${message ? ` ${message}` : ""}` : "";
-      holds.set(lead, [...(holds.get(lead) ?? []), [...errors, ...unmet.map(held)].join(", ") + tag]);
+      addTo(holds, lead, [...errors, ...unmet.map(held)].join(", ") + tag);
     }
   }
   return [...[...holds].map(([lead, sources]) => `${lead} ${sources.join("; ")}`), ...lines];

@@ -1,6 +1,7 @@
 import { nameOf } from "../api/resource.ts";
 import type { Informer } from "../kube/informer.ts";
 import { type Log, messageOf } from "../util/log.ts";
+import { addTo } from "../util/maps.ts";
 
 /** A failing Informer tries again every few seconds. */
 const QUIET_MS = 30_000;
@@ -16,7 +17,7 @@ export class InformerHealth {
   add(informer: Pick<Informer, "watch" | "onHealth">): void {
     const { watch } = informer;
     const name = nameOf(watch.scope.resource);
-    this.watches.set(name, [...(this.watches.get(name) ?? []), watch]);
+    addTo(this.watches, name, watch);
     let loggedAt: number | undefined;
     informer.onHealth(() => {
       if (watch.error === undefined) {

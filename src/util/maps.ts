@@ -2,6 +2,13 @@ export function addTo<K, V>(map: Map<K, V[]>, key: K, value: V): void {
   if (!map.get(key)?.push(value)) map.set(key, [value]);
 }
 
+/** As `Map.groupBy`, which Node 20 lacks. */
+export function groupBy<K, V>(values: Iterable<V>, keyOf: (value: V) => K): Map<K, V[]> {
+  const groups = new Map<K, V[]>();
+  for (const value of values) addTo(groups, keyOf(value), value);
+  return groups;
+}
+
 export function cached<K, V>(
   map: Pick<Map<K, V>, "has" | "get"> & { set(key: K, value: V): unknown },
   key: K,

@@ -2,6 +2,7 @@ import type { KubeObject } from "../../api/object.ts";
 import { NEED_SETS, sameType } from "../../api/resource.ts";
 import type { Reader } from "../../engine/reader.ts";
 import { summarize, type Summary } from "../../engine/summary.ts";
+import { groupBy, memoized } from "../../util/maps.ts";
 
 /** Past this many namespaces, one list for the whole cluster is cheaper than a read in each. */
 const FEW = 8;
@@ -12,16 +13,7 @@ const FEW = 8;
  */
 export function readerFor(needSets: readonly KubeObject[], namespaces: number): (live: Reader, home: string) => Reader {
   const sets = new Map(needSets.map((set) => [set.metadata?.name, summarize(NEED_SETS, set)]));
-  const indexes = new WeakMap<readonly Summary[], Map<string | undefined, Summary[]>>();
-
-  function within(all: readonly Summary[], namespace: string): Summary[] {
-    let index = indexes.get(all);
-    if (!index) {
-      indexes.set(all, (index = new Map()));
-      for (const each of all) if (!index.get(each.namespace)?.push(each)) index.set(each.namespace, [each]);
-    }
-    return index.get(namespace) ?? [];
-  }
+  const byNamespace = memoized((all: readonly Summary[]) => groupBy(all, ({ namespace }) => namespace));
 
   return (live, home) => ({
     ...live,
@@ -33,7 +25,7 @@ export function readerFor(needSets: readonly KubeObject[], namespaces: number): 
       const everywhere = { namespace: undefined, name: undefined, selector: name === undefined ? selector : undefined };
       const { value, problem } = live.list({ ...query, ...everywhere });
       if (problem) return problem.obstacle === "forbidden" ? live.list(query) : { problem };
-      return { value: within(value, home).filter((each) => name === undefined || each.name === name) };
+      return { value: (byNamespace(value).get(home) ?? []).filter((each) => name === undefined || each.name === name) };
     },
   });
 }
