@@ -1,21 +1,21 @@
 import PQueue from "p-queue";
-import { PODS } from "../api/resource.ts";
-import type { Client } from "../kube/client.ts";
-import { listEach } from "../kube/list.ts";
-import { type HeldPod, heldPodOf } from "../policy/held-pod.ts";
+import { pathOf } from "../api/resource.ts";
+import { type Client, ignoring } from "../kube/client.ts";
+import { getOne, listEach } from "../kube/list.ts";
+import { heldJobOf, type HeldPod, heldPodOf, LABELLED_JOBS, UNSCHEDULED_PODS } from "../policy/held-pod.ts";
 import { messageOf } from "../util/log.ts";
 import { allDone, pause } from "../util/timing.ts";
 import { freePod } from "./free.ts";
 import { gitOpsOwnerOf, otherWriters } from "./other-writers.ts";
-import { findWebhooks, longestCallMs, removeWebhooks } from "./removal.ts";
-import { suspendedJobs } from "./resume.ts";
-import type { WebhookConfiguration } from "./webhook-configurations.ts";
+import { configurationsOf, upgradeCopiesOf, type WebhookConfiguration } from "./webhook-configurations.ts";
 
 /** For API servers to hear that the webhooks are gone, and to store the last pods that they gated. */
 const MARGIN_MS = 3000;
 const SWEEP_MS = 1000;
 /** How long after that to keep trying, if sweeps fail. */
 const PERSISTENCE_MS = 60_000;
+/** The most that the API server allows a webhook. Assumed for a configuration that an earlier try has deleted. */
+const LONGEST_SECONDS = 30;
 
 export interface Disarmed {
   freed: number;
@@ -45,7 +45,7 @@ export async function disarm(client: Client, release: string, say: (line: string
   for (;;) {
     const last = Date.now() >= quietAt;
     try {
-      const pods = [...(await suspendedJobs(client)), ...(await gatedPods(client))];
+      const pods = await stillHeld(client);
       const queue = new PQueue({ concurrency: 16 });
       const free = async (pod: HeldPod): Promise<void> => {
         const gone = !(await freePod(client, pod, "Released because kubeneeds was disarmed", () => {}));
@@ -72,11 +72,31 @@ function describeReturn(configuration: WebhookConfiguration): string {
 }
 
 /** Looks at scheduling gates, not at the label, so that a pod that has lost its label is freed too. */
-async function gatedPods(client: Client): Promise<HeldPod[]> {
-  const pods: HeldPod[] = [];
-  await listEach(client, { resource: PODS, fieldSelector: "spec.nodeName=" }, (pod) => {
-    const held = heldPodOf(pod);
-    if (held?.gated) pods.push(held);
-  });
-  return pods;
+async function stillHeld(client: Client): Promise<HeldPod[]> {
+  const found: HeldPod[] = [];
+  const keep = (held: HeldPod | undefined): unknown => held?.gated && found.push(held);
+  await listEach(client, LABELLED_JOBS, (job) => keep(heldJobOf(job)));
+  await listEach(client, UNSCHEDULED_PODS, (pod) => keep(heldPodOf(pod)));
+  return found;
+}
+
+/** Those of a release's webhook configurations that exist. */
+async function findWebhooks(client: Client, release: string): Promise<WebhookConfiguration[]> {
+  const stored = await Promise.all(configurationsOf(release).map((each) => getOne<WebhookConfiguration>(client, each)));
+  return stored.filter((each) => each !== undefined);
+}
+
+async function removeWebhooks(client: Client, release: string): Promise<void> {
+  for (const { resource, name } of configurationsOf(release))
+    await client.delete(pathOf(resource, undefined, name)).catch(ignoring(404));
+  // The originals own the copies, so the garbage collector deletes them for a caller who may not.
+  for (const { resource, name } of upgradeCopiesOf(release))
+    await client.delete(pathOf(resource, undefined, name)).catch(ignoring(403, 404));
+}
+
+/** How long a request that these configurations had let in may still take. */
+function longestCallMs(release: string, found: readonly WebhookConfiguration[]): number {
+  if (found.length < configurationsOf(release).length) return LONGEST_SECONDS * 1000;
+  const entries = found.flatMap(({ webhooks = [] }) => webhooks);
+  return Math.max(0, ...entries.map(({ timeoutSeconds = LONGEST_SECONDS }) => timeoutSeconds)) * 1000;
 }

@@ -1,7 +1,15 @@
+import { JOBS, PODS } from "../api/resource.ts";
 import { type Client, hasCode } from "../kube/client.ts";
-import type { HeldPod } from "../policy/held-pod.ts";
+import { getOne, listAll } from "../kube/list.ts";
+import { type HeldPod, heldPodOf } from "../policy/held-pod.ts";
+import { numberAt } from "../readiness/fields.ts";
+import { pause } from "../util/timing.ts";
 import { recordEvent } from "./events.ts";
 import { liftGate, setCondition } from "./lift.ts";
+
+/** How long the Job controller gets to make the pods. With the gate down it may be unable to. */
+const PATIENCE_MS = 5000;
+const POLL_MS = 100;
 
 /**
  * Frees a pod whatever its needs say, with the caller's credentials, and says so on the pod.
@@ -23,4 +31,28 @@ export async function freePod(
     ),
   ]);
   return true;
+}
+
+/** A resumed Job's pods are checked as any others are. This hands each one that the gate holds to `free`. */
+export async function freeFirstPods(
+  client: Client,
+  { namespace, name, uid }: HeldPod,
+  free: (pod: HeldPod) => Promise<unknown>,
+): Promise<void> {
+  const { spec } = (await getOne(client, { resource: JOBS, namespace, name })) ?? {};
+  const wanted = Math.min(numberAt(spec, "parallelism") ?? 1, numberAt(spec, "completions") ?? Infinity);
+  const seen = new Set<string | undefined>();
+  for (let until = Date.now() + PATIENCE_MS; seen.size < wanted && Date.now() < until; await pause(POLL_MS)) {
+    const pods = await listAll(client, {
+      resource: PODS,
+      namespace,
+      labelSelector: `batch.kubernetes.io/controller-uid=${uid}`,
+    });
+    for (const pod of pods.filter(({ metadata }) => !seen.has(metadata?.uid))) {
+      seen.add(pod.metadata?.uid);
+      const held = heldPodOf(pod);
+      if (held?.gated) await free(held);
+      until = Date.now() + PATIENCE_MS;
+    }
+  }
 }

@@ -1,11 +1,9 @@
-import { HELD } from "../api/keys.ts";
 import type { KubeObject } from "../api/object.ts";
-import { JOBS, PODS } from "../api/resource.ts";
 import type { Client } from "../kube/client.ts";
 import { type Index, Informer } from "../kube/informer.ts";
 import type { Scope } from "../kube/list.ts";
 import type { Timings } from "../kube/list-watch.ts";
-import { type HeldPod, heldJobOf, heldPodOf } from "../policy/held-pod.ts";
+import { heldJobOf, type HeldPod, heldPodOf, LABELLED_JOBS, UNSCHEDULED_PODS } from "../policy/held-pod.ts";
 
 /** The held pods, and the Jobs that the gate has suspended, each of which stands for the pod that it has yet to make. */
 export class HeldPods {
@@ -27,8 +25,8 @@ export class HeldPods {
   constructor(client: Client, timings: Timings) {
     const informer = (scope: Scope, project: (object: KubeObject) => HeldPod | undefined): Informer<HeldPod> =>
       new Informer(client, scope, { project, timings });
-    this.pods = informer({ resource: PODS, fieldSelector: "spec.nodeName=" }, heldPodOf);
-    this.informers = [this.pods, informer({ resource: JOBS, labelSelector: `${HELD}=true` }, heldJobOf)];
+    this.pods = informer(UNSCHEDULED_PODS, heldPodOf);
+    this.informers = [this.pods, informer(LABELLED_JOBS, heldJobOf)];
     this.byGroup = this.index(({ key }) => [key]);
     this.byOwner = this.index(({ uid, group }) => [group.self.owner?.uid ?? uid]);
     this.byOperator = this.index(({ namespace, group: { self } }) =>

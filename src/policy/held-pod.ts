@@ -1,5 +1,6 @@
 import { CONDITION, HELD, RECORD, REVISION } from "../api/keys.ts";
 import type { KubeObject } from "../api/object.ts";
+import { JOBS, PODS } from "../api/resource.ts";
 import { listAt, textAt } from "../readiness/fields.ts";
 import { type HoldRecord, jobRecord, parseRecord } from "./hold-record.ts";
 import { digest } from "./needs-policy.ts";
@@ -8,6 +9,10 @@ import { revisionOf } from "./rollout.ts";
 import type { Source } from "./source.ts";
 import { isSuspendedByGate } from "./suspension.ts";
 import { podOf, type Workload, workloadOf } from "./workload.ts";
+
+/** What to list or watch, for `heldPodOf` and `heldJobOf`. */
+export const UNSCHEDULED_PODS = { resource: PODS, fieldSelector: "spec.nodeName=" };
+export const LABELLED_JOBS = { resource: JOBS, labelSelector: `${HELD}=true` };
 
 export interface PodName {
   /** A suspended Job stands for the pod that it has yet to make. */

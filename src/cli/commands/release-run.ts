@@ -1,7 +1,6 @@
 import PQueue from "p-queue";
-import { freePod } from "../../controllers/free.ts";
+import { freeFirstPods, freePod } from "../../controllers/free.ts";
 import { liftGate } from "../../controllers/lift.ts";
-import { freeFirstPods } from "../../controllers/resume.ts";
 import { Snapshot } from "../../inspect/snapshot.ts";
 import { isAllowed, RELEASE_HOLDS } from "../../kube/access.ts";
 import { ApiError, type Client, hasCode } from "../../kube/client.ts";
