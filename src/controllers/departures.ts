@@ -107,7 +107,7 @@ export class Departures {
     // A release by hand starts the revision, so that its replacements are not held.
     const { dependent, owner, checks } = evaluateGroup(this.deps, held.group);
     if (dependent.revision) {
-      statuses.history(owner).start(dependent.revision, termsOf(checks.map(({ binding }) => binding)));
+      statuses.history(owner).start(dependent.revision, termsOf(checks));
       await adoption.save(owner);
     }
     // Only the gate was edited away, and our marks are left.

@@ -1,7 +1,8 @@
 import { CONDITION, GATE, HELD, HELD_BY, RECORD, REVISION, TIMED_OUT } from "../api/keys.ts";
 import type { KubeObject } from "../api/object.ts";
 import { JOBS, pathOf, PODS } from "../api/resource.ts";
-import { type Client, hasCause, hasCode } from "../kube/client.ts";
+import { type Client, hasCause, hasCode, isConflict } from "../kube/client.ts";
+import { accept } from "../kube/list.ts";
 import type { HeldPod, PodName } from "../policy/held-pod.ts";
 import { annotationsOf, type Marks } from "../policy/hold-record.ts";
 
@@ -11,7 +12,7 @@ export interface Condition {
   message: string;
 }
 
-const METADATA_ONLY = { accept: "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1" };
+const METADATA_ONLY = { headers: accept({ resource: PODS, metadataOnly: true }) };
 
 function pathTo({ kind, namespace, name }: PodName, subresource?: string): string {
   return pathOf(kind === "Job" ? JOBS : PODS, namespace, name, subresource);
@@ -39,7 +40,7 @@ export async function liftGate(
   };
   try {
     await client.patch(pathTo(pod), patch, "strategic", {
-      headers: METADATA_ONLY,
+      ...METADATA_ONLY,
       query: { dryRun: dryRun ? "All" : undefined },
     });
     return true;
@@ -53,15 +54,8 @@ export async function liftGate(
 export async function setMarks(client: Client, pod: HeldPod, marks: Marks): Promise<string | undefined> {
   const { uid, resourceVersion } = pod;
   const patch = { metadata: { uid, resourceVersion, labels: { [HELD]: "true" }, annotations: annotationsOf(marks) } };
-  try {
-    const written = await client.patch<KubeObject>(pathTo(pod), patch, "merge", {
-      headers: METADATA_ONLY,
-    });
-    return written.metadata?.resourceVersion;
-  } catch (error) {
-    if (!isGone(error) && !hasCode(error, 409)) throw error;
-    return undefined;
-  }
+  const written = await client.patch<KubeObject>(pathTo(pod), patch, "merge", METADATA_ONLY).catch(ignoreIfChanged);
+  return written?.metadata?.resourceVersion;
 }
 
 /** With `resourceVersion`, it is written only if the pod is unchanged: "held" must never land on a released pod. */
@@ -73,11 +67,11 @@ export async function setCondition(
 ): Promise<void> {
   const conditions = [{ type: CONDITION, ...condition, lastTransitionTime: new Date().toISOString() }];
   const patch = { metadata: { uid: pod.uid, resourceVersion }, status: { conditions } };
-  try {
-    await client.patch(pathTo(pod, "status"), patch, "strategic", { headers: METADATA_ONLY });
-  } catch (error) {
-    if (!isGone(error) && !hasCode(error, 409)) throw error;
-  }
+  await client.patch(pathTo(pod, "status"), patch, "strategic", METADATA_ONLY).catch(ignoreIfChanged);
+}
+
+function ignoreIfChanged(error: unknown): undefined {
+  if (!isGone(error) && !isConflict(error)) throw error;
 }
 
 /** A webhook's refusal can be a 422 too. Only a cause on `metadata.uid` shows that another pod has taken the name. */

@@ -10,7 +10,7 @@ import { shortList } from "../policy/needs-status.ts";
 import { printable } from "../util/text.ts";
 import type { WorkQueue } from "../util/work-queue.ts";
 import { ALL, leaderQueue } from "./leader-queue.ts";
-import type { Registrar, RegistrarDependencies } from "./registrar.ts";
+import type { Registrar, RegistrarDeps } from "./registrar.ts";
 
 /** Each API server learns of new entries through a watch of its own, and nothing reports when it has. */
 const SETTLE_MS = 1000;
@@ -27,12 +27,12 @@ export class PolicyStatuses {
   private readonly context: Context;
 
   constructor(
-    private readonly dependencies: RegistrarDependencies,
+    private readonly deps: RegistrarDeps,
     private readonly registrar: Registrar,
     private readonly settings: { namespace: string; excludedNamespaces: readonly string[]; secrets?: boolean },
   ) {
-    this.queue = leaderQueue("write a policy's status", dependencies, () => this.reconcile());
-    this.subscriptions = new Subscriptions(dependencies.engine, () => this.queue.addAfter(ALL, SPACING_MS), {
+    this.queue = leaderQueue("write a policy's status", deps, () => this.reconcile());
+    this.subscriptions = new Subscriptions(deps.engine, () => this.queue.addAfter(ALL, SPACING_MS), {
       passive: true,
     });
     // Only those who may read policies see this status, so nothing is kept from it.
@@ -40,7 +40,7 @@ export class PolicyStatuses {
   }
 
   start(): void {
-    this.dependencies.policies.onChange(() => this.queue.addAfter(ALL, SPACING_MS));
+    this.deps.policies.onChange(() => this.queue.addAfter(ALL, SPACING_MS));
     this.registrar.onOutcome = () => {
       this.registeredAt = new Map(
         this.registrar.outcome.registered.map(versionOf).map((key) => [key, this.registeredAt.get(key) ?? Date.now()]),
@@ -56,7 +56,7 @@ export class PolicyStatuses {
   }
 
   private async reconcile(): Promise<void> {
-    const { client, policies } = this.dependencies;
+    const { client, policies } = this.deps;
     if (!policies.synced) return;
     const all = policies.all();
     this.subscriptions.set(
@@ -84,13 +84,13 @@ export class PolicyStatuses {
   /** The same for every namespace. A NeedSet may have such members. */
   private isShared(need: Need): boolean {
     if (need.kind !== "object") return true;
-    const resource = this.dependencies.engine.types.discovery.served?.resolve(need.type).resource;
+    const resource = this.deps.engine.types.discovery.served?.resolve(need.type).resource;
     return !need.sameNode && !need.sameImage && (need.namespace !== undefined || !resource?.namespaced);
   }
 
   /** Undefined until this replica has tried to register the policy. */
   private statusOf(policy: Policy, covered: string[]): PolicyStatus | undefined {
-    const { engine, policies } = this.dependencies;
+    const { engine, policies } = this.deps;
     const { object, requirement, spec, reach } = policy;
     const registeredAt = this.registeredAt.get(versionOf(policy));
     if (registeredAt === undefined && !this.registrar.outcome.problem) return undefined;

@@ -7,7 +7,7 @@ import { isSuperseded } from "../policy/rollout.ts";
 import type { WorkloadRef } from "../policy/workload.ts";
 import { at, listAt, textAt } from "../readiness/fields.ts";
 import { Controller } from "./controller.ts";
-import { groupsUnder, holdAt, parseWorkloadKey, refOf, topAt, type WorkloadKey } from "./state.ts";
+import { holdsUnder, parseWorkloadKey, refOf, topAt, type WorkloadKey } from "./state.ts";
 import { watchWorkloads } from "./watches.ts";
 
 /**
@@ -31,12 +31,10 @@ export class ProgressDeadlineController extends Controller {
     const { lease, clock } = this.deps;
     const top = lease.isLeader ? topAt(this.deps, key) : undefined;
     const ref = top && refOf(parseWorkloadKey(key).namespace, top);
-    const holds = [...(ref ? groupsUnder(this.deps, ref) : [])]
-      .flatMap((group) => holdAt(this.deps, group) ?? [])
-      .filter(
-        ({ dependent, results }) =>
-          !isSuperseded(dependent.chain) && results.some(({ requirement }) => requirement.timeoutMs),
-      );
+    const holds = (ref ? holdsUnder(this.deps, ref) : []).filter(
+      ({ dependent, results }) =>
+        !isSuperseded(dependent.chain) && results.some(({ requirement }) => requirement.timeoutMs),
+    );
     this.subscriptions.set(
       key,
       holds.flatMap(({ checks }) => checks),

@@ -1,11 +1,10 @@
 import { nameOf, pathOf } from "../api/resource.ts";
-import type { Engine } from "../engine/engine.ts";
-import type { PolicyCache } from "../engine/policy-cache.ts";
-import { type Client, hasCode, ignoring } from "../kube/client.ts";
+import type { Deps } from "../engine/deps.ts";
+import { hasCode, ignoring } from "../kube/client.ts";
 import { Informer } from "../kube/informer.ts";
 import { digest, type Policy } from "../policy/needs-policy.ts";
 import type { ExtraKind } from "../policy/workload.ts";
-import { type Log, messageOf } from "../util/log.ts";
+import { messageOf } from "../util/log.ts";
 import type { WorkQueue } from "../util/work-queue.ts";
 import { ALL, leaderQueue } from "./leader-queue.ts";
 import { otherWriters } from "./other-writers.ts";
@@ -33,13 +32,7 @@ interface Managed extends ConfigurationName {
   seenAt?: number;
 }
 
-export interface RegistrarDependencies {
-  client: Client;
-  engine: Engine;
-  policies: PolicyCache;
-  lease: { readonly isLeader: boolean; onAcquire(listener: () => void): void };
-  log: Log;
-}
+export type RegistrarDeps = Pick<Deps, "client" | "engine" | "policies" | "lease" | "log">;
 
 /**
  * Keeps `caBundle` and the policies' entries in the webhook configurations, and repairs them after `helm upgrade --force`.
@@ -55,11 +48,11 @@ export class Registrar {
   private readonly copies: Managed[];
 
   constructor(
-    private readonly dependencies: RegistrarDependencies,
+    private readonly deps: RegistrarDeps,
     private readonly settings: EntrySettings & { extraKinds: readonly ExtraKind[] },
   ) {
-    const { client, engine } = dependencies;
-    this.queue = leaderQueue("write the webhook configurations", dependencies, () => this.reconcile());
+    const { client, engine } = deps;
+    this.queue = leaderQueue("write the webhook configurations", deps, () => this.reconcile());
     const manage = (each: ConfigurationName): Managed => ({
       ...each,
       informer: new Informer(client, { resource: each.resource, name: each.name }, { timings: engine.timings }),
@@ -70,7 +63,7 @@ export class Registrar {
   }
 
   start(): void {
-    this.dependencies.policies.onChange((namespace) => namespace === undefined && this.enqueue());
+    this.deps.policies.onChange((namespace) => namespace === undefined && this.enqueue());
     for (const managed of [...this.configurations, ...this.copies]) {
       const { informer } = managed;
       informer.onChange((now, was) => {
@@ -112,7 +105,7 @@ export class Registrar {
   }
 
   private servedExtraKinds(): ServedExtraKind[] {
-    const types = this.dependencies.engine.types.discovery.served?.types ?? [];
+    const types = this.deps.engine.types.discovery.served?.types ?? [];
     return this.settings.extraKinds.flatMap(({ group, kind, templatePath }) => {
       const resource = types.find((type) => type.group === group && type.kind === kind);
       return resource ? { resource, templatePath } : [];
@@ -123,7 +116,7 @@ export class Registrar {
     const pem = this.caBundle();
     if (!pem || !this.synced) return;
     const caBundle = Buffer.from(pem).toString("base64");
-    const { policies } = this.dependencies;
+    const { policies } = this.deps;
     const registered = policies.all();
     // Policies that have not been read yet would look deleted.
     const entries = policies.synced
@@ -150,7 +143,7 @@ export class Registrar {
 
   /** Says why the policies' entries are not in place, if they are not. */
   private async write(managed: Managed, caBundle: string, entries?: WebhookEntry[]): Promise<string | undefined> {
-    const { client, log } = this.dependencies;
+    const { client, log } = this.deps;
     const { resource, name, written } = managed;
     const title = `${nameOf(resource)}/${name}`;
     const stored = managed.informer.get(name);
@@ -189,6 +182,6 @@ export class Registrar {
 
   private async delete({ resource, name, informer }: Managed): Promise<void> {
     const preconditions = { uid: informer.get(name)?.metadata?.uid };
-    await this.dependencies.client.delete(pathOf(resource, undefined, name), { preconditions }).catch(ignoring(404));
+    await this.deps.client.delete(pathOf(resource, undefined, name), { preconditions }).catch(ignoring(404));
   }
 }

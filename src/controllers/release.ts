@@ -141,7 +141,7 @@ export class ReleaseController extends Controller {
     const next = adoptersNextPod(dependent);
     const adopter = next && startIfFree(this.deps, next);
     if (adopter) await adoption.save(adopter);
-    if (revision) statuses.history(owner).start(revision, termsOf(checks.map(({ binding }) => binding)));
+    if (revision) statuses.history(owner).start(revision, termsOf(checks));
     // Otherwise the start matters only once the revision is superseded, and the history controller can work it out again.
     const sparesReplacements =
       statuses.history(owner).unsaved("jobs") ||

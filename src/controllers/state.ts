@@ -69,9 +69,9 @@ export function evaluateGroup(caches: Caches, group: PodGroup, lineage?: Lineage
  */
 export function startIfFree(caches: Caches, next: Dependent): WorkloadRef | undefined {
   const owner = refOf(next.namespace, topOf(next.chain));
-  const { results } = evaluate(caches, { ...next, born: undefined }, owner);
+  const { checks, results } = evaluate(caches, { ...next, born: undefined }, owner);
   if (!next.revision || results.length === 0 || results.some(isBlocked)) return undefined;
-  caches.statuses.history(owner).start(next.revision, termsOf(results.map(({ binding }) => binding)));
+  caches.statuses.history(owner).start(next.revision, termsOf(checks));
   return owner;
 }
 
@@ -96,6 +96,10 @@ export function groupsUnder({ workloads, heldPods }: Caches, workload: WorkloadR
   for (const { uid } of [workload, ...workloads.childrenOf(workload.namespace, workload)])
     for (const pod of heldPods.byOwner.get(uid)) if (pod.namespace === workload.namespace) keys.add(pod.key);
   return keys;
+}
+
+export function holdsUnder(caches: Caches, workload: WorkloadRef): Hold[] {
+  return [...groupsUnder(caches, workload)].flatMap((group) => holdAt(caches, group) ?? []);
 }
 
 /** `namespace/Kind/name` */
@@ -137,7 +141,7 @@ export function stateAt(caches: Caches, key: WorkloadKey): WorkloadState | undef
     ref,
     top,
     declared: evaluate(caches, appliedDependent(namespace, [top]), ref, isOwn),
-    holds: [...groupsUnder(caches, ref)].flatMap((group) => holdAt(caches, group) ?? []),
+    holds: holdsUnder(caches, ref),
     missing: missingPods(namespace, top, children, caches.statuses.history(ref)).map((pod) =>
       evaluate(caches, pod, ref, ({ binding }) => binding.action === "refuse"),
     ),

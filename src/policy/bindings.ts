@@ -159,7 +159,7 @@ function needsOf(
 }
 
 /** The needs that a revision starts under, when these bindings let its first pod through. */
-export function termsOf(passed: readonly Binding[]): string[] {
+export function termsOf(passed: readonly Pick<Binding, "needs">[]): string[] {
   return [...new Set(passed.flatMap(({ needs }) => needs.map(({ text }) => text)))];
 }
 

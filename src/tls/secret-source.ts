@@ -1,6 +1,6 @@
 import type { KubeObject } from "../api/object.ts";
 import { pathOf, SECRETS } from "../api/resource.ts";
-import { type Client, hasCode } from "../kube/client.ts";
+import { type Client, ignoring } from "../kube/client.ts";
 import { Informer } from "../kube/informer.ts";
 import { type Log, messageOf } from "../util/log.ts";
 import { backoff, pause } from "../util/timing.ts";
@@ -77,13 +77,8 @@ export class SecretSource implements Source {
     }
   }
 
-  private async read(): Promise<Secret | undefined> {
+  private read(): Promise<Secret | undefined> {
     const { client, namespace, secretName } = this.location;
-    try {
-      return await client.get<Secret>(pathOf(SECRETS, namespace, secretName));
-    } catch (error) {
-      if (hasCode(error, 404)) return undefined;
-      throw error;
-    }
+    return client.get<Secret>(pathOf(SECRETS, namespace, secretName)).catch(ignoring(404));
   }
 }
