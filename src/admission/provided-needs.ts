@@ -1,6 +1,6 @@
 import { workloadResource } from "../api/kinds.ts";
 import { API_SERVICES, NEED_SETS, sameType, SERVICES } from "../api/resource.ts";
-import { background, podsBehind } from "../engine/links.ts";
+import { podsBehind, podsBehindApi } from "../engine/links.ts";
 import type { Reader } from "../engine/reader.ts";
 import type { Need } from "../needs/need.ts";
 import type { PlacedNeed } from "../policy/field-error.ts";
@@ -19,10 +19,7 @@ export function providedNeeds(needs: readonly PlacedNeed[], reader: Reader): Pro
 }
 
 function providerNamespaces(need: Need, reader: Reader): (string | undefined)[] {
-  if (need.kind === "apiversion") {
-    const registration = background(reader, API_SERVICES, `${need.version}.${need.group}`).value;
-    return podsBehind(registration ? [registration] : [], reader).map(({ namespace }) => namespace);
-  }
+  if (need.kind === "apiversion") return podsBehindApi(need, reader).map(({ namespace }) => namespace);
   if (need.kind !== "object") return [];
   const type = reader.types(() => true).value?.resolve(need.type).resource;
   if (!type) return [];

@@ -4,6 +4,7 @@ import { connect, isIP, type Socket } from "node:net";
 import { connect as connectTls } from "node:tls";
 import { hostPort } from "../needs/address.ts";
 import type { Address } from "../needs/need.ts";
+import { waiting } from "../readiness/verdict.ts";
 import type { Outcome } from "./reader.ts";
 import type { Resolver } from "./resolver.ts";
 
@@ -28,8 +29,7 @@ export interface DialOptions {
 const MAX_IPS = 4;
 const MAX_INTERIM_RESPONSES = 4;
 
-/** Tenants read these, so none holds the peer's own text: no header, status phrase or certificate name. */
-const waiting = (reason: string, detail?: string): Outcome => ({ state: "waiting", reason, ...(detail && { detail }) });
+// Tenants read each outcome, so none holds the peer's own text: no header, status phrase or certificate name.
 
 /** One probe. It follows no redirect, uses no proxy, sends no credential and reads no body. Never rejects. */
 export async function dial(

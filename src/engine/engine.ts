@@ -15,7 +15,7 @@ import { dial } from "./dial.ts";
 import { evaluate } from "./evaluate.ts";
 import { Live, type LiveSources } from "./live.ts";
 import { Probes } from "./probes.ts";
-import { type ApiVersion, COLD, type Outcome, type Reader } from "./reader.ts";
+import { COLD, type Outcome, type Reader } from "./reader.ts";
 import { type Allowed, denial, type Lookup, Resolver } from "./resolver.ts";
 import { RuleCache } from "./rule-cache.ts";
 import { Tracker } from "./tracker.ts";
@@ -94,7 +94,7 @@ export class Engine {
       const probes = new AddressProbes((address) => dial(address, resolver, { signal }));
       this.addresses = { allow: addresses.allow, probes };
       sources.dial = addresses.timersOnly
-        ? async (address) => this.denial(address) ?? this.roomFor(address, SHARED) ?? probes.recent(address)
+        ? async (address) => this.denial(address) ?? this.room(probes.has(address), SHARED) ?? probes.recent(address)
         : (address, deadline) => dial(address, resolver, { deadline, signal });
     }
     this.live = new Live(sources);
@@ -107,7 +107,7 @@ export class Engine {
   }
 
   get synced(): boolean {
-    return this.ruleCache.synced && this.types.discovery.served !== undefined;
+    return this.ruleCache.informer.synced && this.types.discovery.served !== undefined;
   }
 
   /** The APIs and addresses that are being probed. */
@@ -123,7 +123,7 @@ export class Engine {
   stop(): void {
     clearInterval(this.sweeper);
     this.types.stop();
-    this.ruleCache.stop();
+    this.ruleCache.informer.stop();
     this.caches.stop();
     this.probes.sweep(true);
     this.addresses?.probes.stop();
@@ -204,23 +204,18 @@ export class Engine {
     return {
       types: () => this.types.read(interest.wake, interest.keep),
       list: (query) => this.caches.read(query, interest),
-      probe: (api) => this.probe(api, interest),
+      probe: (api) =>
+        this.claim(apiPath(api), interest) ??
+        this.room(this.probes.has(api), interest.tenant) ??
+        this.probes.read(api, interest.wake, interest.keep),
       dial:
         probes &&
         ((address) =>
           this.denial(address) ??
           this.claim(addressKey(address), interest) ??
-          this.roomFor(address, interest.tenant) ??
+          this.room(probes.has(address), interest.tenant) ??
           probes.read(address, interest)),
     };
-  }
-
-  private probe(api: ApiVersion, interest: Interest): Outcome {
-    const { tenant, wake, keep } = interest;
-    const capped = this.claim(apiPath(api), interest);
-    if (capped) return capped;
-    const full = this.probes.has(api) ? undefined : this.quota.watchRoom(tenant, this.caches.open);
-    return full ?? this.probes.read(api, wake, keep);
   }
 
   /** Counts a probe against the tenant's cap. Returns the refusal, if it is at that cap. */
@@ -232,8 +227,9 @@ export class Engine {
     return undefined;
   }
 
-  private roomFor(address: Address, tenant: Tenant): Outcome | undefined {
-    return this.addresses?.probes.has(address) ? undefined : this.quota.watchRoom(tenant, this.caches.open);
+  /** The refusal, if a probe that is not running yet would be one too many. */
+  private room(running: boolean, tenant: Tenant): Outcome | undefined {
+    return running ? undefined : this.quota.watchRoom(tenant, this.caches.open);
   }
 
   private sweep(): void {

@@ -1,17 +1,16 @@
 import { SHARED_WITH } from "../api/keys.ts";
-import { API_SERVICES, NAMESPACES, NEED_SETS, PODS, sameType, SECRETS } from "../api/resource.ts";
+import { NAMESPACES, NEED_SETS, PODS, sameType, SECRETS } from "../api/resource.ts";
 import type { Need, ObjectNeed } from "../needs/need.ts";
 import { type Access, accessAbroad } from "../policy/access.ts";
 import { type Finding, worst } from "../policy/finding.ts";
+import { unknown } from "../readiness/verdict.ts";
 import { addressOutcome } from "./addresses.ts";
 import type { Context } from "./context.ts";
-import { background, podsBehind } from "./links.ts";
+import { background, podsBehindApi } from "./links.ts";
 import { evaluateObjects } from "./objects.ts";
 import type { Outcome, Reader } from "./reader.ts";
 
 const SECRET_BODY = /^\W*(data|stringData|type)\b/;
-
-const unknown = (reason: string): Outcome => ({ state: "unknown", reason });
 
 /** The state of a need. What the asker may not see is left out here, so nothing later can let it slip. */
 export function evaluate(need: Need, reader: Reader, context: Context): Finding {
@@ -95,9 +94,7 @@ function accessTo(namespace: string | undefined, reader: Reader, context: Contex
 function evaluateApi(need: Extract<Need, { kind: "apiversion" }>, reader: Reader): Outcome {
   const outcome = reader.probe(need);
   if (outcome.state === "missing" && need.optional) return { state: "ready", reason: "optional, and not served" };
-  if (outcome.state !== "waiting") return outcome;
-  const registration = background(reader, API_SERVICES, `${need.version}.${need.group}`).value;
-  return { ...outcome, providers: podsBehind(registration ? [registration] : [], reader) };
+  return outcome.state === "waiting" ? { ...outcome, providers: podsBehindApi(need, reader) } : outcome;
 }
 
 function evaluateSet(need: Extract<Need, { kind: "needset" }>, reader: Reader, context: Context): Outcome {

@@ -1,4 +1,13 @@
-import { CRDS, ENDPOINT_SLICES, nameOf, NODES, type Resource, SERVICES, STORAGE_CLASSES } from "../api/resource.ts";
+import {
+  API_SERVICES,
+  CRDS,
+  ENDPOINT_SLICES,
+  nameOf,
+  NODES,
+  type Resource,
+  SERVICES,
+  STORAGE_CLASSES,
+} from "../api/resource.ts";
 import type { ServedType } from "../kube/served-types.ts";
 import { fromLabels } from "../needs/selector.ts";
 import type { Trust } from "../policy/access.ts";
@@ -6,7 +15,7 @@ import { worst } from "../policy/finding.ts";
 import type { Provider } from "../policy/providers.ts";
 import { type Link, waiting } from "../readiness/verdict.ts";
 import { addressOutcome, externalNameOutcome } from "./addresses.ts";
-import type { Outcome, Reader, Reading } from "./reader.ts";
+import type { ApiVersion, Outcome, Reader, Reading } from "./reader.ts";
 import type { Summary } from "./summary.ts";
 
 const READY: Outcome = { state: "ready", reason: "ready" };
@@ -108,4 +117,10 @@ export function podsBehind(objects: readonly Summary[], reader: Reader): Provide
       const selects = reader.list({ resource: SERVICES, namespace, name, free: true }).value?.[0]?.selects;
       return selects ? { namespace, kind: "Pod", selector: fromLabels(selects) } : [];
     });
+}
+
+/** The pods that serve an aggregated API. */
+export function podsBehindApi({ group, version }: ApiVersion, reader: Reader): Provider[] {
+  const registration = background(reader, API_SERVICES, `${version}.${group}`).value;
+  return podsBehind(registration ? [registration] : [], reader);
 }

@@ -49,7 +49,7 @@ export class Live {
   async settle<T>(look: (reader: Reader) => T, deadline: number, allowCached = false): Promise<T> {
     const { client, discovery, caches, probes, dial } = this.sources;
     // A client with a cache asks again on a timer, long after this deadline.
-    const polled = (key: string, ask: (until: number) => Promise<Outcome>): Outcome | undefined =>
+    const polled = <A>(key: string, ask: (until: number) => Promise<A>): A | undefined =>
       once(key, () => client.cache?.poll(key, () => ask(Date.now() + POLLED_MS)) ?? ask(deadline));
     const answers = new Map<string, unknown>();
     const pending = new Map<string, Promise<unknown>>();
@@ -67,8 +67,7 @@ export class Live {
       types: (suffices) => {
         if (discovery.served && suffices(discovery.served)) return { value: discovery.served };
         const refresh = (): Promise<unknown> => discovery.refresh().then(() => discovery.served ?? true);
-        if (!once("discovery", () => client.cache?.poll("discovery", refresh) ?? refresh()))
-          return { problem: lacking };
+        if (!polled("discovery", refresh)) return { problem: lacking };
         return discovery.served && !discovery.error
           ? { value: discovery.served }
           : { problem: unreachable(discovery.error) };

@@ -4,11 +4,12 @@ import type { ServedType } from "../kube/served-types.ts";
 import type { ObjectNeed } from "../needs/need.ts";
 import { formatSelector, matches } from "../needs/selector.ts";
 import { worst } from "../policy/finding.ts";
+import { runsSameImage } from "../policy/images.ts";
+import { type Verdict, waiting } from "../readiness/verdict.ts";
 import { printable } from "../util/text.ts";
 import type { Context } from "./context.ts";
 import { outcomeOf, podsBehind } from "./links.ts";
 import type { Outcome, Reader } from "./reader.ts";
-import { ofOtherImage, withSameImage } from "./same-image.ts";
 import type { Summary } from "./summary.ts";
 
 /** The state of a need whose type is known and whose objects may be looked at. */
@@ -94,4 +95,29 @@ function judgeAll(
   const detail = `${printable(name)}${decisive.detail ? `, ${decisive.detail}` : ""}; ${tally}`;
   // With --min, others can make up for one that has failed.
   return { ...decisive, state: need.min && decisive.state === "failed" ? "waiting" : decisive.state, detail };
+}
+
+/** The Jobs that count for `--same-image`. One that exists takes the place of an earlier run of its name. */
+function withSameImage(jobs: readonly Summary[], podImages: readonly string[] = []): Summary[] {
+  const same = jobs.filter(({ images }) => images && runsSameImage(images, podImages));
+  const live = new Set(same.filter(({ remembered }) => !remembered).map(({ name }) => name));
+  return same.filter(({ name, remembered }) => !remembered || !live.has(name));
+}
+
+/**
+ * Where Jobs were selected and none has the image. This waits even if that Job failed, or the need is optional: it is
+ * another release's, and this release's is yet to come.
+ */
+function ofOtherImage(
+  jobs: readonly Summary[],
+  { optional }: ObjectNeed,
+  podImages: readonly string[] = [],
+): Verdict | undefined {
+  const job = jobs.find(({ remembered }) => !remembered) ?? (optional ? undefined : jobs[0]);
+  if (!job) return undefined;
+  const reason = job.remembered ? "it ran another image, and was deleted since" : "it has another image";
+  if (!job.images || job.images.hashed) return waiting(reason);
+  const show = (images: readonly string[]) => printable(images.join(", "), 180);
+  const { containers, initContainers = [] } = job.images;
+  return waiting(reason, `the Job has ${show([...containers, ...initContainers])}; the pod has ${show(podImages)}`);
 }

@@ -39,10 +39,6 @@ export class RuleCache {
 
   readonly rules: Rules = (group, kind) => this.byKind.get(`${group}/${kind}`);
 
-  get synced(): boolean {
-    return this.informer.synced;
-  }
-
   /** Resolves after the first try. With `optional`, a caller who may not read rules, or a cluster with none, goes without. */
   load(optional: boolean): Promise<void> {
     return (this.loading ??= new Promise((resolve) => {
@@ -52,9 +48,5 @@ export class RuleCache {
       });
       this.informer.start();
     }));
-  }
-
-  stop(): void {
-    this.informer.stop();
   }
 }

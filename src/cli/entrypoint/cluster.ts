@@ -9,12 +9,11 @@ import type { Labels } from "../../needs/need.ts";
 import { formatSelector, fromLabels, fromLabelSelector, type LabelSelector } from "../../needs/selector.ts";
 import { conditionOf } from "../../readiness/conditions.ts";
 import { at, listAt, textAt } from "../../readiness/fields.ts";
+import { ready, waiting } from "../../readiness/verdict.ts";
 
 const ENDPOINTS: Resource = { ...SERVICES, plural: "endpoints", kind: "Endpoints" };
 const NOT_FOUND: Outcome = { state: "missing", reason: "not found" };
 
-const ready = (reason: string): Outcome => ({ state: "ready", reason });
-const waiting = (reason: string): Outcome => ({ state: "waiting", reason });
 const selecting = (labels: Labels | undefined) => formatSelector(fromLabels(labels));
 
 /** Ends a look early, with its result. */
