@@ -1,6 +1,7 @@
 import { clearScreenDown, moveCursor } from "node:readline";
-import { isUnmet, labelOf } from "../library/results.ts";
+import { labelOf } from "../library/results.ts";
 import type { NeedResult } from "../library/types.ts";
+import { isUnmet } from "../policy/finding.ts";
 import { lineOf } from "./report.ts";
 import { isTerminal, paint } from "./terminal.ts";
 

@@ -1,6 +1,6 @@
-import { isUnmet, labelOf } from "../library/results.ts";
+import { labelOf } from "../library/results.ts";
 import type { NeedResult, State } from "../library/types.ts";
-import { seen } from "../policy/finding.ts";
+import { isUnmet, seen } from "../policy/finding.ts";
 import { EXIT } from "../util/errors.ts";
 import { printable } from "../util/text.ts";
 import { paint, STATE_STYLE } from "./terminal.ts";

@@ -2,6 +2,7 @@ import type { Deps } from "../engine/deps.ts";
 import { anyCold, type BindingResult } from "../policy/binding-result.ts";
 import { recordOf } from "../policy/bindings.ts";
 import { explainHold, isBlocked } from "../policy/decide.ts";
+import { hasFailed } from "../policy/finding.ts";
 import type { HeldPod, PodGroupKey } from "../policy/held-pod.ts";
 import { currentRecord, type HoldRecord, jobRecord, type Marks } from "../policy/hold-record.ts";
 import { decideRelease } from "../policy/release-decision.ts";
@@ -97,7 +98,7 @@ function isSameJson(a: object, b: object): boolean {
 }
 
 function conditionFor(pod: HeldPod, results: readonly BindingResult[], overdue: boolean): Omit<Changes, "marks"> {
-  const failed = results.some(({ unmet }) => unmet.some(({ state }) => state === "failed"));
+  const failed = results.some(({ unmet }) => unmet.some(hasFailed));
   // Without counts and operators' messages, which would rewrite every held pod each time they moved.
   const brief = results.map((result) => ({
     ...result,

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Memory, MemoryEntry, MemoryReader } from "../policy/needs-status.ts";
+import { type Memory, type MemoryEntry, type MemoryReader, newestFirst } from "../policy/needs-status.ts";
 import { isFields } from "../readiness/fields.ts";
 
 /** More than a workload's history holds by default. A CronJob makes revisions without end. */
@@ -72,8 +72,7 @@ export class WorkloadHistory implements MemoryReader {
   prune(): void {
     for (const revision of this.keys("held")) if (this.get("started", revision)) this.set("held", revision, undefined);
     for (const map of ["started", "held", "refused"] as const) {
-      const newestFirst = this.keys(map).sort((a, b) => (this.get(map, b) ?? "").localeCompare(this.get(map, a) ?? ""));
-      for (const revision of newestFirst.slice(KEPT_REVISIONS)) {
+      for (const revision of newestFirst(this, map).slice(KEPT_REVISIONS)) {
         this.set(map, revision, undefined);
         if (map === "started") this.set("startedUnder", revision, undefined);
       }

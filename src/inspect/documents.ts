@@ -3,8 +3,6 @@ import { UsageError } from "../util/errors.ts";
 import { InputBudget, TooLarge } from "./limits.ts";
 import { readYaml, YamlError } from "./yaml/read.ts";
 
-export type { FieldPath };
-
 export interface SourceDocument {
   value: unknown;
   /** The line of a field, or of the nearest field above it that exists. `inner` is a line within its text. */

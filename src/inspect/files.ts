@@ -2,9 +2,10 @@ import { createReadStream } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { KubeObject } from "../api/object.ts";
+import type { FieldPath } from "../policy/field-error.ts";
 import { isFields } from "../readiness/fields.ts";
 import { describeError, UsageError } from "../util/errors.ts";
-import { parseDocuments, type FieldPath, type SourceDocument } from "./documents.ts";
+import { parseDocuments, type SourceDocument } from "./documents.ts";
 import { InputBudget } from "./limits.ts";
 
 export interface Manifest {

@@ -14,16 +14,10 @@ import {
 import { summarize } from "../engine/summary.ts";
 import { type Client, hasCode } from "../kube/client.ts";
 import { getOne, listAll, listEach, type Scope } from "../kube/list.ts";
+import type { LabelSelector } from "../needs/selector.ts";
 import type { Policies } from "../policy/bindings.ts";
 import { type HeldPod, heldJobOf, heldPodOf } from "../policy/held-pod.ts";
-import {
-  coversNamespace,
-  type LabelSelector,
-  type Policy,
-  type PolicyObject,
-  readPolicy,
-  storedSince,
-} from "../policy/needs-policy.ts";
+import { coversNamespace, type Policy, type PolicyObject, readPolicy, storedSince } from "../policy/needs-policy.ts";
 import type { NeedsStatus } from "../policy/needs-status.ts";
 import { reportedAs } from "../policy/operators.ts";
 import { hasEnded } from "../policy/rollout.ts";

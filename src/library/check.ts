@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import { seen } from "../policy/finding.ts";
+import { hasFailed, isUnmet, seen } from "../policy/finding.ts";
 import type { WithEnvironment } from "./cluster.ts";
 import { InputError, NotMetError } from "./errors.ts";
 import type { NeedWatcher } from "./need-watcher.ts";
 import { checkNamespace, requestedNeeds } from "./parse.ts";
-import { hasFailed, isUnmet, labelOf } from "./results.ts";
+import { labelOf } from "./results.ts";
 import type { CheckOptions, CheckReport, NeedResult, Needs, WaitOptions } from "./types.ts";
 import { untilMet } from "./until-met.ts";
 

@@ -1,7 +1,7 @@
 import { type Finding, leavesOf } from "../policy/finding.ts";
 import { printable } from "../util/text.ts";
 import type { RequestedNeed } from "./parse.ts";
-import type { NeedResult, State } from "./types.ts";
+import type { NeedResult } from "./types.ts";
 
 /** A NeedSet gives a result for each member. */
 export function resultsOf({ need: requested, dependent, namespace }: RequestedNeed, finding: Finding): NeedResult[] {
@@ -20,12 +20,4 @@ export function resultsOf({ need: requested, dependent, namespace }: RequestedNe
 export function labelOf({ need, via, dependent, namespace }: NeedResult): string {
   const who = dependent ? `${dependent}${namespace ? ` in ${namespace}` : ""} needs ` : "";
   return printable(`${who}${need}${via ? ` (from ${via})` : ""}`, 1000);
-}
-
-export function isUnmet({ state }: { state: State }): boolean {
-  return state !== "ready";
-}
-
-export function hasFailed({ state }: { state: State }): boolean {
-  return state === "failed";
 }

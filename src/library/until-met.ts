@@ -1,6 +1,6 @@
+import { hasFailed, isUnmet } from "../policy/finding.ts";
 import { before } from "../util/timing.ts";
 import type { NeedWatcher } from "./need-watcher.ts";
-import { hasFailed, isUnmet } from "./results.ts";
 import type { NeedResult } from "./types.ts";
 
 /** Even a timeout of 0 gets one real look. */

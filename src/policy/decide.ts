@@ -1,5 +1,5 @@
 import { printable } from "../util/text.ts";
-import { describe, type Finding, isCold } from "./finding.ts";
+import { describe, type Finding, hasFailed, isCold } from "./finding.ts";
 import { isPolicy, type Mode, type Requirement } from "./requirement.ts";
 import { unmetWarnings } from "./unmet-warnings.ts";
 
@@ -94,7 +94,7 @@ export function explainHold(results: readonly Pick<Judged, "requirement" | "unme
 
 function refuses({ requirement, action, unmet }: Judged, { madeBy, restored }: Situation): boolean {
   // Waiting cannot mend a failed need. Nor a malformed line, which its author should hear about now.
-  if (action === "delay" && unmet.some(({ state }) => state === "failed")) return true;
+  if (action === "delay" && unmet.some(hasFailed)) return true;
   // Only an administrator can allow an address, so a hold on it would not end by itself.
   const denied = unmet.some(
     ({ need, obstacle }) => obstacle === "denied" && requirement.needs.some(({ text }) => text === need.text),

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import * as keys from "../api/keys.ts";
 import type { Labels } from "../needs/need.ts";
-import { parseNeeds } from "../needs/parse.ts";
+import { MAX_NEEDS, parseNeeds } from "../needs/parse.ts";
 import { nearest, printable } from "../util/text.ts";
 import { type FieldError, type FieldPath, messagesOf, type PlacedNeed, type Remarks } from "./field-error.ts";
 import {
@@ -21,7 +21,6 @@ export interface Declaration extends Requirement {
   warnings: readonly string[];
 }
 
-const MAX_NEEDS = 64;
 const GATES_OWN = [keys.INHERITED, keys.HELD_BY, keys.REVISION, keys.RECORD, keys.TIMED_OUT];
 
 /** The `kubeneeds.io/` annotations that a user wrote, or undefined if there are none. */

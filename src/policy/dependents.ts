@@ -2,7 +2,7 @@ import { podOwnerKind, WORKLOAD_KINDS } from "../api/kinds.ts";
 import type { Dependent, RevisionHistory } from "./bindings.ts";
 import type { PodGroup } from "./held-pod.ts";
 import type { HoldRecord } from "./hold-record.ts";
-import type { MemoryReader } from "./needs-status.ts";
+import { type MemoryReader, newestFirst } from "./needs-status.ts";
 import { isHashed, partsOf, revisionOf, revisionUnder } from "./rollout.ts";
 import type { Source } from "./source.ts";
 import { type Chain, type Lineage, type Owner, podOf, titleOf, topOf, type Workload } from "./workload.ts";
@@ -110,15 +110,11 @@ export function missingPods(
     if (!lacksPods) return [];
     if (!isHashed(kind)) return nextPod(namespace, chain, uid);
     // A DaemonSet does not say which hash its template has. A refusal shows it, or else it is the last that started.
-    const present = kind === "StatefulSet" && template ? `${uid}.${template}` : newest(memory, "started");
-    const revision = newest(memory, "refused") ?? present;
+    const present = kind === "StatefulSet" && template ? `${uid}.${template}` : newestFirst(memory, "started")[0];
+    const revision = newestFirst(memory, "refused")[0] ?? present;
     if (!revision) return { ...nextPod(namespace, chain), born: -Infinity };
     return nextPod(namespace, chain, revision, partsOf(revision).hash);
   });
-}
-
-function newest(memory: MemoryReader, map: "started" | "refused"): string | undefined {
-  return memory.keys(map).sort((a, b) => (memory.get(map, b) ?? "").localeCompare(memory.get(map, a) ?? ""))[0];
 }
 
 export function revisionHistory(memory: MemoryReader | undefined, revision: string | undefined): RevisionHistory {

@@ -21,7 +21,13 @@ export interface Finding {
   obstacle?: "cold" | "capped" | "denied" | "unlisted" | "forbidden" | "invalid" | "unreachable" | "absent";
 }
 
-const isUnmet = ({ state }: Finding): boolean => state !== "ready";
+export function isUnmet({ state }: { state: State }): boolean {
+  return state !== "ready";
+}
+
+export function hasFailed({ state }: { state: State }): boolean {
+  return state === "failed";
+}
 
 /** Its cache has yet to be read, or its address to answer. */
 export function isCold({ obstacle }: Finding): boolean {

@@ -1,15 +1,13 @@
 import { createHash } from "node:crypto";
 import type { KubeObject } from "../api/object.ts";
 import type { Labels, Need, Selector } from "../needs/need.ts";
-import { fromLabelSelector, matches } from "../needs/selector.ts";
+import { fromLabelSelector, type LabelSelector, matches } from "../needs/selector.ts";
 import type { State } from "../readiness/verdict.ts";
 import { printable } from "../util/text.ts";
 import { messagesOf } from "./field-error.ts";
 import { readPolicySpec, readSetSpec } from "./policy-spec.ts";
 import { type Requirement } from "./requirement.ts";
 import { policySource } from "./source.ts";
-
-export type LabelSelector = NonNullable<Parameters<typeof fromLabelSelector>[0]>;
 
 export interface Exemption {
   name: string;
@@ -110,14 +108,12 @@ export function isActive({ until }: Exemption, now: number): boolean {
   return until === undefined || now < Date.parse(until);
 }
 
-export function isExempt({ spec }: Policy, namespace: string, now: number): boolean {
-  return (
-    spec.exempt?.namespaces?.some((exemption) => exemption.name === namespace && isActive(exemption, now)) ?? false
-  );
+export function exemptionOf({ spec }: Policy, namespace: string, now: number): Exemption | undefined {
+  return spec.exempt?.namespaces?.find((exemption) => exemption.name === namespace && isActive(exemption, now));
 }
 
 export function coversNamespace(policy: Policy, name: string, labels: Labels | undefined, now: number): boolean {
-  return policy.selectable && matches(policy.namespaceSelector, labels) && !isExempt(policy, name, now);
+  return policy.selectable && matches(policy.namespaceSelector, labels) && !exemptionOf(policy, name, now);
 }
 
 /** The namespaces whose exemption has run out, and when. */

@@ -52,6 +52,10 @@ export function storedMemory(memory: Memory | undefined): MemoryReader {
   };
 }
 
+export function newestFirst(memory: MemoryReader, map: "started" | "held" | "refused"): string[] {
+  return memory.keys(map).sort((a, b) => (memory.get(map, b) ?? "").localeCompare(memory.get(map, a) ?? ""));
+}
+
 export interface NeedReport {
   need: string;
   source: string;

@@ -1,10 +1,9 @@
 import type { OwnerReference } from "../api/object.ts";
+import { isDnsSubdomain } from "../needs/names.ts";
 import type { Owner, Workload } from "./workload.ts";
 
 // An operator's pods are reported under the custom resource that controls them. The gate may not read that object, and
 // anyone can write an ownerReference, so it decides how pods are grouped and never whether a revision has started.
-
-const SUBDOMAIN = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 
 /** As `kubectl get -o name` prints it: `cluster.postgresql.cnpg.io`. No built-in workload's kind has a dot. */
 export function operatorKind({ kind, group }: { kind: string; group: string }): string {
@@ -21,7 +20,7 @@ export function operatorIn(controller: OwnerReference | undefined): Owner | unde
   const [group = "", version] = apiVersion.split("/");
   const qualified = operatorKind({ kind, group });
   if (!version || !group.includes(".") || !uid) return undefined;
-  if (![qualified, name].every((text) => text.length <= 253 && SUBDOMAIN.test(text))) return undefined;
+  if (![qualified, name].every(isDnsSubdomain)) return undefined;
   return { kind: qualified, name, uid, type: { apiVersion, kind } };
 }
 

@@ -1,5 +1,6 @@
 import type { BindingResult } from "./binding-result.ts";
 import { isBlocked } from "./decide.ts";
+import { hasFailed } from "./finding.ts";
 import type { Source } from "./source.ts";
 
 export interface ReleaseDecision {
@@ -40,6 +41,6 @@ export function stopsProgressDeadline(
 ): "stopped" | "over" | undefined {
   const { release, overdue, nextAt } = decideRelease(results, created, now);
   if (release) return undefined;
-  if (overdue || results.some(({ unmet }) => unmet.some(({ state }) => state === "failed"))) return "over";
+  if (overdue || results.some(({ unmet }) => unmet.some(hasFailed))) return "over";
   return nextAt < Infinity ? "stopped" : undefined;
 }

@@ -8,8 +8,6 @@ import { readPolicySpec, readSetSpec } from "./policy-spec.ts";
 import { idleSettings, refusesWorkloads, type Settings } from "./requirement.ts";
 import { type ExtraKind } from "./workload.ts";
 
-export type { FieldError };
-
 /** What only the gate knows. An offline caller leaves it out. */
 export interface Installation {
   /** Without it, a kind that looks wrong is a warning, since the chart may have added that kind. */

@@ -9,7 +9,7 @@ import { resultOf } from "../../policy/binding-result.ts";
 import { type Binding, bindings } from "../../policy/bindings.ts";
 import { appliedDependent, nextPod } from "../../policy/dependents.ts";
 import { type Finding, usesImages, worst } from "../../policy/finding.ts";
-import { type Exemption, isActive, type Policy } from "../../policy/needs-policy.ts";
+import { type Exemption, exemptionOf, type Policy } from "../../policy/needs-policy.ts";
 import { type NeedsStatus, storedMemory } from "../../policy/needs-status.ts";
 import { isPolicy, isSameNode, type Mode } from "../../policy/requirement.ts";
 import { titleOf, type Workload } from "../../policy/workload.ts";
@@ -59,11 +59,11 @@ export function bindingOf(policy: Policy, namespace: string, top: Workload): Bin
 
 /** What a new revision of each workload would lack, in a namespace that the policy selects. */
 export function entriesOf(policy: Policy, namespace: string, reader: Reader, inventory: Inventory): Entry[] {
-  const { name, requirement, spec } = policy;
+  const { name, requirement } = policy;
   const about = { policy: name, mode: requirement.mode, namespace };
   if (inventory.excluded.includes(namespace)) return [{ ...about, workload: null, state: "excluded", lacks: [] }];
 
-  const exempt = spec.exempt?.namespaces?.find((each) => each.name === namespace && isActive(each, inventory.now));
+  const exempt = exemptionOf(policy, namespace, inventory.now);
   const malformed = requirement.errors.map((reason): Row => ({ need: "spec", state: "failed", reason }));
   const shared = new Map<string, Finding>();
   const reported = inventory.reportedIn?.(namespace);

@@ -1,4 +1,5 @@
 import { isAddress } from "../../needs/address.ts";
+import { refusesWorkloads } from "../../policy/requirement.ts";
 import { at } from "../../readiness/fields.ts";
 import { memoized } from "../../util/maps.ts";
 import type { Bundle, Item } from "./bundle.ts";
@@ -73,7 +74,7 @@ export function appliedTooLate(item: Item, bundle: Bundle): Problem[] {
     const blocker = onInstall ?? [late("upgrade")].find((other) => other && helmHooks(other).length > 0);
     if (!blocker) return [];
     const operation = onInstall ? "install" : "upgrade";
-    const refuses = mode === "reject" || mode === "delay";
+    const refuses = refusesWorkloads(mode);
 
     if (helmHooks(item).length > 0 && (refuses || item.kind === "Job" || item.kind === "Pod")) {
       const fix = `make ${blocker.title} an earlier hook, or run this one later`;
