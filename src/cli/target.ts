@@ -1,5 +1,7 @@
 import { CONTROLLERS } from "../api/kinds.ts";
 import { PODS, type Resource, sameType } from "../api/resource.ts";
+import { Engine } from "../engine/engine.ts";
+import { gatesAddresses } from "../inspect/allow-list.ts";
 import type { Client } from "../kube/client.ts";
 import type { Discovery } from "../kube/discovery.ts";
 import { getOne } from "../kube/list.ts";
@@ -8,6 +10,7 @@ import type { Need } from "../needs/need.ts";
 import { operatorKind, reportedAs } from "../policy/operators.ts";
 import { titleOf, type Workload, workloadOf } from "../policy/workload.ts";
 import { UsageError } from "../util/errors.ts";
+import { openCluster } from "./flags.ts";
 
 /** The one `TYPE/NAME` or `TYPE NAME` that `why` and `release` take, if there is one. */
 export function readTarget(args: readonly string[], everything: string | undefined): Need | undefined {
@@ -60,4 +63,25 @@ export async function findOperator(
   const kind = operatorKind(resource);
   const pod = (await pods()).find(({ operator }) => operator?.kind === kind && operator.name === need.name);
   return pod && reportedAs(pod);
+}
+
+interface Opened {
+  client: Client;
+  engine: Engine;
+  target: Need | undefined;
+  namespace: string;
+  /** Undefined for all namespaces. */
+  scope: string | undefined;
+}
+
+/** What `why` and `timeline` were asked about, and an engine that sees addresses as the gate does. */
+export async function openTarget(
+  args: readonly string[],
+  flags: Parameters<typeof openCluster>[0] & { allNamespaces?: boolean },
+): Promise<Opened> {
+  const target = readTarget(args, flags.allNamespaces ? "-A" : undefined);
+  const { client, namespace: current } = await openCluster(flags);
+  const engine = new Engine(client, { addresses: await gatesAddresses(client) });
+  const namespace = target ? namespaceOf(target, current) : current;
+  return { client, engine, target, namespace, scope: flags.allNamespaces ? undefined : namespace };
 }

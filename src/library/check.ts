@@ -1,15 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
 import { hasFailed, isUnmet, seen } from "../policy/finding.ts";
+import { before } from "../util/timing.ts";
 import type { WithEnvironment } from "./cluster.ts";
 import { InputError, NotMetError } from "./errors.ts";
 import type { NeedWatcher } from "./need-watcher.ts";
 import { checkNamespace, requestedNeeds } from "./parse.ts";
 import { labelOf } from "./results.ts";
 import type { CheckOptions, CheckReport, NeedResult, Needs, WaitOptions } from "./types.ts";
-import { untilMet } from "./until-met.ts";
 
 /** The API server ends a request of its own accord after this long. */
 const CHECK_MS = 60_000;
+/** Even a timeout of 0 gets one real look. */
+const MIN_LOOK_MS = 2000;
+const RECONFIRM_MS = 500;
 
 export async function checkOnce(needs: Needs, options: WithEnvironment<CheckOptions>): Promise<CheckReport> {
   const deadline = deadlineOf(options.timeoutMs ?? CHECK_MS);
@@ -64,4 +67,40 @@ async function withWatcher<T>(
   } finally {
     ended.abort();
   }
+}
+
+function isDecided(results: readonly NeedResult[]): boolean {
+  return !results.some(isUnmet) || results.some(hasFailed);
+}
+
+/**
+ * The results when all are met, when one has failed, or at `deadline`. Watches and polls lag by different amounts, so
+ * they only say when to look: one live look at every need decides.
+ */
+export async function untilMet(
+  watcher: NeedWatcher,
+  deadline: number,
+  show: (results: NeedResult[]) => void,
+  signal: AbortSignal,
+): Promise<NeedResult[]> {
+  const look = () => watcher.look(Math.max(Date.now() + MIN_LOOK_MS, deadline));
+  let results = await look();
+  signal.throwIfAborted();
+  show(results);
+  if (isDecided(results) || Date.now() >= deadline) return results;
+
+  let wake = () => {};
+  signal.addEventListener("abort", () => wake());
+  watcher.watch(() => wake());
+  while (Date.now() < deadline) {
+    const changed = new Promise<void>((resolve) => (wake = resolve));
+    results = watcher.latest();
+    const confirming = isDecided(results);
+    if (confirming) results = await look();
+    signal.throwIfAborted();
+    show(results);
+    if (isDecided(results)) break;
+    await before(confirming ? Math.min(deadline, Date.now() + RECONFIRM_MS) : deadline, changed);
+  }
+  return results;
 }

@@ -29,10 +29,5 @@ export function register(program: Command): void {
   examples(clusterOptions(command), [
     ["Preview a policy before applying it", "audit -f policy.yaml"],
     ["What does one tenant still lack?", "audit tenant-onboarding -n team-a"],
-  ]).action(run);
-}
-
-async function run(names: string[], flags: AuditFlags): Promise<void> {
-  const { audit } = await import("./audit-run.ts");
-  await audit(names, flags);
+  ]).action(async (names: string[], flags: AuditFlags) => (await import("./audit-run.ts")).audit(names, flags));
 }

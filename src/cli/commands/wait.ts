@@ -5,8 +5,7 @@ import { exit, onEndingSignal, runCommand } from "../child.ts";
 import { timeoutOption, type Duration } from "../duration.ts";
 import { connectionOptions, examples } from "../flags.ts";
 import { needOptions, type NeedFlags } from "../need-flags.ts";
-import { progressOn } from "../progress.ts";
-import { exitCodeOf, lineOf } from "../report.ts";
+import { exitCodeOf, lineOf, progressOn } from "../report.ts";
 import { count, printError, printJson } from "../terminal.ts";
 
 export function register(program: Command): void {

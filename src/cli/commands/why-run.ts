@@ -1,16 +1,16 @@
+import { follow } from "../../inspect/follow.ts";
 import { Snapshot, unlessHidden } from "../../inspect/snapshot.ts";
 import { toDot, toMermaid } from "../../inspect/why/diagrams.ts";
 import { isStuck, type Node, toJson } from "../../inspect/why/graph.ts";
 import { Tracer } from "../../inspect/why/tracer.ts";
+import type { Client } from "../../kube/client.ts";
 import type { Workload } from "../../policy/workload.ts";
-import { EXIT, UsageError } from "../../util/errors.ts";
-import { exit } from "../child.ts";
-import { openTarget } from "../open-target.ts";
-import { findOperator, findWorkload } from "../target.ts";
-import { print, printJson } from "../terminal.ts";
+import { describeError, EXIT, UsageError } from "../../util/errors.ts";
+import { exit, onEndingSignal } from "../child.ts";
+import { findOperator, findWorkload, openTarget } from "../target.ts";
+import { isTerminal, paint, print, printJson, printWarning } from "../terminal.ts";
 import type { WhyFlags } from "./why.ts";
 import { causeLines, treeLines } from "./why-text.ts";
-import { watchWhy } from "./why-watch.ts";
 
 export async function why(args: readonly string[], flags: WhyFlags): Promise<void> {
   const { client, engine, target, namespace, scope } = await openTarget(args, flags);
@@ -55,4 +55,40 @@ function exitCodeOf(roots: readonly Node[]): number {
   const unmet = needs.filter(({ type, state }) => type === "need" && state !== "ready");
   if (unmet.length === 0) return EXIT.ok;
   return unmet.every(({ state }) => state === "unknown") ? EXIT.unknown : EXIT.unmet;
+}
+
+/** Prints the answer whenever it changes, as `kubectl get --watch` does, until a signal ends the process. */
+function watchWhy(
+  client: Client,
+  flags: WhyFlags,
+  look: () => Promise<Node[]>,
+  show: (roots: Node[]) => void,
+): Promise<void> {
+  onEndingSignal();
+  // With its reader gone, as after `| head`, nothing would ever end it.
+  process.stdout.on("error", () => process.exit());
+  let shown: string | undefined;
+  let lost = false;
+  return follow(client, {
+    look,
+    everywhere: flags.allNamespaces ?? false,
+    signal: new AbortController().signal,
+    onResult(roots) {
+      // The text has ages in it, and getting older is no change.
+      const answer = JSON.stringify(toJson(roots));
+      if (answer === shown && !lost) return;
+      if (!flags.output) {
+        if (isTerminal()) console.clear();
+        else if (shown) print("");
+        print(paint("dim", `--- ${new Date().toTimeString().slice(0, 8)}`));
+      }
+      [shown, lost] = [answer, false];
+      show(roots);
+    },
+    onLost(error) {
+      if (!lost)
+        printWarning(`lost the cluster, so this answer may be out of date: ${describeError(error)}; trying again`);
+      lost = true;
+    },
+  });
 }

@@ -1,9 +1,11 @@
 import { WORKLOAD_KINDS } from "../../api/kinds.ts";
 import { POLICIES, type Resource } from "../../api/resource.ts";
+import type { Context } from "../../engine/context.ts";
 import { type Client, hasCode } from "../../kube/client.ts";
 import type { Discovery } from "../../kube/discovery.ts";
 import { listAll } from "../../kube/list.ts";
 import { type Policy, type PolicyObject, readPolicy } from "../../policy/needs-policy.ts";
+import type { NeedReport, NeedsStatus } from "../../policy/needs-status.ts";
 import { CliError, EXIT, UsageError } from "../../util/errors.ts";
 
 export async function appliedPolicies(client: Client): Promise<Policy[]> {
@@ -27,4 +29,16 @@ export async function addedKinds(discovery: Discovery, policies: readonly Policy
     throw new UsageError(`spec.kinds: "${name}" is not served, and is not one of ${WORKLOAD_KINDS.join(", ")}`);
   };
   return new Map(added.map((name) => [name, resourceOf(name)]));
+}
+
+/** What the gate last reported of each need: for a workload of that namespace, else in a policy's status. */
+export function gatesReports(
+  applied: readonly Policy[],
+  statuses: Iterable<NeedsStatus>,
+): (namespace: string) => Context["reported"] {
+  const reports = new Map<string, Pick<NeedReport, "state" | "reason">>();
+  for (const { object } of applied) for (const each of object.status?.needs ?? []) reports.set(` ${each.need}`, each);
+  for (const { metadata, status } of statuses)
+    for (const each of status?.needs ?? []) reports.set(`${metadata?.namespace} ${each.need}`, each);
+  return (namespace) => (need) => reports.get(`${namespace} ${need.text}`) ?? reports.get(` ${need.text}`);
 }

@@ -1,7 +1,6 @@
 import { PassThrough } from "node:stream";
-import { progressOn } from "../../../src/cli/progress.ts";
-import { exitCodeOf } from "../../../src/cli/report.ts";
-import { untilMet } from "../../../src/library/until-met.ts";
+import { exitCodeOf, progressOn } from "../../../src/cli/report.ts";
+import { untilMet } from "../../../src/library/check.ts";
 
 const rows = (...states) => states.map((state, index) => ({ need: `job/j${index}`, state, reason: "seen" }));
 
