@@ -1,11 +1,14 @@
+import { UPDATE_MODE } from "../api/keys.ts";
 import { templatePath } from "../api/kinds.ts";
+import type { KubeObject } from "../api/object.ts";
 import { matches } from "../needs/selector.ts";
 import type { Judged } from "../policy/decide.ts";
 import type { Declaration } from "../policy/declaration.ts";
 import type { Policy } from "../policy/needs-policy.ts";
 import { provides } from "../policy/providers.ts";
-import { checksPods, isPolicy } from "../policy/requirement.ts";
-import { holdCosts } from "../policy/warnings.ts";
+import { checksPods, isPolicy, type Settings } from "../policy/requirement.ts";
+import { hasSurge } from "../policy/rollout.ts";
+import { describeRunningDeadline, runningDeadline } from "../policy/suspension.ts";
 import { at } from "../readiness/fields.ts";
 import { wantsMarker } from "./marker.ts";
 import type { Subject } from "./subject.ts";
@@ -52,4 +55,33 @@ function pinning({ object, situation }: Subject): string[] {
   return [
     `${situation.title} sets nodeName, so its pods cannot be held and are refused while a need is unmet; use a nodeSelector`,
   ];
+}
+
+/** Where holding this workload's pods costs more than time. `installing` leaves out what only a later update costs. */
+export function holdCosts(object: KubeObject, { updateMode }: Settings, installing = false): string[] {
+  const costs: string[] = [];
+  const stopsFirst = stopsOldPodsFirst(object);
+  if (stopsFirst && !updateMode && !installing)
+    costs.push(
+      `${stopsFirst}, so an update while a need is unmet causes downtime; set ${UPDATE_MODE} to reject or delay`,
+    );
+  const deadline = runningDeadline(object);
+  if (deadline !== undefined) costs.push(describeRunningDeadline(deadline));
+  if (object.kind === "CronJob" && (at(object.spec, "concurrencyPolicy") ?? "Allow") === "Allow") {
+    costs.push(
+      "concurrencyPolicy is Allow, so held runs pile up and then all start at once; set it to Forbid or Replace",
+    );
+  }
+  return costs;
+}
+
+function stopsOldPodsFirst({ kind, spec }: KubeObject): string | undefined {
+  if (kind === "Deployment") {
+    return at(spec, "strategy", "type") === "Recreate"
+      ? "the Recreate strategy stops old pods before new ones are held"
+      : undefined;
+  }
+  if (kind !== "StatefulSet" && kind !== "DaemonSet") return undefined;
+  if (at(spec, "updateStrategy", "type") === "OnDelete") return undefined;
+  return hasSurge(spec) ? undefined : `a ${kind} update stops an old pod before its replacement is held`;
 }

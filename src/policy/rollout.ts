@@ -55,10 +55,14 @@ function lacksPods(object: KubeObject): boolean {
     return !hasEnded(object) && at(spec, "suspend") !== true && has("active") < wanted;
   }
   if (kind !== "DaemonSet") return has("replicas") < (numberAt(spec, "replicas") ?? 1);
-  // With a surge, the old pod stays on its node until the new one is made.
-  const surge = at(spec, "updateStrategy", "rollingUpdate", "maxSurge");
-  const made = surge && surge !== "0%" ? "updatedNumberScheduled" : "currentNumberScheduled";
+  const made = hasSurge(spec) ? "updatedNumberScheduled" : "currentNumberScheduled";
   return has(made) < has("desiredNumberScheduled");
+}
+
+/** With a surge, a DaemonSet's old pod stays on its node until the new one is made. */
+export function hasSurge(spec: unknown): boolean {
+  const surge = at(spec, "updateStrategy", "rollingUpdate", "maxSurge");
+  return Boolean(surge) && surge !== "0%";
 }
 
 function isRunning(object: KubeObject): boolean {

@@ -44,3 +44,7 @@ export function maySuspend(object: KubeObject): boolean {
 export function runningDeadline(object: KubeObject): number | undefined {
   return maySuspend(object) || isSuspendedByGate(object) ? undefined : deadlineOf(object);
 }
+
+export function describeRunningDeadline(seconds: number): string {
+  return `activeDeadlineSeconds (${seconds}) keeps running during a hold, since the gate does not suspend a Job that others resume`;
+}

@@ -1,5 +1,5 @@
 import { formatSelector } from "../../needs/selector.ts";
-import { runningDeadline } from "../../policy/suspension.ts";
+import { describeRunningDeadline, runningDeadline } from "../../policy/suspension.ts";
 import { at } from "../../readiness/fields.ts";
 import { memoized } from "../../util/maps.ts";
 import type { Bundle, Item } from "./bundle.ts";
@@ -63,6 +63,6 @@ export function eatenDeadline({ object, kind, source: { settings } }: Item): Pro
   if (seconds === undefined || settings?.mode !== "hold") return [];
   if (settings.onTimeout === "release" && (settings.timeoutMs ?? Infinity) < seconds * 1000) return [];
   const path = ["spec", ...(kind === "CronJob" ? ["jobTemplate", "spec"] : []), "activeDeadlineSeconds"];
-  const cause = `activeDeadlineSeconds (${seconds}) keeps running during a hold, since the gate does not suspend a Job that others resume`;
+  const cause = describeRunningDeadline(seconds);
   return [warning("deadline", { path }, `${cause}; move it to the pod's spec, where it counts from the start`)];
 }

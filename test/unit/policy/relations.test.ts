@@ -1,7 +1,7 @@
+import { holdCosts } from "../../../src/admission/advice.ts";
 import { parseSelector } from "../../../src/needs/selector.ts";
 import { statusName } from "../../../src/policy/needs-status.ts";
 import { provides, withoutProvided } from "../../../src/policy/providers.ts";
-import { holdCosts } from "../../../src/policy/warnings.ts";
 import { workloadOf } from "../../../src/policy/workload.ts";
 import { statefulSet, workload } from "../../cluster/support/builders.ts";
 
