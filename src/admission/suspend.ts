@@ -20,13 +20,7 @@ const PATIENCE_MS = 2000;
  * suspended after it has started keeps its start time.
  */
 export async function suspensionPatch(
-  {
-    engine,
-    workloads,
-    policies,
-    statuses,
-    tenancy,
-  }: Pick<Deps, "engine" | "workloads" | "policies" | "statuses" | "tenancy">,
+  { engine, workloads, policies, statuses, tenancy }: Deps,
   { namespace, object, self, situation }: Subject,
   call: Call,
 ): Promise<Patch> {

@@ -1,6 +1,6 @@
 import { clearScreenDown, moveCursor } from "node:readline";
 import { labelOf } from "../library/results.ts";
-import type { NeedResult, State } from "../library/types.ts";
+import type { NeedResult } from "../library/types.ts";
 import { isUnmet, seen } from "../policy/finding.ts";
 import { EXIT } from "../util/errors.ts";
 import { printable } from "../util/text.ts";
@@ -13,7 +13,7 @@ export function lineOf(result: NeedResult, stream: NodeJS.WriteStream): string {
 }
 
 /** One need that is known not to be met gives exit code 1, whatever could not be checked. */
-export function exitCodeOf(results: readonly { state: State }[]): number {
+export function exitCodeOf(results: readonly { state: string }[]): number {
   const unmet = results.filter(isUnmet);
   if (unmet.length === 0) return EXIT.ok;
   return unmet.every(({ state }) => state === "unknown") ? EXIT.unknown : EXIT.unmet;

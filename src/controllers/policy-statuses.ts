@@ -9,7 +9,7 @@ import { isActive, type Policy, type PolicyStatus } from "../policy/needs-policy
 import { shortList } from "../policy/needs-status.ts";
 import { printable } from "../util/text.ts";
 import type { WorkQueue } from "../util/work-queue.ts";
-import { ALL, leaderQueue } from "./leader-queue.ts";
+import { ALL, leaderQueue } from "./controller.ts";
 import type { Registrar, RegistrarDeps } from "./registrar.ts";
 
 /** Each API server learns of new entries through a watch of its own, and nothing reports when it has. */

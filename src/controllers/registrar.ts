@@ -6,7 +6,7 @@ import { digest, type Policy } from "../policy/needs-policy.ts";
 import type { ExtraKind } from "../policy/workload.ts";
 import { messageOf } from "../util/log.ts";
 import type { WorkQueue } from "../util/work-queue.ts";
-import { ALL, leaderQueue } from "./leader-queue.ts";
+import { ALL, leaderQueue } from "./controller.ts";
 import { otherWriters } from "./other-writers.ts";
 import { type EntrySettings, policyEntries, type ServedExtraKind } from "./policy-entries.ts";
 import { RepairBackoff } from "./repair-backoff.ts";

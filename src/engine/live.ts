@@ -39,7 +39,11 @@ export class Live {
   list(query: Query): Promise<Objects> {
     // A read from memory is not worth waiting to share.
     if (this.sources.client.cache) return this.fetch(query);
-    return cached(this.shared, keyOf(query), () => new Coalescer(() => this.fetch(query))).run();
+    return cached<string, Coalescer<Objects>>(
+      this.shared,
+      keyOf(query),
+      () => new Coalescer(() => this.fetch(query)),
+    ).run();
   }
 
   /**

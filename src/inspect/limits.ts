@@ -11,14 +11,10 @@ export class InputBudget {
 
   constructor(private readonly limits = INPUT_LIMITS) {}
 
-  fits(measure: Measure, amount: number): boolean {
-    return this.used[measure] + amount <= this.limits[measure];
-  }
-
   /** Throws unless `amount` more would fit. */
   check(measure: Measure, amount: number): void {
-    if (this.fits(measure, amount)) return;
     const limit = this.limits[measure];
+    if (this.used[measure] + amount <= limit) return;
     const text = {
       bytes: `${limit / 2 ** 20} MiB, with aliases expanded`,
       values: `${limit.toLocaleString("en")} lines, or keys and values with aliases expanded`,

@@ -63,8 +63,7 @@ export class Lease {
   private async claim(): Promise<void> {
     const { namespace, name, identity } = this.at;
     const began = performance.now();
-    const stored = (await getOne(this.client, { resource: LEASES, namespace, name }, AbortSignal.timeout(3000))) as
-      Stored | undefined;
+    const stored = await getOne<Stored>(this.client, { resource: LEASES, namespace, name }, AbortSignal.timeout(3000));
     const version = stored?.metadata.resourceVersion ?? "";
     if (version !== this.seen.version) this.seen = { version, at: performance.now() };
     const holder = stored?.spec?.holderIdentity;

@@ -1,11 +1,11 @@
-import { type Finding, leavesOf } from "../policy/finding.ts";
+import type { Finding } from "../policy/finding.ts";
 import { printable } from "../util/text.ts";
 import type { RequestedNeed } from "./parse.ts";
 import type { NeedResult } from "./types.ts";
 
 /** A NeedSet gives a result for each member. */
 export function resultsOf({ need: requested, dependent, namespace }: RequestedNeed, finding: Finding): NeedResult[] {
-  const leaves = finding.parts?.length ? leavesOf([finding]) : [finding];
+  const leaves = finding.parts?.length ? finding.parts : [finding];
   return leaves.map(({ need, state, reason, detail }) => ({
     need: need.text,
     state,

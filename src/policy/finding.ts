@@ -21,7 +21,7 @@ export interface Finding {
   obstacle?: "cold" | "capped" | "denied" | "unlisted" | "forbidden" | "invalid" | "unreachable" | "absent";
 }
 
-export function isUnmet({ state }: { state: State }): boolean {
+export function isUnmet({ state }: { state: string }): boolean {
   return state !== "ready";
 }
 

@@ -61,12 +61,7 @@ export function capRows(rows: readonly Row[], limit: number): Row[] {
   const sorted = [...rows].sort((a, b) => a.namespace.localeCompare(b.namespace) || a.policy.localeCompare(b.policy));
   const rest = sorted.splice(limit);
   if (rest.length === 0) return sorted;
-  const other = { namespace: OTHER, policy: OTHER, held: 0, refused: 0, since: Infinity };
-  for (const { held, refused, since } of rest)
-    Object.assign(other, {
-      held: other.held + held,
-      refused: other.refused + refused,
-      since: Math.min(other.since, since),
-    });
-  return [...sorted, other];
+  const sum = (field: "held" | "refused"): number => rest.reduce((total, row) => total + row[field], 0);
+  const since = rest.reduce((oldest, row) => Math.min(oldest, row.since), Infinity);
+  return [...sorted, { namespace: OTHER, policy: OTHER, held: sum("held"), refused: sum("refused"), since }];
 }

@@ -73,8 +73,9 @@ export async function release(args: readonly string[], flags: ReleaseFlags): Pro
 async function podsOf(client: Client, snapshot: Snapshot, namespace: string, target: Need): Promise<HeldPod[]> {
   const discovery = new Discovery(client);
   const all = async (): Promise<Workload[]> => ((await snapshot.pods(namespace)) ?? []).map(({ workload }) => workload);
-  const operator = async (): Promise<Workload | undefined> => findOperator(discovery, target, all);
-  const workload = (await findWorkload(client, discovery, namespace, target)) ?? (await operator());
+
+  const workload =
+    (await findWorkload(client, discovery, namespace, target)) ?? (await findOperator(discovery, target, all));
   if (!workload) throw new UsageError(`${target.text} is not one workload or pod; "why" shows what it holds up`);
   const [{ held, partial }, pods] = await Promise.all([snapshot.place(namespace), snapshot.heldPods(namespace)]);
   if (isOperator(workload))

@@ -7,6 +7,7 @@ import type { Client } from "../../kube/client.ts";
 import type { Workload } from "../../policy/workload.ts";
 import { describeError, EXIT, UsageError } from "../../util/errors.ts";
 import { exit, onEndingSignal } from "../child.ts";
+import { exitCodeOf } from "../report.ts";
 import { findOperator, findWorkload, openTarget } from "../target.ts";
 import { isTerminal, paint, print, printJson, printWarning } from "../terminal.ts";
 import type { WhyFlags } from "./why.ts";
@@ -46,15 +47,12 @@ export async function why(args: readonly string[], flags: WhyFlags): Promise<voi
   engine.stop();
   client.close();
   show(roots);
-  await exit(exitCodeOf(roots));
+  await exit(roots.some(isStuck) ? EXIT.unmet : exitCodeOf(needsOf(roots)));
 }
 
-function exitCodeOf(roots: readonly Node[]): number {
-  if (roots.some(isStuck)) return EXIT.unmet;
-  const needs = roots.flatMap((root) => (root.type === "need" ? root : root.causes.map(({ to }) => to)));
-  const unmet = needs.filter(({ type, state }) => type === "need" && state !== "ready");
-  if (unmet.length === 0) return EXIT.ok;
-  return unmet.every(({ state }) => state === "unknown") ? EXIT.unknown : EXIT.unmet;
+function needsOf(roots: readonly Node[]): Node[] {
+  const nodes = roots.flatMap((root) => (root.type === "need" ? root : root.causes.map(({ to }) => to)));
+  return nodes.filter(({ type }) => type === "need");
 }
 
 /** Prints the answer whenever it changes, as `kubectl get --watch` does, until a signal ends the process. */

@@ -147,9 +147,8 @@ export class Bundle {
     }
     const clients = listAt(object, "webhooks").map((webhook) => at(webhook, "clientConfig"));
     return (kind === "APIService" ? [object.spec] : clients)
-      .flatMap((client) =>
-        this.named("", "Service", String(at(client, "service", "namespace")), String(at(client, "service", "name"))),
-      )
+      .map((client) => at(client, "service"))
+      .flatMap((ref) => this.named("", "Service", String(at(ref, "namespace")), String(at(ref, "name"))))
       .flatMap((service) => this.behind(service));
   }
 

@@ -12,14 +12,9 @@ export function missingLabels(item: Item, bundle: Bundle): Problem[] {
     if (need.kind !== "object" || need.name === undefined || need.tests.some(({ kind }) => kind === "delete"))
       return [];
     const [named] = bundle.candidates(need, item.namespace);
-    if (named && need.selector && bundle.targets(need, item.namespace).length === 0) {
-      return error(
-        "labels",
-        placed,
-        `${need.text}: ${named.title} in these files does not carry the labels ${formatSelector(need.selector)}; add them to its metadata.labels`,
-      );
-    }
-    return [];
+    if (!named || !need.selector || bundle.targets(need, item.namespace).length > 0) return [];
+    const cause = `${named.title} in these files does not carry the labels ${formatSelector(need.selector)}`;
+    return error("labels", placed, `${need.text}: ${cause}; add them to its metadata.labels`);
   });
 }
 

@@ -58,13 +58,8 @@ export class KnownTypes {
     const others = group === undefined ? ["apiversion", "needset"] : [];
     const guess = likelySlipOf(word, [...spellings, ...others]);
     if (guess) return guess + text.slice(word.length);
-    const homes = this.bySpelling.get(word) ?? [];
-    const home = group
-      ? nearest(
-          group,
-          homes.map((type) => type.group),
-        )
-      : undefined;
+    const homes = (this.bySpelling.get(word) ?? []).map((type) => type.group);
+    const home = group ? nearest(group, homes) : undefined;
     return home && `${word}.${home}`;
   }
 
