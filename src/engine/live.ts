@@ -7,7 +7,6 @@ import { getOne, listEach } from "../kube/list.ts";
 import type { Address } from "../needs/need.ts";
 import type { Rules } from "../readiness/rules.ts";
 import { unknown } from "../readiness/verdict.ts";
-import { cached } from "../util/maps.ts";
 import { before } from "../util/timing.ts";
 import { addressKey, UNANSWERED } from "./address-probes.ts";
 import { type Caches, familyOf, narrowing } from "./caches.ts";
@@ -39,11 +38,10 @@ export class Live {
   list(query: Query): Promise<Objects> {
     // A read from memory is not worth waiting to share.
     if (this.sources.client.cache) return this.fetch(query);
-    return cached<string, Coalescer<Objects>>(
-      this.shared,
-      keyOf(query),
-      () => new Coalescer(() => this.fetch(query)),
-    ).run();
+    const key = keyOf(query);
+    let coalescer = this.shared.get(key);
+    if (!coalescer) this.shared.set(key, (coalescer = new Coalescer(() => this.fetch(query))));
+    return coalescer.run();
   }
 
   /**
@@ -81,8 +79,8 @@ export class Live {
         if (watched) return watched;
         const key = keyOf(query);
         const crowded = allowCached && !answers.has(key) && this.shared.peek(key)?.busy;
-        const known = query.background || crowded ? caches.peek(query) : undefined;
-        return known?.value ? known : (once(key, () => this.list(query)) ?? { problem: lacking });
+        const cached = query.background || crowded ? caches.peek(query) : undefined;
+        return cached?.value ? cached : (once(key, () => this.list(query)) ?? { problem: lacking });
       },
       probe: (api) => polled(apiPath(api), () => probes.live(api, allowCached)) ?? lacking,
       dial:
