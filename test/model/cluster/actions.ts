@@ -18,6 +18,14 @@ export function refusalIn(answer: Answer): string | undefined {
   bodyOf(answer);
 }
 
+/** Repeats a request that is told to wait for a probe, as kubectl does. A `delay` is worded differently, and is final here. */
+async function finalRefusal(send: () => Promise<Answer>): Promise<string | undefined> {
+  const isFinal = ({ code, message }: Answer) => code !== 429 || !message.includes("has unmet needs");
+  let answer = await send();
+  if (!isFinal(answer)) await waitFor(async () => isFinal((answer = await send())));
+  return refusalIn(answer);
+}
+
 /** Acts in one namespace. */
 export class Actor {
   /** Until then, the gate may go by what a need was before its last change. */
@@ -33,13 +41,13 @@ export class Actor {
     const { cluster, namespace } = this;
     // A request that is to be delayed would otherwise stay open for 25 s.
     const timeout = stops === "no" ? "" : "timeout=2s";
-    const create = async (object: Json) =>
-      refusalIn(await cluster.api.request("POST", `${await cluster.pathOf(object, true)}?${timeout}`, object));
+    const create = (object: Json) =>
+      finalRefusal(async () => cluster.api.request("POST", `${await cluster.pathOf(object, true)}?${timeout}`, object));
     switch (action.do) {
       case "apply": {
         const object = workloadObject(namespace, action.manifest);
         const path = `${await cluster.pathOf(object)}?fieldManager=model&force=true&${timeout}`;
-        return refusalIn(await cluster.api.request("PATCH", path, object, PATCHES.apply));
+        return finalRefusal(() => cluster.api.request("PATCH", path, object, PATCHES.apply));
       }
       case "run-cronjob":
         return create(runOf(await cluster.get(workloadRef(namespace, "CronJob")), action.job));
