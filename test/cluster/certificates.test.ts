@@ -150,10 +150,11 @@ describe("with lifetimes of seconds", () => {
   test("two replicas that start together agree on one CA", async () => {
     await sandbox.install(["replicas=0"]);
     await remove(SECRET);
+    // A renewal has the last third of a lifetime, and on a busy machine its two RSA keys can take five seconds.
     await sandbox.install([
-      "certificates.lifetime=9s",
-      "certificates.caLifetime=12s",
-      "certificates.caOverlap=3s",
+      "certificates.lifetime=21s",
+      "certificates.caLifetime=28s",
+      "certificates.caOverlap=7s",
       QUICK_STOP,
     ]);
     await untilServing();
@@ -164,7 +165,7 @@ describe("with lifetimes of seconds", () => {
   test("the certificate and the CA rotate several times, with no failed request", async () => {
     await underTraffic(async (seen) => {
       const issuers = () => new Set([...seen.values()].map(({ issuer }) => issuer));
-      await waitFor(() => issuers().size >= 3 && seen.size >= 4, { timeoutMs: 60_000 });
+      await waitFor(() => issuers().size >= 3 && seen.size >= 4, { timeoutMs: 90_000 });
       const trusted = certificatesIn(await published()).map(({ subject }) => subject);
       expect(trusted).not.toContain([...issuers()][0]);
     });

@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
 
@@ -25,8 +26,15 @@ export async function listener(server: Server = createServer((socket) => socket.
   };
 }
 
+/** It lies below the ephemeral range, so that no server of a test that runs alongside is given it meanwhile. */
 export async function closedPort(server?: Server) {
-  const port = await listener(server);
-  await port.close();
-  return port;
+  for (;;) {
+    try {
+      const port = await listener(server, "127.0.0.1", randomInt(10_000, 24_000));
+      await port.close();
+      return port;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EADDRINUSE") throw error;
+    }
+  }
 }
