@@ -2,8 +2,9 @@ import type { KubeObject } from "../api/object.ts";
 import { conditionsOf, describe, staleness } from "./conditions.ts";
 import { isFields, quote, summarized, textAt, type Fields } from "./fields.ts";
 import { conditionSignals } from "./signals/conditions.ts";
-import { countSignals, partialCounts } from "./signals/counts.ts";
-import { subjectOf, type Signal, type Subject } from "./signals/signal.ts";
+import { countSignals } from "./signals/counts.ts";
+import { cloudSignals, partSignals } from "./signals/parts.ts";
+import { subjectOf, type Signal } from "./signals/signal.ts";
 import { stateSignals } from "./signals/states.ts";
 import { toneOf } from "./signals/words.ts";
 import { byRule, failed, ready, waiting, type Verdict } from "./verdict.ts";
@@ -13,20 +14,13 @@ const BLANK: Verdict = {
   ...waiting("no status yet", byRule(RULE, "if it never gets one, use --for create")),
   blank: true,
 };
-/** Crossplane copies a cloud API's whole answer into `atProvider`. */
-const NOT_A_PART = /conditions$|^atProvider$|^deprecated$/i;
-const GENERATION_FIELDS = [
-  "observedGeneration",
-  "lastObservedGeneration",
-  "reconciledGeneration",
-  "lastReconciledGeneration",
-];
+const GENERATION = /^(last|(last)?(observed|reconciled|applied|synced|processed|successful))Generation$/i;
 
 /** For a custom kind with no rule: ready on strong evidence for, and none against. */
 export function genericRule(object: KubeObject): Verdict {
   const { status } = object;
   if (!isFields(status) || Object.keys(status).length === 0) return BLANK;
-  const stale = GENERATION_FIELDS.map((field) => staleness(object, status, field)).find(Boolean);
+  const stale = Object.keys(status).filter((field) => GENERATION.test(field)).map((field) => staleness(object, status, field)).find(Boolean);
   if (stale) return waiting(stale.reason, byRule(RULE, stale.detail));
   const signal = decisive(object, status);
   if (!signal) return unrecognised(status);
@@ -51,11 +45,15 @@ function decisive(object: KubeObject, status: Fields): Signal | undefined {
   const conditions = conditionSignals(subject, conditionsOf(status));
   const states = stateSignals(subject, status, "status");
   const parts = partSignals(subject, status, "status", 2);
-  const counts = countSignals(subject);
-  if ([...conditions, ...states].some(({ overall }) => overall)) {
-    // The operator's overall verdict covers its parts, so only a part that has failed counts against it.
-    const broken = parts.filter(({ grave }) => grave).map(({ seen }): Signal => ({ state: "waiting", seen }));
-    return worst([...conditions, ...states.filter(({ overall, grave }) => overall || grave), ...counts, ...broken]);
+  const counts = [...countSignals(subject), ...cloudSignals(status.atProvider, "status.atProvider", 2)];
+  const verdicts = [...conditions, ...states].filter(({ overall }) => overall);
+  if (verdicts.length > 0) {
+    // The operator's overall verdict covers the parts that are on their way, unless it is only about its last pass.
+    const covers = verdicts.some(({ lastPass }) => !lastPass);
+    const faulty = parts
+      .filter(({ fault }) => fault && !(covers && fault === "unfinished"))
+      .map(({ seen }): Signal => ({ state: "waiting", seen }));
+    return worst([...conditions, ...states.filter(({ overall, fault }) => overall || fault), ...counts, ...faulty]);
   }
   const signal = worst([...conditions, ...states, ...counts, ...parts]);
   return (signal?.state === "ready" || signal?.state === "weak") && states.some(({ state }) => state === "unclear")
@@ -67,34 +65,6 @@ function worst(signals: Signal[]): Signal | undefined {
   const inState = (state: Signal["state"]) =>
     signals.find((signal) => signal.state === state && signal.overall) ?? signals.find((s) => s.state === state);
   return inState("failed") ?? inState("waiting") ?? inState("ready") ?? inState("weak");
-}
-
-/** Conditions and states further down: `parents[0].conditions`, `health.status`, `statuses.NAME.state`. */
-function partSignals(subject: Subject, holder: Fields, path: string, depth: number): Signal[] {
-  return Object.entries(holder).flatMap(([key, value]) => {
-    if (NOT_A_PART.test(key) || subject.aside.test(key)) return [];
-    const isList = Array.isArray(value);
-    const members = isList ? (value as unknown[]) : [value];
-    const byMember = members.map((part, index) => {
-      if (!isFields(part)) return [];
-      const here = isList ? `${path}.${key}[${index}]` : `${path}.${key}`;
-      const states = stateSignals(subject, part, here).flatMap((signal): Signal[] => {
-        if (!isList) return [signal];
-        // The state of one member of a list neither proves the whole ready, nor ends it.
-        return signal.state === "waiting" || signal.state === "failed" ? [{ ...signal, state: "waiting" }] : [];
-      });
-      const own = [...conditionSignals(subject, conditionsOf(part), here), ...states];
-      const found = own.length > 0 || depth === 1 ? own : partSignals(subject, part, here, depth - 1);
-      return [...found, ...partialCounts(part, here)];
-    });
-    // Where one parent has accepted the object, another whose conditions say nothing has yet to.
-    const silent = byMember.findIndex((own, index) => own.length === 0 && conditionsOf(members[index]).length > 0);
-    const signals = byMember.flat();
-    if (silent < 0 || !signals.some(({ state }) => state === "ready")) return signals;
-    const seen = () =>
-      `${quote(`${path}.${key}`, 80)}[${silent}] has only ${quote(conditionsOf(members[silent]).map(describe).join(", "))}`;
-    return [...signals, { state: "waiting", seen }];
-  });
 }
 
 /** Offers a `--for` made from what the status does hold. */

@@ -4,5 +4,5 @@ import type { Entry } from "./expressions.ts";
 import { NETWORK } from "./network.ts";
 import { PLATFORM } from "./platform.ts";
 
-/** Only kinds that the generic rule gets wrong. The chart's rbac-catalog.yaml lets the gate read each of them. */
+/** Add only kinds that the generic rule gets wrong. The chart's rbac-catalog.yaml lets the gate read each of them. */
 export const CATALOG: readonly Entry[] = [...DATA, ...DELIVERY, ...NETWORK, ...PLATFORM];

@@ -1,7 +1,7 @@
 import { describe, staleness, type Condition } from "../conditions.ts";
 import { quote } from "../fields.ts";
-import { objectionIn, saysDone, saysUnused, UNDER_WAY } from "./reasons.ts";
-import type { Signal, Subject } from "./signal.ts";
+import { objectionIn, saysDone, saysReconciled, saysUnused, UNDER_WAY } from "./reasons.ts";
+import type { Fault, Signal, Subject } from "./signal.ts";
 import { strengthOf } from "./strength.ts";
 import { isGood, toneOf, vocabulary, wordsOf } from "./words.ts";
 
@@ -20,6 +20,10 @@ const TROUBLE =
   vocabulary(`error errors errored degraded unhealthy unavailable unreachable unschedulable unready failing
   missing conflict conflicted not no partially paused suspended stopped hibernated pending fallback recoverable offline
   disconnected expired insufficient`);
+/** Trouble only as a whole type: `UpgradeBlocked=True` is found on a healthy object. */
+const TROUBLE_ALONE = /^(blocked|stuck|deleted|terminated|cancell?ed|timeout|timedout|inactive|orphaned|unsynced|outofsync)$/;
+/** `NoErrors`, `NotPaused`: True is good news. */
+const DOUBLE_NEGATIVE = /^not?(warning|error|fail|conflict|degraded|stalled|paused|suspended|pending|issue|problem|drift)/;
 /** Steps that an object goes through once, before it is first ready. */
 const FIRST_STEPS = vocabulary("creating provisioning initializing installing bootstrapping starting");
 
@@ -33,10 +37,13 @@ interface Named extends Condition {
 /** Drops a prefix such as `example.com/`. Where a type repeats, the list is a history and the last entry stands. */
 function named({ aside }: Subject, conditions: Condition[]): Map<string, Named> {
   const byName = new Map<string, Named>();
+  const haveStatus = conditions.some(({ status }) => status !== "");
   for (const condition of conditions) {
     const type = condition.type.slice(condition.type.lastIndexOf("/") + 1);
     const words = wordsOf(type);
-    if (!aside.test(type)) byName.set(words.join(""), { ...condition, words, name: words.join("") });
+    // Go leaves out a status that is false, so a goal that alone has none is not met.
+    const status = condition.status || (haveStatus && isGood(words.at(-1)) && !words.includes("not") ? "Unknown" : "");
+    if (!aside.test(type)) byName.set(words.join(""), { ...condition, status, words, name: words.join("") });
   }
   return byName;
 }
@@ -56,8 +63,19 @@ export function conditionSignals(subject: Subject, conditions: Condition[], path
       (path && `${quote(path, 80)}: `) +
       (stale ? `${quote(condition.type, 60)} is out of date (${stale.detail})` : describe(condition));
     if (state === "weak" && !stale) return [{ state, seen, test: `condition=${quote(condition.type, 60)}` }];
-    return [{ state: stale ? "waiting" : state, overall: condition === overall, grave: state === "failed", seen }];
+    const [fault, lastPass] = [faultOf(condition, state), saysReconciled(condition.reason)];
+    return [{ state: stale ? "waiting" : state, overall: condition === overall, fault, lastPass, seen }];
   });
+}
+
+function faultOf({ name, status }: Named, state: State): Fault | undefined {
+  if (state === "failed") return "failed";
+  const isDown = status === "False" ? /(ready|healthy|^available)$/.test(name) : name === "degraded";
+  return state === "waiting" && isDown ? "impaired" : undefined;
+}
+
+function isTrouble({ words, name }: Named): boolean {
+  return words.some((word) => FINAL.has(word) || TROUBLE.has(word)) || TROUBLE_ALONE.test(name);
 }
 
 /** Some operators list only the conditions that hold, with no status. */
@@ -66,15 +84,15 @@ function holds({ status }: Named): boolean {
 }
 
 /** Whether the condition reports a problem when it is True. */
-function isWarning({ words }: Named): boolean {
-  if (words.some((word) => FINAL.has(word) || TROUBLE.has(word))) return true;
-  return words.some((word) => UNDER_WAY.has(word)) && !isGood(words.at(-1));
+function isWarning(condition: Named): boolean {
+  const { words } = condition;
+  return isTrouble(condition) || (words.some((word) => UNDER_WAY.has(word)) && !isGood(words.at(-1)));
 }
 
 function warningState(condition: Named): State {
   const { words, name, status, reason } = condition;
-  if (/^not?(warning|error|failure|failed|conflict|degraded)/.test(name)) return undefined;
-  if (words.some((word) => FINAL.has(word) || TROUBLE.has(word))) {
+  if (DOUBLE_NEGATIVE.test(name)) return status === "False" && !/warning|drift/.test(name) ? "waiting" : undefined;
+  if (isTrouble(condition)) {
     // One failed step, such as FetchFailed, is tried again.
     const final = FINAL.has(name) || words[0] === "invalid" || words.includes("terminal");
     return holds(condition) ? (final ? "failed" : "waiting") : undefined;
@@ -108,23 +126,22 @@ function goalState(subject: Subject, condition: Named, overall: Named | undefine
   return status === "False" && isFinal(condition) ? "failed" : "waiting";
 }
 
-/** A side condition is often False for a part that is not in use, so it counts only if it names a fault or a delay. */
+/** A side condition is often False for a part that is not in use, so it counts only if it is about health or names a failure. */
 function objects({ words, status, reason }: Named, positive: boolean): boolean {
-  if (status === "True") return positive && objectionIn(reason) === "failure";
+  if (status === "True") return positive && objectionIn(reason) === "failed";
   if (status !== "False") return false;
-  if (toneOf(reason) === "fatal" || words.at(-1) === "healthy") return true;
-  return words.at(-1) === "ready" && wordsOf(reason).some((word) => UNDER_WAY.has(word) || word === "pending");
+  return toneOf(reason) === "fatal" || words.at(-1) === "healthy" || words.at(-1) === "ready";
 }
 
 /** A good condition that is True counts for no more than its own reason does. */
 function heldState(subject: Subject, { words, name, reason, message }: Named, nested: boolean): State {
-  const objection = objectionIn(reason || (wordsOf(message).length <= 3 ? message : ""));
+  const objection = objectionIn(reason, message);
   // Complete=True (JobFailed) says that the work has ended, and badly.
-  if (objection) return objection === "failure" && /^(completed?|finished|done)$/.test(name) ? "failed" : "waiting";
+  if (objection) return objection === "failed" && /^(completed?|finished|done)$/.test(name) ? "failed" : "waiting";
   if (STEPS.has(words.at(-1) ?? "")) return undefined;
   // Operators built on Ansible set Running=True while they reconcile, and then change only its reason.
   if (name === "running" && !saysDone(reason) && !/Ready|Available|Healthy/.test(reason)) return "weak";
-  return strengthOf(subject, words, { nested, isCondition: true });
+  return strengthOf(subject, words, { nested, topic: words[0], reason });
 }
 
 /** A reason such as ReconcileFailed is retried. A refusal is not, and neither is a run that has ended. */

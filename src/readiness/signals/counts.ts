@@ -1,4 +1,4 @@
-import { isFields, numberAt, quote, textAt } from "../fields.ts";
+import { at, isFields, listAt, numberAt, quote, textAt } from "../fields.ts";
 import type { Signal, Subject } from "./signal.ts";
 
 /** The fields that count what is ready, then those that count what is wanted, each in order of preference. */
@@ -11,6 +11,8 @@ const COUNTS = [
   { have: ["available", "ready"], want: ["desired", "size", "total"] },
 ];
 
+const UNAVAILABLE = ["unavailableReplicas", "numberUnavailable", "unreadyReplicas", "notReadyReplicas"];
+
 function first(holder: unknown, keys: string[]): number | undefined {
   return keys.map((key) => numberAt(holder, key)).find((count) => count !== undefined);
 }
@@ -19,15 +21,18 @@ function first(holder: unknown, keys: string[]): number | undefined {
 export function countSignals(subject: Subject): Signal[] {
   const ready = readyCount(subject);
   const counted = ready.length > 0 ? ready : partialCounts(subject.object.status, "status");
-  return [...counted, ...shortfalls(subject), ...unreached(subject)];
+  return [...counted, ...shortfalls(subject), ...unreached(subject), ...address(subject)];
 }
 
 const against = (seen: () => string): Signal[] => [{ state: "waiting", seen }];
 
 /** Go leaves out a count of zero, so a status with no ready replica may give only the number that is missing. */
-function shortfalls({ object: { status }, isRun }: Subject): Signal[] {
-  const unavailable = first(status, ["unavailableReplicas", "numberUnavailable"]) ?? 0;
+function shortfalls({ object: { spec, status }, isRun }: Subject): Signal[] {
+  const unavailable = first(status, UNAVAILABLE) ?? 0;
   if (unavailable > 0) return against(() => `${unavailable} unavailable`);
+  if (numberAt(spec, "replicas") === 0 && numberAt(status, "replicas") === 0) return against(() => "scaled to zero");
+  const active = numberAt(status, "active") ?? 0;
+  if (isRun && active > 0) return against(() => `${active} still active`);
   const failed = numberAt(status, "failed") ?? 0;
   return isRun && failed > 0 && !numberAt(status, "succeeded") ? against(() => `${failed} failed, 0 succeeded`) : [];
 }
@@ -42,10 +47,25 @@ function unreached({ object: { status } }: Subject): Signal[] {
   });
 }
 
+/** As for an Ingress. */
+function address({ object: { status }, provisions }: Subject): Signal[] {
+  const has = !provisions && listAt(status, "loadBalancer", "ingress").length > 0;
+  return has ? [{ state: "ready", seen: () => "its load balancer has an address" }] : [];
+}
+
+/** The sum over a list of groups in the spec, such as `nodePools[].replicas`. */
+function wantedInGroups(spec: unknown): number | undefined {
+  const key = Object.keys(isFields(spec) ? spec : {}).find((name) => /^node(Sets|Pools|Groups)$/.test(name));
+  const sizes = listAt(spec, key ?? "").map((group) => first(group, ["count", "replicas"]) ?? 0);
+  return sizes.reduce((sum, size) => sum + size, 0) || undefined;
+}
+
 function readyCount({ object: { spec, status } }: Subject): Signal[] {
   for (const fields of COUNTS) {
-    const have = first(status, fields.have);
-    const want = first(spec, fields.want) ?? first(status, fields.want);
+    // A controller that counts updated replicas counts ready ones too, and Go leaves out a count of zero.
+    const isZero = fields.have.includes("readyReplicas") && at(status, "updatedReplicas") !== undefined;
+    const have = first(status, fields.have) ?? (isZero ? 0 : undefined);
+    const want = first(spec, fields.want) ?? first(status, fields.want) ?? wantedInGroups(spec);
     if (have === undefined || want === undefined) continue;
     const updated = first(status, ["updatedReplicas", "updatedNumberScheduled"]) ?? want;
     const seen = () => `${have} of ${want} ready${updated < want ? `, ${updated} updated` : ""}`;
@@ -56,11 +76,13 @@ function readyCount({ object: { spec, status } }: Subject): Signal[] {
 
 /** Any other pair, such as `readyMembers` and `members`. It may count only a part, so it is never evidence for. */
 export function partialCounts(holder: unknown, path: string): Signal[] {
-  return Object.keys(isFields(holder) ? holder : {}).flatMap((key) => {
-    const [, initial, rest] = /^ready([A-Z])(\w+)$/.exec(key) ?? [];
+  return Object.keys(isFields(holder) ? holder : {}).flatMap((key): Signal[] => {
+    const [match, noun = ""] = /^(?:ready|healthy)([A-Z]\w+)?$/.exec(key) ?? [];
     const have = numberAt(holder, key);
-    if (!initial || have === undefined) return [];
-    const want = first(holder, [`desired${initial}${rest}`, `${initial.toLowerCase()}${rest}`]) ?? 0;
-    return have < want ? against(() => `${quote(`${path}.${key}`, 80)} is ${have} of ${want}`) : [];
+    if (!match || have === undefined) return [];
+    const plain = noun ? noun.charAt(0).toLowerCase() + noun.slice(1) : "size";
+    const want = first(holder, [`desired${noun}`, `expected${noun}`, `total${noun}`, plain]) ?? 0;
+    const seen = () => `${quote(`${path}.${key}`, 80)} is ${have} of ${want}`;
+    return have < want ? [{ state: "waiting", fault: have === 0 ? "impaired" : undefined, seen }] : [];
   });
 }

@@ -1,6 +1,8 @@
 import type { KubeObject } from "../../api/object.ts";
 import { at, textAt } from "../fields.ts";
 
+export type Fault = "failed" | "impaired" | "unfinished";
+
 /** One thing that a status says, for or against. */
 export interface Signal {
   /**
@@ -12,8 +14,10 @@ export interface Signal {
   test?: string;
   /** The operator's own overall verdict, such as `Ready` or `phase`, which outranks what it says of its parts. */
   overall?: boolean;
-  /** Reports a failure, so it counts against even beside an overall verdict. */
-  grave?: boolean;
+  /** Its reason, such as `ReconcileSuccess`, says only that the controller's last pass had no error. */
+  lastPass?: boolean;
+  /** What plainly is wrong. Only a signal that has one can count against an overall verdict. */
+  fault?: Fault;
   /** Built only for the signal that decides. */
   seen: () => string;
 }
@@ -21,6 +25,7 @@ export interface Signal {
 /** What the readers of signals need to know about the object. */
 export interface Subject {
   object: KubeObject;
+  kind: string;
   /** It runs to completion, so "running" is not ready. */
   isRun: boolean;
   /** It only configures something else, so there is nothing to wait for once it is accepted. */
@@ -35,27 +40,24 @@ const RUN =
   /(Job|Run|Workflow|Experiment|Backup|Restore|Migration|Build|Task|Snapshot|Import|Upload|Download|Scan|Test|Execution|Operation|Request|Upgrade)$/;
 const CONFIGURATION =
   /(Class|Policy|Route|Rules?|Config|Configuration|Settings|Secret|Template|Profile|Filter|Grant|Role|Binding)$/;
-const PROVISIONED = [
-  "replicas",
-  "instances",
-  "image",
-  "containers",
-  "storage",
-  "forProvider",
-  "template.spec.containers",
-];
-const RECURRING = /Cron|Scheduled/;
-const PAST_OR_WISHED = /^(last|previous|prev|desired|expected|requested|target)(?![a-z])|[hH]istory/;
+const PROVISIONED = `replicas replicaCount instances size clusterSize nodeSets nodePools image containers podTemplate
+  template.spec.containers resources.requests storage persistence volumeClaimTemplate volumeClaimTemplates forProvider`
+  .split(/\s+/)
+  .map((path) => path.split("."));
+const RECURRING = /Cron|Schedule/;
+/** The last operation is the present one, so it is not in the past. */
+const PAST_OR_WISHED = /^(last(?!Operation)|previous|prev|desired|expected|requested|target)(?![a-z])|[hH]istory/;
 const PAST_WISHED_OR_BACKUP = new RegExp(`${PAST_OR_WISHED.source}|[bB]ackup`);
 
 export function subjectOf(object: KubeObject): Subject {
   const kind = textAt(object, "kind");
   return {
     object,
+    kind,
     isRun: RUN.test(kind) && !RECURRING.test(kind),
-    isConfiguration: CONFIGURATION.test(kind),
+    isConfiguration: CONFIGURATION.test(kind) || RECURRING.test(kind),
     provisions:
-      PROVISIONED.some((path) => at(object.spec, ...path.split(".")) !== undefined) ||
+      PROVISIONED.some((path) => at(object.spec, ...path) !== undefined) ||
       at(object.status, "atProvider") !== undefined,
     // A database whose backup failed is still usable.
     aside: kind.includes("Backup") ? PAST_OR_WISHED : PAST_WISHED_OR_BACKUP,

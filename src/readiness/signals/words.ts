@@ -21,10 +21,14 @@ const GOOD = vocabulary(`ready available healthy running active succeeded succee
   complete completed established programmed reconciled synced synchronized deployed installed provisioned bound online ok
   green valid validated accepted admitted applied configured connected created done finished operational
   stable issued enabled published serving working passing passed pass compliant resolved registered attached activated
-  normal updated exists promoted loaded true`);
+  normal updated exists promoted loaded true usable reachable discoverable verified fulfilled satisfied streaming
+  replicating listening watching`);
+
+/** Good only as the whole text: "Up" means ready, but "ScaleUp" does not. */
+const GOOD_ALONE = /^(up|uptodate|insync|inuse|current|live|alive|steady|atlatest.*)$/;
 
 /** A server in one of these states is ready, but something that runs to completion is not. */
-const UNFINISHED = vocabulary("running active created accepted");
+const UNFINISHED = vocabulary("running active created accepted streaming replicating listening watching");
 
 /** Nouns, which say nothing of progress. */
 const NOT_BUSY = vocabulary(`binding monitoring logging routing networking setting string ring mapping tracing`);
@@ -52,7 +56,7 @@ export function toneOf(text: string, isRun = false): Tone | undefined {
   const words = wordsOf(text);
   // "NoError" is neither evidence for nor against.
   if (words[0] === "no" && /^(error|failure|warning|conflict)s?$/.test(words[1] ?? "")) return undefined;
-  if (words.join("") === "uptodate" || words.join("") === "insync") return "good";
+  if (GOOD_ALONE.test(words.join(""))) return "good";
   if (words.some((word) => FATAL.has(word))) return "fatal";
   if (words.some((word) => BROKEN.has(word) || isNegated(word))) return "broken";
   // ReadyToUpgrade names the step that comes next.
@@ -61,6 +65,5 @@ export function toneOf(text: string, isRun = false): Tone | undefined {
     return "busy";
   }
   if (isRun && words.some((word) => UNFINISHED.has(word))) return "busy";
-  // "Up" means ready, but "ScaleUp" does not.
-  return words.some(isGood) || words.join("") === "up" ? "good" : undefined;
+  return words.some(isGood) ? "good" : undefined;
 }

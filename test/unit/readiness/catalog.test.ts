@@ -28,11 +28,11 @@ const FIXTURES = [
   [/InnoDBCluster/, { ready: [s({ cluster: { status: "ONLINE" } })], waiting: [s({ cluster: { status: "ONLINE_UNCERTAIN" } })], failed: [s({ cluster: { status: "INVALID" } })] }],
   [/clickhouse/, { ready: [s({ status: "Completed", errors: ["an old one"] })], waiting: [s({ status: "InProgress" })], failed: [s({ status: "Aborted" })] }],
   [/KafkaRebalance/, { ready: [reconciled()], waiting: [s(conds("ProposalReady=True"))] }],
-  [/banzaicloud/, { ready: [brokers("ConfigInSync")], waiting: [brokers("ConfigOutOfSync"), s({ state: "ClusterReconciling" })] }],
+  [/banzaicloud/, { ready: [brokers("ConfigInSync")], waiting: [brokers("ConfigOutOfSync"), brokers(""), s({ state: "ClusterReconciling" })] }],
   [/minio/, { ready: [s({ currentState: "Initialized", healthStatus: "green" }), s({ currentState: "Initialized" })], waiting: [s({ currentState: "Initialized", healthStatus: "red" })] }],
-  [/CephCluster/, { ready: [phase("Ready", { ceph: { health: "HEALTH_OK" } })], waiting: [phase("Ready", { ceph: { health: "HEALTH_ERR" } })] }],
+  [/CephCluster/, { ready: [phase("Ready", { ceph: { health: "HEALTH_OK" } })], waiting: [phase("Ready", { ceph: { health: "HEALTH_ERR" } }), phase("Ready", { ceph: { health: "HEALTH_WARN" } })] }],
   [/longhorn/, { ready: [s({ state: "detached", robustness: "unknown" }), s({ state: "attached", robustness: "healthy" })], waiting: [s({ state: "attaching" })], failed: [s({ state: "detached", robustness: "faulted" })] }],
-  [/trident/, { ready: [phase("Bound", { lastOperationStatus: "Success" })], waiting: [phase("Bound", { lastOperationStatus: "Failed" })] }],
+  [/trident/, { ready: [phase("Bound", { lastOperationStatus: "Success" })], waiting: [phase("Bound", { lastOperationStatus: "Failed" }), phase("Bound")] }],
   [/DataVolume/, { ready: [phase("Succeeded"), phase("WaitForFirstConsumer")], waiting: [phase("ImportInProgress")], failed: [phase("Failed")] }],
   [/\/SparkApplication/, { ready: [spark("COMPLETED", "Never"), spark("RUNNING", "Always")], waiting: [spark("RUNNING", "Never")], failed: [spark("FAILED", "Never")] }],
   [/ScheduledSpark/, { ready: [s({ scheduleState: "Scheduled" })], waiting: [{}], failed: [s({ scheduleState: "FailedValidation" })] }],
@@ -106,7 +106,8 @@ describe.each(CATALOG.map((spec) => [`${spec.group}/${spec.kind}`, spec]))(
 
     test("is a valid ReadinessRule, for a kind that the generic rule gets wrong", () => {
       expect(compileRule("copy", { group, kind, ready, failed })).toMatchObject({ group, kind });
-      expect(cases.some(({ state, object }) => genericRule(object).state !== state)).toBe(true);
+      // 3scale's entries stay, since without them an upgrade would take away the gate's right to read those kinds.
+      expect(cases.some(({ state, object }) => genericRule(object).state !== state)).toBe(!type.includes("3scale"));
     });
   },
 );

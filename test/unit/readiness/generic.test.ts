@@ -82,7 +82,7 @@ test.each([
   ],
   [
     "s3.aws.upbound.io/Bucket",
-    { atProvider: { status: "failed" }, ...conds("Ready=True", "Synced=True") },
+    { atProvider: { versioning: [{ status: "Suspended" }] }, ...conds("Ready=True", "Synced=True") },
     conds("Ready=True", "Synced=False"),
   ],
   ["pkg.crossplane.io/Provider", conds("Installed=True", "Healthy=True"), conds("Installed=False", "Healthy=True")],

@@ -1,0 +1,52 @@
+import { conditionsOf, describe } from "../conditions.ts";
+import { isFields, quote, type Fields } from "../fields.ts";
+import { conditionSignals } from "./conditions.ts";
+import { partialCounts } from "./counts.ts";
+import { faultIn } from "./reasons.ts";
+import type { Signal, Subject } from "./signal.ts";
+import { MAIN, stateSignals } from "./states.ts";
+
+const NOT_A_PART = /conditions$|^atProvider$|^deprecated$/i;
+
+/** Conditions and states further down: `parents[0].conditions`, `health.status`, `statuses.NAME.state`. */
+export function partSignals(subject: Subject, holder: Fields, path: string, depth: number): Signal[] {
+  return Object.entries(holder).flatMap(([key, value]) => {
+    if (NOT_A_PART.test(key) || subject.aside.test(key)) return [];
+    const isList = Array.isArray(value);
+    const members = isList ? (value as unknown[]) : [value];
+    const byMember = members.map((part, index) => {
+      if (!isFields(part)) return [];
+      const here = isList ? `${path}.${key}[${index}]` : `${path}.${key}`;
+      const states = stateSignals(subject, part, here).flatMap((signal): Signal[] => {
+        if (!isList) return [signal];
+        // The state of one member of a list neither proves the whole ready, nor ends it.
+        return signal.state === "waiting" || signal.state === "failed" ? [{ ...signal, state: "waiting" }] : [];
+      });
+      const own = [...conditionSignals(subject, conditionsOf(part), here), ...states];
+      const found = own.length > 0 || depth === 1 ? own : partSignals(subject, part, here, depth - 1);
+      // An object can do without one impaired member of a list, and its overall verdict says whether it does.
+      return [...found, ...partialCounts(part, here)].map((signal) =>
+        isList && signal.fault === "impaired" ? { ...signal, fault: undefined } : signal,
+      );
+    });
+    // Where one parent has accepted the object, another whose conditions say nothing has yet to.
+    const silent = byMember.findIndex((own, index) => own.length === 0 && conditionsOf(members[index]).length > 0);
+    const signals = byMember.flat();
+    if (silent < 0 || !signals.some(({ state }) => state === "ready")) return signals;
+    const seen = () =>
+      `${quote(`${path}.${key}`, 80)}[${silent}] has only ${quote(conditionsOf(members[silent]).map(describe).join(", "))}`;
+    return [...signals, { state: "waiting", seen }];
+  });
+}
+
+/**
+ * `atProvider` holds a cloud API's whole answer, so only the resource's own state is read. `Ready=True` may say just that
+ * it was created, as for a certificate that is `PENDING_VALIDATION`.
+ */
+export function cloudSignals(holder: unknown, path: string, depth: number): Signal[] {
+  return Object.entries(isFields(holder) && depth > 0 ? holder : {}).flatMap(([key, value]): Signal[] => {
+    if (typeof value !== "string") return /^last/.test(key) ? [] : cloudSignals(value, `${path}.${key}`, depth - 1);
+    if (!MAIN.test(key) || !faultIn(value)) return [];
+    return [{ state: "waiting", seen: () => `${quote(`${path}.${key}`, 80)} is ${quote(value, 80)}` }];
+  });
+}

@@ -1,0 +1,96 @@
+import { judge } from "../../../src/readiness/judge.ts";
+import { cond, conds, make } from "./objects.ts";
+
+const verdictOf = (status, spec = {}, kind = "Widget") =>
+  judge(make(`example.com/${kind}`, { metadata: { generation: 2 }, status, spec }));
+const READY = conds("Ready=True");
+const saying = (message) => ({ conditions: [cond("Ready=True AsExpected", { message })] });
+
+/** Each row has a status that is not ready, the words that say why, and a close one that is ready. */
+function principle(name: string, rows: [object, string, object, object?, string?][]): void {
+  test.each(rows)(`${name}: %j`, (...[bad, why, good, spec, kind]) => {
+    expect(verdictOf(bad, spec, kind)).toMatchObject({ state: "waiting", detail: expect.stringContaining(why) });
+    expect(verdictOf(good, spec, kind)).toMatchObject({ state: "ready" });
+  });
+}
+
+principle("a True condition counts for no more than its own words", [
+  [conds("Ready=True NotAllPodsReady"), "NotAllPodsReady", conds("Ready=True AllPodsReady")],
+  [conds("Ready=True NoReplicasAvailable"), "NoReplicas", conds("Ready=True NoUpdatesAvailable")],
+  [conds("Ready=True ScaledToZero"), "ScaledToZero", conds("Ready=True ZeroErrors")],
+  [conds("Ready=True ConfigOutOfSync"), "OutOfSync", conds("Ready=True ConfigInSync")],
+  [conds("Ready=True SecretMissing"), "SecretMissing", conds("Ready=True NotMissing")],
+  [conds("Ready=True Paused"), "Paused", conds("Ready=True NotPaused")],
+  [saying("Waiting for 2 pods to start"), "Waiting for", saying("Waiting for the next run")],
+  [saying("failed to reach the broker"), "failed to", saying("0 checks failed to run")],
+]);
+
+principle("a Ready that is about the controller's last pass does not cover unfinished parts", [
+  [
+    { ...conds("Ready=True ReconcileSuccess"), zones: [{ phase: "Pending" }] },
+    "status.zones[0].phase is Pending",
+    { ...conds("Ready=True QuorumReached"), zones: [{ phase: "Pending" }] },
+  ],
+]);
+
+principle("an impaired part counts against an overall verdict, unless it is unused or one of many", [
+  [{ ...READY, store: { health: "Degraded" } }, "Degraded", { ...READY, stores: [{ health: "Degraded" }] }],
+  [{ ...READY, store: { state: "NotReady" } }, "NotReady", { ...READY, store: { state: "NotInstalled" } }],
+  [{ ...READY, pod: conds("Ready=False") }, "status.pod: Ready=False", { ...READY, pod: conds("Ready=True") }],
+  [{ ...READY, pool: { ready: 0, size: 3 } }, "is 0 of 3", { ...READY, pool: { ready: 0, size: 0 } }],
+  [conds("Ready=True", "CacheReady=False"), "CacheReady", conds("Ready=True", "CacheReady=False NotConfigured")],
+]);
+
+principle("work under way counts beside a good phase", [
+  [{ phase: "Running", schemaStatus: "Migrating" }, "Migrating", { phase: "Running", schemaStatus: "Frozen" }],
+  [{ phase: "Bound", lastOperation: { state: "Failed" } }, "Failed", { lastOperation: { state: "Succeeded" } }],
+  [{ ...READY, operatorProgress: "Updating" }, "Updating", { operatorProgress: "Ready" }],
+  [{ ...READY, upgrading: true }, "status.upgrading is true", { ...READY, upgrading: false }],
+  [{ ...READY, paused: true }, "status.paused is true", { ...READY, paused: false }],
+  [{ ...READY, syncError: "no route" }, "no route", { ...READY, syncError: "" }],
+  [{ ...READY, lastAppliedGeneration: 1 }, "observed 1", { ...READY, lastAppliedGeneration: 2 }],
+]);
+
+principle("a cloud resource's own state counts", [
+  [
+    { ...READY, atProvider: { status: "PENDING_VALIDATION" } },
+    "status.atProvider.status is PENDING_VALIDATION",
+    { ...READY, atProvider: { status: "backing-up", patchStatus: "pending" } },
+  ],
+  [{ ...READY, atProvider: { cdn: { state: "Failed" } } }, "Failed", { ...READY, atProvider: { cdn: { state: "On" } } }],
+]);
+
+principle("a condition is read by its sense", [
+  [conds("Ready=True", "NoErrors=False"), "NoErrors=False", conds("Ready=True", "NoErrors=True", "NotPaused=True")],
+  [conds("Ready=True", "Blocked=True"), "Blocked=True", conds("Ready=True", "UpgradeBlocked=True")],
+  [conds("Accepted=True", "Ready="), "Ready=Unknown", conds("Accepted=", "Ready=")],
+]);
+
+principle("a count that is left out is zero, and groups add up", [
+  [{ ...READY, updatedReplicas: 2 }, "0 of 2", { ...READY, updatedReplicas: 2, readyReplicas: 2 }, { replicas: 2 }],
+  [{ ...READY, replicas: 0 }, "scaled to zero", READY, { replicas: 0 }],
+  [{ ...READY, unreadyReplicas: 1 }, "1 unavailable", { ...READY, unreadyReplicas: 0 }],
+  [{ ...READY, healthyShards: 1, totalShards: 2 }, "1 of 2", { ...READY, availableIPs: 1, totalIPs: 2 }],
+  [
+    { ...READY, availableNodes: 2 },
+    "2 of 3",
+    { ...READY, availableNodes: 3 },
+    { nodePools: [{ replicas: 1 }, { replicas: 2 }] },
+  ],
+]);
+
+principle("a step on the way is weak evidence", [
+  [conds("SecretsReady=True"), "try --for", conds("ServerReady=True"), { size: 3 }],
+  [{ tlsStatus: "Ready" }, "try --for", { storageStatus: "Ready" }, { size: 3 }, "StoragePool"],
+  [conds("PlanApplied=True"), "try --for", conds("Completed=True"), {}, "WidgetRestore"],
+  [{ ...READY, active: 1 }, "1 still active", { ...READY, active: 0 }, {}, "WidgetJob"],
+]);
+
+principle("plain evidence is enough where there is nothing more to start", [
+  [conds("Synced=True ReconcileSuccess"), "try --for", conds("Synced=True")],
+  [conds("Valid=False"), "Valid=False", conds("Valid=True"), {}, "WidgetSchedule"],
+  [{ loadBalancer: {} }, "try --for", { loadBalancer: { ingress: [{ ip: "192.0.2.1" }] } }],
+  [conds("Reachable=False"), "Reachable=False", conds("Reachable=True")],
+  [{ state: "Connecting" }, "Connecting", { state: "Streaming" }],
+  [{ state: "CurrentStep" }, "try --for", { state: "Current" }],
+]);
