@@ -35,8 +35,8 @@ export interface PluginOptions {
 const RERUN_MS = 10_000;
 
 /**
- * Runs a kubeconfig's credential plugin as kubectl does. The library's runner starts it for every request unless the
- * credential has an expiry, hides what it prints, and knows neither `provideClusterInfo` nor `interactiveMode`.
+ * Runs a kubeconfig's credential plugin as kubectl does. client-node's `ExecAuth` hides its prompts, lacks
+ * `provideClusterInfo` and `interactiveMode`, and in 1.4 starts it for every request if the credential has no expiry.
  */
 export class ExecPlugin {
   private current?: Promise<ExecCredential>;

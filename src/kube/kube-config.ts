@@ -1,5 +1,5 @@
 // All that is used of these libraries at run time. The build bundles this file: see scripts/finish-build.js.
 export { KubeConfig } from "@kubernetes/client-node/dist/config.js";
-export { HttpsProxyAgent } from "hpagent";
 export { HttpProxyAgent } from "http-proxy-agent";
+export { HttpsProxyAgent } from "https-proxy-agent";
 export { SocksProxyAgent } from "socks-proxy-agent";

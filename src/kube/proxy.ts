@@ -1,14 +1,10 @@
 import http from "node:http";
 import https from "node:https";
-import { BlockList, isIP } from "node:net";
-import type { Duplex } from "node:stream";
+import { BlockList, isIP, type Socket } from "node:net";
 import type { Environment } from "./connect.ts";
 import { HttpProxyAgent, HttpsProxyAgent, SocksProxyAgent } from "./kube-config.ts";
 
-/**
- * The proxy that kubectl would take from the environment. These are Go's rules, which npm's libraries lack: `NO_PROXY`
- * takes CIDRs, a domain there covers its subdomains, and loopback is never proxied.
- */
+/** The proxy that kubectl would use. proxy-from-env and undici match no CIDR in `NO_PROXY`, and they proxy loopback. */
 export function proxyFromEnvironment(server: URL, env: Environment): string | undefined {
   const read = (name: string) => env[name] || env[name.toLowerCase()];
   const secure = server.protocol === "https:";
@@ -37,15 +33,27 @@ function inSubnet(host: string, network: string, bits: string | undefined): bool
   return subnet.check(host, family);
 }
 
-/** The library's errors, such as "Bad response: 407", do not say that they are about the proxy. */
-class TunnelAgent extends HttpsProxyAgent {
-  override createConnection(
-    options: https.RequestOptions,
-    done: (error: Error | null, socket: Duplex) => void,
-  ): undefined {
-    super.createConnection(options, (error, socket) =>
-      done(error && new Error(`the proxy did not connect: ${error.message}`), socket),
-    );
+type Tunnel = Parameters<HttpsProxyAgent<string>["connect"]>;
+
+class TunnelAgent extends HttpsProxyAgent<string> {
+  private readonly roots = [this.connectOpts.ca ?? []].flat();
+
+  override async connect(...[request, options]: Tunnel): Promise<Socket> {
+    // kubectl meets an https:// proxy with the kubeconfig's TLS settings.
+    const { ca = [], cert, key, rejectUnauthorized = true } = options as https.RequestOptions;
+    Object.assign(this.connectOpts, { ca: this.roots.concat(ca), cert, key, rejectUnauthorized });
+    let refusal = "";
+    request.once("proxyConnect", ({ statusCode }: { statusCode: number }) => {
+      if (statusCode !== 200) refusal = `${statusCode} ${http.STATUS_CODES[statusCode] ?? ""}`.trim();
+    });
+    try {
+      const socket = await super.connect(request, options);
+      // The library would hand the proxy's 404 on as the API server's, which reads as an absent object.
+      if (refusal) throw new Error(`it answered ${refusal}`);
+      return socket;
+    } catch (error) {
+      throw new Error(`the proxy did not connect: ${(error as Error).message}`, { cause: error });
+    }
   }
 }
 
@@ -63,10 +71,10 @@ export function agentFor(
   // The message leaves out the URL, which may hold a password.
   if (!/^(https?|socks\w*):/i.test(typed) || !URL.canParse(typed))
     throw new Error("the proxy (proxy-url, HTTPS_PROXY or HTTP_PROXY) is not an http, https or socks5 URL");
-  // With kubectl the proxy resolves the name, which this library does only for socks5h.
-  if (/^socks/i.test(typed)) return new SocksProxyAgent(typed.replace(/^socks5:/i, "socks5h:"), options);
-  const trust = /^https:/i.test(typed) ? { ca: [roots()] } : {};
-  return secure
-    ? new TunnelAgent({ ...options, proxy: typed, proxyRequestOptions: trust })
-    : new HttpProxyAgent(typed, { ...options, ...trust });
+  // With kubectl the proxy resolves the name, which this library does only for socks5h. It gets no timeout, since it
+  // would cut a slow list or a quiet watch after that time too.
+  if (/^socks/i.test(typed))
+    return new SocksProxyAgent(typed.replace(/^socks5:/i, "socks5h:"), { ...options, timeout: undefined });
+  const trust = /^https:/i.test(typed) ? { ca: [roots()], allowPartialTrustChain: true } : {};
+  return new (secure ? TunnelAgent : HttpProxyAgent)(typed, { ...options, ...trust });
 }

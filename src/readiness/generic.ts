@@ -20,7 +20,10 @@ const GENERATION = /^(last|(last)?(observed|reconciled|applied|synced|processed|
 export function genericRule(object: KubeObject): Verdict {
   const { status } = object;
   if (!isFields(status) || Object.keys(status).length === 0) return BLANK;
-  const stale = Object.keys(status).filter((field) => GENERATION.test(field)).map((field) => staleness(object, status, field)).find(Boolean);
+  const stale = Object.keys(status)
+    .filter((field) => GENERATION.test(field))
+    .map((field) => staleness(object, status, field))
+    .find(Boolean);
   if (stale) return waiting(stale.reason, byRule(RULE, stale.detail));
   const signal = decisive(object, status);
   if (!signal) return unrecognised(status);

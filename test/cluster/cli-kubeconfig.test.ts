@@ -1,8 +1,10 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import http from "node:http";
+import https from "node:https";
 import net from "node:net";
 import { pipeline } from "node:stream";
+import { issueCa, issueServing } from "../../src/tls/issue.ts";
 import { kubeconfigText } from "../sandbox/kubeconfig-text.ts";
 import { listen } from "../sandbox/network.ts";
 import { apply, configMap, create, eventually, kubectl, kubeneeds, namespace, ref, unique } from "./support/index.ts";
@@ -19,12 +21,15 @@ function toApiServer(socket: net.Socket): void {
   pipeline(socket, net.connect(Number(server.port), server.hostname), socket, () => {});
 }
 
-const tunnel = http.createServer().on("connect", ({ headers }, socket: net.Socket) => {
+function onConnect({ headers }: http.IncomingMessage, socket: net.Socket) {
   socket.on("error", () => {});
   if (headers["proxy-authorization"] !== `Basic ${btoa("me:s3cr@t")}`) return socket.end("HTTP/1.1 407 Who?\r\n\r\n");
   socket.write("HTTP/1.1 200 OK\r\n\r\n");
   toApiServer(socket);
-});
+}
+
+const tunnel = http.createServer().on("connect", onConnect);
+const secureTunnel = https.createServer().on("connect", onConnect);
 const socks = net.createServer(async (socket) => {
   socket.on("error", () => {});
   await once(socket, "data");
@@ -35,15 +40,24 @@ const socks = net.createServer(async (socket) => {
 });
 
 let ns: string, proxy: string, socksProxy: string, front: Awaited<ReturnType<typeof plainFront>>;
+let behindSecureProxy: object;
 const plainCredentials: string[] = [];
 beforeAll(async () => {
   ns = await namespace();
   await apply(configMap(ns, "here", { key: "value" }));
   proxy = `me:s3cr%40t@127.0.0.1:${await listen(tunnel, "127.0.0.1")}`;
+  // kubectl checks an https:// proxy against the kubeconfig's CA and tls-server-name.
+  const files = await issueServing(await issueCa(3_600_000), ["127.0.0.1", hidden["tls-server-name"]], 3_600_000);
+  secureTunnel.setSecureContext({ cert: files["tls.crt"], key: files["tls.key"] });
+  behindSecureProxy = {
+    ...hidden,
+    "certificate-authority-data": btoa(`${ca}\n${files["ca.crt"]}`),
+    "proxy-url": `https://me:s3cr%40t@127.0.0.1:${await listen(secureTunnel, "127.0.0.1")}`,
+  };
   socksProxy = `socks5://127.0.0.1:${await listen(socks, "127.0.0.1")}`;
   front = await plainFront(({ headers }) => headers.authorization && plainCredentials.push(headers.authorization));
 });
-afterAll(() => [tunnel.close(), socks.close(), front.close()]);
+afterAll(() => [tunnel.close(), secureTunnel.close(), socks.close(), front.close()]);
 
 const look = () => `wait cm/here --for=jsonpath={.data.key}=value --timeout=20s -n ${ns}`;
 const through = (text: string | Buffer, env = {}) => ({
@@ -61,6 +75,7 @@ test.concurrent.each<[string, () => ReturnType<typeof through>]>([
     "proxy-url, which outranks NO_PROXY",
     () => through(kubeconfigText({ ...hidden, "proxy-url": `http://${proxy}` }, { token }), { NO_PROXY: "*" }),
   ],
+  ["an https:// proxy", () => through(kubeconfigText(behindSecureProxy, { token }))],
   ["a SOCKS proxy", () => through(kubeconfigText({ ...hidden, "proxy-url": socksProxy }, { token }))],
   ["loopback, which is never proxied", () => through(kubeconfigText(direct, { token }), { HTTPS_PROXY: front.url })],
   ["an http:// server, which gets no token", () => through(kubeconfigText({ server: front.url }, { token }))],

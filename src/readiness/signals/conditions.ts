@@ -21,9 +21,11 @@ const TROUBLE =
   missing conflict conflicted not no partially paused suspended stopped hibernated pending fallback recoverable offline
   disconnected expired insufficient`);
 /** Trouble only as a whole type: `UpgradeBlocked=True` is found on a healthy object. */
-const TROUBLE_ALONE = /^(blocked|stuck|deleted|terminated|cancell?ed|timeout|timedout|inactive|orphaned|unsynced|outofsync)$/;
+const TROUBLE_ALONE =
+  /^(blocked|stuck|deleted|terminated|cancell?ed|timeout|timedout|inactive|orphaned|unsynced|outofsync)$/;
 /** `NoErrors`, `NotPaused`: True is good news. */
-const DOUBLE_NEGATIVE = /^not?(warning|error|fail|conflict|degraded|stalled|paused|suspended|pending|issue|problem|drift)/;
+const DOUBLE_NEGATIVE =
+  /^not?(warning|error|fail|conflict|degraded|stalled|paused|suspended|pending|issue|problem|drift)/;
 /** Steps that an object goes through once, before it is first ready. */
 const FIRST_STEPS = vocabulary("creating provisioning initializing installing bootstrapping starting");
 

@@ -15,7 +15,8 @@ const HALTED = vocabulary("paused suspended stopped hibernated");
 const NEGATION = vocabulary("no not without zero");
 const GOAL = vocabulary(`ready available healthy complete completed synced running installed deployed found reconciled
   programmed provisioned established valid accepted`);
-const LACK = /\bno (ready|available|healthy|matching|replicas|pods|endpoints|instances|backends)\b|\bout of sync\b|\bto zero\b/;
+const LACK =
+  /\bno (ready|available|healthy|matching|replicas|pods|endpoints|instances|backends)\b|\bout of sync\b|\bto zero\b/;
 const COMPLAINT = /^(waiting (for|on|until) (?!(the )?(next|new))|(failed|unable) to |error[: ]|cannot |could not )/i;
 const DONE = vocabulary("complete completed succeeded success successful successfully done finished");
 
@@ -55,5 +56,7 @@ export function saysDone(reason: string): boolean {
 
 /** The user has switched this part off, so it is no fault that it is not ready. */
 export function saysUnused(reason: string): boolean {
-  return /(Disabled|Skipped|Not(Enabled|Configured|Defined|Specified|Required|Needed|Used|Applicable|Requested))$/.test(reason);
+  return /(Disabled|Skipped|Not(Enabled|Configured|Defined|Specified|Required|Needed|Used|Applicable|Requested))$/.test(
+    reason,
+  );
 }

@@ -9,10 +9,12 @@ const OVERALL = vocabulary(`health healthStatus healthy ready readyToUse availab
   valid compliant`);
 const OF_A_PART = /[a-z](Phase|State|Status|Health|Result|Progress)$|^(result|stage)$/;
 const RATIO_FIELD = /(Ready|Replicas)$/;
-const ERROR = /^(err|error|failure|(reconcile|reconciliation|sync|validation|terminal)Error)(s|Msg|Message|Reason|Description)?$/;
+const ERROR =
+  /^(err|error|failure|(reconcile|reconciliation|sync|validation|terminal)Error)(s|Msg|Message|Reason|Description)?$/;
 const NOT_IN_USE = /^not.?(installed|deployed|provisioned)$/i;
 /** A flag that is set says what a True condition of that name would. */
-const BAD_FLAG = /^(is)?(paused|suspended|stopped|hibernated|degraded|stalled|failed|progressing|reconciling|updating|upgrading)$/i;
+const BAD_FLAG =
+  /^(is)?(paused|suspended|stopped|hibernated|degraded|stalled|failed|progressing|reconciling|updating|upgrading)$/i;
 
 /** Fields that hold a state as a word, a flag or a ratio, such as `phase: Running` or `ready: 2/3`, and error fields. */
 export function stateSignals(subject: Subject, holder: Fields, path: string): Signal[] {

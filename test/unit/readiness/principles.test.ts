@@ -57,7 +57,11 @@ principle("a cloud resource's own state counts", [
     "status.atProvider.status is PENDING_VALIDATION",
     { ...READY, atProvider: { status: "backing-up", patchStatus: "pending" } },
   ],
-  [{ ...READY, atProvider: { cdn: { state: "Failed" } } }, "Failed", { ...READY, atProvider: { cdn: { state: "On" } } }],
+  [
+    { ...READY, atProvider: { cdn: { state: "Failed" } } },
+    "Failed",
+    { ...READY, atProvider: { cdn: { state: "On" } } },
+  ],
 ]);
 
 principle("a condition is read by its sense", [
