@@ -73,8 +73,15 @@ export function misspeltBuiltIn(object: KubeObject): { field: "kind" | "apiVersi
   const spelt = (types: readonly KnownType[], text = "") => types.find(({ spellings }) => spellings.includes(text));
 
   const homes = BUILT_IN_TYPES.filter((type) => isBuiltIn(group) || distance(type.group, group.toLowerCase()) <= 1);
-  const singulars = inGroup.map((type) => type.kind.toLowerCase());
-  const meant = spelt(inGroup, word) ?? spelt(homes, word) ?? spelt(inGroup, likelySlipOf(word, singulars));
+  const slipIn = (types: readonly KnownType[]) =>
+    spelt(
+      types,
+      likelySlipOf(
+        word,
+        types.map((type) => type.kind.toLowerCase()),
+      ),
+    );
+  const meant = spelt(inGroup, word) ?? spelt(homes, word) ?? slipIn(inGroup) ?? slipIn(homes);
   if (!meant) return undefined;
   if (meant.group === group)
     return { field: "kind", message: `Kubernetes has no kind ${quoted(kind)}; did you mean ${meant.kind}?` };

@@ -83,11 +83,14 @@ export const DATA: Entry[] = [
     `${field("applicationState.state")} == (self.?spec.?restartPolicy.?type.orValue('') == 'Always' ? 'RUNNING' : 'COMPLETED')`,
     oneOf("applicationState.state", "FAILED"),
   ),
-  rules(
-    "sparkoperator.k8s.io",
-    "ScheduledSparkApplication",
-    oneOf("scheduleState", "Scheduled"),
-    oneOf("scheduleState", "FailedValidation"),
+  wanting(
+    "it is Scheduled",
+    rules(
+      "sparkoperator.k8s.io",
+      "ScheduledSparkApplication",
+      oneOf("scheduleState", "Scheduled"),
+      oneOf("scheduleState", "FailedValidation"),
+    ),
   ),
   // A streaming job, despite its name.
   rules(

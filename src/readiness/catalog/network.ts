@@ -19,6 +19,7 @@ const GLOO = [
   `cel.bind(states, ${GLOO_STATES}, size(states) > 0 && states.all(s, s in ['Accepted', '1']))`,
   `${GLOO_STATES}.exists(s, s in ['Rejected', '2'])`,
 ] as const;
+const gloo = (group: string, kinds: string) => wanting("its state is Accepted (1)", rules(group, kinds, ...GLOO));
 
 /** Gateway API, Istio, Gloo, Cilium and load balancers. */
 export const NETWORK: Entry[] = [
@@ -36,13 +37,9 @@ export const NETWORK: Entry[] = [
   rules("telemetry.istio.io", "Telemetry", ISTIO),
   rules("extensions.istio.io", "WasmPlugin", ISTIO),
 
-  rules(
-    "gateway.solo.io",
-    "Gateway MatchableHttpGateway RouteOption RouteTable VirtualHostOption VirtualService",
-    ...GLOO,
-  ),
-  rules("gloo.solo.io", "Proxy Settings Upstream UpstreamGroup", ...GLOO),
-  rules("enterprise.gloo.solo.io", "AuthConfig", ...GLOO),
+  gloo("gateway.solo.io", "Gateway MatchableHttpGateway RouteOption RouteTable VirtualHostOption VirtualService"),
+  gloo("gloo.solo.io", "Proxy Settings Upstream UpstreamGroup"),
+  gloo("enterprise.gloo.solo.io", "AuthConfig"),
 
   // Contour has nothing to start for it, so a valid one is in use.
   rules("projectcontour.io", "ExtensionService", holds("Valid")),

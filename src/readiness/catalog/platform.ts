@@ -46,14 +46,20 @@ export const PLATFORM: Entry[] = [
     `!${list("bindings")}.exists(b, ${is("Accepted", "False", "b.?conditions.orValue([])")})`,
   ),
   // A sidecar has no pods of its own. Otherwise `statusReplicas` is "READY/WANTED".
-  rules(
-    "opentelemetry.io",
-    "OpenTelemetryCollector",
-    `self.?spec.?mode.orValue('') == 'sidecar' ? ${field("version")} != '' :
+  wanting(
+    "all its replicas are ready, or as a sidecar it has a version",
+    rules(
+      "opentelemetry.io",
+      "OpenTelemetryCollector",
+      `self.?spec.?mode.orValue('') == 'sidecar' ? ${field("version")} != '' :
      cel.bind(n, ${field("scale.statusReplicas")}.split('/'), size(n) == 2 && n[0] != '0' && n[0] == n[1])`,
+    ),
   ),
   rules("opentelemetry.io", "Instrumentation", NO_OBJECTION),
-  rules("metrics.keptn.sh", "KeptnMetric", `string(${field("value")}) != '' && ${field("errMsg")} == ''`),
+  wanting(
+    "it has a value and no error",
+    rules("metrics.keptn.sh", "KeptnMetric", `string(${field("value")}) != '' && ${field("errMsg")} == ''`),
+  ),
 
   rules("keda.sh", "TriggerAuthentication ClusterTriggerAuthentication", NO_OBJECTION),
   rules("autoscaling.k8s.io", "VerticalPodAutoscaler", is("RecommendationProvided"), is("ConfigUnsupported")),

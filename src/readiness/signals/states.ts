@@ -29,7 +29,8 @@ export function stateSignals(subject: Subject, holder: Fields, path: string): Si
     const reading = read(subject, key, value, path !== "status");
     const seen = () => {
       const message = textAt(holder, "message") || textAt(holder, "reason") || textAt(holder, "description");
-      return `${field()} is ${quote(String(value), 80)}${message && `: ${quote(message)}`}`;
+      const unfinished = reading?.state === "waiting" && subject.isRun && toneOf(String(value)) === "good";
+      return `${field()} is ${quote(String(value), 80)}${unfinished ? ", so it has not finished" : ""}${message && `: ${quote(message)}`}`;
     };
     if (reading?.state !== "weak") return reading ? [{ ...reading, seen }] : [];
     return [{ state: "weak", seen, test: `jsonpath={.${field()}}=${quote(String(value), 80)}` }];

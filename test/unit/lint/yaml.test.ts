@@ -69,6 +69,7 @@ test.each([
   ["v1", "NAMESPACE", "Namespace"],
   ["v1", "pods", "Pod"],
   ["apps/v1", "Deploymnet", "Deployment"],
+  ["v1", "Deploymnet", "Deployment in apps/v1"],
   ["v1", "Job", "Job in batch/v1"],
   ["Apps/v1", "StatefulSet", "StatefulSet in apps/v1"],
   ["core/v1", "Pod", "Pod in v1"],

@@ -99,6 +99,7 @@ describe.each(CATALOG.map((spec) => [`${spec.group}/${spec.kind}`, spec]))(
           detail: expect.stringContaining("[catalog rule]"),
         });
         expect(judge(object).reason).not.toContain("its rule");
+        if (state !== "ready") expect(judge(object).detail).not.toMatch(/^(\S+ is not set(; )?)+ \[/);
         // A detail gives a value or a sentence, and not just the rule's name or a field's.
         expect(judge(object).detail).toMatch(/\S(=| is | has | of |: |, observed )\S.*\[catalog rule]$/);
       }

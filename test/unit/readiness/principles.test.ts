@@ -87,6 +87,7 @@ principle("a step on the way is weak evidence", [
   [conds("SecretsReady=True"), "try --for", conds("ServerReady=True"), { size: 3 }],
   [{ tlsStatus: "Ready" }, "try --for", { storageStatus: "Ready" }, { size: 3 }, "StoragePool"],
   [conds("PlanApplied=True"), "try --for", conds("Completed=True"), {}, "WidgetRestore"],
+  [{ phase: "Running" }, "Running, so it has not finished", { phase: "Completed" }, {}, "WidgetJob"],
   [{ ...READY, active: 1 }, "1 still active", { ...READY, active: 0 }, {}, "WidgetJob"],
 ]);
 
