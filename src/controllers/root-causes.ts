@@ -1,14 +1,15 @@
 import { setImmediate } from "node:timers/promises";
 import PQueue from "p-queue";
-import { PODS } from "../api/resource.ts";
+import { CLAIMS, PODS, sameType } from "../api/resource.ts";
 import type { Deps } from "../engine/deps.ts";
+import { type Blocker, LastHop } from "../engine/last-hop.ts";
 import type { Summary } from "../engine/summary.ts";
 import { fromLabels } from "../needs/selector.ts";
 import { describe, type Finding, seen } from "../policy/finding.ts";
 import type { Report } from "../policy/needs-status.ts";
 import { type Provider, provides } from "../policy/providers.ts";
 import { type Cause, type RootCause, traceRootCause, worstCause } from "../policy/root-cause.ts";
-import type { Chain } from "../policy/workload.ts";
+import type { Chain, Workload } from "../policy/workload.ts";
 import { WorkQueue } from "../util/work-queue.ts";
 import { obstaclesOf } from "./report.ts";
 import { type Caches, parseWorkloadKey, type WorkloadKey, type WorkloadState } from "./state.ts";
@@ -18,7 +19,7 @@ const FIRST_TRACE_MS = 2000;
 /** Running pods are not watched, so a namespace is traced again, less and less often. */
 const SLOWEST_TRACE_MS = 30_000;
 const READ_MS = 5000;
-/** Reads of pods, and statuses rewritten for their root cause alone, in the whole cluster. */
+/** Reads, and statuses rewritten for their root cause alone, in the whole cluster. */
 const PER_SECOND = 10;
 
 interface Stuck {
@@ -40,7 +41,8 @@ export class RootCauses {
   private readonly queue: WorkQueue<string>;
 
   constructor(
-    private readonly deps: Pick<Caches, "engine" | "workloads" | "statuses"> & Pick<Deps, "clock" | "log">,
+    private readonly deps: Pick<Caches, "engine" | "workloads" | "statuses"> &
+      Pick<Deps, "client" | "tenancy" | "clock" | "log">,
     /** Called for each workload whose root cause has changed. */
     private readonly enqueue: (key: WorkloadKey) => void,
   ) {
@@ -57,7 +59,7 @@ export class RootCauses {
     const { namespace } = parseWorkloadKey(key);
     const here = this.namespaces.get(namespace) ?? { stuck: new Map<WorkloadKey, Stuck>(), waitMs: 0 };
     const was = here.stuck.get(key);
-    const causes = state ? causesOf(state) : [];
+    const causes = state ? causesOf(state, (finding) => this.causeOf(namespace, finding)) : [];
     const summary = [...new Set(causes.map(({ need, state }) => `${need} ${state}`))].join();
     if (state && causes.length > 0) {
       const chains: Chain[] = [[state.top], ...state.holds.map(({ dependent }) => dependent.chain)];
@@ -86,10 +88,12 @@ export class RootCauses {
   private async reconcile(namespace: string): Promise<void> {
     const here = this.namespaces.get(namespace);
     if (!here) return this.queue.forget(namespace);
+    const { client, tenancy } = this.deps;
+    const lastHop = new LastHop(client, { secrets: tenancy.secrets, pace: () => this.pace.add(() => {}) });
     const known = new Map<string, Promise<Cause[]>>();
     const behind = (provider: Provider): Promise<Cause[]> => {
       const id = JSON.stringify(provider);
-      const causes = known.get(id) ?? this.behind(provider, [...here.stuck.values()]);
+      const causes = known.get(id) ?? this.behind(provider, [...here.stuck.values()], lastHop);
       known.set(id, causes);
       return causes;
     };
@@ -110,36 +114,56 @@ export class RootCauses {
     this.queue.addAfter(namespace, here.waitMs);
   }
 
-  /** What stops a provider: its own needs if the gate stops it, or else whatever keeps one of its pods unready. */
-  private async behind(provider: Provider, stuck: readonly Stuck[]): Promise<Cause[]> {
-    const { namespace } = provider;
+  /** What stops a provider: its own needs if the gate stops it, or else whatever keeps a pod unready or unmade. */
+  private async behind(provider: Provider, stuck: readonly Stuck[], lastHop: LastHop): Promise<Cause[]> {
+    const { namespace, kind, name = "" } = provider;
     const stopped = stuck.filter(({ chains }) => chains.some((chain) => provides(provider, namespace, chain)));
     if (stopped.length > 0) return stopped.flatMap(({ causes }) => causes);
-    const unready = (await this.podsOf(provider))
+    const found: Pick<Blocker, "reason" | "notes" | "causes"> = { reason: "", notes: [], causes: [] };
+    if (kind === CLAIMS.kind) {
+      await lastHop.ofClaim(found, namespace, name);
+      return blockersOf(found);
+    }
+    const all = [...this.deps.workloads.all(namespace)];
+    const makers = all.flatMap(({ workload, verdict }) =>
+      workload && verdict.state !== "ready" && provides(provider, namespace, [workload]) ? workload : [],
+    );
+    const [pod] = (await this.podsOf(provider, makers[0]))
       .filter(({ verdict, pod }) => verdict.state !== "ready" && !pod?.finished)
       .sort((a, b) => a.created - b.created || a.name.localeCompare(b.name));
-    return unready.slice(0, 1).map(({ name, verdict }) => ({
-      need: `pod/${name}`,
-      state: verdict.state,
-      text: `pod/${name}: ${verdict.state} (${seen(verdict)})`,
-    }));
+    if (!pod) {
+      const owned = all.flatMap(({ workload }) =>
+        workload && makers.some(({ uid }) => uid === workload.owner?.uid) ? workload : [],
+      );
+      await lastHop.ofMissingPods(found, namespace, [...makers, ...owned]);
+      return blockersOf(found);
+    }
+    await lastHop.ofPod(found, namespace, pod.name);
+    // `found.reason` counts a crash loop's restarts, and each one would rewrite the statuses.
+    const [need, { state }] = [`pod/${pod.name}`, pod.verdict];
+    return [{ need, state, text: `${need}: ${state} (${seen(pod.verdict)})`, blockers: blockersOf(found) }];
   }
 
-  private async podsOf(provider: Provider): Promise<readonly Summary[]> {
-    const { engine, workloads } = this.deps;
-    const { namespace, kind, name, selector } = provider;
-    const maker = [...workloads.all(namespace)].find(
-      ({ workload, verdict }) => workload && verdict.state !== "ready" && provides(provider, namespace, [workload]),
-    );
-    const pods = kind === "Pod" ? { name, selector } : { selector: fromLabels(maker?.workload?.podLabels) };
+  private async podsOf({ namespace, kind, name, selector }: Provider, maker?: Workload): Promise<readonly Summary[]> {
+    const pods = kind === "Pod" ? { name, selector } : { selector: fromLabels(maker?.podLabels) };
     if (kind !== "Pod" && !pods.selector?.length) return [];
     await this.pace.add(() => {});
     const query = { resource: PODS, namespace, ...pods };
-    return (await engine.live.settle((reader) => reader.list(query), Date.now() + READ_MS)).value ?? [];
+    return (await this.deps.engine.live.settle((reader) => reader.list(query), Date.now() + READ_MS)).value ?? [];
+  }
+
+  private causeOf(home: string, finding: Finding): Cause {
+    const { need, state, providers } = finding;
+    const cause = { need: need.text, state, text: describe(finding), providers };
+    if (need.kind !== "object" || need.name === undefined) return cause;
+    const type = this.deps.engine.types.discovery.served?.resolve(need.type).resource;
+    // No workload provides a claim, but its StorageClass may be absent.
+    const claim = { namespace: need.namespace ?? home, kind: CLAIMS.kind, name: need.name };
+    return type && sameType(type, CLAIMS) ? { ...cause, providers: [claim] } : cause;
   }
 }
 
-function causesOf(state: WorkloadState): Cause[] {
+function causesOf(state: WorkloadState, causeOf: (finding: Finding) => Cause): Cause[] {
   const causes = obstaclesOf(state).flatMap(({ requirement: { errors, source }, unmet }): Cause[] => [
     ...errors.map((error): Cause => ({ need: source.text, state: "unknown", text: `${source.text}: ${error}` })),
     ...unmet.map(causeOf),
@@ -147,7 +171,9 @@ function causesOf(state: WorkloadState): Cause[] {
   return [...new Map(causes.map((cause) => [cause.text, cause])).values()];
 }
 
-function causeOf(finding: Finding): Cause {
-  const { need, state, providers } = finding;
-  return { need: need.text, state, text: describe(finding), providers };
+function blockersOf({ causes }: Pick<Blocker, "causes">): Cause[] {
+  return causes.map(({ to }) => {
+    const { title, state, reason } = to;
+    return { need: title, state, text: `${title}: ${state} (${reason})`, blockers: blockersOf(to) };
+  });
 }

@@ -15,6 +15,7 @@ import { finished } from "../readiness/kinds/job.ts";
 import type { Rules } from "../readiness/rules.ts";
 import { applyTests } from "../readiness/tests.ts";
 import type { Verdict } from "../readiness/verdict.ts";
+import { cached } from "../util/maps.ts";
 
 /** What evaluation needs to know about particular kinds. */
 export interface Facts {
@@ -135,4 +136,11 @@ export function summarize(resource: Resource, object: KubeObject, tests: readonl
     verdict: intern(tests.length > 0 ? applyTests(object, tests) : judge(object, rules)),
     ...FACTS.get(nameOf(resource))?.(object),
   };
+}
+
+const summaries = new WeakMap<KubeObject, Summary>();
+
+/** A `ReadCache` hands out the same object until it changes, so a command that looks again judges only what is new. */
+export function builtInSummary(resource: Resource, object: KubeObject): Summary {
+  return cached(summaries, object, () => summarize(resource, object));
 }

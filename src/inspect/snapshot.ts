@@ -1,17 +1,8 @@
 import { HELD, NEEDS } from "../api/keys.ts";
 import { CONTROLLERS } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
-import {
-  EVENTS,
-  JOBS,
-  NAMESPACES,
-  PODS,
-  POLICIES,
-  type Resource,
-  STATUSES,
-  VALIDATING_WEBHOOKS,
-} from "../api/resource.ts";
-import { summarize } from "../engine/summary.ts";
+import { JOBS, NAMESPACES, PODS, POLICIES, type Resource, STATUSES, VALIDATING_WEBHOOKS } from "../api/resource.ts";
+import { builtInSummary } from "../engine/summary.ts";
 import { type Client, hasCode } from "../kube/client.ts";
 import { getOne, listAll, listEach, type Scope } from "../kube/list.ts";
 import type { LabelSelector } from "../needs/selector.ts";
@@ -22,9 +13,8 @@ import type { NeedsStatus } from "../policy/needs-status.ts";
 import { reportedAs } from "../policy/operators.ts";
 import { hasEnded } from "../policy/rollout.ts";
 import { controllerOf, extraTemplatePath, type Workload, workloadOf } from "../policy/workload.ts";
-import { at, textAt } from "../readiness/fields.ts";
+import { at } from "../readiness/fields.ts";
 import { cached } from "../util/maps.ts";
-import { newest } from "./events.ts";
 import { type Place, placeOf, type WorkloadSummary } from "./place.ts";
 
 type Lists<T> = Map<string, Promise<Map<string, T[]>>>;
@@ -35,8 +25,8 @@ const summaries = new WeakMap<KubeObject, WorkloadSummary>();
 export function summaryOf(resource: Resource, object: KubeObject): WorkloadSummary {
   const known = summaries.get(object);
   if (known) return known;
-  const summary = summarize(resource, object);
-  const whole = { ...summary, workload: summary.workload ?? workloadOf(object) };
+  const summary = builtInSummary(resource, object);
+  const whole = summary.workload ? (summary as WorkloadSummary) : { workload: workloadOf(object), ...summary };
   summaries.set(object, whole);
   return whole;
 }
@@ -56,7 +46,6 @@ export class Snapshot {
     lists: new Map() as Lists<WorkloadSummary>,
   }));
   private readonly statuses: Lists<NeedsStatus> = new Map();
-  private readonly failedCreates: Lists<KubeObject> = new Map();
   private readonly allPods = new Map<string, Promise<WorkloadSummary[] | undefined>>();
   private readonly owned = new Map<string, Promise<Map<string, WorkloadSummary[]>>>();
   private readonly objects = new Map<string, Promise<KubeObject | undefined>>();
@@ -67,7 +56,7 @@ export class Snapshot {
   /** `everywhere` reads across namespaces, so that the number of requests does not grow with theirs. */
   constructor(
     readonly client: Client,
-    private readonly everywhere = false,
+    readonly everywhere = false,
   ) {}
 
   /** With the Jobs that the gate has suspended. Throws if pods cannot be listed. */
@@ -134,19 +123,6 @@ export class Snapshot {
         workload.owner ? [] : { namespace: home, workload: reportedAs(workload) },
       );
     return [...new Map([...tops, ...stuck].map((top) => [`${top.namespace}/${top.workload.uid}`, top])).values()];
-  }
-
-  /** Why the controller of this workload, or of one that it owns, last failed to make a pod that it still lacks. */
-  async lastFailedCreate(namespace: string, { uid }: Workload): Promise<string | undefined> {
-    const { workloads, children } = await this.place(namespace);
-    const makers = [workloads.get(uid)?.workload, ...(children.get(uid) ?? [])].filter((each) => each?.lacksPods);
-    if (makers.length === 0) return undefined;
-    const scope = { resource: EVENTS, namespace, fieldSelector: "reason=FailedCreate" };
-    const events = await this.within(this.failedCreates, scope, (event) => event).catch(unlessHidden);
-    const own = events?.filter((event) =>
-      makers.some((maker) => maker?.uid === textAt(event, "involvedObject", "uid")),
-    );
-    return textAt(newest(own ?? []), "message");
   }
 
   policies(): Promise<Policy[] | undefined> {

@@ -7,12 +7,14 @@ import type { Provider } from "./providers.ts";
 const MAX_CAUSES = 200;
 const MAX_VIA = 10;
 
-/** An unmet need, or an unready pod, in words that the tenant of its namespace may read. */
+/** An unmet need, an unready pod or what that lacks, in words that the tenant of its namespace may read. */
 export interface Cause {
   need: string;
   state: State;
   text: string;
   providers?: readonly Provider[];
+  /** What Kubernetes itself is waiting for, such as a pod's claim. */
+  blockers?: readonly Cause[];
 }
 
 export interface RootCause {
@@ -41,8 +43,9 @@ export async function traceRootCause(
     const { need, state, providers = [], via } = cause;
     const pending = (state === "waiting" || state === "missing") && reached.size < MAX_CAUSES;
     const here = pending ? providers.filter(({ namespace }) => namespace === home) : [];
+    const found = cause.blockers ?? (await Promise.all(here.map(behind))).flat();
     // A need that names a pod says all that the pod would.
-    const next = (await Promise.all(here.map(behind))).flat().filter((each) => each.providers ?? each.need !== need);
+    const next = found.flatMap((each) => (each.providers || each.need !== need ? each : (each.blockers ?? [])));
     if (next.length === 0) roots.unshift(cause);
     for (const each of next) if (!reached.has(each.text)) reached.set(each.text, { ...each, via: [...via, need] });
   }

@@ -1,26 +1,13 @@
 import { eventsOn, untilEvent, untilStatus } from "./support/holds.ts";
 import * as cluster from "./support/index.ts";
+import { customResource, ownedPod } from "./support/operators.ts";
 import { API, enforce, namespaceUnder, policy } from "./support/policies.ts";
 
-const { apply, crd, deployment, eventually, isHeld, isReady, job, kubectl, kubeneeds, list } = cluster;
+const { apply, deployment, eventually, isHeld, isReady, job, kubectl, kubeneeds, list } = cluster;
 const { metrics, namespace, pod, ref, remove, service, statefulSet, tenant, tryCreate, unique } = cluster;
 const { untilPods, waitFor } = cluster;
 
 const statusesIn = (ns) => list(ref(API, "NeedsStatus", ns));
-
-/** An object of a new type, which the gate has no right to read. */
-async function customResource(ns, kind) {
-  const group = `${unique("operator")}.example.com`;
-  await apply(crd(group, kind));
-  const owner = await waitFor(() => apply(ref(`${group}/v1`, kind, ns, "db")));
-  return { owner, title: `${kind.toLowerCase()}.${group}/db` };
-}
-
-function ownedPod({ apiVersion, kind, metadata: { namespace, name, uid } }, podName, options) {
-  const made = pod(namespace, podName, options);
-  made.metadata.ownerReferences = [{ apiVersion, kind, name, uid, controller: true }];
-  return made;
-}
 
 test.concurrent("an operator's pods have one status, one line in why and one release", async () => {
   const ns = await namespace();
@@ -106,6 +93,39 @@ test.concurrent.each(["service/db", "deployment/db"])("the root cause behind %s 
   const web = await apply(deployment(ns, "web", { needs }));
   const rootCause = expect.stringMatching(/^pod\/db-\S+: waiting \(not scheduled/);
   await untilStatus(web, { rootCause, rootCauseVia: [needs] });
+});
+
+test.concurrent("the status goes on to an absent StorageClass, ConfigMap or claim, and to a quota", async () => {
+  const [ns, full, storageClassName] = [await namespace(), await namespace(), unique("class")];
+  const spec = { storageClassName, accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
+  const mounting = (volume) => ({ state: "pending", podSpec: { volumes: [{ name: "data", ...volume }] } });
+  const quota = await apply({ ...ref("v1", "ResourceQuota", full, "none"), spec: { hard: { "requests.cpu": "0" } } });
+  await waitFor(async () => (await cluster.get(quota)).status.used);
+  const asking = (cpu) => ({ containers: [{ name: "app", image: "app:1", resources: { requests: { cpu } } }] });
+  await apply(
+    { ...ref("v1", "PersistentVolumeClaim", ns, "data"), spec },
+    service(ns, "db"),
+    statefulSet(ns, "db", mounting({ persistentVolumeClaim: { claimName: "data" } })),
+    pod(ns, "mail", mounting({ configMap: { name: "templates" } })),
+    pod(ns, "typo", mounting({ persistentVolumeClaim: { claimName: "pvc/data" } })),
+    deployment(full, "big", { podSpec: asking("1") }),
+  );
+  const absent = `storageclass/${storageClassName}: missing (not found, so persistentvolumeclaim/data cannot be bound)`;
+  const cases = [
+    [ns, absent, "service/db", "pod/db-0", "persistentvolumeclaim/data"],
+    [ns, absent, "pvc/data"],
+    [ns, "configmap/templates: missing (not found)", "pod/mail"],
+    [ns, "persistentvolumeclaim/pvc/data: missing (not found)", "pod/typo"],
+    [full, "resourcequota/none: waiting (exhausted: requests.cpu 0 of 0 used)", "deployment/big"],
+  ];
+  const [web] = await Promise.all(
+    cases.map(async ([home, rootCause, ...rootCauseVia], at) => {
+      const held = await apply(deployment(home, `web-${at}`, { needs: rootCauseVia[0], podSpec: asking("0") }));
+      await untilStatus(held, { rootCause, rootCauseVia });
+      return held;
+    }),
+  );
+  await eventually(async () => expect(JSON.stringify(await eventsOn(web))).toContain(absent));
 });
 
 test.concurrent("a workload whose pods are refused has a root cause, and is counted", async () => {

@@ -1,5 +1,6 @@
+import type { Command } from "../../engine/last-hop.ts";
 import { printable } from "../../util/text.ts";
-import { type Command, edgesOf, idOf, isStuck, type Node, reach, rootCauses } from "../why/graph.ts";
+import { edgesOf, idOf, isStuck, type Node, reach, rootCauses } from "../why/graph.ts";
 import type { View, ViewNode } from "./view.ts";
 
 function commandsOf(node: Node): Command[] {
@@ -32,13 +33,22 @@ function viewNodeOf(node: Node): ViewNode {
   const { type, title, namespace, state, reason, notes, heldPods, heldSince, fromGate, cycle } = node;
   return {
     id: idOf(node),
-    ...{ type, namespace, heldPods, heldSince, fromGate },
+    type,
+    namespace,
+    heldPods,
+    heldSince,
+    fromGate,
     title: printable(title, 1000),
     state: state === "not held" ? "ready" : state,
     reason: printable(reason, 2000),
     notes: notes.map((note) => printable(note, 2000)),
     cycle: cycle && printable(cycle.path, 2000),
-    edges: edgesOf(node).map((edge) => ({ ...edge, to: idOf(edge.to), stops: node.causes.includes(edge) })),
+    edges: edgesOf(node).map((edge) => ({
+      to: idOf(edge.to),
+      source: edge.source,
+      via: edge.via,
+      stops: node.causes.includes(edge),
+    })),
     commands: commandsOf(node),
   };
 }

@@ -1,11 +1,11 @@
 import { EVENTS } from "../../api/resource.ts";
+import { timeOf } from "../../engine/event-times.ts";
 import type { Client } from "../../kube/client.ts";
 import { listAll } from "../../kube/list.ts";
 import { titleOf } from "../../policy/workload.ts";
 import { numberAt, textAt } from "../../readiness/fields.ts";
 import { cached } from "../../util/maps.ts";
 import { printable } from "../../util/text.ts";
-import { timeOf } from "../events.ts";
 import { type Snapshot, unlessHidden } from "../snapshot.ts";
 import type { Node } from "../why/graph.ts";
 import type { ViewEvent } from "./view.ts";
@@ -24,7 +24,7 @@ export async function eventsOf(client: Client, snapshot: Snapshot, node: Node): 
   const owned = [...place.workloads.values()].filter((each) =>
     place.lineage(each.workload).chain.some(({ uid }) => uid === workload?.uid),
   );
-  const uids = new Set([...pods, ...owned].map(({ uid }) => uid));
+  const uids = new Set([workload, ...pods, ...owned].map((each) => each?.uid));
   const own = events
     ?.flatMap((event) => {
       const involved = (field: string): string => textAt(event, "involvedObject", field);

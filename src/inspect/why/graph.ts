@@ -1,14 +1,9 @@
 import type { Resource } from "../../api/resource.ts";
+import type { Command } from "../../engine/last-hop.ts";
 import type { Need } from "../../needs/need.ts";
 import { describeCycle, findDeadlocks, type Wait } from "../../policy/deadlock.ts";
 import type { Workload } from "../../policy/workload.ts";
 import type { State } from "../../readiness/verdict.ts";
-
-/** Something to type next. */
-export interface Command {
-  purpose: string;
-  args: string[];
-}
 
 /** A workload, one of its needs, a pod that is unready for a reason of its own, or an object that such a pod lacks. */
 export interface Node {

@@ -86,13 +86,15 @@ export class Inspector {
   /** `reports` stand in for probes: the gate's view of the network is not the caller's. */
   async find(need: Need, asked: Context, reports: readonly NeedReport[] = []): Promise<Finding> {
     const relevant = need.kind === "needset" ? reports : reports.filter((report) => report.need === need.text);
-    const context: Context = { ...asked, reported: ({ text }) => relevant.find((report) => report.need === text) };
-    const settle = async (): Promise<Finding> =>
-      this.queue.add(() => this.engine.settle(need, context, Date.now() + READ_MS), { throwOnTimeout: true });
+    const settle = (): Promise<Finding> => {
+      const context: Context = { reported: ({ text }) => relevant.find((report) => report.need === text), ...asked };
+      const read = (): Promise<Finding> => this.engine.settle(need, context, Date.now() + READ_MS);
+      return this.snapshot.client.cache ? read() : this.queue.add(read, { throwOnTimeout: true });
+    };
     // What one workload remembers is its own, and so are its images.
-    if (context.recall || isSameImage(need)) return settle();
-    const namespace = (need.kind === "object" && need.namespace) || context.namespace;
-    const key = JSON.stringify([namespace, isSameNode(need) && context.node, need.text, relevant]);
+    if (asked.recall || isSameImage(need)) return settle();
+    const namespace = (need.kind === "object" && need.namespace) || asked.namespace;
+    const key = JSON.stringify([namespace, isSameNode(need) && asked.node, need.text, relevant]);
     const shared = await cached(this.findings, key, settle);
     return usesImages(shared) ? settle() : shared;
   }
@@ -115,11 +117,12 @@ export class Inspector {
       storedMemory(each && statuses.get(each.uid)?.status),
     );
     const bound = bindings(dependent, policies, revisionHistory(memory, revision)).filter(keep);
+    if (bound.length === 0) return [];
     return Promise.all(checksOf(bound, {}, memory, claimed).map((check) => this.check(check, status)));
   }
 
   private async check({ binding, needs, context: gates }: Check, status: Status): Promise<BindingResult> {
-    const context: Context = { ...gates, allProviders: this.allProviders, trust: "caller" };
+    const context: Context = { allProviders: this.allProviders, ...gates, trust: "caller" };
     const reports = status?.needs?.filter(({ source }) => source === binding.requirement.source.text) ?? [];
     const look = async (need: Need): Promise<Finding> => {
       const finding = await this.find(need, context, reports);

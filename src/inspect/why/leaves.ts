@@ -3,6 +3,7 @@ import { isBlocked } from "../../policy/decide.ts";
 import { type Finding, seen } from "../../policy/finding.ts";
 import { decideRelease } from "../../policy/release-decision.ts";
 import type { Workload } from "../../policy/workload.ts";
+import { ready, type Verdict, waiting } from "../../readiness/verdict.ts";
 import { cached } from "../../util/maps.ts";
 import type { Holding, WorkloadSummary } from "../place.ts";
 import type { Node } from "./graph.ts";
@@ -37,6 +38,13 @@ export function heldDetails(
 
 function isHidden({ obstacle }: Finding): boolean {
   return obstacle === "forbidden";
+}
+
+/** An operator's resource is not read, so its pods stand for it. */
+export function verdictOfPods(pods: readonly WorkloadSummary[]): Verdict {
+  const live = pods.filter(({ pod }) => !pod?.finished);
+  const count = live.filter(({ verdict }) => verdict.state === "ready").length;
+  return (count < live.length ? waiting : ready)(`${count} of ${live.length} pods ready`);
 }
 
 /** A node for each of the commonest reasons why a workload's pods are not ready. */

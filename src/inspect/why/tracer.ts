@@ -1,9 +1,10 @@
 import PQueue from "p-queue";
 import { NEEDS } from "../../api/keys.ts";
-import { CLAIMS, nameOf, sameType } from "../../api/resource.ts";
+import { CLAIMS, nameOf, type Resource, sameType } from "../../api/resource.ts";
 import type { Engine } from "../../engine/engine.ts";
+import { LastHop } from "../../engine/last-hop.ts";
 import { withText } from "../../needs/format.ts";
-import type { Need } from "../../needs/need.ts";
+import type { Need, ObjectNeed } from "../../needs/need.ts";
 import { formatSelector } from "../../needs/selector.ts";
 import type { BindingResult } from "../../policy/binding-result.ts";
 import type { Dependent } from "../../policy/bindings.ts";
@@ -11,16 +12,24 @@ import { isBlocked, notesOf } from "../../policy/decide.ts";
 import { missingPods } from "../../policy/dependents.ts";
 import { type Finding, leavesOf, seen } from "../../policy/finding.ts";
 import { storedMemory } from "../../policy/needs-status.ts";
+import { isOperator } from "../../policy/operators.ts";
 import { type Provider, provides } from "../../policy/providers.ts";
 import { type Chain, titleOf, topOf, type Workload } from "../../policy/workload.ts";
-import { cached } from "../../util/maps.ts";
+import { cached, memoized } from "../../util/maps.ts";
 import type { Holding, Place, WorkloadSummary } from "../place.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { type Edge, edgesOf, idOf, isStuck, markCycles, type Node, reach } from "./graph.ts";
 import { Inspector } from "./inspector.ts";
-import { LastHop } from "./last-hop.ts";
-import { heldDetails, unreadyPods } from "./leaves.ts";
+import { heldDetails, unreadyPods, verdictOfPods } from "./leaves.ts";
 import { noteLostJob, outdatedPodNotes } from "./remedies.ts";
+
+/** A need without its namespace, and that with its type's full name. Many workloads share one parsed need. */
+const spellingsOf = memoized((need: ObjectNeed) =>
+  memoized((type: Resource): { bare?: ObjectNeed; identity?: string } => {
+    const bare = withText({ ...need, namespace: undefined });
+    return { bare, identity: withText({ ...bare, type: nameOf(type) }).text };
+  }),
+);
 
 /** Builds the graph from workloads, through their unmet needs, to whatever would meet those. Use one for one question. */
 export class Tracer {
@@ -39,7 +48,7 @@ export class Tracer {
     private readonly options: { whole?: boolean } = {},
   ) {
     this.inspector = new Inspector(engine, snapshot, options.whole);
-    this.lastHop = new LastHop(snapshot.client);
+    this.lastHop = new LastHop(snapshot.client, { everywhere: snapshot.everywhere });
   }
 
   ofWorkload(namespace: string, workload: Workload): Promise<Node[]> {
@@ -67,7 +76,12 @@ export class Tracer {
   }
 
   private async complete(roots: Node[]): Promise<Node[]> {
-    while (this.unfilled.length > 0) await new PQueue({ concurrency: 128 }).addAll(this.unfilled.splice(0));
+    while (this.unfilled.length > 0) {
+      const fills = this.unfilled.splice(0);
+      // The queue spares the API server, and a cache does so already.
+      if (this.snapshot.client.cache) await Promise.all(fills.map((fill) => fill()));
+      else await new PQueue({ concurrency: 128 }).addAll(fills);
+    }
     // A provider that is in order, or that only repeats the need, explains nothing.
     const tells = (need: Node, { to }: Edge): boolean =>
       isStuck(to) ||
@@ -85,15 +99,16 @@ export class Tracer {
 
   private node(key: string, start: Omit<Node, "notes" | "causes">, fill?: (node: Node) => Promise<void>): Node {
     return cached(this.nodes, key, () => {
-      const node = { ...start, notes: [], causes: [] };
+      const node: Node = Object.assign(start, { notes: [], causes: [] });
       if (fill) this.unfilled.push(() => fill(node));
       return node;
     });
   }
 
   private workload(namespace: string, workload: Workload, asked = false): Node {
-    const start = { type: "workload", title: titleOf(workload), namespace, state: "not held", reason: "" } as const;
-    return this.node(`${namespace}/${workload.uid}`, { ...start, workload }, async (node) => {
+    const title = titleOf(workload);
+    const start = { type: "workload", title, namespace, state: "not held", reason: "", workload } as const;
+    return this.node(`${namespace}/${workload.uid}`, start, async (node) => {
       const place = await this.snapshot.place(namespace);
       const held = place.held.get(workload.uid);
       if (held) await this.fillHeld(node, namespace, place, workload, held);
@@ -150,7 +165,8 @@ export class Tracer {
     const pods = (await this.snapshot.podsByOwner(namespace)).get(self.uid) ?? [];
     const summary = self.kind === "Pod" ? pods[0] : place.workloads.get(self.uid);
     if (await this.fillRefused(node, namespace, place, self)) return;
-    if (!asked && summary) Object.assign(node, { state: summary.verdict.state, reason: seen(summary.verdict) });
+    const verdict = summary?.verdict ?? (isOperator(self) ? verdictOfPods(pods) : undefined);
+    if (!asked && verdict) Object.assign(node, { state: verdict.state, reason: seen(verdict) });
     await this.fillOwnTrouble(node, namespace, self, summary, pods);
     if (!asked) return;
     const declared = await this.inspector.ofDeclared(namespace, chain);
@@ -178,8 +194,8 @@ export class Tracer {
       node.causes.push({ to });
       await this.lastHop.ofPod(to, namespace, name);
     }
-    const refusal = await this.snapshot.lastFailedCreate(namespace, self);
-    if (refusal) await this.lastHop.ofRefusal(node, namespace, refusal);
+    const { children } = await this.snapshot.place(namespace);
+    await this.lastHop.ofMissingPods(node, namespace, [summary?.workload ?? [], children.get(self.uid) ?? []].flat());
   }
 
   /** Says whether its controller lacks pods because they are refused, or were. */
@@ -229,8 +245,7 @@ export class Tracer {
     const { need, state, fromGate, providers = [] } = finding;
     const type = need.kind === "object" ? this.engine.types.discovery.served?.resolve(need.type).resource : undefined;
     const namespace = need.kind === "object" && type?.namespaced ? (need.namespace ?? home) : undefined;
-    const bare = need.kind === "object" && type ? withText({ ...need, namespace: undefined }) : undefined;
-    const identity = bare && type ? withText({ ...bare, type: nameOf(type) }).text : need.text;
+    const { bare, identity = need.text } = need.kind === "object" && type ? spellingsOf(need)(type) : {};
     const start = {
       type: "need",
       title: (bare ?? need).text,

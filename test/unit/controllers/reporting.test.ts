@@ -61,7 +61,7 @@ test("rows past the limit are summed up in one", () => {
 
 test("one outage gives its workloads their root cause in turn, and none before the hold has lasted", async () => {
   const [clock, told] = [manualClock(), []];
-  const causes = new RootCauses({ statuses: { named() {} }, clock, log: SILENT }, (key) => told.push(key));
+  const causes = new RootCauses({ statuses: { named() {} }, tenancy: {}, clock, log: SILENT }, (key) => told.push(key));
   const stop = (name, finding) => {
     const results = [{ requirement: { errors: [] }, unmet: [{ reason: "down", ...finding }] }];
     causes.update(`${NS}/Job/${name}`, { top: { kind: "Job", name }, holds: [], missing: [{ results }] });

@@ -1,7 +1,7 @@
 // What a pod's own spec and status say of why it is not ready.
-import type { KubeObject } from "../../api/object.ts";
-import { CONFIG_MAPS, type Resource, SECRETS } from "../../api/resource.ts";
-import { at, listAt, numberAt, quote, textAt } from "../../readiness/fields.ts";
+import type { KubeObject } from "../api/object.ts";
+import { CONFIG_MAPS, type Resource, SECRETS } from "../api/resource.ts";
+import { at, listAt, numberAt, quote, textAt } from "../readiness/fields.ts";
 
 const PULL_FAILURES = ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"];
 

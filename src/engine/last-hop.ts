@@ -1,14 +1,13 @@
-import type { KubeObject } from "../../api/object.ts";
-import { CLAIMS, EVENTS, PODS, QUOTAS, type Resource, SECRETS, STORAGE_CLASSES } from "../../api/resource.ts";
-import { type Client, hasCode } from "../../kube/client.ts";
-import { getOne, listAll, type Scope } from "../../kube/list.ts";
-import { shortList } from "../../policy/needs-status.ts";
-import { titleOf } from "../../policy/workload.ts";
-import { listAt, quote, textAt } from "../../readiness/fields.ts";
-import { cached } from "../../util/maps.ts";
-import { newest } from "../events.ts";
-import { unlessHidden } from "../snapshot.ts";
-import { type Command, idOf, type Node } from "./graph.ts";
+import type { KubeObject } from "../api/object.ts";
+import { CLAIMS, EVENTS, PODS, QUOTAS, type Resource, SECRETS, STORAGE_CLASSES } from "../api/resource.ts";
+import { type Client, hasCode } from "../kube/client.ts";
+import { getOne, listAll, type Scope } from "../kube/list.ts";
+import { shortList } from "../policy/needs-status.ts";
+import { titleOf, type Workload } from "../policy/workload.ts";
+import { listAt, quote, textAt } from "../readiness/fields.ts";
+import type { State } from "../readiness/verdict.ts";
+import { cached } from "../util/maps.ts";
+import { newest } from "./event-times.ts";
 import { claimsOf, crashLoop, failedPulls, requiredConfig, waitingMessages } from "./pod-trouble.ts";
 
 /** The caller may not read it, which says nothing of whether it exists. */
@@ -16,25 +15,65 @@ const HIDDEN = "hidden";
 const QUOTA_REFUSAL = /exceeded quota: ([a-z0-9.-]+), requested: (\S+), used: (\S+), limited: (\S+)/;
 type Found = KubeObject | undefined | typeof HIDDEN;
 
+/** Something to type next. */
+export interface Command {
+  purpose: string;
+  args: string[];
+}
+
+/** What `LastHop` adds to: a pod, a workload or a need. */
+export interface Blocked {
+  reason: string;
+  notes: string[];
+  causes: { to: unknown }[];
+  commands?: Command[];
+}
+
+/** An object that keeps a pod from being made, scheduled or started. It fits into `why`'s graph as it is. */
+export interface Blocker extends Blocked {
+  type: "object";
+  title: string;
+  namespace?: string;
+  state: State;
+  causes: { to: Blocker }[];
+}
+
+export interface LastHopOptions {
+  /** If false, no Secret is requested, and the kubelet's word is taken. */
+  secrets?: boolean;
+  /** Lists Events across namespaces, so that the number of requests does not grow with theirs. */
+  everywhere?: boolean;
+  /** Awaited before each request. */
+  pace?: () => Promise<void>;
+}
+
 function kubectl(purpose: string, namespace: string | undefined, ...args: string[]): Command {
   return { purpose, args: ["kubectl", ...args, ...(namespace ? ["-n", namespace] : [])] };
 }
 
-function link(from: Node, to: Node | undefined): void {
+function hidden(error: unknown): typeof HIDDEN {
+  if (hasCode(error, 403)) return HIDDEN;
+  throw error;
+}
+
+function link(from: Blocked, to: Blocker | undefined): void {
   if (to && !from.causes.some((edge) => edge.to === to)) from.causes.push({ to });
 }
 
 /** Goes on from a pod that no need holds, to what Kubernetes itself is waiting for. Pods that lack one thing share its node. */
 export class LastHop {
-  private readonly nodes = new Map<string, Node>();
+  private readonly nodes = new Map<string, Blocker>();
   private readonly objects = new Map<string, Promise<Found>>();
-  private readonly events = new Map<string, Promise<KubeObject[] | undefined>>();
-  private readonly askers = new Map<Node, Set<string>>();
+  private readonly events = new Map<string, Promise<KubeObject[] | typeof HIDDEN>>();
+  private readonly askers = new Map<Blocker, Set<string>>();
 
-  constructor(private readonly client: Client) {}
+  constructor(
+    private readonly client: Client,
+    private readonly options: LastHopOptions = {},
+  ) {}
 
   /** `node` stands for this unready pod. */
-  async ofPod(node: Node, namespace: string, name: string): Promise<void> {
+  async ofPod(node: Blocked, namespace: string, name: string): Promise<void> {
     const pod = await this.read({ resource: PODS, namespace, name });
     if (!pod || pod === HIDDEN || listAt(pod.spec, "schedulingGates").length > 0) return;
     if (!textAt(pod.spec, "nodeName")) {
@@ -57,12 +96,17 @@ export class LastHop {
   }
 
   /** `node` stands for a need on this claim. */
-  async ofClaim(node: Node, namespace: string, name: string): Promise<void> {
+  async ofClaim(node: Blocked, namespace: string, name: string): Promise<void> {
     for (const { to } of (await this.claim(namespace, name))?.causes ?? []) link(node, to);
   }
 
-  /** `node` stands for a workload whose controller was told `refusal` when it last tried to make a pod. */
-  async ofRefusal(node: Node, namespace: string, refusal: string): Promise<void> {
+  /** `node` stands for a workload, and `family` is it and those that it owns. One of them may have failed to make a pod. */
+  async ofMissingPods(node: Blocked, namespace: string, family: readonly Workload[]): Promise<void> {
+    const makers = family.filter(({ lacksPods }) => lacksPods);
+    if (makers.length === 0) return;
+    const events = makers.map(({ uid }) => this.lastEvent({ metadata: { namespace, uid } }, "reason=FailedCreate"));
+    const refusal = textAt(newest((await Promise.all(events)).flatMap((event) => event ?? [])), "message");
+    if (!refusal) return;
     // The API server names the quota in its message and nowhere else.
     const [, name, asked = "", used = "", limits = ""] = QUOTA_REFUSAL.exec(refusal) ?? [];
     if (!name) {
@@ -90,10 +134,10 @@ export class LastHop {
   }
 
   /** Undefined if the claim is not what keeps a pod from being scheduled. */
-  private async claim(namespace: string, name: string): Promise<Node | undefined> {
+  private async claim(namespace: string, name: string): Promise<Blocker | undefined> {
     const claim = await this.read({ resource: CLAIMS, namespace, name });
     if (claim === HIDDEN) return undefined;
-    const make = (state: Node["state"], reason: string): Node => this.node(CLAIMS.kind, name, namespace, state, reason);
+    const make = (state: State, reason: string): Blocker => this.node(CLAIMS.kind, name, namespace, state, reason);
     if (!claim)
       return Object.assign(make("missing", "not found"), {
         commands: [kubectl("See which claims exist", namespace, "get", "pvc")],
@@ -126,7 +170,7 @@ export class LastHop {
     return node;
   }
 
-  private async image(pod: KubeObject, image: string, why: string): Promise<Node> {
+  private async image(pod: KubeObject, image: string, why: string): Promise<Blocker> {
     const { namespace = "", name = "" } = pod.metadata ?? {};
     const node = this.node("Image", image, namespace, "failed", `cannot be pulled: ${why}`);
     node.commands ??= [kubectl("Read the registry's answer", namespace, "describe", `pod/${name}`)];
@@ -145,8 +189,8 @@ export class LastHop {
     return said.some((message) => message.includes(`${resource.kind.toLowerCase()} "${name}" not found`));
   }
 
-  private node(kind: string, name: string, namespace: string | undefined, state: Node["state"], reason: string): Node {
-    const node: Node = {
+  private node(kind: string, name: string, namespace: string | undefined, state: State, reason: string): Blocker {
+    const node: Blocker = {
       type: "object",
       title: titleOf({ kind, name }),
       namespace,
@@ -155,21 +199,30 @@ export class LastHop {
       notes: [],
       causes: [],
     };
-    return cached(this.nodes, idOf(node), () => node);
+    return cached(this.nodes, `${namespace} ${node.title}`, () => node);
   }
 
   private read(scope: Scope & { name: string }): Promise<Found> {
-    return cached(this.objects, JSON.stringify(scope), () =>
-      getOne(this.client, scope).catch((error: unknown) => (hasCode(error, 403) ? HIDDEN : Promise.reject(error))),
-    );
+    return cached(this.objects, JSON.stringify(scope), async () => {
+      if (scope.resource === SECRETS && this.options.secrets === false) return HIDDEN;
+      // A volume may name anything, and the API server refuses a path that holds such a name.
+      if (/^\.\.?$|[/%]/.test(scope.name)) return undefined;
+      await this.options.pace?.();
+      return getOne(this.client, scope).catch(hidden);
+    });
   }
 
   private async lastEvent({ metadata }: KubeObject, fieldSelector: string): Promise<KubeObject | undefined> {
-    const scope = { resource: EVENTS, namespace: metadata?.namespace, fieldSelector };
-    const events = await cached(this.events, JSON.stringify(scope), () =>
-      listAll(this.client, scope).catch(unlessHidden),
-    );
-    const own = (events ?? []).filter((event) => textAt(event, "involvedObject", "uid") === metadata?.uid);
-    return newest(own);
+    const scope = {
+      resource: EVENTS,
+      namespace: this.options.everywhere ? undefined : metadata?.namespace,
+      fieldSelector,
+    };
+    const events = await cached(this.events, JSON.stringify(scope), async () => {
+      await this.options.pace?.();
+      return listAll(this.client, scope).catch(hidden);
+    });
+    if (events === HIDDEN) return undefined;
+    return newest(events.filter((event) => textAt(event, "involvedObject", "uid") === metadata?.uid));
   }
 }
