@@ -17,6 +17,7 @@ import {
   isHeld,
   isReady,
   kubectl,
+  metrics,
   namespace,
   pathOf,
   pod,
@@ -31,6 +32,7 @@ import {
   untilPods,
 } from "./support/index.ts";
 import { callFrom, podAt } from "./support/callers.ts";
+import { holdingPolicy } from "./support/holds.ts";
 import { enforce, namespaceUnder, policy } from "./support/policies.ts";
 
 const GROUP = "workloads.example.com";
@@ -47,6 +49,7 @@ beforeAll(async () => {
   await sandbox.install([
     ...added,
     "secrets.enabled=true",
+    "monitoring.byNamespace.enabled=true",
     "allowPodCallers=true",
     `excludeNamespaces={${excluded}}`,
     "shutdownSeconds=1",
@@ -165,6 +168,23 @@ test.concurrent(
 
 test.concurrent("allowPodCallers turns the check by address off", async () => {
   expect(await callFrom(await podAt(await namespace()))).toEqual([200, 200]);
+});
+
+test.concurrent("monitoring.byNamespace counts held and refused workloads by namespace and policy", async () => {
+  const ns = await namespace();
+  const { name } = (await holdingPolicy(ns, { needs: ["configmap/b"] })).metadata;
+  await apply(deployment(ns, "held", { needs, replicas: 2 }), deployment(ns, "plain"));
+  await apply(deployment(ns, "refused", { needs, mode: "reject-pods" }));
+  const read = async (metric, policy, more = {}) =>
+    (await metrics()).max(`kubeneeds_namespace_${metric}`, { workload_namespace: ns, policy, ...more });
+  await eventually(async () => {
+    expect(await read("workloads", name, { state: "held" })).toBe(2);
+    expect(await read("workloads", "", { state: "held" })).toBe(1);
+    expect(await read("workloads", "", { state: "refused" })).toBe(1);
+    expect(await read("oldest_hold_seconds", name)).toBeGreaterThan(0);
+  });
+  await apply(configMap(ns, "a"), configMap(ns, "b"));
+  await eventually(async () => expect((await metrics()).texts.join()).not.toContain(`workload_namespace="${ns}"`));
 });
 
 async function meetAfterRetry(ns) {
