@@ -1,10 +1,12 @@
 import { LRUCache } from "lru-cache";
+import type { KubeObject } from "../api/object.ts";
 import { apiPath } from "../api/resource.ts";
 import { type Client, hasCode } from "../kube/client.ts";
 import { Coalescer } from "../kube/coalescer.ts";
 import type { Discovery } from "../kube/discovery.ts";
 import { getOne, listEach } from "../kube/list.ts";
 import type { Address } from "../needs/need.ts";
+import { isBuiltIn } from "../readiness/built-in.ts";
 import type { Rules } from "../readiness/rules.ts";
 import { unknown } from "../readiness/verdict.ts";
 import { before } from "../util/timing.ts";
@@ -12,7 +14,7 @@ import { addressKey, UNANSWERED } from "./address-probes.ts";
 import { type Caches, familyOf, narrowing } from "./caches.ts";
 import type { Probes } from "./probes.ts";
 import { COLD, type Outcome, problemOf, type Query, type Reader, type Reading, unreachable } from "./reader.ts";
-import { summarize, type Summary } from "./summary.ts";
+import { builtInSummary, summarize, type Summary } from "./summary.ts";
 
 type Objects = Reading<readonly Summary[]>;
 
@@ -102,7 +104,11 @@ export class Live {
     const { client, rules } = this.sources;
     const { resource, namespace, tests } = query;
     const objects = client.cache?.peek({ resource, namespace, ...narrowing(query) });
-    return objects && { value: objects.map((object) => summarize(resource, object, tests, rules)) };
+    // A ReadinessRule can change while the object does not, but none applies to a built-in type.
+    const reusable = !tests?.length && isBuiltIn(resource.group);
+    const judged = (object: KubeObject): Summary =>
+      reusable ? builtInSummary(resource, object) : summarize(resource, object, tests, rules);
+    return objects && { value: objects.map(judged) };
   }
 
   private async fetch(query: Query): Promise<Objects> {
@@ -111,8 +117,7 @@ export class Live {
     const value: Summary[] = [];
     this.onRead();
     try {
-      const keep = (object: Parameters<typeof summarize>[1]): number =>
-        value.push(summarize(resource, object, tests, rules));
+      const keep = (object: KubeObject): number => value.push(summarize(resource, object, tests, rules));
       if (name === undefined) await listEach(client, { resource, namespace, ...narrowing(query) }, keep);
       const named = name === undefined ? undefined : await getOne(client, { resource, namespace, name });
       if (named) keep(named);

@@ -68,7 +68,7 @@ function named<T>(file: string, work: Promise<T>): Promise<T> {
 }
 
 /** In kubectl's order. Hidden entries are left out, among them the `..data` copies in a mounted ConfigMap. */
-async function filesIn(folder: string): Promise<string[]> {
+export async function filesIn(folder: string): Promise<string[]> {
   const entries = (await readdir(folder, { withFileTypes: true })).sort((a, b) => (a.name < b.name ? -1 : 1));
   const files: string[] = [];
   for (const entry of entries) {

@@ -25,7 +25,7 @@ export interface Following<T> {
 /** Runs `look` after every change to anything that it read, until `signal` aborts. Rejects only if the first look fails. */
 export async function follow<T>(client: Client, following: Following<T>): Promise<void> {
   const { look, onResult, onLost, everywhere, signal } = following;
-  const cache = (client.cache = new ReadCache(client, everywhere));
+  const cache = (client.cache ??= new ReadCache(client, everywhere));
   let changed = new AbortController();
   let silence: unknown;
   const wake = (): void => changed.abort();

@@ -19,9 +19,11 @@ interface Page {
   items?: KubeObject[] | null;
 }
 
-/** Parsing a page blocks admissions, so pages are small. A CRD can be a hundred times the size of a pod. */
-function pageSize({ resource, metadataOnly }: Scope): number {
-  return sameType(resource, CRDS) && !metadataOnly ? 20 : 250;
+/** Parsing a page blocks admissions, so pages are small, except for a command that keeps them all anyway. */
+function pageSize({ cache }: Client, { resource, metadataOnly }: Scope): number {
+  // A CRD can be a hundred times the size of a pod.
+  if (sameType(resource, CRDS) && !metadataOnly) return 20;
+  return cache ? 2000 : 250;
 }
 
 export function selectors({ name, labelSelector, fieldSelector }: Scope): Record<string, string | undefined> {
@@ -66,7 +68,7 @@ export async function fetchEach(
 ): Promise<string | undefined> {
   let page: Page | undefined;
   do {
-    const query = { ...selectors(scope), limit: String(pageSize(scope)), continue: page?.metadata?.continue };
+    const query = { ...selectors(scope), limit: String(pageSize(client, scope)), continue: page?.metadata?.continue };
     const options = { query, headers: accept(scope, "List"), signal };
     page = await client.get<Page>(pathOf(scope.resource, scope.namespace), options);
     await eachInSlices(page.items ?? [], (object) => visit(received(scope.resource, object)));

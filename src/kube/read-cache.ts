@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
+import { LRUCache } from "lru-cache";
 import type { KubeObject } from "../api/object.ts";
 import { nameOf } from "../api/resource.ts";
+import type { Selector } from "../needs/need.ts";
 import { matches, parseSelector } from "../needs/selector.ts";
 import { pause } from "../util/timing.ts";
 import { ApiError, type Client, hasCode } from "./client.ts";
@@ -11,6 +13,8 @@ import { ListWatch } from "./list-watch.ts";
 const NAMED_WATCHES = 8;
 const IDLE_MS = 60_000;
 const POLL_MS = 1000;
+
+const selectors = new LRUCache<string, Selector>({ max: 10_000, memoMethod: parseSelector });
 
 /** The objects of one watch, by namespace and name. */
 class Store {
@@ -46,12 +50,13 @@ class Store {
   }
 
   read({ namespace, name, labelSelector }: Partial<Scope>): KubeObject[] {
-    const places = namespace === undefined ? [...this.byNamespace.values()] : [this.byNamespace.get(namespace)];
-    const found = places.flatMap((place) =>
-      name === undefined ? [...(place?.values() ?? [])] : (place?.get(name) ?? []),
-    );
-    const selector = parseSelector(labelSelector ?? "");
-    return found.filter(({ metadata }) => matches(selector, metadata?.labels));
+    const places = namespace === undefined ? this.byNamespace.values() : [this.byNamespace.get(namespace)];
+    const selector = labelSelector ? selectors.memo(labelSelector) : [];
+    const found: KubeObject[] = [];
+    for (const place of places)
+      for (const object of name === undefined ? (place?.values() ?? []) : [place?.get(name)])
+        if (object && matches(selector, object.metadata?.labels)) found.push(object);
+    return found;
   }
 
   /** False if this is the version that is stored already, as after a relist. */
@@ -88,6 +93,8 @@ export class ReadCache {
   /** Throws what the API server last answered, if that was not a list. */
   async list(asked: Scope): Promise<KubeObject[]> {
     const scope = placed(asked);
+    const ready = this.peek(scope);
+    if (ready) return ready;
     let error: unknown;
     for (const watched of this.choices(scope)) {
       const store = this.store(watched);
@@ -103,9 +110,9 @@ export class ReadCache {
   /** The same at once, if the watch on the whole type is running and in good health. */
   peek(asked: Scope): KubeObject[] | undefined {
     const scope = placed(asked);
-    const store = this.stores.get(
-      keyOf({ ...scope, name: undefined, namespace: this.everywhere ? undefined : scope.namespace }),
-    );
+    const { resource, fieldSelector, metadataOnly } = scope;
+    const namespace = this.everywhere ? undefined : scope.namespace;
+    const store = this.stores.get(keyOf({ resource, namespace, fieldSelector, metadataOnly }));
     if (!store?.current) return undefined;
     store.usedAt = Date.now();
     return store.read(scope);

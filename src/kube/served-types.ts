@@ -28,6 +28,7 @@ export type Resolution =
 /** What discovery said at one moment. `types` come in the server's order of preference. */
 export class ServedTypes {
   private readonly bySpelling = new Map<string, ServedType[]>();
+  private readonly resolved = new Map<string, Resolution>();
 
   constructor(
     readonly types: readonly ServedType[],
@@ -44,6 +45,13 @@ export class ServedTypes {
 
   /** Takes any lower-case spelling that kubectl does. */
   resolve(text: string): Resolution {
+    const resolution = this.resolved.get(text) ?? this.search(text);
+    // Only what is served is kept, so users' misspellings cannot fill the memory.
+    if (resolution.resource) this.resolved.set(text, resolution);
+    return resolution;
+  }
+
+  private search(text: string): Resolution {
     const [word = "", ...rest] = text.replace(/\.$/, "").split(".");
     const qualifier = rest.join(".");
     const exactly = ({ group, version }: StaleVersion): boolean =>

@@ -1,5 +1,6 @@
 import { holdingPolicy, untilStatus } from "../cluster/support/holds.ts";
 import * as cluster from "../cluster/support/index.ts";
+import { customResource, ownedPod } from "../cluster/support/operators.ts";
 import { stuckBookshop } from "../sandbox/bookshop.ts";
 import { box, boxes, expectAccessible, openPage } from "./support.ts";
 
@@ -93,6 +94,34 @@ test("a tenant gets a policy's hold explained, and the cluster's text stays text
   expect(await panel.innerText()).toContain(message);
   expect(await panel.locator("img, b").count()).toBe(0);
   expect(await page.getByRole("alert").count()).toBe(0);
+});
+
+test("an operator's pods are one box and one bar, under their owner", async () => {
+  const ns = await namespace();
+  const { owner, title } = await customResource(ns, "Shard");
+  const options = { needs: "configmap/license", labels: { role: "db" } };
+  const [first, second] = [ownedPod(owner, "db-1", options), ownedPod(owner, "db-2", { ...options, state: "unready" })];
+  await apply(first, second, cluster.service(ns, "db", { selector: { role: "db" } }));
+  await untilPods(await apply(deployment(ns, "web", { needs: "service/db" })), isHeld);
+  const { page } = await openPage(["-n", ns], sandbox.env);
+  expect(await boxes(page)).toEqual(["configmap/license: missing", "deployment/web: held", `${title}: held`]);
+  expect(await causesOf(page).innerText()).toMatch(/configmap\/license[^]*Stops 2 workloads · 3 pods held/);
+  await box(page, title).click();
+  const panel = page.getByRole("complementary");
+  await panel.getByText("NeedsUnmet").waitFor();
+  expect(await panel.innerText()).toContain(`kubeneeds release ${title} -n ${ns}`);
+
+  // It is as ready as its pods are, and keeps its needs.
+  await apply(configMap(ns, "license"));
+  const met = ["configmap/license: ready", "deployment/web: ready"];
+  await eventually(async () => expect(await boxes(page)).toEqual([...met, "pod/db-2: waiting", `${title}: waiting`]));
+  expect(await panel.innerText()).toContain("1 of 2 pods ready");
+  await cluster.remove(second);
+  await eventually(async () => expect(await boxes(page)).toEqual([...met, `${title}: ready`]));
+  expect((await cluster.kubeneeds(`timeline shard/db -n ${ns}`)).stdout).toContain(`* ${title}`);
+  await page.getByRole("button", { name: "Timeline" }).click();
+  await page.getByRole("table").waitFor();
+  expect(await page.locator("tr.on-path .name").allInnerTexts()).toEqual([title, "deployment/web"]);
 });
 
 test("a namespace with no declarations says how to add one, and that command works", async () => {

@@ -1,8 +1,8 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { stringify } from "yaml";
-import { deployment, service } from "../cluster/support/builders.ts";
+import { configMap, deployment, service } from "../cluster/support/builders.ts";
 import { eventually } from "../sandbox/eventually.ts";
 import { box, boxes, expectAccessible, openPage } from "./support.ts";
 
@@ -44,6 +44,29 @@ test("manifests are drawn with lint's findings on them, and filters are kept in 
   await page.getByRole("searchbox").fill("absent");
   await page.getByRole("button", { name: "Clear the search and filters" }).click();
   await eventually(async () => expect(await boxes(page)).toHaveLength(5));
+});
+
+test("it follows edits, and keeps its picture while a file is broken", async () => {
+  const folder = join(home, "edited");
+  // As editors save.
+  const save = (name, text) => {
+    writeFileSync(join(home, "draft"), text);
+    renameSync(join(home, "draft"), join(folder, name));
+  };
+  const web = (needs) => JSON.stringify(deployment("shop", "web", { needs }));
+  mkdirSync(folder);
+  save("web.yaml", web("configmap/a"));
+  const { page } = await openPage(["-f", folder], { HOME: home });
+  const shows = (need) =>
+    eventually(async () => expect(await boxes(page)).toEqual([need, "deployment/web: in the files"]));
+  save("web.yaml", web("configmap/b"));
+  await shows("configmap/b: not in the files");
+  save("b.yaml", "kind: [");
+  expect(await page.getByRole("alert").innerText()).toMatch(/^Cannot read the files: .*b\.yaml:\d/);
+  await shows("configmap/b: not in the files");
+  save("b.yaml", JSON.stringify(configMap("shop", "b")));
+  await shows("configmap/b: in the files");
+  expect(await page.getByRole("alert").count()).toBe(0);
 });
 
 test("the keyboard reaches the graph, moves through it, and opens and closes a box", async () => {

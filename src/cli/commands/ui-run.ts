@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { type PageOptions, type PageServer, servePage } from "../../inspect/ui/server.ts";
+import { startFirstReads } from "../../inspect/ui/first-reads.ts";
+import type { PageOptions, PageServer } from "../../inspect/ui/server.ts";
 import { UsageError } from "../../util/errors.ts";
 import { onEndingSignal } from "../child.ts";
 import { openCluster } from "../flags.ts";
@@ -15,30 +16,27 @@ export async function ui(flags: UiFlags): Promise<void> {
 }
 
 async function showFiles(paths: readonly string[], flags: UiFlags): Promise<void> {
-  const [{ readManifests }, { manifestGraph }] = await Promise.all([
-    import("../../inspect/files.ts"),
-    import("../../inspect/ui/manifest-view.ts"),
-  ]);
-  const graph = manifestGraph(await readManifests(paths), flags.namespace ?? "default");
-  const server = await listen(flags);
-  server.publish({ view: { title: paths.join(", "), flags: [], causes: [], ...graph } });
-  await announce(server, flags);
+  const { followFiles } = await import("../../inspect/ui/follow-files.ts");
+  let server: PageServer | undefined;
+  for await (const update of followFiles(paths, flags.namespace ?? "default")) {
+    if (!server) void announce((server = await listen(flags)), flags);
+    server.publish(update);
+  }
 }
 
 async function showCluster(flags: UiFlags): Promise<void> {
-  const [{ client, namespace, context }, { LiveView }] = await Promise.all([
-    openCluster(flags),
-    import("../../inspect/ui/live-view.ts"),
-  ]);
-  const live = new LiveView(client, {
-    title: context,
-    namespace: flags.allNamespaces ? undefined : namespace,
-    flags: identityFlags(flags),
+  const { client, namespace: home, context } = await openCluster(flags);
+  const namespace = flags.allNamespaces ? undefined : home;
+  await startFirstReads(client, namespace);
+  const loading = import("../../inspect/ui/live-view.ts").then(
+    ({ LiveView }) => new LiveView(client, { title: context, namespace, flags: identityFlags(flags) }),
+  );
+  const server = await listen(flags, {
+    events: async (id) => (await loading).events(id),
+    onTimeline: () => void loading.then((live) => live.addTimeline()),
   });
-  await live.checkAccess();
-  const server = await listen(flags, (id) => live.events(id));
   // The browser starts while the cluster is being read.
-  await Promise.all([announce(server, flags), live.run(server.publish)]);
+  await Promise.all([announce(server, flags), loading.then((live) => live.run(server.publish))]);
 }
 
 /** What makes a command that is copied from the page go to this cluster, as this user. */
@@ -47,8 +45,9 @@ function identityFlags({ kubeconfig, context, as, asGroup = [], asUid }: UiFlags
   return Object.entries(given).flatMap(([name, values]) => [values ?? []].flat().map((value) => `--${name}=${value}`));
 }
 
-function listen({ port = 0 }: UiFlags, events?: PageOptions["events"]): Promise<PageServer> {
-  return servePage({ port, assets: ASSETS, events }).catch(({ code }: NodeJS.ErrnoException) => {
+async function listen({ port = 0 }: UiFlags, live?: Pick<PageOptions, "events" | "onTimeline">): Promise<PageServer> {
+  const { servePage } = await import("../../inspect/ui/server.ts");
+  return servePage({ port, assets: ASSETS, ...live }).catch(({ code }: NodeJS.ErrnoException) => {
     const why = code === "EADDRINUSE" ? "it is in use" : code === "EACCES" ? "permission denied" : code;
     throw new UsageError(`cannot listen on port ${port}: ${why}; pick another with --port, or leave that out`);
   });

@@ -4,7 +4,8 @@ import { CONTROLLER_REVISIONS, PODS, type Resource, STATUSES } from "../../api/r
 import type { Client } from "../../kube/client.ts";
 import { getOne, listAll } from "../../kube/list.ts";
 import type { NeedsStatus } from "../../policy/needs-status.ts";
-import { controllerOf } from "../../policy/workload.ts";
+import { isOperator } from "../../policy/operators.ts";
+import { controllerOf, type Workload } from "../../policy/workload.ts";
 import { at, listAt, textAt } from "../../readiness/fields.ts";
 import { cached } from "../../util/maps.ts";
 import { unlessHidden } from "../snapshot.ts";
@@ -29,6 +30,15 @@ async function readMetAt(client: Client, { need, resource, namespace, state }: N
     return undefined;
   const object = await getOne(client, { resource, namespace, name: need.name }).catch(unlessHidden);
   return object && settledAt(object);
+}
+
+/** An operator's resource is not read, so its start-up runs from its oldest pod until all of them are ready. */
+function standInFor({ kind, uid }: Workload, owned: readonly KubeObject[] = []): KubeObject | undefined {
+  const pods = owned.filter((each) => each.kind === "Pod");
+  const [creationTimestamp] = pods.map(({ metadata }) => metadata?.creationTimestamp).sort();
+  return isOperator({ kind })
+    ? { kind, metadata: { uid, creationTimestamp }, spec: { replicas: pods.length } }
+    : undefined;
 }
 
 /** The start-up of the workloads in a whole graph, and of those that provide for them. Give the client a cache first. */
@@ -59,7 +69,7 @@ export async function readTimeline(client: Client, roots: readonly Node[]): Prom
   const times = new Map<Node, Times>();
   for (const node of workloads) {
     const uid = node.workload?.uid ?? "";
-    const top = byUid.get(uid);
+    const top = byUid.get(uid) ?? (node.workload && standInFor(node.workload, owned.get(uid)));
     // A CronJob's Job is remembered in the CronJob's status.
     const memory = (statuses.get(uid) ?? statuses.get(node.workload?.owner?.uid ?? ""))?.status;
     const own = top && timesOf(top, ({ metadata }) => owned.get(metadata?.uid) ?? [], memory);

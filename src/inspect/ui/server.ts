@@ -32,6 +32,8 @@ export interface PageOptions {
   assets: string;
   /** A node's recent Events. Undefined if the caller may not read them. */
   events?(id: string): Promise<ViewEvent[] | undefined>;
+  /** A page shows the timeline, so updates should carry it from now on. */
+  onTimeline?(): void;
 }
 
 export interface PageServer {
@@ -42,7 +44,7 @@ export interface PageServer {
 }
 
 /** Serves the page on loopback. It shows what the caller's credentials can see, so only the URL's holder gets in. */
-export async function servePage({ port, assets, events }: PageOptions): Promise<PageServer> {
+export async function servePage({ port, assets, events, onTimeline }: PageOptions): Promise<PageServer> {
   const token = randomBytes(16).toString("hex");
   /** Each open page, and what it was last sent. */
   const pages = new Map<Response, string>();
@@ -74,6 +76,10 @@ export async function servePage({ port, assets, events }: PageOptions): Promise<
       pages.set(page, "");
       page.on("drain", () => pages.has(page) && send(page)).on("close", () => pages.delete(page));
       send(page);
+    })
+    .get("/timeline", (_request, response) => {
+      onTimeline?.();
+      response.sendStatus(202);
     })
     .get("/events", async (request, response) => {
       response.json({ events: await events?.(String(request.query.id)) });

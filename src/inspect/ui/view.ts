@@ -69,8 +69,8 @@ export interface View {
   nodes: ViewNode[];
   /** Largest first. */
   causes: ViewCause[];
-  /** Only for a cluster. */
-  timeline?: StartUp[];
+  /** Only for a cluster. It is left unread until a page asks for it. */
+  timeline?: StartUp[] | "unread";
   /** Only for files. */
   findings?: ViewFinding[];
 }

@@ -76,12 +76,12 @@ export function Header({ update: { view, lost }, connected, choices, choose }: P
         </select>
       </div>
       <span role="status">
-        {!view.timeline ? (
-          <Badge state="declared" word="No cluster" />
-        ) : connected && !lost ? (
+        {!connected || lost ? (
+          <Badge state="failed" word="Out of date" />
+        ) : view.timeline ? (
           <Badge state="ready" word="Live" />
         ) : (
-          <Badge state="failed" word="Out of date" />
+          <Badge state="declared" word="No cluster" />
         )}
       </span>
     </header>
@@ -99,7 +99,8 @@ export function Banner({ update, connected }: { update?: Update; connected: bool
   if (!update?.lost) return null;
   return (
     <p class="banner" role="alert">
-      <strong>Lost the cluster:</strong> {update.lost.reason}. Trying again.{" "}
+      <strong>{update.view.timeline ? "Lost the cluster:" : "Cannot read the files:"}</strong> {update.lost.reason}.
+      Trying again.{" "}
       <span aria-live="off">
         This is how things stood <Age since={update.lost.since} /> ago.
       </span>

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { useEffect } from "preact/hooks";
 import { barsOf, describeBar, formatDuration, spanOf } from "../../timeline/bars.ts";
 import { criticalPath, lengthOf, type Link } from "../../timeline/critical-path.ts";
 import type { StartUp } from "../../timeline/types.ts";
@@ -16,7 +17,7 @@ const STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21
 
 interface Props {
   model: Model;
-  timeline: StartUp[];
+  timeline: StartUp[] | "unread";
   choices: Choices;
   choose: Choose;
 }
@@ -51,6 +52,11 @@ function CriticalPath({ path, choose }: { path: Link[]; choose: Choose }): JSX.E
 
 export function TimelineView({ model, timeline: workloads, choices, choose }: Props): JSX.Element {
   const now = useNow();
+  useEffect(() => {
+    // The banner says when contact is lost, and the next update asks again.
+    if (workloads === "unread") fetch("timeline").catch(() => {});
+  }, [model]);
+  if (workloads === "unread") return <p class="empty muted">Reading the times…</p>;
   if (workloads.length === 0)
     return (
       <div class="empty">
