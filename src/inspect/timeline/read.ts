@@ -34,7 +34,10 @@ async function readMetAt(client: Client, { need, resource, namespace, state }: N
 
 /** An operator's resource is not read, so its start-up runs from its oldest pod until all of them are ready. */
 function standInFor({ kind, uid }: Workload, owned: readonly KubeObject[] = []): KubeObject | undefined {
-  const pods = owned.filter((each) => each.kind === "Pod");
+  const pods = owned.filter(
+    ({ kind, metadata, status }) =>
+      kind === "Pod" && !metadata?.deletionTimestamp && !["Succeeded", "Failed"].includes(textAt(status, "phase")),
+  );
   const [creationTimestamp] = pods.map(({ metadata }) => metadata?.creationTimestamp).sort();
   return isOperator({ kind })
     ? { kind, metadata: { uid, creationTimestamp }, spec: { replicas: pods.length } }
