@@ -119,6 +119,7 @@ test("an operator's pods are one box and one bar, under their owner", async () =
   await cluster.remove(second);
   await eventually(async () => expect(await boxes(page)).toEqual([...met, `${title}: ready`]));
   expect((await cluster.kubeneeds(`timeline shard/db -n ${ns}`)).stdout).toContain(`* ${title}`);
+  await page.keyboard.press("Escape");
   await page.getByRole("button", { name: "Timeline" }).click();
   await page.getByRole("table").waitFor();
   expect(await page.locator("tr.on-path .name").allInnerTexts()).toEqual([title, "deployment/web"]);
