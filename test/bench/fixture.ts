@@ -65,6 +65,21 @@ export async function startBaseline(file: string, settings: object) {
   return { child, hello };
 }
 
+/** Waits until the gate has written all its Events and states. Its Lease is renewed by PUT, which is not counted. */
+export async function quiet({ metrics }: ReturnType<typeof clusterOf>): Promise<void> {
+  let last = { writes: -1, at: 0 };
+  const still = async () => {
+    const { sum } = await metrics();
+    const writes = ["POST", "PATCH", "DELETE"].reduce(
+      (all, verb) => all + sum("kubeneeds_api_requests_total", { verb }),
+      0,
+    );
+    if (writes !== last.writes) last = { writes, at: Date.now() };
+    return Date.now() - last.at > 1200;
+  };
+  await waitFor(still, { timeoutMs: 300_000 });
+}
+
 export async function prepare(cluster: ReturnType<typeof clusterOf>) {
   const { create, patchStatus, metrics } = cluster;
 
@@ -89,20 +104,5 @@ export async function prepare(cluster: ReturnType<typeof clusterOf>) {
     await waitFor(async () => Math.min(...(await metrics()).each("kubeneeds_cache_objects")) >= total);
   }
 
-  /** Waits until the gate has written all its Events and states. Its Lease is renewed by PUT, which is not counted. */
-  async function quiet(): Promise<void> {
-    let last = { writes: -1, at: 0 };
-    const still = async () => {
-      const { sum } = await metrics();
-      const writes = ["POST", "PATCH", "DELETE"].reduce(
-        (all, verb) => all + sum("kubeneeds_api_requests_total", { verb }),
-        0,
-      );
-      if (writes !== last.writes) last = { writes, at: Date.now() };
-      return Date.now() - last.at > 1200;
-    };
-    await waitFor(still, { timeoutMs: 300_000 });
-  }
-
-  return { ...cluster, namespace, growTo, quiet };
+  return { ...cluster, namespace, growTo, quiet: () => quiet(cluster) };
 }

@@ -6,6 +6,7 @@ import { launchSandbox } from "../sandbox/handle.ts";
 import { type Bench, prepare, type Result, UNGATED } from "./fixture.ts";
 import { adoptAgainstLint } from "./rows/adopt.ts";
 import { bulk } from "./rows/bulk.ts";
+import { coldStart } from "./rows/cold-start.ts";
 import { createLatency, scaling } from "./rows/create-latency.ts";
 import { lintScaling } from "./rows/lint.ts";
 import { large, memory } from "./rows/memory.ts";
@@ -29,8 +30,9 @@ const ROWS: Record<string, (bench: Bench) => Promise<Result[]>> = {
 };
 
 const { values } = parseArgs({ options: { full: { type: "boolean" }, only: { type: "string" } } });
-const names = ["lint", "adopt", ...Object.keys(ROWS)];
-const chosen = values.only?.split(",") ?? names.filter((name) => values.full || (name !== "large" && name !== "page"));
+const names = ["lint", "adopt", "cold", ...Object.keys(ROWS)];
+const chosen =
+  values.only?.split(",") ?? names.filter((name) => values.full || !["cold", "large", "page"].includes(name));
 const unknown = chosen.find((name) => !names.includes(name));
 if (unknown) throw new Error(`no row is named ${unknown}; the rows are ${names.join(", ")}`);
 
@@ -44,6 +46,7 @@ function print(results: Result[]): void {
 const began = Date.now();
 if (chosen.includes("lint")) print(lintScaling());
 if (chosen.includes("adopt")) print(adoptAgainstLint());
+if (chosen.includes("cold")) print(await coldStart());
 if (chosen.every((name) => !Object.hasOwn(ROWS, name))) process.exit();
 
 const set = [`excludeNamespaces={${UNGATED.join(",")}}`, "probes.allow={127.0.0.1/32}"];
