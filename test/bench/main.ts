@@ -1,4 +1,4 @@
-// npm run bench [-- --full] [--only ROW,...]. docs/performance.md explains each row.
+// npm run bench [-- --full] [--only ROW,...] [--percent N]. docs/performance.md explains each row.
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { clusterOf } from "../cluster/support/cluster.ts";
@@ -8,12 +8,17 @@ import { adoptAgainstLint } from "./rows/adopt.ts";
 import { bulk } from "./rows/bulk.ts";
 import { coldStart } from "./rows/cold-start.ts";
 import { createLatency, scaling } from "./rows/create-latency.ts";
+import { limit } from "./rows/limit.ts";
 import { lintScaling } from "./rows/lint.ts";
-import { large, memory } from "./rows/memory.ts";
+import { memory } from "./rows/memory.ts";
 import { page } from "./rows/page.ts";
 import { probes } from "./rows/probes.ts";
 import { releaseLatency } from "./rows/release-latency.ts";
 import { refusals, throughput } from "./rows/reviews.ts";
+
+const { values } = parseArgs({
+  options: { full: { type: "boolean" }, only: { type: "string" }, percent: { type: "string", default: "100" } },
+});
 
 // In this order: the cluster only grows.
 const ROWS: Record<string, (bench: Bench) => Promise<Result[]>> = {
@@ -25,14 +30,15 @@ const ROWS: Record<string, (bench: Bench) => Promise<Result[]>> = {
   memory,
   bulk,
   probes,
-  large,
+  large: (bench) => limit(bench, Number(values.percent)),
   page,
 };
 
-const { values } = parseArgs({ options: { full: { type: "boolean" }, only: { type: "string" } } });
+/** These measure a cluster of a stated size, so each gets one of its own. */
+const FULL = ["cold", "large", "page"];
+
 const names = ["lint", "adopt", "cold", ...Object.keys(ROWS)];
-const chosen =
-  values.only?.split(",") ?? names.filter((name) => values.full || !["cold", "large", "page"].includes(name));
+const chosen = values.only?.split(",") ?? names.filter((name) => values.full || !FULL.includes(name));
 const unknown = chosen.find((name) => !names.includes(name));
 if (unknown) throw new Error(`no row is named ${unknown}; the rows are ${names.join(", ")}`);
 
@@ -51,8 +57,8 @@ if (chosen.every((name) => !Object.hasOwn(ROWS, name))) process.exit();
 
 const set = [`excludeNamespaces={${UNGATED.join(",")}}`, "probes.allow={127.0.0.1/32}"];
 const wanted = Object.entries(ROWS).filter(([name]) => chosen.includes(name));
-// The page's row measures a cluster of a stated size, so it gets one of its own.
-for (const rows of [wanted.filter(([, row]) => row !== page), wanted.filter(([, row]) => row === page)]) {
+const together = wanted.filter(([name]) => !FULL.includes(name));
+for (const rows of [together, ...wanted.filter(([name]) => FULL.includes(name)).map((row) => [row])]) {
   if (rows.length === 0) continue;
   const sandbox = await launchSandbox({ set, without: ["kube-controller-manager", "kube-scheduler", "kubelet"] });
   try {

@@ -27,3 +27,8 @@ export function cpuSeconds(pid: number): number {
 export function peakMegabytes(pid: number): number {
   return Math.round((Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) * 1024) / 1e6);
 }
+
+/** Since the kernel started it, to 10 ms. */
+export function ageMs(pid: number): number {
+  return parseFloat(readFileSync("/proc/uptime", "utf8")) * 1000 - Number(statOf(pid)[19]) * 10;
+}

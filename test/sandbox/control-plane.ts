@@ -28,7 +28,7 @@ export class ControlPlane {
     "kube-controller-manager": randomUUID(),
     "kube-scheduler": randomUUID(),
   };
-  private readonly etcd: string;
+  readonly etcd: string;
 
   constructor(private readonly settings: Settings) {
     this.etcd = `http://127.0.0.1:${settings.network.ports.etcd}`;

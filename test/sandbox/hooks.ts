@@ -26,6 +26,8 @@ export interface Hooks {
   restart(component: Component): Promise<void>;
   /** Discards etcd's history, and gives the revision that is now the oldest. */
   compactEtcd(): Promise<number>;
+  /** Where etcd's JSON gateway answers. */
+  etcdUrl(): Promise<string>;
   /** Sets the fault between gate and API server, or ends it. Gives how many requests met the one before. */
   setFault(fault?: Fault): Promise<number>;
   /** The gate's requests as the API server logged them, oldest first, less the first `skip`. */
@@ -66,6 +68,7 @@ export function remoteHooks(url: string, token: string): Hooks {
     start: remote("start"),
     restart: remote("restart"),
     compactEtcd: remote("compactEtcd"),
+    etcdUrl: remote("etcdUrl"),
     setFault: remote("setFault"),
     gateRequests: remote("gateRequests"),
   };

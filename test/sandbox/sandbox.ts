@@ -101,6 +101,7 @@ async function assemble(options: Options, say: (line: string) => void, signal: A
       await hooks.start(component);
     },
     compactEtcd: () => plane.compact(),
+    etcdUrl: async () => plane.etcd,
     async setFault(fault) {
       if (!proxy) throw new Error("this sandbox was started without --fault-proxy");
       return proxy.set(fault);
