@@ -62,7 +62,7 @@ export class Binder {
     if (revision && undecided.length > 0 && !(owner && statuses.history(owner).get("held", revision))) {
       const spares = undecided.some(({ requirement }) => requirement.scope === "revision");
       dependent.born = await this.birthOf(
-        subject,
+        dependent,
         revision,
         spares ? Math.max(...policies.all.map(policies.since)) : 0,
         deadline,
@@ -103,12 +103,12 @@ export class Binder {
   }
 
   private async birthOf(
-    { namespace, self }: Subject,
+    { namespace, chain }: Dependent,
     revision: string,
     since: number,
     deadline: number,
   ): Promise<number | undefined> {
-    const born = this.births.get(revision) ?? (await this.deps.workloads.birthOf(namespace, self, since, deadline));
+    const born = this.births.get(revision) ?? (await this.deps.workloads.birthOf(namespace, chain, since, deadline));
     if (born !== undefined) this.births.set(revision, born);
     return born;
   }

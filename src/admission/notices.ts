@@ -1,15 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
 import { templatePath } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
-import { CONTROLLER_REVISIONS } from "../api/resource.ts";
+import { CONTROLLER_REVISIONS, REPLICA_SETS, type Resource } from "../api/resource.ts";
 import type { Deps } from "../engine/deps.ts";
 import { listAll } from "../kube/list.ts";
 import { formatSelector, fromLabels } from "../needs/selector.ts";
 import { type BindingResult, resultOf } from "../policy/binding-result.ts";
 import { bindings, type Dependent } from "../policy/bindings.ts";
 import { nextPod, revisionHistory } from "../policy/dependents.ts";
-import { isHashed, templateDigest } from "../policy/rollout.ts";
-import { controllerOf } from "../policy/workload.ts";
+import { isHashed, observedWorkload, templateDigest } from "../policy/rollout.ts";
+import { controllerOf, type Workload } from "../policy/workload.ts";
 import { at } from "../readiness/fields.ts";
 import { before } from "../util/timing.ts";
 import type { Bound } from "./binder.ts";
@@ -44,19 +44,26 @@ async function nextPodOf({ client, workloads }: Sources, subject: Subject, deadl
   const { namespace, object, self, situation } = subject;
   const fresh = nextPod(namespace, [self]);
   if (!situation.update || self.kind === "CronJob") return fresh;
+  const labelSelector = formatSelector(fromLabels(self.podLabels ?? {}));
+  const revisions = async (resource: Resource): Promise<KubeObject[]> => {
+    const listing = listAll(client, { resource, namespace, labelSelector }).catch(() => undefined);
+    return (await before(deadline, listing))?.filter((each) => controllerOf(each)?.uid === self.uid) ?? [];
+  };
   if (self.kind === "Deployment") {
     const template = templateDigest(object);
-    const set = workloads.childrenOf(namespace, self).find((child) => child.template === template);
+    const isSame = (set: Workload): boolean => set.template === template;
+    // The cache leaves out most ReplicaSets that have no pods.
+    const set =
+      workloads.childrenOf(namespace, self).find(isSame) ??
+      (await revisions(REPLICA_SETS)).map(observedWorkload).find(isSame);
     return set ? nextPod(namespace, [set, self], set.uid) : fresh;
   }
   if (!isHashed(self.kind)) return { ...nextPod(namespace, [self], self.uid), born: bornOf(object) };
 
-  const labelSelector = formatSelector(fromLabels(self.podLabels ?? {}));
-  const listing = listAll(client, { resource: CONTROLLER_REVISIONS, namespace, labelSelector }).catch(() => undefined);
   const path = templatePath(self.kind);
   const template = { ...(at(object, ...path) as object), $patch: "replace" };
-  const revision = (await before(deadline, listing))?.find(
-    (each) => controllerOf(each)?.uid === self.uid && isDeepStrictEqual(at(each, "data", ...path), template),
+  const revision = (await revisions(CONTROLLER_REVISIONS)).find((each) =>
+    isDeepStrictEqual(at(each, "data", ...path), template),
   );
   if (!revision) return fresh;
   const { name, labels } = revision.metadata ?? {};

@@ -77,7 +77,7 @@ export class StartController {
       const dependent = newPod(namespace, asItWasMade(chain), revision);
       // An old revision may have been let through on its age, which is not its StatefulSet's or DaemonSet's.
       if (!gated && !known.started && isSuperseded(chain))
-        dependent.born = await workloads.birthOf(namespace, pod, 0, Date.now() + READ_MS);
+        dependent.born = await workloads.birthOf(namespace, chain, 0, Date.now() + READ_MS);
       const passed = gated ? [] : bindings(dependent, policies.inForce(namespace), known);
       // A marked pod may have nothing to pass yet, as under `warn`. Its owner's next edit must still find it started.
       if (passed.length > 0 || (!gated && (known.stopped || pod.marked))) history.start(revision, termsOf(passed));

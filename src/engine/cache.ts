@@ -18,6 +18,8 @@ export interface CacheOptions {
   client: Client;
   timings: Timings;
   summarize: (object: KubeObject) => Summary;
+  /** Which objects get a record. By default all do. */
+  keep?: (object: KubeObject) => boolean;
   /** Asked before each new record. An outcome means that there is no room, and the cache gives up. */
   room?: () => Outcome | undefined;
 }
@@ -36,7 +38,7 @@ export class Cache {
     private readonly options: CacheOptions,
   ) {
     const project = (object: KubeObject): Summary | undefined =>
-      this.fits(object) ? options.summarize(object) : undefined;
+      (options.keep?.(object) ?? true) && this.fits(object) ? options.summarize(object) : undefined;
     this.informer = new Informer(options.client, scope, {
       project,
       equal: isDeepStrictEqual,

@@ -4,7 +4,7 @@ import type { Scope } from "../kube/list.ts";
 import type { Timings } from "../kube/list-watch.ts";
 import { formatSelector } from "../needs/selector.ts";
 import type { Rules } from "../readiness/rules.ts";
-import { Cache } from "./cache.ts";
+import { Cache, type CacheOptions } from "./cache.ts";
 import type { Outcome, Query, Reading } from "./reader.ts";
 import { summarize, type Summary } from "./summary.ts";
 import { type WatchQuota, type Tenant, SHARED } from "./watch-quota.ts";
@@ -30,6 +30,8 @@ interface Entry {
 /** Once a type is watched in this many namespaces, one cluster-wide watch replaces them. */
 const NAMESPACED_WATCHES = 8;
 const WIDE_RETRY_MS = 5 * 60_000;
+/** Ends the family of a cache that leaves some objects out. No namespace has this character. */
+const PARTIAL = "*";
 
 /** Starts, shares and drops caches. A family is one type under one test; each has a cache per namespace, or one for all. */
 export class Caches {
@@ -51,10 +53,10 @@ export class Caches {
     return this.entries.size + this.others();
   }
 
-  /** A cluster-wide cache that is never dropped or capped. */
-  pin(resource: Resource): Cache {
-    const family = familyOf({ resource }, false);
-    const entry = this.entries.get(family) ?? this.start({ resource }, false, undefined);
+  /** A cluster-wide cache that is never dropped or capped. With `keep` it leaves objects out, so no need reads it. */
+  pin(resource: Resource, keep?: CacheOptions["keep"]): Cache {
+    const family = familyOf({ resource }, false) + (keep ? PARTIAL : "");
+    const entry = this.entries.get(family) ?? this.start({ resource }, false, undefined, keep);
     entry.pinned = true;
     return entry.cache;
   }
@@ -62,7 +64,10 @@ export class Caches {
   /** The answer of a cache that is running already, if any. */
   peek(query: Query): Reading<readonly Summary[]> | undefined {
     const family = familyOf(query, query.fieldSelector !== undefined);
-    return (this.entries.get(family) ?? this.entries.get(family + (query.namespace ?? "")))?.cache.read(query);
+    const whole = this.entries.get(family) ?? this.entries.get(family + (query.namespace ?? ""));
+    if (whole || query.name === undefined) return whole?.cache.read(query);
+    const reading = this.entries.get(family + PARTIAL)?.cache.read(query);
+    return reading?.value?.length ? reading : undefined;
   }
 
   read(query: Query, interest: Interest): Reading<readonly Summary[]> {
@@ -146,7 +151,7 @@ export class Caches {
     return this.start({ ...query, namespace: undefined }, narrow, tenant === undefined ? undefined : SHARED).cache;
   }
 
-  private start(query: Query, narrow: boolean, tenant: Tenant): Entry {
+  private start(query: Query, narrow: boolean, tenant: Tenant, keep?: CacheOptions["keep"]): Entry {
     const { resource, namespace, tests } = query;
     const { client, timings, rules } = this.options;
     const cache = new Cache(
@@ -155,10 +160,11 @@ export class Caches {
         client,
         timings,
         summarize: (object) => summarize(resource, object, tests, rules),
+        keep,
         room: () => this.room(entry),
       },
     );
-    const entry: Entry = { cache, family: familyOf(query, narrow), tenant, usedAt: Date.now() };
+    const entry: Entry = { cache, family: familyOf(query, narrow) + (keep ? PARTIAL : ""), tenant, usedAt: Date.now() };
     this.entries.set(entry.family + (namespace ?? ""), entry);
     cache.watch.start();
     return entry;

@@ -33,8 +33,8 @@ export function createDeps(
 ): Deps {
   const { client } = given;
   const engine = new Engine(client, { ...options.engine, log: given.log });
-  const workloads = new Workloads(engine);
   const statuses = new StatusStore(client, engine.timings);
+  const workloads = new Workloads(engine, statuses);
   const heldPods = new HeldPods(client, engine.timings);
   return {
     ...given,

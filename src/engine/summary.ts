@@ -48,10 +48,14 @@ export interface Summary extends Facts {
   verdict: Verdict;
 }
 
-// The pods of one workload share their labels, and most objects share their verdict.
-const shared = new LRUCache<string, object>({ maxSize: 2 ** 20, sizeCalculation: (_, key) => key.length + 50 });
+// The pods of one workload share their labels, and most objects share their verdict. A pod's verdict and facts name its
+// node, so there is room for those of 5,000 nodes.
+const shared = new LRUCache<string, object | string>({
+  maxSize: 2 ** 22,
+  sizeCalculation: (_, key) => key.length + 50,
+});
 
-function intern<T extends object | undefined>(value: T): T {
+function intern<T extends object | string | undefined>(value: T): T {
   if (!value) return value;
   const key = JSON.stringify(value);
   const known = shared.get(key);
@@ -128,7 +132,7 @@ const FACTS = new Map<string, (object: KubeObject) => Facts>([
 export function summarize(resource: Resource, object: KubeObject, tests: readonly Test[] = [], rules?: Rules): Summary {
   const { namespace, name = "", uid = "", creationTimestamp = "", labels } = object.metadata ?? {};
   return {
-    namespace,
+    namespace: intern(namespace),
     name,
     uid,
     created: Date.parse(creationTimestamp),

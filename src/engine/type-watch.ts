@@ -36,7 +36,7 @@ export class TypeWatch {
     if (this.started) return;
     this.started = true;
     const changed = (): void => void this.lookSoon();
-    const sink = { put: changed, remove: changed, keys: () => [] };
+    const sink = { put: changed, remove: changed, names: () => [] };
     if (hinted)
       this.hints = [CRDS, API_SERVICES].map(
         (resource) => new ListWatch(this.client, { resource, metadataOnly: true }, sink, this.timings),

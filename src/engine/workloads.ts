@@ -1,16 +1,19 @@
 import { LRUCache } from "lru-cache";
 import { CONTROLLERS, workloadResource } from "../api/kinds.ts";
+import type { KubeObject } from "../api/object.ts";
 import { CONTROLLER_REVISIONS } from "../api/resource.ts";
 import type { Index, Informer } from "../kube/informer.ts";
 import { isOperator } from "../policy/operators.ts";
-import { controllerRevisionOf } from "../policy/rollout.ts";
-import { type Lineage, lineageOf, type Owner, type Workload } from "../policy/workload.ts";
+import { controllerRevisionOf, isScaledDown } from "../policy/rollout.ts";
+import { type Chain, type Lineage, lineageOf, type Owner, type Workload } from "../policy/workload.ts";
 import type { Engine } from "./engine.ts";
+import type { StatusStore } from "./status-store.ts";
 import type { Summary } from "./summary.ts";
 
 /**
  * Every workload in the cluster. The gate always watches these: a pod's owner has to be at hand, and so has a Job that
- * completes and is deleted in the same instant.
+ * completes and is deleted in the same instant. Old ReplicaSets outnumber all the rest, so they are left out unless a
+ * workload's history names them.
  */
 export class Workloads {
   readonly informers = new Map<string, Informer<Summary>>();
@@ -18,15 +21,20 @@ export class Workloads {
   /** Creation timestamps are whole seconds: too coarse to tell whether a revision came before a policy. */
   private readonly appeared = new LRUCache<string, number>({ max: 5000 });
 
-  constructor(private readonly engine: Engine) {}
+  constructor(
+    private readonly engine: Engine,
+    private readonly statuses: Pick<StatusStore, "informer" | "byRevision">,
+  ) {}
 
   start(): void {
     for (const resource of CONTROLLERS) {
-      const { informer } = this.engine.caches.pin(resource);
+      const keep = resource.kind === "ReplicaSet" ? (set: KubeObject) => this.isNeeded(set) : undefined;
+      const { informer } = this.engine.caches.pin(resource, keep);
       this.informers.set(resource.kind, informer);
       this.byOwner.push(informer.index(({ workload }) => (workload?.owner ? [workload.owner.uid] : [])));
       informer.onChange((now, was) => {
-        if (now && now.uid !== was?.uid && informer.synced) this.appeared.set(now.uid, Date.now());
+        if (now && now.uid !== was?.uid && informer.synced && !this.appeared.has(now.uid))
+          this.appeared.set(now.uid, Date.now());
       });
     }
   }
@@ -82,9 +90,8 @@ export class Workloads {
    * When the revision of a controller's pod came to be, in epoch ms, if that can be told. Throws if it may have been
    * before `since` and cannot be read: a hold on that guess would stop a running workload's replacements.
    */
-  async birthOf(namespace: string, pod: Workload, since: number, deadline: number): Promise<number | undefined> {
-    const owner = pod.owner && this.get(namespace, pod.owner);
-    if (owner?.created === undefined || owner.uid !== pod.owner?.uid) return undefined;
+  async birthOf(namespace: string, [pod, owner]: Chain, since: number, deadline: number): Promise<number | undefined> {
+    if (owner?.created === undefined) return undefined;
     const name = controllerRevisionOf(pod);
     const query = { resource: CONTROLLER_REVISIONS, namespace, name };
     const { value, problem } = name
@@ -94,6 +101,14 @@ export class Workloads {
     const created = value?.[0]?.created;
     if (created === undefined) return undefined;
     const appeared = created === owner.created ? this.appeared.get(owner.uid) : undefined;
-    return Math.min(appeared ?? created, created + 999);
+    // An owner that only a live read has shown may be new, and must not pass for older than a policy of the same second.
+    const cached = this.get(namespace, owner)?.uid === owner.uid;
+    return Math.min(appeared ?? (cached ? created : Infinity), created + 999);
+  }
+
+  /** Whoever adopts a ReplicaSet inherits its history, and finds that through this cache. */
+  private isNeeded(set: KubeObject): boolean {
+    const { informer, byRevision } = this.statuses;
+    return !isScaledDown(set) || !informer.synced || byRevision.get(set.metadata?.uid ?? "").length > 0;
   }
 }

@@ -1,7 +1,7 @@
 import type { KubeObject } from "../api/object.ts";
 import type { Client } from "./client.ts";
 import type { Scope } from "./list.ts";
-import { keyOf, ListWatch, type Timings } from "./list-watch.ts";
+import { ListWatch, type Timings } from "./list-watch.ts";
 
 export interface InformerOptions<T> {
   /** What to keep of each object: by default all of it. Undefined keeps nothing. */
@@ -33,13 +33,17 @@ export class Informer<T = KubeObject> {
     private readonly options: InformerOptions<T> = {},
   ) {
     const { project = (object) => object as T, timings } = options;
-    const put = (key: string, object: KubeObject, added?: boolean): void => {
-      this.change(key, project(object));
+    const put = (_: string, object: KubeObject, added?: boolean): void => {
+      // The item holds the same name. A part of the key would be a second copy, and would keep the whole key alive.
+      this.change(object.metadata?.namespace, object.metadata?.name, project(object));
       if (added) for (const listener of this.createListeners) listener(object);
     };
     const health = (): void => this.healthListeners.forEach((listener) => listener());
-    const remove = (key: string): void => this.change(key, undefined);
-    this.watch = new ListWatch(client, scope, { put, remove, health, keys: () => this.keys() }, timings);
+    const remove = (key: string): void => {
+      const [namespace, name] = key.split("/");
+      this.change(namespace, name, undefined);
+    };
+    this.watch = new ListWatch(client, scope, { put, remove, health, names: () => this.names() }, timings);
   }
 
   get synced(): boolean {
@@ -101,12 +105,11 @@ export class Informer<T = KubeObject> {
     this.healthListeners.push(listener);
   }
 
-  private *keys(): Iterable<string> {
-    for (const [namespace, items] of this.items) for (const name of items.keys()) yield keyOf(namespace, name);
+  private *names(): Iterable<{ namespace: string; name: string }> {
+    for (const [namespace, items] of this.items) for (const name of items.keys()) yield { namespace, name };
   }
 
-  private change(key: string, now: T | undefined): void {
-    const [namespace = "", name = ""] = key.split("/");
+  private change(namespace = "", name = "", now: T | undefined): void {
     const items = this.items.get(namespace) ?? new Map<string, T>();
     const was = items.get(name);
     if (now === undefined ? was === undefined : was !== undefined && this.options.equal?.(now, was)) return;

@@ -16,13 +16,20 @@ export interface Timings {
 
 export const TIMINGS: Timings = { watchSeconds: 25, pollMs: 2000, resyncMs: 30 * 60_000 };
 const GRACE_MS = 3000;
+/**
+ * For one page with a field selector, an API server may have to read every pod in the cluster from etcd. A list that
+ * may be slow in that way gets the API server's own time limit. Others get the client's, which finds a dead connection sooner.
+ */
+const SCAN_TIMEOUT_MS = 60_000;
+const SLOW_LIST_MS = 3000;
 
 export interface Sink {
   /** `added` is set when the watch shows the object entering the scope. */
   put(key: string, object: KubeObject, added?: boolean): void;
   /** `last` is absent when a list, not the watch, showed the deletion. */
   remove(key: string, last?: KubeObject): void;
-  keys(): Iterable<string>;
+  /** The namespace and name of all that it holds. */
+  names(): Iterable<{ namespace?: string; name?: string }>;
   /** `synced` or `error` has changed. */
   health?(): void;
 }
@@ -44,6 +51,7 @@ export class ListWatch {
   contactAt = Date.now();
   private readonly stopped = new AbortController();
   private round = new AbortController();
+  private lastListMs = Infinity;
 
   constructor(
     private readonly client: Client,
@@ -73,8 +81,9 @@ export class ListWatch {
       const { signal } = (this.round = new AbortController());
       const began = Date.now();
       try {
-        const version = await this.list(signal);
+        const version = await this.list(signal, this.lastListMs > SLOW_LIST_MS || failures >= 3);
         signal.throwIfAborted();
+        this.lastListMs = Date.now() - began;
         wasDown = false;
         this.report(undefined);
         if (!version || !(await this.watchUntilResync(version, signal)))
@@ -99,24 +108,30 @@ export class ListWatch {
     if (changed) this.sink.health?.();
   }
 
-  private async list(signal: AbortSignal): Promise<string | undefined> {
-    const seen = new Set<string>();
+  private async list(signal: AbortSignal, maybeSlow: boolean): Promise<string | undefined> {
+    // These are the sink's own strings. A key for each of 150,000 pods would take five times the memory.
+    const unlisted = new Map<string, Set<string>>();
+    await eachInSlices(this.sink.names(), ({ namespace = "", name = "" }) =>
+      unlisted.set(namespace, (unlisted.get(namespace) ?? new Set<string>()).add(name)),
+    );
     const put = (object: KubeObject): void => {
-      const key = keyOf(object.metadata?.namespace, object.metadata?.name);
-      seen.add(key);
-      this.sink.put(key, object);
+      const { namespace = "", name = "" } = object.metadata ?? {};
+      unlisted.get(namespace)?.delete(name);
+      this.sink.put(keyOf(namespace, name), object);
     };
-    const { resource, namespace, name } = this.scope;
+    const { resource, namespace, name, fieldSelector } = this.scope;
+    const timeoutMs = maybeSlow && fieldSelector && !namespace ? SCAN_TIMEOUT_MS : undefined;
     let version: string | undefined;
     try {
-      version = await fetchEach(this.client, this.scope, put, signal);
+      version = await fetchEach(this.client, this.scope, put, signal, timeoutMs);
     } catch (error) {
       if (!hasCode(error, 403, 405) || name === undefined || (resource.namespaced && !namespace)) throw error;
       // A Role may grant `get` alone.
       const object = await fetchOne(this.client, { ...this.scope, name }, signal);
       if (object) put(object);
     }
-    await eachInSlices(this.sink.keys(), (key) => seen.has(key) || this.sink.remove(key));
+    const gone = [...unlisted].flatMap(([place, names]) => [...names].map((each) => keyOf(place, each)));
+    await eachInSlices(gone, (key) => this.sink.remove(key));
     return version;
   }
 

@@ -65,11 +65,12 @@ export async function fetchEach(
   scope: Scope,
   visit: (object: KubeObject) => void,
   signal?: AbortSignal,
+  timeoutMs?: number,
 ): Promise<string | undefined> {
   let page: Page | undefined;
   do {
     const query = { ...selectors(scope), limit: String(pageSize(client, scope)), continue: page?.metadata?.continue };
-    const options = { query, headers: accept(scope, "List"), signal };
+    const options = { query, headers: accept(scope, "List"), signal, timeoutMs };
     page = await client.get<Page>(pathOf(scope.resource, scope.namespace), options);
     await eachInSlices(page.items ?? [], (object) => visit(received(scope.resource, object)));
   } while (page.metadata?.continue);

@@ -31,7 +31,7 @@ class Store {
     this.watch = new ListWatch(client, scope, {
       put: (key, object) => this.set(key, object) && this.watch.synced && changed(),
       remove: (key) => this.set(key, undefined) && changed(),
-      keys: () => this.read({}).map(({ metadata }) => `${metadata?.namespace ?? ""}/${metadata?.name}`),
+      names: () => this.read({}).map(({ metadata = {} }) => metadata),
       health: () => {
         const { error } = this.watch;
         const was = health;

@@ -44,7 +44,7 @@ export function watchFinishedJobs(
     onChange();
   }
   const scope = { resource: JOBS, namespace: need.namespace ?? home, ...narrowing({ resource: JOBS, ...need }) };
-  const watch = new ListWatch(client, scope, { put, remove: () => {}, keys: () => [] }, engine.timings);
+  const watch = new ListWatch(client, scope, { put, remove: () => {}, names: () => [] }, engine.timings);
   watch.start();
   closed.addEventListener("abort", () => watch.stop());
 

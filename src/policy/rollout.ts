@@ -4,7 +4,7 @@ import type { KubeObject } from "../api/object.ts";
 import { conditionOf } from "../readiness/conditions.ts";
 import { at, numberAt, textAt } from "../readiness/fields.ts";
 import { digest } from "./needs-policy.ts";
-import { type Chain, type Template, type Workload, workloadOf } from "./workload.ts";
+import { type Chain, controllerOf, type Template, type Workload, workloadOf } from "./workload.ts";
 
 const REVISION_HASH = "controller-revision-hash";
 const DAEMON_SET_GENERATION = "deprecated.daemonset.template.generation";
@@ -38,6 +38,12 @@ export function templateDigest(object: KubeObject): string {
 
 function isObserved({ metadata, status }: KubeObject): boolean {
   return numberAt(status, "observedGeneration") === metadata?.generation;
+}
+
+/** A Deployment's ReplicaSet that wants no pod and has none, as after a rollout. */
+export function isScaledDown(set: KubeObject): boolean {
+  const empty = numberAt(set.spec, "replicas") === 0 && !numberAt(set.status, "replicas");
+  return empty && isObserved(set) && controllerOf(set)?.kind === "Deployment";
 }
 
 export function hasEnded(job: KubeObject): boolean {

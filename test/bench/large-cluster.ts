@@ -2,16 +2,16 @@
 // bytes that it stored go straight into etcd. Only digits change, which keeps the lengths in the protobuf right.
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
+import { nodeObject } from "../sandbox/kubelet/node.ts";
 import { statusFor } from "../sandbox/kubelet/status.ts";
 import { app, type Bench, each } from "./fixture.ts";
 
 export const PODS_EACH = 5;
 export const OLD_SETS_EACH = 4;
 export const NEEDS_EACH = 2;
-const NODES = 5000;
 const [NAMESPACE, NAME] = ["team-0000", "app-00000"];
 /** etcd takes 128 operations in one transaction. */
-const APPS_AT_ONCE = 9;
+const APPS_AT_ONCE = 6;
 
 export interface Size {
   namespaces: number;
@@ -43,6 +43,7 @@ async function createSpecimens(bench: Bench): Promise<void> {
     });
     await bench.patchStatus(set, { observedGeneration: 1, ...counts(replicas) });
     for (let number = 0; number < replicas; number++) {
+      await api.post("/api/v1/nodes", nodeObject(`node-000${number}`, "127.0.0.1"));
       const made = await api.post(`/api/v1/namespaces/${NAMESPACE}/pods`, {
         metadata: { name: `${NAME}-${hash}-pod0${number}`, labels, ownerReferences: ownedBy(set) },
         spec: { ...spec, nodeName: `node-000${number}` },
@@ -60,11 +61,11 @@ function copyOf(text: string, index: number, { namespaces }: Size): string {
   return text
     .replaceAll(NAMESPACE, `team-${digits(index % namespaces, 4)}`)
     .replace(/(app|rev\d)-00000/g, `$1-${digits(index, 5)}`)
-    .replace(/node-000(\d)/g, (_, number) => `node-${digits((index * PODS_EACH + Number(number)) % NODES, 4)}`)
+    .replace(/node-000(\d)/g, (_, number) => `node-${digits((index % namespaces) * PODS_EACH + Number(number), 4)}`)
     .replace(/[\da-f]{8}((?:-[\da-f]{4}){3}-[\da-f]{12})/g, `${unique}$1`);
 }
 
-/** Each Deployment has its pods, their ReplicaSet and old ones. Each namespace has one more, which needs some of those pods. */
+/** Each Deployment has its pods, their ReplicaSet and old ones. Each namespace has one more, which needs some of those pods, and brings five nodes. */
 export async function fill(bench: Bench, size: Size): Promise<void> {
   const { sandbox } = bench;
   const url = await sandbox.etcdUrl();
@@ -87,6 +88,7 @@ export async function fill(bench: Bench, size: Size): Promise<void> {
     `namespaces/${NAMESPACE}`,
     `serviceaccounts/${NAMESPACE}/default`,
     `deployments/${NAMESPACE}/web`,
+    "minions/node-000",
   );
   const put = (index: number) =>
     (index < size.namespaces ? [...perNamespace, ...perApp] : perApp).map((pair) => {

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { availableParallelism } from "node:os";
+import { readdirSync, readFileSync } from "node:fs";
+import { availableParallelism, constants, setPriority } from "node:os";
 
 export const ALL_CORES = `0-${availableParallelism() - 1}`;
 export const OTHER_CORES = availableParallelism() > 1 ? `1-${availableParallelism() - 1}` : "0";
@@ -16,6 +16,19 @@ function statOf(pid: number): string[] {
 
 export function parentOf(pid: number): number {
   return Number(statOf(pid)[1]);
+}
+
+export function childOf(pid: number, program: string): number {
+  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").trim().split(" ");
+  const child = children.find((each) => readFileSync(`/proc/${each}/comm`, "utf8").trim() === program);
+  if (!child) throw new Error(`process ${pid} has not started ${program}`);
+  return Number(child);
+}
+
+/** On Linux each thread has a priority of its own. */
+export function lowerPriority(pid: number): void {
+  for (const thread of readdirSync(`/proc/${pid}/task`))
+    setPriority(Number(thread), constants.priority.PRIORITY_BELOW_NORMAL);
 }
 
 export function cpuSeconds(pid: number): number {

@@ -12,6 +12,7 @@ import {
   isHeld,
   isReady,
   kubectl,
+  list,
   namespace,
   patch,
   pod,
@@ -85,6 +86,27 @@ describe("no outage", () => {
     await startAll(trio(ns));
     await enforce(gate);
     await expectNoOutage(ns);
+  });
+
+  test.concurrent("so does one at zero replicas, whose ReplicaSet a need can still name", async () => {
+    const gate = policy({ needs });
+    const ns = await namespaceUnder(gate);
+    const web = await apply(deployment(ns, "web", { replicas: 0 }));
+    const { metadata } = await waitFor(async () =>
+      (await list(ref("apps/v1", "ReplicaSet", ns))).find(({ status }) => status.observedGeneration),
+    );
+    const both = `replicaset/${metadata.name}\nconfigmap/later`;
+    const waiter = await apply(deployment(ns, "waiter", { needs: both }));
+    await eventually(async () =>
+      expect((await statusOf(waiter)).needs.map(({ state }) => state)).toEqual([
+        expect.stringMatching(/ready|waiting/),
+        "missing",
+      ]),
+    );
+    await secondAfter(metadata.creationTimestamp);
+    await enforce(gate);
+    await patch(web, { spec: { replicas: 1 } });
+    await untilPods(web, isReady, 1);
   });
 
   test.concurrent("so do those of a namespace that is labelled later", async () => {

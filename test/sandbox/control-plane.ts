@@ -66,8 +66,13 @@ export class ControlPlane {
     if (this.daemons.get(program)?.running) return;
     const args = Object.entries(this.flags(program)).map(([name, value]) => `--${name}=${value}`);
     // None of the user's environment: a proxy setting would divert the calls to webhooks.
-    // Collecting garbage less often trades some memory for CPU, which a laptop has less of.
-    const env = { GOGC: "300", ...(process.arch === "arm64" && { ETCD_UNSUPPORTED_ARCH: "arm64" }) };
+    // Collecting garbage less often trades some memory for CPU, which a laptop has less of. The limit keeps the
+    // API server within the machine in the benchmark's largest cluster.
+    const env = {
+      GOGC: "300",
+      GOMEMLIMIT: "12GiB",
+      ...(process.arch === "arm64" && { ETCD_UNSUPPORTED_ARCH: "arm64" }),
+    };
     this.daemons.set(program, startDaemon(binaries[program], args, workspace.path("logs", `${program}.log`), { env }));
     if (program === "etcd") await this.until(() => this.callEtcd("kv/range", { key: btoa("/") }));
     if (program.match(/etcd|apiserver/) && this.daemons.has("kube-apiserver") && this.daemons.has("etcd")) {

@@ -1,20 +1,23 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { constants, loadavg, setPriority } from "node:os";
+import { loadavg } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
+import { TIMINGS } from "../../../src/kube/list-watch.ts";
 import { configMap, pod } from "../../cluster/support/builders.ts";
 import { isHeld } from "../../cluster/support/cluster.ts";
 import { waitFor } from "../../sandbox/eventually.ts";
 import { RELEASE } from "../../sandbox/names.ts";
 import { type Bench, ms, type Result, startBaseline, times } from "../fixture.ts";
 import { fill, NEEDS_EACH, OLD_SETS_EACH, PODS_EACH, type Size } from "../large-cluster.ts";
-import { ageMs, parentOf } from "../processes.ts";
+import { ageMs, childOf, lowerPriority, parentOf } from "../processes.ts";
 import { peak } from "./memory.ts";
 
 const PATIENCE = { timeoutMs: 600_000 };
 /** A scrape counts every need, which is work for the gate. */
 const SCRAPE_MS = 2000;
+/** By then the gate has given up on every watch, and lists again once it can. */
+const SILENCE_MS = (TIMINGS.watchSeconds + 4) * 1000;
 const WORKLOADS = ["/apis/apps/v1/deployments", "/apis/apps/v1/replicasets"];
 const PODS = ["/api/v1/pods"];
 
@@ -36,12 +39,18 @@ async function openWatches({ api }: Bench): Promise<number> {
 }
 
 /** Waits until each replica has every pod cached, finds every need ready, and passes `test`. */
-async function allKnown({ metrics }: Bench, size: Size, test = (_: Metrics) => true): Promise<void> {
+async function allKnown(
+  { metrics, sandbox }: Bench,
+  size: Size,
+  test: (now: Metrics, askedAt: number) => boolean = () => true,
+): Promise<void> {
   await waitFor(async () => {
     await sleep(SCRAPE_MS);
+    const askedAt = Date.now();
     const now = await metrics();
     return (
-      test(now) &&
+      test(now, askedAt) &&
+      now.texts.length === (await sandbox.gates()).length &&
       Math.min(...now.each("kubeneeds_needs", { state: "ready" })) >= size.namespaces * NEEDS_EACH &&
       Math.min(...now.each("kubeneeds_cache_objects")) > size.deployments * (2 + PODS_EACH)
     );
@@ -59,19 +68,22 @@ async function watchCachesFilled({ api }: Bench): Promise<void> {
 /** The longest delay of a replica's event loop while every cache lists again. */
 async function relist(bench: Bench, size: Size): Promise<{ stall: number; took: number }> {
   const { sandbox, metrics } = bench;
-  // The new API server inherits this from the sandbox. It would otherwise take the gate's cores, as it cannot in a cluster.
-  setPriority(parentOf((await sandbox.gates())[0].pid), constants.priority.PRIORITY_LOW);
+  const parent = parentOf((await sandbox.gates())[0].pid);
+  const server = childOf(parent, "kube-apiserver");
+  // They would otherwise take the gate's cores, as they cannot in a cluster.
+  for (const pid of [server, childOf(parent, "etcd")]) lowerPriority(pid);
+  process.kill(server, "SIGSTOP");
+  await sleep(SILENCE_MS);
   // Each scrape starts the measure of event-loop delay afresh.
   await metrics();
-  await sandbox.stop("kube-apiserver");
-  const stoppedAt = Date.now();
-  await sandbox.start("kube-apiserver");
+  const resumedAt = Date.now();
+  process.kill(server, "SIGCONT");
   let stall = 0;
-  await allKnown(bench, size, ({ max }) => {
+  await allKnown(bench, size, ({ max }, askedAt) => {
     stall = Math.max(stall, max("nodejs_eventloop_lag_max_seconds") * 1000);
-    return max("kubeneeds_cache_age_seconds") * 1000 < Date.now() - stoppedAt - SCRAPE_MS;
+    return askedAt - max("kubeneeds_cache_age_seconds") * 1000 > resumedAt;
   });
-  return { stall, took: Date.now() - stoppedAt };
+  return { stall, took: Date.now() - resumedAt };
 }
 
 /** One bare client for each replica, with the gate's own identity, until the first has finished. */

@@ -31,7 +31,8 @@ export class StandIn {
     this.watch = new ListWatch(this.client, SCHEDULED, {
       put: (key, pod) => this.see(key, pod as V1Pod),
       remove: (key) => this.entries.delete(key),
-      keys: () => this.entries.keys(),
+      names: () =>
+        [...this.entries.keys()].map((key) => key.split("/")).map(([namespace, name]) => ({ namespace, name })),
     });
     this.watch.start();
   }

@@ -1,4 +1,5 @@
 import type { ServerResponse } from "node:http";
+import { jest } from "@jest/globals";
 import { hasCode } from "../../../src/kube/client.ts";
 import { TIMINGS } from "../../../src/kube/list-watch.ts";
 import { Informer } from "../../../src/kube/informer.ts";
@@ -77,4 +78,18 @@ test("a 403 straight after a lost connection is believed only when it comes agai
   await waitFor(() => errors.some((error) => hasCode(error, 403)));
   // The first list, the doubted one and the believed one.
   expect(wire.listedAt).toHaveLength(3);
+});
+
+test.each([
+  ["a field selector over all namespaces", { fieldSelector: "spec.nodeName=" }, [60_000, undefined]],
+  ["one namespace", { fieldSelector: "spec.nodeName=", namespace: "shop" }, [undefined, undefined]],
+  ["no selector", {}, [undefined, undefined]],
+])("the first list of %s, and the next after a quick one, get these timeouts", async (_, scope, expected) => {
+  const { client, close } = await peer((_request, response) => response.end("{}"));
+  const get = jest.spyOn(client, "get");
+  const informer = new Informer(client, { resource: PODS, ...scope }, { timings: { ...TIMINGS, pollMs: 1 } });
+  stop = () => [informer.stop(), close()];
+  informer.start();
+  await waitFor(() => get.mock.calls.length >= 2);
+  expect(get.mock.calls.slice(0, 2).map(([, options]) => options?.timeoutMs)).toEqual(expected);
 });
