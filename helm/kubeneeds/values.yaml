@@ -136,8 +136,8 @@ ports:
   ops: 8080
 
 # As in a pod, with Node's heap capped at two thirds of the memory limit. The request covers 5,000 Deployments and
-# 50,000 pods; the limit adds room for a flood of large reviews. There is no CPU limit, since throttling the gate would
-# slow the API requests that wait for it.
+# 50,000 pods; ask for 384Mi at 150,000. The limit covers that and a flood of large reviews. There is no CPU limit,
+# since throttling the gate would slow the API requests that wait for it.
 resources:
   requests:
     cpu: 100m
