@@ -138,9 +138,9 @@ spec:
             {{- $ownOptions := false }}
             {{- range .Values.extraEnv }}{{ $ownOptions = or $ownOptions (eq .name "NODE_OPTIONS") }}{{ end }}
             {{- with and (not $ownOptions) (dig "limits" "memory" "" (.Values.resources | default dict)) }}
-            # The other third is for code, request buffers and the young generation, which Node 24 would let grow fourfold.
+            # The other third is for code, request buffers and the young generation, which is kept small so that a large relist peaks lower.
             - name: NODE_OPTIONS
-              value: --max-old-space-size={{ div (mul 2 (include "kubeneeds.mebibytes" .)) 3 }} --max-semi-space-size=16
+              value: --max-old-space-size={{ div (mul 2 (include "kubeneeds.mebibytes" .)) 3 }} --max-semi-space-size=8
             {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
