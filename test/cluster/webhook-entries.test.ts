@@ -55,7 +55,7 @@ beforeAll(async () => {
       ...entry,
       clientConfig: { url: `https://127.0.0.1:${recorder.port}/${entry.name}`, caBundle: recorder.caBundle },
       namespaceSelector: {},
-      objectSelector: { matchLabels: { run } },
+      objectSelector: { ...entry.objectSelector, matchLabels: { ...entry.objectSelector?.matchLabels, run } },
       // So that a condition that errors shows.
       failurePolicy: "Fail",
     });
@@ -104,6 +104,10 @@ test.concurrent.each([
   ["ReplicaSet", "system:serviceaccount:shop:deployment-controller", ["mark.workloads", "workloads"]],
 ])("a %s made by %s", async (kind, user, entries) => {
   expect(await entriesFor(kind, { needs, user })).toEqual(entries);
+});
+
+test.concurrent("a Job that brings the marker from its job template", async () => {
+  expect(await entriesFor("Job", { ...labelled, user: controller("cronjob") })).toEqual(["mark.jobs"]);
 });
 
 const gated = { podSpec: { schedulingGates: [{ name: "kubeneeds.io/needs" }] } };

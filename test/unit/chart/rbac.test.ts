@@ -68,13 +68,14 @@ test("the right to delete the webhooks exists only during an uninstall, and befo
   expect(Object.fromEntries(weights)).toEqual({ ServiceAccount: -2, ClusterRole: -2, ClusterRoleBinding: -1, Job: 0 });
 });
 
-test("extra kinds and rules are readable", () => {
+test("extra kinds and rules are readable, and a restorer of an extra kind can be checked", () => {
   const { find } = render({
     extraKinds: [{ group: "argoproj.io", kind: "Rollout", resource: "rollouts" }],
     rbac: { extraRules: [{ apiGroups: ["cert-manager.io"], resources: ["clusterissuers"], verbs: ["list"] }] },
   });
-  expect(grants(find("ClusterRole", "kubeneeds")).slice(-2)).toEqual([
+  expect(grants(find("ClusterRole", "kubeneeds")).slice(-3)).toEqual([
     "get,list,watch rollouts",
+    "create subjectaccessreviews",
     "list clusterissuers",
   ]);
 });
