@@ -135,6 +135,13 @@ const SEQUENCES: Record<string, Step[]> = {
     lose("settings"),
     { do: "scale", kind: "Job", replicas: 1 },
   ],
+  "a restored pod is adopted, and then a delay policy arrives": [
+    { do: "apply", kind: "Deployment", replicas: 1, declaration: { needs: ["settings"] } },
+    { do: "restore", kind: "Deployment" },
+    { do: "apply", kind: "Deployment", replicas: 1, declaration: { needs: ["flags"] } },
+    { do: "create-policy", name: "q", policy: { needs: ["flags"], mode: "delay", scope: "pod" } },
+    meet("flags"),
+  ],
   "a Job that a policy suspended is resumed by hand": [
     policy(),
     { ...job, declaration: undefined },

@@ -98,7 +98,8 @@ function narrow(
 
 /** `reject` and `delay` judge requests. They may yet bind a pod that a user made, or that they held in another mode. */
 function ofRequests(claim: Claim, { origin, past }: Subject): Claim {
-  const open = stopsRequests(claim.mode) && (!origin || origin.kind === "Pod" || past?.heldBy.includes(claim.source));
+  const byUser = !origin || origin.kind === "Pod" || past?.copied;
+  const open = stopsRequests(claim.mode) && (byUser || past?.heldBy.includes(claim.source));
   return { ...claim, readings: open ? [[], ...claim.readings] : [[]] };
 }
 
