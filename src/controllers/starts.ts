@@ -79,8 +79,12 @@ export class StartController {
       if (!gated && !known.started && isSuperseded(chain))
         dependent.born = await workloads.birthOf(namespace, chain, 0, Date.now() + READ_MS);
       const passed = gated ? [] : bindings(dependent, policies.inForce(namespace), known);
+      // An old revision that counted as started was spared these sources' needs, and must not be held to them later.
+      const asked = passed.filter(({ started }) => !started || !isSuperseded(chain));
+      const kept = asked.length < passed.length ? (known.startedUnder ?? []) : [];
+      const terms = [...new Set([...kept, ...termsOf(asked)])];
       // A marked pod may have nothing to pass yet, as under `warn`. Its owner's next edit must still find it started.
-      if (passed.length > 0 || (!gated && (known.stopped || pod.marked))) history.start(revision, termsOf(passed));
+      if (passed.length > 0 || (!gated && (known.stopped || pod.marked))) history.start(revision, terms);
       const patience = lease.isLeader ? 0 : at + PATIENCE_MS - clock.now();
       if (history.unsaved("started") && patience > 0) return this.queue.addAfter(revision, patience);
       if (history.unsaved("started")) await adoption.save(owner);

@@ -135,6 +135,13 @@ const SEQUENCES: Record<string, Step[]> = {
     lose("settings"),
     { do: "scale", kind: "Job", replicas: 1 },
   ],
+  "an old revision that is older than its policy loses two pods": [
+    { do: "apply", kind: "Deployment", replicas: 2 },
+    { do: "revise", kind: "Deployment", templateNeeds: ["settings"] },
+    { do: "create-policy", name: "q", policy: { needs: ["flags"], mode: "hold", scope: "pod" } },
+    { do: "evict", pod: "running" },
+    { do: "evict", pod: "running" },
+  ],
   "a restored pod is adopted, and then a delay policy arrives": [
     { do: "apply", kind: "Deployment", replicas: 1, declaration: { needs: ["settings"] } },
     { do: "restore", kind: "Deployment" },
