@@ -103,7 +103,8 @@ export class ControlPlane {
       }
       await condition();
     };
-    return eventually(check, { timeoutMs: 90_000, signal });
+    // With the benchmark's 150,000 pods, the API server takes minutes to start on a slow machine.
+    return eventually(check, { timeoutMs: 300_000, signal });
   }
 
   /** Discards all history before the current revision, which it returns. */
