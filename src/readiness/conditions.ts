@@ -35,21 +35,9 @@ function toCondition(entry: unknown, key: string): Condition {
   };
 }
 
-export interface NestedConditions {
-  path: string;
-  conditions: Condition[];
-}
-
 /** Conditions one level down, as in a Gateway API route's `status.parents[]`. */
-export function nestedConditionsOf(status: unknown): NestedConditions[] {
-  if (!isFields(status)) return [];
-  return Object.entries(status)
-    .flatMap(([key, value]) =>
-      Array.isArray(value)
-        ? value.map((item, index) => ({ path: `${key}[${index}]`, conditions: conditionsOf(item) }))
-        : [{ path: key, conditions: conditionsOf(value) }],
-    )
-    .filter(({ conditions }) => conditions.length > 0);
+export function nestedConditionsOf(status: unknown): Condition[] {
+  return Object.values(isFields(status) ? status : {}).flatMap((value) => [value].flat().flatMap(conditionsOf));
 }
 
 export function conditionOf(object: KubeObject, type: string): Condition | undefined {

@@ -39,8 +39,7 @@ export function genericRule(object: KubeObject): Verdict {
 /** What the status says for the object, or against it, if that is also how the generic rule reads it. */
 export function evidence(object: KubeObject, isReady: boolean): string | undefined {
   const signal = isFields(object.status) ? decisive(object, object.status) : undefined;
-  const isGood = signal?.state === "ready" || signal?.state === "weak";
-  return isGood === isReady ? signal?.seen() : undefined;
+  return isFor(signal) === isReady ? signal?.seen() : undefined;
 }
 
 function decisive(object: KubeObject, status: Fields): Signal | undefined {
@@ -50,19 +49,19 @@ function decisive(object: KubeObject, status: Fields): Signal | undefined {
   const parts = partSignals(subject, status, "status", 2);
   const counts = [...countSignals(subject), ...cloudSignals(status.atProvider, "status.atProvider", 2)];
   const verdicts = [...conditions, ...states].filter(({ overall }) => overall);
-  if (verdicts.length > 0) {
-    // The operator's overall verdict covers the parts that are on their way, unless it is only about its last pass.
-    const covers = verdicts.some(({ lastPass }) => !lastPass);
-    const faulty = parts
-      .filter(({ fault }) => fault && !(covers && fault === "unfinished"))
-      .map(({ seen }): Signal => ({ state: "waiting", seen }));
-    return worst([...conditions, ...states.filter(({ overall, fault }) => overall || fault), ...counts, ...faulty]);
+  if (verdicts.length === 0) {
+    const signal = worst([...conditions, ...states, ...counts, ...parts]);
+    return isFor(signal) && states.some(({ state }) => state === "unclear") ? undefined : signal;
   }
-  const signal = worst([...conditions, ...states, ...counts, ...parts]);
-  return (signal?.state === "ready" || signal?.state === "weak") && states.some(({ state }) => state === "unclear")
-    ? undefined
-    : signal;
+  // The operator's overall verdict covers the parts that are on their way, unless it is only about its last pass.
+  const covers = verdicts.some(({ lastPass }) => !lastPass);
+  const faulty = parts
+    .filter(({ fault }) => fault && !(covers && fault === "unfinished"))
+    .map(({ seen }): Signal => ({ state: "waiting", seen }));
+  return worst([...conditions, ...states.filter(({ overall, fault }) => overall || fault), ...counts, ...faulty]);
 }
+
+const isFor = (signal: Signal | undefined) => signal?.state === "ready" || signal?.state === "weak";
 
 function worst(signals: Signal[]): Signal | undefined {
   const inState = (state: Signal["state"]) =>
@@ -82,13 +81,7 @@ function unrecognised(status: Fields): Verdict {
   const conditions = conditionsOf(status);
   const goal = conditions.find(({ type }) => toneOf(type) === undefined);
   if (goal) return offer(`it has ${quote(conditions.map(describe).join(", "))}`, `condition=${quote(goal.type, 60)}`);
-  return offer(
-    `status has only ${quote(
-      Object.entries(status)
-        .slice(0, 10)
-        .map(([key, value]) => `${key}: ${summarized(value)}`)
-        .join(", "),
-    )}`,
-    "jsonpath={.status.FIELD}, or --for create",
-  );
+  const fields = Object.entries(status).slice(0, 10);
+  const seen = fields.map(([key, value]) => `${key}: ${summarized(value)}`).join(", ");
+  return offer(`status has only ${quote(seen)}`, "jsonpath={.status.FIELD}, or --for create");
 }

@@ -67,9 +67,7 @@ function applyTest(object: KubeObject, test: Test): Verdict {
 function condition(object: KubeObject, type: string, value: string): Verdict {
   const same = (a: string, b: string) => a.toLowerCase() === b.toLowerCase();
   const top = conditionsOf(object.status);
-  const all = top.some((c) => same(c.type, type))
-    ? top
-    : [...top, ...nestedConditionsOf(object.status).flatMap(({ conditions }) => conditions)];
+  const all = top.some((c) => same(c.type, type)) ? top : [...top, ...nestedConditionsOf(object.status)];
   const found = all.filter((c) => same(c.type, type));
   if (!found[0]) {
     const types = [...new Set(all.map((c) => c.type))].join(", ");

@@ -1,9 +1,9 @@
 import { describe, staleness, type Condition } from "../conditions.ts";
-import { quote } from "../fields.ts";
-import { objectionIn, saysDone, saysReconciled, saysUnused, UNDER_WAY } from "./reasons.ts";
-import type { Fault, Signal, Subject } from "./signal.ts";
-import { strengthOf } from "./strength.ts";
-import { isGood, toneOf, vocabulary, wordsOf } from "./words.ts";
+import { at, quote } from "../fields.ts";
+import { faultIn, objectionIn, saysDone, UNUSED } from "./reasons.ts";
+import type { Signal, Subject } from "./signal.ts";
+import { saysWritten, strengthOf } from "./strength.ts";
+import { HALTED, hasAny, isDownAlone, isGood, toneOf, vocabulary, withoutFeatures, wordsOf, worstIn } from "./words.ts";
 
 /** The first of these that is present is the operator's overall verdict. */
 const OVERALL = ["ready", "available", "healthy", "succeeded", "successful", "success", "complete", "completed"];
@@ -12,22 +12,16 @@ const VITAL = vocabulary(`ready available healthy synced reconciled accepted pro
   established`);
 /** Early steps: they count against when False, and prove nothing when True. */
 const STEPS = vocabulary("created initialized scheduled");
-/** These types end in a good word, but are False on a healthy object. */
-const OPTIONAL = /enabled$|^(update|upgrade|newversion)s?available$/;
+/** A healthy object may have these either way. */
+const OPTIONAL = /(enabled|free)$|^(update|upgrade|newversion)s?available$/;
 
 const FINAL = vocabulary("failed failure stalled invalid denied rejected terminal fatal aborted");
-const TROUBLE =
-  vocabulary(`error errors errored degraded unhealthy unavailable unreachable unschedulable unready failing
-  missing conflict conflicted not no partially paused suspended stopped hibernated pending fallback recoverable offline
-  disconnected expired insufficient`);
-/** Trouble only as a whole type: `UpgradeBlocked=True` is found on a healthy object. */
-const TROUBLE_ALONE =
-  /^(blocked|stuck|deleted|terminated|cancell?ed|timeout|timedout|inactive|orphaned|unsynced|outofsync)$/;
-/** `NoErrors`, `NotPaused`: True is good news. */
+const TROUBLE = vocabulary("no not pending fallback recoverable pressure");
+/** `NoErrors`, `NotPaused`, `NoDiskPressure`: True is good news. */
 const DOUBLE_NEGATIVE =
-  /^not?(warning|error|fail|conflict|degraded|stalled|paused|suspended|pending|issue|problem|drift)/;
+  /^no\w*(warning|error|fail|conflict|degraded|stalled|paused|suspended|pending|issue(?!d)|problem|drift|pressure|missing|unhealthy)/;
 /** Steps that an object goes through once, before it is first ready. */
-const FIRST_STEPS = vocabulary("creating provisioning initializing installing bootstrapping starting");
+const FIRST_STEPS = vocabulary("pending creating provisioning initializing installing bootstrapping starting");
 
 type State = Signal["state"] | undefined;
 
@@ -36,7 +30,7 @@ interface Named extends Condition {
   name: string;
 }
 
-/** Drops a prefix such as `example.com/`. Where a type repeats, the list is a history and the last entry stands. */
+/** Drops a prefix such as `example.com/`. Where a type repeats, the list is a history and the newest entry stands. */
 function named({ aside }: Subject, conditions: Condition[]): Map<string, Named> {
   const byName = new Map<string, Named>();
   const haveStatus = conditions.some(({ status }) => status !== "");
@@ -45,39 +39,52 @@ function named({ aside }: Subject, conditions: Condition[]): Map<string, Named> 
     const words = wordsOf(type);
     // Go leaves out a status that is false, so a goal that alone has none is not met.
     const status = condition.status || (haveStatus && isGood(words.at(-1)) && !words.includes("not") ? "Unknown" : "");
-    if (!aside.test(type)) byName.set(words.join(""), { ...condition, status, words, name: words.join("") });
+    const name = words.join("");
+    if (aside.test(type) || OPTIONAL.test(name) || isOlder(condition, byName.get(name))) continue;
+    byName.set(name, { ...condition, status, words, name });
   }
   return byName;
+}
+
+function isOlder(condition: Condition, other: Condition | undefined): boolean {
+  return other !== undefined && Date.parse(condition.lastTransitionTime) < Date.parse(other.lastTransitionTime);
 }
 
 export function conditionSignals(subject: Subject, conditions: Condition[], path = ""): Signal[] {
   const byName = named(subject, conditions);
   const isHistory = new Set(conditions.map(({ type }) => type)).size < conditions.length;
   const overall = OVERALL.map((name) => byName.get(name)).find(Boolean);
+  const isStamped = (overall?.observedGeneration ?? at(subject.object.status, "observedGeneration")) !== undefined;
   return [...byName.values()].flatMap((condition): Signal[] => {
-    if (isSuperseded(condition, overall, isHistory)) return [];
-    const state = isWarning(condition) ? warningState(condition) : goalState(subject, condition, overall, path !== "");
+    if (isSuperseded(condition, overall ?? byName.get("running"), isHistory)) return [];
+    const state = warningIn(condition) ? warningState(condition) : goalState(subject, condition, overall, path !== "");
     if (!state) return [];
     const stale = staleness(subject.object, condition);
-    // Many operators restamp only what changes, so an old generation counts only on a condition that decides.
-    if (stale && (state === "ready" || state === "weak") && overall && condition !== overall) return [];
+    // Many operators restamp only what changes, so a side condition's stamp counts only where there is no other.
+    const isSide = overall && condition !== overall && (isStamped || !VITAL.has(condition.name));
+    if (stale && isSide && (state === "ready" || state === "weak")) return [];
     const seen = () =>
       (path && `${quote(path, 80)}: `) +
       (stale ? `${quote(condition.type, 60)} is out of date (${stale.detail})` : describe(condition));
     if (state === "weak" && !stale) return [{ state, seen, test: `condition=${quote(condition.type, 60)}` }];
-    const [fault, lastPass] = [faultOf(condition, state), saysReconciled(condition.reason)];
+    const [fault, lastPass] = [faultOf(condition, state), saysWritten(condition.reason)];
     return [{ state: stale ? "waiting" : state, overall: condition === overall, fault, lastPass, seen }];
   });
 }
 
-function faultOf({ name, status }: Named, state: State): Fault | undefined {
+function faultOf({ name, status }: Named, state: State): Signal["fault"] {
   if (state === "failed") return "failed";
   const isDown = status === "False" ? /(ready|healthy|^available)$/.test(name) : name === "degraded";
   return state === "waiting" && isDown ? "impaired" : undefined;
 }
 
-function isTrouble({ words, name }: Named): boolean {
-  return words.some((word) => FINAL.has(word) || TROUBLE.has(word)) || TROUBLE_ALONE.test(name);
+/** How a condition that reports a problem when it is True reads. `ErrorPagesReady` is no such condition. */
+function warningIn({ words, name }: Named): "trouble" | "work" | undefined {
+  if (hasAny(words, TROUBLE) || hasAny(words, HALTED) || isDownAlone(words)) return "trouble";
+  const plain = withoutFeatures(words);
+  const fault = faultIn(plain.join(" ")) ?? (/(ready|healthy)$/.test(name) ? undefined : worstIn(plain));
+  if (fault === "unfinished") return isGood(words.at(-1)) ? undefined : "work";
+  return fault && "trouble";
 }
 
 /** Some operators list only the conditions that hold, with no status. */
@@ -85,23 +92,18 @@ function holds({ status }: Named): boolean {
   return status === "True" || status === "";
 }
 
-/** Whether the condition reports a problem when it is True. */
-function isWarning(condition: Named): boolean {
-  const { words } = condition;
-  return isTrouble(condition) || (words.some((word) => UNDER_WAY.has(word)) && !isGood(words.at(-1)));
-}
-
 function warningState(condition: Named): State {
   const { words, name, status, reason } = condition;
-  if (DOUBLE_NEGATIVE.test(name)) return status === "False" && !/warning|drift/.test(name) ? "waiting" : undefined;
-  if (isTrouble(condition)) {
+  const isDenial = /^not?$/.test(words[0] ?? "") && DOUBLE_NEGATIVE.test(name);
+  if (isDenial) return status === "False" && !/warning|drift/.test(name) ? "waiting" : undefined;
+  if (warningIn(condition) === "trouble") {
     // One failed step, such as FetchFailed, is tried again.
     const final = FINAL.has(name) || words[0] === "invalid" || words.includes("terminal");
     return holds(condition) ? (final ? "failed" : "waiting") : undefined;
   }
   if (status === "True") return saysDone(reason) ? undefined : "waiting";
   // A Deployment's controller sets Progressing to False when it gives up.
-  return toneOf(reason) === "fatal" || reason === "ProgressDeadlineExceeded" ? "waiting" : undefined;
+  return toneOf(reason) === "failed" || reason === "ProgressDeadlineExceeded" ? "waiting" : undefined;
 }
 
 /**
@@ -109,30 +111,28 @@ function warningState(condition: Named): State {
  * type repeats, the list is surely such a history, and an earlier error is over too.
  */
 function isSuperseded(condition: Named, overall: Named | undefined, isHistory: boolean): boolean {
-  const { words, lastTransitionTime } = condition;
   if (!overall || !holds(overall) || !holds(condition)) return false;
-  if (!isHistory && !FIRST_STEPS.has(words.at(-1) ?? "")) return false;
-  return Date.parse(lastTransitionTime) < Date.parse(overall.lastTransitionTime);
+  return (isHistory || FIRST_STEPS.has(condition.words.at(-1) ?? "")) && isOlder(condition, overall);
 }
 
 function goalState(subject: Subject, condition: Named, overall: Named | undefined, nested: boolean): State {
   const { words, name, status, reason } = condition;
-  if (OPTIONAL.test(name)) return undefined;
   const last = words.at(-1) ?? "";
   const positive = isGood(last) || STEPS.has(last) || name.endsWith("uptodate");
   const required = VITAL.has(name) || condition === overall;
-  if (!required && status !== "True" && saysUnused(reason)) return undefined;
+  if (!required && status !== "True" && UNUSED.test(reason)) return undefined;
   if (!required && (overall || !positive)) return objects(condition, positive) ? "waiting" : undefined;
   if (subject.isRun && last === "running") return holds(condition) ? "waiting" : undefined;
   if (holds(condition) || toneOf(status) === "good") return heldState(subject, condition, nested);
   return status === "False" && isFinal(condition) ? "failed" : "waiting";
 }
 
-/** A side condition is often False for a part that is not in use, so it counts only if it is about health or names a failure. */
-function objects({ words, status, reason }: Named, positive: boolean): boolean {
+/** A side condition is often False for an unused part, so only ill health, a failure or work under way counts. */
+function objects({ words, name, status, reason }: Named, positive: boolean): boolean {
   if (status === "True") return positive && objectionIn(reason) === "failed";
-  if (status !== "False") return false;
-  return toneOf(reason) === "fatal" || words.at(-1) === "healthy" || words.at(-1) === "ready";
+  // Something that is not active may only be waiting for work.
+  if (positive && faultIn(reason) === "unfinished" && !/^(active|running|scheduled)$/.test(name)) return true;
+  return status === "False" && (toneOf(reason) === "failed" || /^(healthy|ready)$/.test(words.at(-1) ?? ""));
 }
 
 /** A good condition that is True counts for no more than its own reason does. */
@@ -148,6 +148,6 @@ function heldState(subject: Subject, { words, name, reason, message }: Named, ne
 
 /** A reason such as ReconcileFailed is retried. A refusal is not, and neither is a run that has ended. */
 function isFinal({ name, reason }: Named): boolean {
-  if (name === "succeeded") return toneOf(reason) === "fatal" || reason.endsWith("Timeout");
+  if (name === "succeeded") return toneOf(reason) === "failed" || reason.endsWith("Timeout");
   return /^(Failed|Denied|Rejected|Invalid(Spec|Config\w*)?)$|Terminal/.test(reason);
 }

@@ -11,7 +11,8 @@ const COUNTS = [
   { have: ["available", "ready"], want: ["desired", "size", "total"] },
 ];
 
-const UNAVAILABLE = ["unavailableReplicas", "numberUnavailable", "unreadyReplicas", "notReadyReplicas"];
+/** A number or a list of the members that are not ready. */
+const UNREADY = /^(unavailableReplicas|numberUnavailable|(unready|notReady|unhealthy)(Replicas|Members|Nodes|Pods)?)$/;
 
 function first(holder: unknown, keys: string[]): number | undefined {
   return keys.map((key) => numberAt(holder, key)).find((count) => count !== undefined);
@@ -19,18 +20,19 @@ function first(holder: unknown, keys: string[]): number | undefined {
 
 /** What the numbers in a status say, and the fields that give a present value beside a wanted one. */
 export function countSignals(subject: Subject): Signal[] {
-  const ready = readyCount(subject);
-  const counted = ready.length > 0 ? ready : partialCounts(subject.object.status, "status");
-  return [...counted, ...shortfalls(subject), ...unreached(subject), ...address(subject)];
+  const { spec, status } = subject.object;
+  const short = shortCounts(status, "status", spec);
+  return [...readyCount(subject), ...short, ...shortfalls(subject), ...unreached(subject), ...address(subject)];
 }
 
-const against = (seen: () => string): Signal[] => [{ state: "waiting", seen }];
+function against(seen: () => string, hasNone = false): Signal[] {
+  return [{ state: "waiting", fault: hasNone ? "impaired" : undefined, seen }];
+}
 
-/** Go leaves out a count of zero, so a status with no ready replica may give only the number that is missing. */
 function shortfalls({ object: { spec, status }, isRun }: Subject): Signal[] {
-  const unavailable = first(status, UNAVAILABLE) ?? 0;
-  if (unavailable > 0) return against(() => `${unavailable} unavailable`);
-  if (numberAt(spec, "replicas") === 0 && numberAt(status, "replicas") === 0) return against(() => "scaled to zero");
+  const [have, want] = [numberAt(status, "replicas"), numberAt(spec, "replicas")];
+  if (have === 0 && want === 0) return against(() => "scaled to zero");
+  if (Number(have) < Number(want)) return against(() => `${have} of ${want} replicas exist`);
   const active = numberAt(status, "active") ?? 0;
   if (isRun && active > 0) return against(() => `${active} still active`);
   const failed = numberAt(status, "failed") ?? 0;
@@ -74,15 +76,18 @@ function readyCount({ object: { spec, status } }: Subject): Signal[] {
   return [];
 }
 
-/** Any other pair, such as `readyMembers` and `members`. It may count only a part, so it is never evidence for. */
-export function partialCounts(holder: unknown, path: string): Signal[] {
+/** Any pair, such as `readyMembers` and `members`. It may count only a part, so it is never evidence for. */
+export function shortCounts(holder: unknown, path: string, spec?: unknown): Signal[] {
   return Object.keys(isFields(holder) ? holder : {}).flatMap((key): Signal[] => {
+    const count = numberAt(holder, key);
+    const field = () => quote(`${path}.${key}`, 80);
+    // Go leaves out a count of zero, so a status with no ready replica may give only the number that is missing.
+    const unready = UNREADY.test(key) ? (count ?? listAt(holder, key).length) : 0;
+    if (unready > 0) return against(() => `${field()}: ${unready} unavailable`, unready === at(holder, "replicas"));
     const [match, noun = ""] = /^(?:ready|healthy)([A-Z]\w+)?$/.exec(key) ?? [];
-    const have = numberAt(holder, key);
-    if (!match || have === undefined) return [];
+    if (!match || count === undefined) return [];
     const plain = noun ? noun.charAt(0).toLowerCase() + noun.slice(1) : "size";
-    const want = first(holder, [`desired${noun}`, `expected${noun}`, `total${noun}`, plain]) ?? 0;
-    const seen = () => `${quote(`${path}.${key}`, 80)} is ${have} of ${want}`;
-    return have < want ? [{ state: "waiting", fault: have === 0 ? "impaired" : undefined, seen }] : [];
+    const want = first(holder, [`desired${noun}`, `expected${noun}`, `total${noun}`, plain]) ?? first(spec, [plain]);
+    return count < Number(want) ? against(() => `${field()} is ${count} of ${want}`, count === 0) : [];
   });
 }

@@ -1,7 +1,7 @@
 import { conditionsOf, describe } from "../conditions.ts";
 import { isFields, quote, type Fields } from "../fields.ts";
 import { conditionSignals } from "./conditions.ts";
-import { partialCounts } from "./counts.ts";
+import { shortCounts } from "./counts.ts";
 import { faultIn } from "./reasons.ts";
 import type { Signal, Subject } from "./signal.ts";
 import { MAIN, stateSignals } from "./states.ts";
@@ -25,7 +25,7 @@ export function partSignals(subject: Subject, holder: Fields, path: string, dept
       const own = [...conditionSignals(subject, conditionsOf(part), here), ...states];
       const found = own.length > 0 || depth === 1 ? own : partSignals(subject, part, here, depth - 1);
       // An object can do without one impaired member of a list, and its overall verdict says whether it does.
-      return [...found, ...partialCounts(part, here)].map((signal) =>
+      return [...found, ...shortCounts(part, here)].map((signal) =>
         isList && signal.fault === "impaired" ? { ...signal, fault: undefined } : signal,
       );
     });

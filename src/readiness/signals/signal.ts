@@ -1,7 +1,6 @@
 import type { KubeObject } from "../../api/object.ts";
 import { at, textAt } from "../fields.ts";
-
-export type Fault = "failed" | "impaired" | "unfinished";
+import type { Fault } from "./words.ts";
 
 /** One thing that a status says, for or against. */
 export interface Signal {
@@ -14,7 +13,7 @@ export interface Signal {
   test?: string;
   /** The operator's own overall verdict, such as `Ready` or `phase`, which outranks what it says of its parts. */
   overall?: boolean;
-  /** Its reason, such as `ReconcileSuccess`, says only that the controller's last pass had no error. */
+  /** Its words, such as `ReconcileSuccess` or `Deployed`, say only that the controller's last pass had no error. */
   lastPass?: boolean;
   /** What plainly is wrong. Only a signal that has one can count against an overall verdict. */
   fault?: Fault;
@@ -46,7 +45,8 @@ const PROVISIONED = `replicas replicaCount instances size clusterSize nodeSets n
   .map((path) => path.split("."));
 const RECURRING = /Cron|Schedule/;
 /** The last operation is the present one, so it is not in the past. */
-const PAST_OR_WISHED = /^(last(?!Operation)|previous|prev|desired|expected|requested|target)(?![a-z])|[hH]istory/;
+const PAST_OR_WISHED =
+  /^(last(?!Operation)|previous|prev|desired|expected|requested|target)(?![a-z])|[hH]istory|^events$/;
 const PAST_WISHED_OR_BACKUP = new RegExp(`${PAST_OR_WISHED.source}|[bB]ackup`);
 
 export function subjectOf(object: KubeObject): Subject {

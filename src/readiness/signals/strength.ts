@@ -1,6 +1,6 @@
 import { saysReconciled } from "./reasons.ts";
 import type { Subject } from "./signal.ts";
-import { vocabulary } from "./words.ts";
+import { hasAny, vocabulary, wordsOf } from "./words.ts";
 
 /** The controller has read the spec, and has no complaint about it. */
 const ACCEPTED = vocabulary("accepted admitted approved valid validated validation verified resolved registered");
@@ -19,6 +19,11 @@ interface Source {
   reason?: string;
 }
 
+/** Whether a good state or reason tells what the controller did, rather than how the result is doing. */
+export function saysWritten(text: string): boolean {
+  return saysReconciled(text) || hasAny(wordsOf(text), WRITTEN) || /deployed|installed/i.test(text);
+}
+
 /** Whether a good condition or state shows that the object is usable, or only that its controller has begun. */
 export function strengthOf(
   { kind, isConfiguration, isRun, provisions }: Subject,
@@ -29,11 +34,11 @@ export function strengthOf(
   const support = SUPPORT.exec(topic)?.[0];
   if (provisions && support && !kind.toLowerCase().includes(support)) return "weak";
   if (/(ready|available|healthy)$/.test(name)) return "ready";
-  const accepted = words.some((word) => ACCEPTED.has(word));
+  const accepted = hasAny(words, ACCEPTED);
   // `state: valid` is the operator's overall verdict, while `Valid=True` is one check among several.
   const onlySeen =
     reason === undefined ? accepted && name !== "valid" : accepted || saysReconciled(name === "synced" ? reason : name);
   if (onlySeen) return !provisions && (isConfiguration || nested) ? "ready" : "weak";
-  const written = name === "valid" || name.endsWith("uptodate") || words.some((word) => WRITTEN.has(word));
+  const written = name === "valid" || name.endsWith("uptodate") || hasAny(words, WRITTEN);
   return written && (provisions || (isRun && reason !== undefined)) ? "weak" : "ready";
 }

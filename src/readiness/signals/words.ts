@@ -1,34 +1,41 @@
-/** What a word in a status says. The operator may recover from `broken`, but not from `fatal`. */
-export type Tone = "good" | "busy" | "broken" | "fatal";
+/** What is wrong. The operator may recover from `impaired`, but not from `failed`. */
+export type Fault = "failed" | "impaired" | "unfinished";
 
 export function vocabulary(words: string): ReadonlySet<string> {
   return new Set(words.trim().split(/\s+/));
 }
 
-const FATAL = vocabulary(`failed failure fail error errored invalid rejected denied aborted cancelled canceled stalled
-  fatal terminal expired revoked lost`);
+// These four are read in a state, a flag, a condition's type and its reason.
+const FAILED = vocabulary(`failed failure fail error errored invalid rejected denied aborted cancelled canceled
+  stalled fatal terminal expired revoked lost unauthorized forbidden refused`);
+const IMPAIRED = vocabulary(`degraded unhealthy unavailable unready unreachable unschedulable partial partially
+  timeout exceeded backoff errors err failures failing missing insufficient unable unsuccessful offline disconnected stuck
+  crash crashed faulted red critical conflict conflicted misconfigured broken bad`);
+const UNDER_WAY = vocabulary(`progressing progress reconciling creating provisioning initializing installing
+  deploying starting updating upgrading restarting rolling deleting terminating waiting bootstrapping preparing migrating
+  restoring recovering resizing stopping pausing pending queued syncing applying building processing retrying scaling
+  draining finalizing incomplete`);
+/** On purpose, so it is no fault in a part. */
+export const HALTED = vocabulary("paused suspended stopped hibernated");
 
-const BROKEN =
-  vocabulary(`not no non un degraded unhealthy unavailable unready unreachable unknown unschedulable unbound
-  unable unsupported unsuccessful inactive incomplete insufficient disconnected offline down red yellow missing stopped
-  suspended paused hibernated halted disabled deleted terminated blocked conflict conflicted timeout timed exceeded crash
-  crashed backoff err errors failures failing partial partially warning critical out outdated mismatch false
-  warn stale stuck faulted dead noncompliant`);
-
-const BUSY = vocabulary(`pending progress wait queued new init needed required requires requested`);
+// These two count anywhere in a state, but a reason or a type may use them of something else, as in OldPodsDeleted.
+const DOWN = vocabulary(`not no non un unknown unbound unsupported inactive down yellow amber halted disabled deleted
+  terminated blocked timed warning out outdated mismatch false warn stale dead noncompliant orphaned
+  delete rollback shutdown maintenance`);
+const BUSY = vocabulary("wait new init needed required requires requested");
 
 const GOOD = vocabulary(`ready available healthy running active succeeded succeed success successful successfully
   complete completed established programmed reconciled synced synchronized deployed installed provisioned bound online ok
   green valid validated accepted admitted applied configured connected created done finished operational
   stable issued enabled published serving working passing passed pass compliant resolved registered attached activated
   normal updated exists promoted loaded true usable reachable discoverable verified fulfilled satisfied streaming
-  replicating listening watching`);
+  replicating listening watching propagated authenticated`);
 
 /** Good only as the whole text: "Up" means ready, but "ScaleUp" does not. */
-const GOOD_ALONE = /^(up|uptodate|insync|inuse|current|live|alive|steady|atlatest.*)$/;
+const GOOD_ALONE = /^(up|uptodate|insync|inuse|current|live|alive|steady|started|atlatest.*)$/;
 
 /** A server in one of these states is ready, but something that runs to completion is not. */
-const UNFINISHED = vocabulary("running active created accepted streaming replicating listening watching");
+const ONGOING = vocabulary("running started active created accepted streaming replicating listening watching");
 
 /** Nouns, which say nothing of progress. */
 const NOT_BUSY = vocabulary(`binding monitoring logging routing networking setting string ring mapping tracing`);
@@ -42,28 +49,39 @@ export function isGood(word: string | undefined): boolean {
   return GOOD.has(word ?? "");
 }
 
-export function isFatal(word: string): boolean {
-  return FATAL.has(word);
+export function hasAny(words: readonly string[], list: ReadonlySet<string>): boolean {
+  return words.some((word) => list.has(word));
 }
 
-/** `Unsynced`, `Unregistered`. */
-function isNegated(word: string): boolean {
-  return word.startsWith("un") && GOOD.has(word.slice(2));
+export function worstIn(words: readonly string[]): Fault | undefined {
+  if (hasAny(words, FAILED)) return "failed";
+  if (hasAny(words, IMPAIRED)) return "impaired";
+  return hasAny(words, UNDER_WAY) ? "unfinished" : undefined;
 }
 
-/** The worst word decides. Any other `-ing` word is work under way. */
-export function toneOf(text: string, isRun = false): Tone | undefined {
+/** A type or a flag may use these to name a feature, as in AutoScaling or CriticalAddons. */
+export function withoutFeatures(words: readonly string[]): string[] {
+  const isResizing = words.includes("up") || words.includes("down");
+  return words.filter((word) => isResizing || !/^(scaling|syncing|processing|critical|red|timeout)$/.test(word));
+}
+
+/** What a state says. The worst word decides, and any other `-ing` word is work under way. */
+export function toneOf(text: string, isRun = false): Fault | "good" | undefined {
   const words = wordsOf(text);
   // "NoError" is neither evidence for nor against.
   if (words[0] === "no" && /^(error|failure|warning|conflict)s?$/.test(words[1] ?? "")) return undefined;
-  if (GOOD_ALONE.test(words.join(""))) return "good";
-  if (words.some((word) => FATAL.has(word))) return "fatal";
-  if (words.some((word) => BROKEN.has(word) || isNegated(word))) return "broken";
+  const fault = worstIn(words);
+  const isNegated = words.some((word) => word.startsWith("un") && isGood(word.slice(2)));
+  if (fault !== "failed" && (isNegated || hasAny(words, HALTED) || hasAny(words, DOWN))) return "impaired";
+  if (fault) return fault;
   // ReadyToUpgrade names the step that comes next.
-  if (/\bready (to|for) (?!use|serve|accept|traffic)/.test(words.join(" "))) return "busy";
-  if (words.some((word) => BUSY.has(word) || (word.endsWith("ing") && !GOOD.has(word) && !NOT_BUSY.has(word)))) {
-    return "busy";
-  }
-  if (isRun && words.some((word) => UNFINISHED.has(word))) return "busy";
-  return words.some(isGood) ? "good" : undefined;
+  if (/\bready (to|for) (?!use|serve|accept|traffic)/.test(words.join(" "))) return "unfinished";
+  const isBusy = words.some((word) => word.endsWith("ing") && !isGood(word) && !NOT_BUSY.has(word));
+  if (isBusy || hasAny(words, BUSY) || (isRun && hasAny(words, ONGOING))) return "unfinished";
+  return hasAny(words, GOOD) || GOOD_ALONE.test(words.join("")) ? "good" : undefined;
+}
+
+/** A reason or a type of one word can only be about the object itself, so it reads as a state. Advice is no fault. */
+export function isDownAlone([word = "", ...rest]: readonly string[]): boolean {
+  return rest.length === 0 && toneOf(word) === "impaired" && !/^(warn|warning|outdated|disabled)$/.test(word);
 }

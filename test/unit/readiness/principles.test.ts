@@ -99,3 +99,57 @@ principle("plain evidence is enough where there is nothing more to start", [
   [{ state: "Connecting" }, "Connecting", { state: "Streaming" }],
   [{ state: "CurrentStep" }, "try --for", { state: "Current" }],
 ]);
+
+principle("a word means the same in a type, a reason and a flag", [
+  [conds("Ready=True", "QuotaExceeded=True"), "QuotaExceeded", conds("Ready=True", "ErrorPagesReady=True")],
+  [conds("Ready=True", "ScalingUp=True"), "ScalingUp", conds("Ready=True", "ScalingLimited=True")],
+  [conds("Ready=True", "ErrorExists=True"), "ErrorExists", conds("Ready=True", "BackoffEnabled=True")],
+  [conds("Ready=True Misconfigured"), "Misconfigured", conds("Ready=True ConflictResolved")],
+  [conds("Ready=True Deleted"), "Deleted", conds("Ready=True OldPodsDeleted", "Warning=True")],
+  [{ ...READY, isDraining: true }, "isDraining is true", { ...READY, restartOnFailure: true }],
+  [{ phase: "RollbackComplete" }, "RollbackComplete", { phase: "UpdateComplete" }],
+]);
+
+principle("the opening of a message counts, beside a condition or a phase", [
+  [saying("the pool is not ready"), "not ready", saying("recovered after the old pool was not ready")],
+  [saying("Rollout in progress"), "in progress", saying("No rollout in progress")],
+  [saying("Install failed: no chart"), "Install failed", saying("Last backup failed: no bucket")],
+  [saying("1 of 3 members are ready"), "1 of 3", saying("3/3 members are ready")],
+  [{ phase: "Running", reason: "CrashLoopBackOff" }, "Running: CrashLoopBackOff", { phase: "Running", reason: "Up" }],
+  [{ phase: "Running", message: "unable to mount" }, "unable to mount", { phase: "Running", message: "0 errors" }],
+]);
+
+principle("a part that is on its way counts unless the object's health is vouched for", [
+  [{ phase: "Deployed", api: { state: "Pending" } }, "Pending", { phase: "Healthy", api: { state: "Pending" } }],
+  [conds("Ready=True", "SchemaApplied=False Pending"), "SchemaApplied", conds("Ready=True", "SchemaApplied=False")],
+  [{ ...READY, tasks: [{ state: "Failed" }] }, "Failed", { ...READY, events: [{ state: "Failed" }] }],
+]);
+
+principle("counts agree with each other and with the spec", [
+  [{ ...READY, replicas: 1 }, "1 of 3 replicas exist", { ...READY, replicas: 3 }, { replicas: 3 }],
+  [{ replicas: 3, availableReplicas: 3, readyReplicas: 1 }, "is 1 of 3", { replicas: 3, availableReplicas: 3 }],
+  [{ ...READY, readyMembers: 1 }, "is 1 of 3", { ...READY, readyMembers: 3 }, { members: 3 }],
+  [{ ...READY, unhealthyNodes: ["a"] }, "1 unavailable", { ...READY, unhealthyNodes: [] }],
+  [
+    { ...READY, api: { replicas: 2, unavailableReplicas: 2 } },
+    "status.api.unavailableReplicas: 2 unavailable",
+    { ...READY, api: { replicas: 2, unavailableReplicas: 1 } },
+  ],
+]);
+
+test.each([
+  conds("Ready=True", "AutoScaling=True", "CriticalAddons=True", "TimeoutConfigured=True", "Syncing=True"),
+  conds("Ready=True", "NoDiskPressure=True", "NoUnhealthyNodes=True", "ConflictFree=True"),
+  conds("Ready=True", "Active=False WaitingForTraffic"),
+  saying("Upgrade not in progress"),
+  saying("5 of 250 addresses available"),
+  saying("3 passed 0 failed"),
+  { phase: "Running", reason: "ScalingDisabled", critical: true },
+  { state: "STARTED" },
+])("a bad word that is not about the object's health strands nothing: %j", (status) => {
+  expect(verdictOf(status)).toMatchObject({ state: "ready" });
+});
+
+test.each(["NodeError", "NotificationFailed", "NotIssued"])("%s is no double negative", (type) => {
+  expect(verdictOf(conds("Ready=True", `${type}=True`)).state).toBe("waiting");
+});
