@@ -1,15 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
 import { LRUCache } from "lru-cache";
 import { RECORD } from "../api/keys.ts";
-import { type Check, checksOf } from "../engine/checks.ts";
+import { cachedResult, type Check, checksOf } from "../engine/checks.ts";
 import type { Deps } from "../engine/deps.ts";
+import { anyCold, type BindingResult } from "../policy/binding-result.ts";
 import { type Binding, bindings, type Dependent, type Policies } from "../policy/bindings.ts";
 import { claimedOwner, recordInPlaceOf, revisionHistory } from "../policy/dependents.ts";
 import { originalOf } from "../policy/held-pod.ts";
 import { declarationFor, declaredBy, type HoldRecord, parseRecord } from "../policy/hold-record.ts";
 import { heldBy, isGated, nodeOf, type Pod } from "../policy/pod.ts";
 import { isPolicy } from "../policy/requirement.ts";
-import { revisionOf } from "../policy/rollout.ts";
+import { isSuperseded, revisionOf } from "../policy/rollout.ts";
 import { type Lineage, topOf, type WorkloadRef } from "../policy/workload.ts";
 import { before } from "../util/timing.ts";
 import type { Call } from "./review.ts";
@@ -24,6 +25,8 @@ export interface Bound {
   owner?: WorkloadRef;
   /** Set for a revision whose pods the caches have not yet been right about. Call it once they are. */
   trustCaches?: () => void;
+  /** Set instead if the caches hold such a pod. These results are final: later ones might admit it with no live read. */
+  held?: BindingResult[];
 }
 
 /** Gathers what `bindings` needs to know about a request, by live reads where the caches may be behind. */
@@ -32,18 +35,45 @@ export class Binder {
   private readonly births = new LRUCache<string, number>({ max: 20_000 });
 
   constructor(
-    private readonly deps: Pick<Deps, "workloads" | "policies" | "heldPods" | "statuses" | "adoption" | "tenancy">,
+    private readonly deps: Pick<
+      Deps,
+      "engine" | "workloads" | "policies" | "heldPods" | "statuses" | "adoption" | "tenancy"
+    >,
   ) {}
 
   async bind(subject: Subject, matched: Call["matched"], deadline: number): Promise<Bound> {
-    const { workloads, statuses, adoption, tenancy } = this.deps;
-    const { namespace, self, situation, user, object } = subject;
+    const { workloads } = this.deps;
+    const { namespace, self, situation } = subject;
     const isPod = situation.kind === "Pod";
     const revision = isPod && situation.madeBy === "controller" && !situation.update ? revisionOf(self) : undefined;
     const cached: Lineage = isPod ? workloads.lineage(namespace, self) : { chain: [self] };
     const first = revision !== undefined && !this.trusted.has(revision);
-    const { chain, lost } = first || cached.lost ? await workloads.liveLineage(namespace, self, deadline) : cached;
+    const bindTo = (lineage: Lineage): Promise<Bound> =>
+      this.bindTo(lineage, subject, { revision, first, matched, deadline });
+    if (!first && !cached.lost) return await bindTo(cached);
+    if (!cached.lost && !isSuperseded(cached.chain)) {
+      const bound = await bindTo(cached);
+      const held = bound.checks.map((check) => cachedResult(this.deps.engine, check));
+      if (holdsAnyway(held)) return { ...bound, held };
+    }
 
+    const bound = await bindTo(await workloads.liveLineage(namespace, self, deadline));
+    const { dependent } = bound;
+    const agree = (): boolean =>
+      isDeepStrictEqual(
+        declarationFor(workloads.lineage(namespace, self), dependent.record),
+        declarationFor(dependent, dependent.record),
+      );
+    return first ? { ...bound, trustCaches: () => void (agree() && this.trusted.set(revision, true)) } : bound;
+  }
+
+  private async bindTo(
+    { chain, lost }: Lineage,
+    subject: Subject,
+    { revision, first, matched, deadline }: Pick<Call, "matched" | "deadline"> & { revision?: string; first: boolean },
+  ): Promise<Bound> {
+    const { statuses, adoption, tenancy } = this.deps;
+    const { namespace, self, situation, user, object } = subject;
     const top = revision && !lost ? topOf(chain) : situation.update ? self : undefined;
     const owner = top && { namespace, kind: top.kind, name: top.name, uid: top.uid };
     const inheriting = owner && first ? adoption.inherit(owner) : undefined;
@@ -51,7 +81,7 @@ export class Binder {
 
     const known = subject.templateChanged ? this.cachedPolicies(namespace, matched) : { all: [], since: () => 0 };
     const policies = known ?? (await this.livePolicies(namespace, matched, deadline));
-    const node = isPod ? nodeOf(object as Pod) : undefined;
+    const node = situation.kind === "Pod" ? nodeOf(object as Pod) : undefined;
     const record = situation.gateable ? this.carriedRecord(subject) : undefined;
     const dependent: Dependent = { namespace, chain, lost, situation, user, revision, node, record };
     const bind = (): Binding[] =>
@@ -74,10 +104,7 @@ export class Binder {
     const memories = [owner, claimed && { ...claimed, namespace }].map((each) =>
       each ? statuses.history(each) : undefined,
     );
-    const agree = (): boolean =>
-      isDeepStrictEqual(declarationFor(workloads.lineage(namespace, self), record), declarationFor(dependent, record));
-    const trustCaches = first ? () => void (agree() && this.trusted.set(revision, true)) : undefined;
-    return { dependent, policies, checks: checksOf(bound, tenancy, ...memories), owner, trustCaches };
+    return { dependent, policies, checks: checksOf(bound, tenancy, ...memories), owner };
   }
 
   /** A pod that arrives with our gate was restored or copied, or has passed another of our entries a moment ago. */
@@ -127,4 +154,13 @@ export class Binder {
     if (!covering) throw new Error(`cannot tell which policies cover this namespace (entry ${matched})`);
     return this.deps.policies.inForce(namespace, covering);
   }
+}
+
+/** Live reads keep a pod from starting on a stale cache. One that a watched object holds needs none: the watch frees it. */
+function holdsAnyway(results: readonly BindingResult[]): boolean {
+  return (
+    !anyCold(results) &&
+    results.every(({ action }) => action === "hold") &&
+    results.some(({ unmet }) => unmet.some(({ need, state }) => need.kind === "object" && state !== "unknown"))
+  );
 }

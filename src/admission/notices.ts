@@ -25,7 +25,7 @@ export async function withTrueNotices(
   results: readonly BindingResult[],
   deadline: number,
 ): Promise<BindingResult[]> {
-  const pod = await nextPodOf(deps, subject, deadline);
+  const pod = await nextPodOf(deps, subject, policies.all.length > 0, deadline);
   const bound = bindings(pod, policies, revisionHistory(owner && deps.statuses.history(owner), pod.revision));
   return results.map((result) => {
     if (result.action !== "notice") return result;
@@ -40,7 +40,12 @@ export async function withTrueNotices(
 }
 
 /** An update may keep the present revision or, as `kubectl rollout undo` does, go back to an earlier one. */
-async function nextPodOf({ client, workloads }: Sources, subject: Subject, deadline: number): Promise<Dependent> {
+async function nextPodOf(
+  { client, workloads }: Sources,
+  subject: Subject,
+  governed: boolean,
+  deadline: number,
+): Promise<Dependent> {
   const { namespace, object, self, situation } = subject;
   const fresh = nextPod(namespace, [self]);
   if (!situation.update || self.kind === "CronJob") return fresh;
@@ -52,10 +57,10 @@ async function nextPodOf({ client, workloads }: Sources, subject: Subject, deadl
   if (self.kind === "Deployment") {
     const template = templateDigest(object);
     const isSame = (set: Workload): boolean => set.template === template;
-    // The cache leaves out most ReplicaSets that have no pods.
+    // The cache leaves out a ReplicaSet with no pods and no history. Only a policy may spare that one, for its age.
     const set =
       workloads.childrenOf(namespace, self).find(isSame) ??
-      (await revisions(REPLICA_SETS)).map(observedWorkload).find(isSame);
+      (governed ? await revisions(REPLICA_SETS) : []).map(observedWorkload).find(isSame);
     return set ? nextPod(namespace, [set, self], set.uid) : fresh;
   }
   if (!isHashed(self.kind)) return { ...nextPod(namespace, [self], self.uid), born: bornOf(object) };

@@ -92,6 +92,8 @@ export class WorkloadJudge {
 
   /** From the caches, unless they are cold, would refuse, or have yet to prove themselves for this revision. */
   private look(bound: Bound, { situation }: Subject, deadline: number): BindingResult[] | Promise<BindingResult[]> {
+    if (bound.held) return bound.held;
+    // This also starts the caches, so that `lookFirst` finds them warm after its live reads.
     const cached = this.cached(bound);
     if (bound.trustCaches) return this.lookFirst(bound, deadline);
     const stops = cached.some(({ action, unmet }) => (action === "refuse" || action === "delay") && unmet.length > 0);
@@ -127,7 +129,7 @@ export class WorkloadJudge {
       if (!history.unsaved("jobs")) return undefined;
     } else {
       if (results.some((result) => isBlocked(result) && !result.binding.started)) history.stop(revision);
-      history.note("refused", revision);
+      history.refuse(revision, chain[0]);
       if (!history.unsaved()) return undefined;
     }
     return adoption.save(owner).then(

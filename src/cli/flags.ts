@@ -1,10 +1,12 @@
-import { InvalidArgumentError, Option, type Command } from "commander";
+import { InvalidArgumentError, Option, type Command, type OptionValues } from "commander";
 import type { Connection } from "../kube/connect.ts";
 import type { WithEnvironment } from "../library/cluster.ts";
 import type { ClusterOptions } from "../library/types.ts";
 import { isDnsLabel } from "../needs/names.ts";
+import type { Duration } from "./duration.ts";
 import { printWarning } from "./terminal.ts";
 
+/** What `clusterOptions` and `namespaceOption` give. */
 export interface ClusterFlags {
   kubeconfig?: string;
   context?: string;
@@ -13,6 +15,21 @@ export interface ClusterFlags {
   asGroup?: string[];
   asUid?: string;
 }
+
+interface SharedFlags extends Pick<ClusterFlags, "namespace"> {
+  allNamespaces?: boolean;
+  filename?: string[];
+  output?: string;
+  dryRun?: boolean;
+  timeout?: Duration;
+}
+
+/** The shared flags that a command has added. Those in `Always` are mandatory, or have a default. */
+export type Flags<Optional extends keyof SharedFlags, Always extends keyof SharedFlags = never> = Pick<
+  SharedFlags,
+  Optional
+> &
+  Required<Pick<SharedFlags, Always>>;
 
 /** Adds the flags that choose a cluster and a user. */
 export function clusterOptions(command: Command): Command {
@@ -80,6 +97,13 @@ export function shortFlagValue(typed: string): string {
 /** An `argParser` for a flag that repeats. */
 export function collect(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value];
+}
+
+/** Spells some of the parsed flags as arguments again: `--as-group=a --as-group=b --optional`. */
+export function asArguments(flags: OptionValues, names: readonly string[]): string[] {
+  return names.flatMap((name) =>
+    [flags[new Option(name).attributeName()] ?? []].flat().map((value) => (value === true ? name : `${name}=${value}`)),
+  );
 }
 
 /** Ends a command's help with examples, each a comment and what follows the program's name. */

@@ -8,24 +8,12 @@ import {
   recursiveOption,
   shortFlagValue,
   type ClusterFlags,
+  type Flags,
 } from "./flags.ts";
 
-export interface NeedFlags extends ClusterFlags {
-  filename?: string[];
-  output?: string;
-  node?: string;
-  image?: string[];
-  selector?: string[];
-  fieldSelector?: string[];
-  allNamespaces?: boolean;
-  for?: string[];
-  min?: string[];
-  priorityClass?: string[];
-  optional?: boolean;
-  sameNode?: boolean;
-  sameImage?: boolean;
-  all?: boolean;
-}
+/** The flags that belong to the grammar are not listed: they go to its parser as words. */
+export type NeedFlags = ClusterFlags &
+  Flags<"allNamespaces" | "filename" | "output" | "timeout"> & { node?: string; image?: string[] };
 
 /** What `check` and `wait` share. */
 export function needOptions(command: Command): Command {
@@ -56,26 +44,4 @@ export function needOptions(command: Command): Command {
     .addOption(recursiveOption())
     .addOption(outputOption());
   return clusterOptions(command);
-}
-
-/** The flags that belong to the grammar, as its words. */
-export function needWords(flags: NeedFlags): string[] {
-  const values = {
-    selector: flags.selector,
-    "field-selector": flags.fieldSelector,
-    for: flags.for,
-    min: flags.min,
-    "priority-class": flags.priorityClass,
-  };
-  const switches = {
-    optional: flags.optional,
-    "same-node": flags.sameNode,
-    "same-image": flags.sameImage,
-    all: flags.all,
-    "all-namespaces": flags.allNamespaces,
-  };
-  return [
-    ...Object.entries(values).flatMap(([name, all = []]) => all.map((value) => `--${name}=${value}`)),
-    ...Object.entries(switches).flatMap(([name, on]) => (on ? `--${name}` : [])),
-  ];
 }

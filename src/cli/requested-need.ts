@@ -1,13 +1,18 @@
 import type { Need } from "../library/types.ts";
 import { parseArguments } from "../needs/arguments.ts";
+import { FLAGS } from "../needs/flags.ts";
 import { imagesOf } from "../policy/workload.ts";
 import { UsageError } from "../util/errors.ts";
-import { needWords, type NeedFlags } from "./need-flags.ts";
+import { asArguments } from "./flags.ts";
+import type { NeedFlags } from "./need-flags.ts";
 import { printWarning } from "./terminal.ts";
+
+/** The command's `-n` is only the default for needs that name no namespace. */
+const GRAMMAR_FLAGS = FLAGS.filter((flag) => flag !== "--namespace");
 
 /** The needs that `check` or `wait` was asked about, in arguments and with `-f`. */
 export async function requestedNeeds(args: readonly string[], flags: NeedFlags): Promise<Need[]> {
-  const words = needWords(flags);
+  const words = asArguments(flags, GRAMMAR_FLAGS);
   const { needs, errors } = parseArguments(args, words);
   if (errors.length > 0) throw new UsageError(errors.map(({ message }) => message).join("; "));
   if (needs.length === 0 && (args.length > 0 || !flags.filename))

@@ -1,7 +1,8 @@
 import { CONTROLLERS } from "../api/kinds.ts";
-import { PODS, type Resource, sameType } from "../api/resource.ts";
-import { Engine } from "../engine/engine.ts";
-import { gatesAddresses } from "../inspect/allow-list.ts";
+import { PODS, sameType } from "../api/resource.ts";
+import type { Engine } from "../engine/engine.ts";
+import { engineWithGatesAddresses } from "../inspect/allow-list.ts";
+import type { Snapshot } from "../inspect/snapshot.ts";
 import type { Client } from "../kube/client.ts";
 import type { Discovery } from "../kube/discovery.ts";
 import { getOne } from "../kube/list.ts";
@@ -10,7 +11,7 @@ import type { Need } from "../needs/need.ts";
 import { operatorKind, reportedAs } from "../policy/operators.ts";
 import { titleOf, type Workload, workloadOf } from "../policy/workload.ts";
 import { UsageError } from "../util/errors.ts";
-import { openCluster } from "./flags.ts";
+import { type ClusterFlags, type Flags, openCluster } from "./flags.ts";
 
 /** The one `TYPE/NAME` or `TYPE NAME` that `why` and `release` take, if there is one. */
 export function readTarget(args: readonly string[], everything: string | undefined): Need | undefined {
@@ -42,9 +43,8 @@ export async function findWorkload(
   await discovery.refresh();
   if (!discovery.served) throw discovery.error;
   const resolution = discovery.served.resolve(need.type);
-  const type: Resource | undefined = resolution.resource;
   if (!resolution.resource) throw new UsageError(`${need.type}: ${resolution.reason}`);
-  const resource = [PODS, ...CONTROLLERS].find((each) => type && sameType(each, type));
+  const resource = [PODS, ...CONTROLLERS].find((each) => sameType(each, resolution.resource));
   if (!resource || need.name === undefined) return undefined;
   const object = await getOne(client, { resource, namespace, name: need.name });
   if (object) return workloadOf(object);
@@ -65,6 +65,19 @@ export async function findOperator(
   return pod && reportedAs(pod);
 }
 
+/** A target that is neither of the two gives undefined. */
+export async function findWorkloadOrOperator(
+  snapshot: Snapshot,
+  discovery: Discovery,
+  namespace: string,
+  need: Need,
+): Promise<Workload | undefined> {
+  const pods = async (): Promise<Workload[]> => ((await snapshot.pods(namespace)) ?? []).map((pod) => pod.workload);
+  return (await findWorkload(snapshot.client, discovery, namespace, need)) ?? findOperator(discovery, need, pods);
+}
+
+export type TargetFlags = ClusterFlags & Flags<"allNamespaces" | "output">;
+
 interface Opened {
   client: Client;
   engine: Engine;
@@ -75,13 +88,10 @@ interface Opened {
 }
 
 /** What `why` and `timeline` were asked about, and an engine that sees addresses as the gate does. */
-export async function openTarget(
-  args: readonly string[],
-  flags: Parameters<typeof openCluster>[0] & { allNamespaces?: boolean },
-): Promise<Opened> {
+export async function openTarget(args: readonly string[], flags: TargetFlags): Promise<Opened> {
   const target = readTarget(args, flags.allNamespaces ? "-A" : undefined);
   const { client, namespace: current } = await openCluster(flags);
-  const engine = new Engine(client, { addresses: await gatesAddresses(client) });
+  const engine = await engineWithGatesAddresses(client);
   const namespace = target ? namespaceOf(target, current) : current;
   return { client, engine, target, namespace, scope: flags.allNamespaces ? undefined : namespace };
 }

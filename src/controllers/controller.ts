@@ -1,12 +1,17 @@
 import type { Deps } from "../engine/deps.ts";
 import type { SubscribeOptions } from "../engine/engine.ts";
 import { Subscriptions } from "../engine/subscriptions.ts";
-import { isConflict } from "../kube/client.ts";
 import { WorkQueue, type WorkQueueOptions } from "../util/work-queue.ts";
-import type { Watch } from "./watches.ts";
+
+/** Calls `enqueue` for each key that an event may bear on. Gives a function that enqueues every key. */
+export type Watch = (deps: Deps, enqueue: (key: string) => void) => () => void;
 
 type Options = Pick<WorkQueueOptions<string>, "what" | "maxBackoffMs" | "expected"> &
-  SubscribeOptions & { watch: Watch };
+  SubscribeOptions & { watch: Watch; resyncMs?: number };
+
+/** The only key of a reconciler that looks after one thing, and that reconciler's options. */
+export const ALL = "all";
+export const SINGLE_KEY = { watch: (_, enqueue) => () => enqueue(ALL), resyncMs: 10_000 } satisfies Partial<Options>;
 
 /** A reconciler and its queue. Keys come from `watch`, and from the needs that each key has subscribed to. */
 export abstract class Controller {
@@ -23,8 +28,16 @@ export abstract class Controller {
     this.subscriptions = new Subscriptions(engine, (key) => this.enqueue(key), options);
   }
 
+  /** Enqueues every key now, on gaining the Lease, and each minute unless `resyncMs` says otherwise. */
   start(): void {
-    this.stopResync = this.options.watch(this.deps, (key) => this.enqueue(key));
+    const { watch, resyncMs = 60_000 } = this.options;
+    const all = watch(this.deps, (key) => this.enqueue(key));
+    const resync = (): void => {
+      this.stopResync = this.deps.clock.after(resyncMs, resync);
+      all();
+    };
+    this.deps.lease.onAcquire(() => all());
+    resync();
   }
 
   stop(): void {
@@ -38,28 +51,4 @@ export abstract class Controller {
   }
 
   protected abstract reconcile(key: string): Promise<void> | void;
-}
-
-const RESYNC_MS = 10_000;
-
-/** The only key of a reconciler that looks after one thing. */
-export const ALL = "all";
-
-/** A queue whose one key is reconciled by the leader only: when it is added, on gaining the Lease, and every 10 s. */
-export function leaderQueue(
-  what: string,
-  { lease, log }: Pick<Deps, "lease" | "log">,
-  reconcile: () => Promise<void>,
-): WorkQueue {
-  const queue: WorkQueue = new WorkQueue({
-    what,
-    log,
-    expected: isConflict,
-    async reconcile() {
-      if (lease.isLeader) await reconcile();
-      queue.addAfter(ALL, RESYNC_MS);
-    },
-  });
-  lease.onAcquire(() => queue.add(ALL));
-  return queue;
 }

@@ -19,55 +19,53 @@ const RESUMED = { ...BY_HAND, message: "The gate no longer keeps it suspended, a
 
 /** Says how each hold ended, on a pod that the held pods' cache no longer has. */
 export class Departures {
-  /** Whichever replica lifts a gate reports that release. */
-  private readonly released: WorkQueue<Release>;
-  /** Pods that left while still blocked: deleted, or freed by hand. The leader finds out which. */
-  private readonly unexplained: WorkQueue<HeldPod>;
+  /**
+   * Whichever replica lifts a gate reports that release. A pod that left while still blocked was deleted, or freed by
+   * hand, and the leader finds out which.
+   */
+  private readonly queue: WorkQueue<Release | HeldPod>;
 
   constructor(
     private readonly deps: Caches & Pick<Deps, "client" | "adoption" | "lease" | "clock" | "log">,
     writes: WriteLimiter,
   ) {
-    const options = {
+    const { log, clock } = deps;
+    const reconcile = (left: Release | HeldPod): Promise<void> =>
+      "because" in left
+        ? writes.run(PRIORITY.released, () => this.report(left))
+        : writes.run(PRIORITY.urgent, () => this.explain(left));
+    this.queue = new WorkQueue({
       what: "report a release",
+      reconcile,
       maxBackoffMs: 30_000,
       maxFailures: 6,
-      log: deps.log,
-      clock: deps.clock,
-    };
-    this.released = new WorkQueue({
-      ...options,
-      reconcile: (release) => writes.run(PRIORITY.released, () => this.report(release)),
-    });
-    this.unexplained = new WorkQueue({
-      ...options,
-      reconcile: (pod) => writes.run(PRIORITY.urgent, () => this.explain(pod)),
+      log,
+      clock,
     });
   }
 
   start(): void {
     const { heldPods, lease, clock } = this.deps;
     const tidyAll = (): void => {
-      for (const pod of heldPods.values()) if (!pod.gated && lease.isLeader) this.unexplained.add(pod);
+      for (const pod of heldPods.values()) if (!pod.gated && lease.isLeader) this.queue.add(pod);
     };
     heldPods.onChange((now, was) => {
       if (!lease.isLeader) return;
-      if (now && !now.gated) return void (was?.gated !== false && this.unexplained.add(now));
+      if (now && !now.gated) return void (was?.gated !== false && this.queue.add(now));
       if (!was?.gated || now?.uid === was.uid) return;
       const due = decideRelease(evaluateGroup(this.deps, was.group).results, was.created, clock.now()).release;
-      if (!due) this.unexplained.add(was);
+      if (!due) this.queue.add(was);
     });
     lease.onAcquire(tidyAll);
     tidyAll();
   }
 
   add(release: Release): void {
-    this.released.add(release);
+    this.queue.add(release);
   }
 
   stop(): void {
-    this.released.stop();
-    this.unexplained.stop();
+    this.queue.stop();
   }
 
   private async report({ pod, because, results, heldFor }: Release): Promise<void> {

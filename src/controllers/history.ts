@@ -98,7 +98,7 @@ export class HistoryController extends Controller {
       const at = Date.parse(history.get("refused", revision) ?? "");
       const left = at + REFUSAL_MS - this.deps.clock.now();
       if (left > 0) this.queue.addAfter(key, left);
-      else history.set("refused", revision, undefined);
+      else history.forget("refused", revision);
     }
   }
 

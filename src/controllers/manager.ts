@@ -1,5 +1,5 @@
 import type { Deps } from "../engine/deps.ts";
-import type { Informer } from "../kube/informer.ts";
+import type { ListWatch } from "../kube/list-watch.ts";
 import { Departures } from "./departures.ts";
 import { HistoryController } from "./history.ts";
 import { PodStatusController } from "./pod-status.ts";
@@ -38,7 +38,7 @@ export class Manager {
     ];
   }
 
-  get informers(): Pick<Informer, "start" | "stop" | "synced" | "watch" | "onHealth">[] {
+  get informers(): ListWatch[] {
     return [...this.deps.heldPods.informers, this.deps.statuses.informer];
   }
 

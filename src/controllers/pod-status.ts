@@ -7,7 +7,7 @@ import type { HeldPod, PodGroupKey } from "../policy/held-pod.ts";
 import { currentRecord, type HoldRecord, jobRecord, type Marks } from "../policy/hold-record.ts";
 import { decideRelease } from "../policy/release-decision.ts";
 import type { Source } from "../policy/source.ts";
-import { isFields } from "../readiness/fields.ts";
+import { isSameJson } from "../util/json.ts";
 import { Controller } from "./controller.ts";
 import { type EventSpec, recordEvent } from "./events.ts";
 import { type Condition, setCondition, setMarks } from "./lift.ts";
@@ -88,13 +88,6 @@ export class PodStatusController extends Controller {
     const stale = (!dependent.lost || group.record) && (!pod.labelled || !isSameJson(wanted, marked));
     return { marks: stale ? wanted : undefined, ...conditionFor(pod, results, overdue) };
   }
-}
-
-/** Whatever the order of the keys, and with an undefined field as good as none. */
-function isSameJson(a: object, b: object): boolean {
-  const sorted = (_: string, value: unknown): unknown =>
-    isFields(value) ? Object.fromEntries(Object.entries(value).sort()) : value;
-  return JSON.stringify(a, sorted) === JSON.stringify(b, sorted);
 }
 
 function conditionFor(pod: HeldPod, results: readonly BindingResult[], overdue: boolean): Omit<Changes, "marks"> {

@@ -1,16 +1,15 @@
-import { isDeepStrictEqual } from "node:util";
 import { pathOf, POLICIES } from "../api/resource.ts";
 import type { Context } from "../engine/context.ts";
-import { Subscriptions } from "../engine/subscriptions.ts";
+import type { Deps } from "../engine/deps.ts";
 import { hasCode } from "../kube/client.ts";
 import type { Need } from "../needs/need.ts";
 import { leavesOf, seen } from "../policy/finding.ts";
 import { isActive, type Policy, type PolicyStatus } from "../policy/needs-policy.ts";
 import { shortList } from "../policy/needs-status.ts";
+import { isSameJson } from "../util/json.ts";
 import { printable } from "../util/text.ts";
-import type { WorkQueue } from "../util/work-queue.ts";
-import { ALL, leaderQueue } from "./controller.ts";
-import type { Registrar, RegistrarDeps } from "./registrar.ts";
+import { ALL, Controller, SINGLE_KEY } from "./controller.ts";
+import type { Registrar } from "./registrar.ts";
 
 /** Each API server learns of new entries through a watch of its own, and nothing reports when it has. */
 const SETTLE_MS = 1000;
@@ -19,45 +18,39 @@ const SPACING_MS = 250;
 type Condition = NonNullable<PolicyStatus["conditions"]>[number];
 
 /** Says in each policy's status whether it is enforced, where, and how its shared needs stand. */
-export class PolicyStatuses {
-  private readonly queue: WorkQueue;
-  private readonly subscriptions: Subscriptions;
+export class PolicyStatuses extends Controller {
   /** When each generation's entries were first known to be in place. */
   private registeredAt = new Map<string, number>();
   private readonly context: Context;
 
   constructor(
-    private readonly deps: RegistrarDeps,
+    deps: Deps,
     private readonly registrar: Registrar,
     private readonly settings: { namespace: string; excludedNamespaces: readonly string[]; secrets?: boolean },
   ) {
-    this.queue = leaderQueue("write a policy's status", deps, () => this.reconcile());
-    this.subscriptions = new Subscriptions(deps.engine, () => this.queue.addAfter(ALL, SPACING_MS), {
-      passive: true,
-    });
+    super(deps, { ...SINGLE_KEY, what: "write a policy's status", passive: true });
     // Only those who may read policies see this status, so nothing is kept from it.
     this.context = { namespace: settings.namespace, trust: "caller", secrets: settings.secrets };
   }
 
-  start(): void {
-    this.deps.policies.onChange(() => this.queue.addAfter(ALL, SPACING_MS));
+  override start(): void {
+    this.deps.policies.onChange(() => this.enqueue());
     this.registrar.onOutcome = () => {
       this.registeredAt = new Map(
         this.registrar.outcome.registered.map(versionOf).map((key) => [key, this.registeredAt.get(key) ?? Date.now()]),
       );
       this.queue.add(ALL);
     };
-    this.queue.add(ALL);
+    super.start();
   }
 
-  stop(): void {
-    this.queue.stop();
-    this.subscriptions.clear();
+  protected override enqueue(): void {
+    this.queue.addAfter(ALL, SPACING_MS);
   }
 
-  private async reconcile(): Promise<void> {
-    const { client, policies } = this.deps;
-    if (!policies.synced) return;
+  protected async reconcile(): Promise<void> {
+    const { client, policies, lease } = this.deps;
+    if (!lease.isLeader || !policies.synced) return;
     const all = policies.all();
     this.subscriptions.set(
       ALL,
@@ -72,10 +65,10 @@ export class PolicyStatuses {
       for (const policy of policies.inNamespace(name)) covered.get(policy)?.push(name);
     const statuses = all.map((policy) => [policy, this.statusOf(policy, covered.get(policy) ?? [])] as const);
     for (const [{ name, object }, status] of statuses) {
-      if (!status || isDeepStrictEqual(JSON.parse(JSON.stringify(status)), object.status)) continue;
+      if (!status || isSameJson(status, object.status ?? {})) continue;
       const patch = { metadata: { resourceVersion: object.metadata?.resourceVersion }, status };
       await client.patch(pathOf(POLICIES, undefined, name, "status"), patch, "merge").catch((error: unknown) => {
-        if (hasCode(error, 409)) this.queue.addAfter(ALL, SPACING_MS);
+        if (hasCode(error, 409)) this.enqueue();
         else if (!hasCode(error, 404)) throw error;
       });
     }

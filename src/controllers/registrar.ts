@@ -1,12 +1,11 @@
 import { nameOf, pathOf } from "../api/resource.ts";
 import type { Deps } from "../engine/deps.ts";
-import { hasCode, ignoring } from "../kube/client.ts";
+import { hasCode, ignoring, isConflict } from "../kube/client.ts";
 import { Informer } from "../kube/informer.ts";
 import { digest, type Policy } from "../policy/needs-policy.ts";
 import type { ExtraKind } from "../policy/workload.ts";
 import { messageOf } from "../util/log.ts";
-import type { WorkQueue } from "../util/work-queue.ts";
-import { ALL, leaderQueue } from "./controller.ts";
+import { ALL, Controller, SINGLE_KEY } from "./controller.ts";
 import { otherWriters } from "./other-writers.ts";
 import { type EntrySettings, policyEntries, type ServedExtraKind } from "./policy-entries.ts";
 import { RepairBackoff } from "./repair-backoff.ts";
@@ -32,37 +31,34 @@ interface Managed extends ConfigurationName {
   seenAt?: number;
 }
 
-export type RegistrarDeps = Pick<Deps, "client" | "engine" | "policies" | "lease" | "log">;
-
 /**
  * Keeps `caBundle` and the policies' entries in the webhook configurations, and repairs them after `helm upgrade --force`.
  * It never creates a configuration: once `disarm` has deleted them, they stay deleted.
  */
-export class Registrar {
+export class Registrar extends Controller {
   /** The policies whose entries are in place, or what is in the way. Known to the Lease holder only. */
   outcome: { registered: readonly Policy[]; problem?: string } = { registered: [] };
   onOutcome: () => void = () => {};
   caBundle: () => string | undefined = () => undefined;
-  private readonly queue: WorkQueue;
   private readonly configurations: Managed[];
   private readonly copies: Managed[];
 
   constructor(
-    private readonly deps: RegistrarDeps,
+    deps: Deps,
     private readonly settings: EntrySettings & { extraKinds: readonly ExtraKind[] },
   ) {
-    const { client, engine } = deps;
-    this.queue = leaderQueue("write the webhook configurations", deps, () => this.reconcile());
+    super(deps, { ...SINGLE_KEY, what: "write the webhook configurations", expected: isConflict });
+    const { client } = deps;
     const manage = (each: ConfigurationName): Managed => ({
       ...each,
-      informer: new Informer(client, { resource: each.resource, name: each.name }, { timings: engine.timings }),
+      informer: new Informer(client, { resource: each.resource, name: each.name }),
       backoff: new RepairBackoff(),
     });
     this.configurations = configurationsOf(settings.service.name).map(manage);
     this.copies = upgradeCopiesOf(settings.service.name).map(manage);
   }
 
-  start(): void {
+  override start(): void {
     this.deps.policies.onChange((namespace) => namespace === undefined && this.enqueue());
     for (const managed of [...this.configurations, ...this.copies]) {
       const { informer } = managed;
@@ -73,15 +69,15 @@ export class Registrar {
       informer.onHealth(() => this.enqueue());
       informer.start();
     }
-    this.enqueue();
+    super.start();
   }
 
-  enqueue(): void {
+  override enqueue(): void {
     this.queue.addAfter(ALL, GATHER_MS);
   }
 
-  stop(): void {
-    this.queue.stop();
+  override stop(): void {
+    super.stop();
     for (const { informer } of [...this.configurations, ...this.copies]) informer.stop();
   }
 
@@ -112,9 +108,9 @@ export class Registrar {
     });
   }
 
-  private async reconcile(): Promise<void> {
+  protected async reconcile(): Promise<void> {
     const pem = this.caBundle();
-    if (!pem || !this.synced) return;
+    if (!this.deps.lease.isLeader || !pem || !this.synced) return;
     const caBundle = Buffer.from(pem).toString("base64");
     const { policies } = this.deps;
     const registered = policies.all();

@@ -10,6 +10,7 @@ import type { Report } from "../policy/needs-status.ts";
 import { type Provider, provides } from "../policy/providers.ts";
 import { type Cause, type RootCause, traceRootCause, worstCause } from "../policy/root-cause.ts";
 import type { Chain, Workload } from "../policy/workload.ts";
+import { cached } from "../util/maps.ts";
 import { WorkQueue } from "../util/work-queue.ts";
 import { obstaclesOf } from "./report.ts";
 import { type Caches, parseWorkloadKey, type WorkloadKey, type WorkloadState } from "./state.ts";
@@ -91,12 +92,8 @@ export class RootCauses {
     const { client, tenancy } = this.deps;
     const lastHop = new LastHop(client, { secrets: tenancy.secrets, pace: () => this.pace.add(() => {}) });
     const known = new Map<string, Promise<Cause[]>>();
-    const behind = (provider: Provider): Promise<Cause[]> => {
-      const id = JSON.stringify(provider);
-      const causes = known.get(id) ?? this.behind(provider, [...here.stuck.values()], lastHop);
-      known.set(id, causes);
-      return causes;
-    };
+    const behind = (provider: Provider): Promise<Cause[]> =>
+      cached(known, JSON.stringify(provider), () => this.behind(provider, [...here.stuck.values()], lastHop));
     for (const [key, { causes, summary, traced: was }] of [...here.stuck]) {
       // Reviews are answered in between.
       await setImmediate();

@@ -1,10 +1,10 @@
 import type { KubeObject } from "../api/object.ts";
 import type { Deps } from "../engine/deps.ts";
-import { bindings, termsOf } from "../policy/bindings.ts";
+import { termsOfUngated } from "../policy/bindings.ts";
 import { newPod, revisionHistory } from "../policy/dependents.ts";
 import { isGated, type Pod } from "../policy/pod.ts";
 import { isSuperseded, revisionOf } from "../policy/rollout.ts";
-import { type Chain, topOf, type Workload, workloadOf } from "../policy/workload.ts";
+import { topOf, type Workload, workloadOf } from "../policy/workload.ts";
 import { WorkQueue } from "../util/work-queue.ts";
 import { refOf } from "./state.ts";
 
@@ -71,30 +71,19 @@ export class StartController {
 
     if (!lost) {
       const owner = refOf(namespace, topOf(chain));
-      const history = statuses.history(owner);
-      if (Date.parse(history.get("refused", revision) ?? "") <= at) history.set("refused", revision, undefined);
-      const known = revisionHistory(history, revision);
-      const dependent = newPod(namespace, asItWasMade(chain), revision);
-      // An old revision may have been let through on its age, which is not its StatefulSet's or DaemonSet's.
-      if (!gated && !known.started && isSuperseded(chain))
-        dependent.born = await workloads.birthOf(namespace, chain, 0, Date.now() + READ_MS);
-      const passed = gated ? [] : bindings(dependent, policies.inForce(namespace), known);
-      // An old revision that counted as started was spared these sources' needs, and must not be held to them later.
-      const asked = passed.filter(({ started }) => !started || !isSuperseded(chain));
-      const kept = asked.length < passed.length ? (known.startedUnder ?? []) : [];
-      const terms = [...new Set([...kept, ...termsOf(asked)])];
-      // A marked pod may have nothing to pass yet, as under `warn`. Its owner's next edit must still find it started.
-      if (passed.length > 0 || (!gated && (known.stopped || pod.marked))) history.start(revision, terms);
+      const history = () => statuses.history(owner);
+      if (Date.parse(history().get("refused", revision) ?? "") <= at) history().forget("refused", revision);
+      if (!gated && !history().get("started", revision)) {
+        const dependent = newPod(namespace, chain, revision);
+        // An old revision may have been let through on its age, which is not its StatefulSet's or DaemonSet's.
+        if (isSuperseded(chain)) dependent.born = await workloads.birthOf(namespace, chain, 0, Date.now() + READ_MS);
+        const terms = termsOfUngated(dependent, policies.inForce(namespace), revisionHistory(history(), revision));
+        if (terms) history().start(revision, terms);
+      }
       const patience = lease.isLeader ? 0 : at + PATIENCE_MS - clock.now();
-      if (history.unsaved("started") && patience > 0) return this.queue.addAfter(revision, patience);
-      if (history.unsaved("started")) await adoption.save(owner);
+      if (history().unsaved("started") && patience > 0) return this.queue.addAfter(revision, patience);
+      if (history().unsaved("started")) await adoption.save(owner);
     }
     if (this.seen.get(revision) === seen) this.seen.delete(revision);
   }
-}
-
-/** A Deployment may have moved on already. Its ReplicaSet keeps a copy of the annotations that it last had as the newest. */
-function asItWasMade(chain: Chain): Chain {
-  const [pod, owner] = chain;
-  return owner?.kind === "ReplicaSet" && isSuperseded(chain) ? [pod, owner] : chain;
 }

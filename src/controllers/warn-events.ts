@@ -16,8 +16,8 @@ const REPEAT_MS = 60_000;
 export class WarnEvents {
   private readonly queue = new PQueue({ concurrency: 2, interval: 1000, intervalCap: PER_SECOND });
   private readonly recent = new LRUCache<string, true>({ max: MAX_WAITING.all, ttl: REPEAT_MS });
-  private readonly waiting = new Map<string, number>();
-  private total = 0;
+  /** The namespace of each Event that has yet to be written. */
+  private readonly waiting: string[] = [];
   private stopped = false;
 
   constructor(
@@ -28,10 +28,10 @@ export class WarnEvents {
     const { namespace } = subject;
     const message = `Mode warn let ${titleOf(subject)} through without ${unmet.join("; ")}`.slice(0, 4096);
     const key = `${namespace} ${message}`;
-    const full = this.total >= MAX_WAITING.all || (this.waiting.get(namespace) ?? 0) >= MAX_WAITING.namespace;
-    if (full || this.recent.has(key)) return;
+    if (this.waiting.length >= MAX_WAITING.all || this.recent.has(key)) return;
+    if (this.waiting.filter((each) => each === namespace).length >= MAX_WAITING.namespace) return;
     this.recent.set(key, true);
-    this.count(namespace, 1);
+    this.waiting.push(namespace);
     this.deps.clock.after(SETTLE_MS, () => void this.queue.add(() => this.write(subject, message)));
   }
 
@@ -50,14 +50,7 @@ export class WarnEvents {
     } catch (error) {
       log.warn("cannot record a warning as an Event", { namespace, error: messageOf(error) });
     } finally {
-      this.count(namespace, -1);
+      this.waiting.splice(this.waiting.indexOf(namespace), 1);
     }
-  }
-
-  private count(namespace: string, change: number): void {
-    const now = (this.waiting.get(namespace) ?? 0) + change;
-    if (now > 0) this.waiting.set(namespace, now);
-    else this.waiting.delete(namespace);
-    this.total += change;
   }
 }

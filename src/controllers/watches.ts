@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Deps } from "../engine/deps.ts";
 import type { Summary } from "../engine/summary.ts";
+import { declares } from "../engine/workloads.ts";
 import type { HeldPod, PodGroupKey } from "../policy/held-pod.ts";
 import { ownerOf } from "../policy/needs-status.ts";
 import { reportedAs } from "../policy/operators.ts";
@@ -9,13 +9,8 @@ import { type Caches, groupsUnder, refOf, type WorkloadKey, workloadKey } from "
 
 // Handlers only map an event to keys. A key that they miss is caught by the next resync.
 
-const RESYNC_MS = 60_000;
-
-type WatchDeps = Caches & Pick<Deps, "lease" | "clock">;
-export type Watch = typeof watchGroups;
-
-/** Calls `enqueue` for each group of held pods that an event may bear on. Returns how to stop the resyncs. */
-export function watchGroups(deps: WatchDeps, enqueue: (key: PodGroupKey) => void): () => void {
+/** Keyed by group of held pods. */
+export function watchGroups(deps: Caches, enqueue: (key: PodGroupKey) => void): () => void {
   const { heldPods, workloads, policies, statuses } = deps;
   const all = (namespace?: string): void => {
     for (const { key } of heldPods.values(namespace)) enqueue(key);
@@ -29,15 +24,15 @@ export function watchGroups(deps: WatchDeps, enqueue: (key: PodGroupKey) => void
   });
   policies.onChange(all);
   statuses.onMemoryChange((workload, map) => {
-    if (map === "held" || map === "refused") return;
+    if (map === "held" || map === "refused" || map === "refusedPods") return;
     groupsUnder(deps, workload).forEach(enqueue);
     for (const { key } of heldPods.byRecordedOwner.get(workload.uid)) enqueue(key);
   });
-  return resync(deps, all);
+  return all;
 }
 
-/** The same for each topmost workload that declares needs, has a NeedsStatus or has held pods. */
-export function watchWorkloads(deps: WatchDeps, enqueue: (key: WorkloadKey) => void): () => void {
+/** Keyed by each topmost workload that declares needs, has a NeedsStatus or has held pods. */
+export function watchWorkloads(deps: Caches, enqueue: (key: WorkloadKey) => void): () => void {
   const { heldPods, workloads, policies, statuses } = deps;
   const ofPod = ({ namespace, group: { self, record } }: HeldPod): void => {
     const { chain, lost } = workloads.lineage(namespace, self);
@@ -59,23 +54,19 @@ export function watchWorkloads(deps: WatchDeps, enqueue: (key: WorkloadKey) => v
   statuses.onMemoryChange((workload) => enqueue(workloadKey(workload)));
   const all = (namespace?: string): void => followedWorkloads(deps, namespace).forEach(enqueue);
   policies.onChange(all);
-  return resync(deps, all);
+  return all;
 }
 
 /** In one namespace, or in all. */
 export function followedWorkloads(caches: Caches, only?: string): Set<WorkloadKey> {
   const { heldPods, workloads, statuses } = caches;
   const keys = new Set([...statuses.informer.values(only)].map((status) => workloadKey(ownerOf(status))));
-  for (const { namespace = "", workload } of workloads.all(only))
-    if (workload && declares(workload)) keys.add(workloadKey({ namespace, ...workload }));
+  for (const { namespace = "", workload } of workloads.declaring(only))
+    if (workload) keys.add(workloadKey({ namespace, ...workload }));
   for (const { namespace, group } of heldPods.values(only))
     keys.add(workloadKey({ namespace, ...reportedAs(topOf(workloads.lineage(namespace, group.self).chain)) }));
   for (const workload of only === undefined ? statuses.pending() : []) keys.add(workloadKey(workload));
   return keys;
-}
-
-function declares({ owner, outer, inner }: Workload): boolean {
-  return !owner && (outer ?? inner) !== undefined;
 }
 
 function isFollowed(caches: Caches, namespace: string, workload: Workload): boolean {
@@ -95,16 +86,4 @@ function changed(now: Summary | undefined, was: Summary | undefined): [string, W
   return [was, now].flatMap((each) =>
     each?.workload ? [[each.namespace ?? "", each.workload] as [string, Workload]] : [],
   );
-}
-
-/** Runs `all` now, each minute, and on gaining the Lease. */
-function resync({ lease, clock }: WatchDeps, all: () => void): () => void {
-  let cancel = (): void => {};
-  const run = (): void => {
-    cancel = clock.after(RESYNC_MS, run);
-    all();
-  };
-  lease.onAcquire(() => all());
-  run();
-  return () => cancel();
 }

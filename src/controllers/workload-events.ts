@@ -14,6 +14,10 @@ export interface Announced {
   budgetAt: number;
 }
 
+function event(type: EventSpec["type"], reason: string, message: string): EventSpec {
+  return { type, reason, message, repeats: true };
+}
+
 function unmetIn({ needs = [] }: Partial<Report>, state?: string): string[] {
   return needs.filter((each) => (state ? each.state === state : each.state !== "ready")).map(({ need }) => need);
 }
@@ -31,12 +35,6 @@ export function eventsFor(
   { report, overdue, barePod }: { report: Report; overdue: boolean; barePod: boolean },
   now: number,
 ): { events: EventSpec[]; announced: Announced; retryAt?: number } {
-  const event = (type: EventSpec["type"], reason: string, message: string): EventSpec => ({
-    type,
-    reason,
-    message,
-    repeats: true,
-  });
   const cycle =
     report.cycle && report.cycle !== was.report.cycle
       ? [event("Warning", "NeedsCycle", `Its needs form a cycle: ${report.cycle}`)]
@@ -46,9 +44,8 @@ export function eventsFor(
     rootCauseVia && rootCause !== was.report.rootCause
       ? [event("Normal", "RootCause", `Root cause: ${rootCause}, by way of ${rootCauseVia.join(" -> ")}`)]
       : [];
-  // A bare pod has the other Events as a pod.
-  if (barePod && traced.length === 0) return { events: cycle, announced: { ...was, report } };
 
+  // A bare pod has the other Events as a pod.
   const unmet = unmetIn(report);
   const failed = unmetIn(report, "failed").filter((need) => !barePod && !unmetIn(was.report, "failed").includes(need));
   const changed = !barePod && !isDeepStrictEqual(unmetIn(was.report), unmet);

@@ -53,11 +53,10 @@ export class AddressProbes {
   }
 
   /** The last result. The address is probed until the interest is released. */
-  read(address: Address, { wake, isWaiting, keep }: Omit<Interest, "tenant">): Outcome {
+  read(address: Address, interest: Omit<Interest, "tenant">): Outcome {
     const probe = this.probeOf(address);
-    const subscriber = { wake, isWaiting };
-    probe.subscribers.add(subscriber);
-    keep(() => probe.subscribers.delete(subscriber));
+    probe.subscribers.add(interest);
+    interest.keep(() => probe.subscribers.delete(interest));
     return probe.outcome;
   }
 

@@ -3,7 +3,6 @@ import type { KubeObject } from "../api/object.ts";
 import type { Client } from "../kube/client.ts";
 import { Informer } from "../kube/informer.ts";
 import type { Scope } from "../kube/list.ts";
-import { keyOf, type ListWatch, type Timings } from "../kube/list-watch.ts";
 import type { Selector } from "../needs/need.ts";
 import { matches } from "../needs/selector.ts";
 import { COLD, type Outcome, problemOf, type Query, type Reading } from "./reader.ts";
@@ -15,8 +14,6 @@ interface Watcher {
 }
 
 export interface CacheOptions {
-  client: Client;
-  timings: Timings;
   summarize: (object: KubeObject) => Summary;
   /** Which objects get a record. By default all do. */
   keep?: (object: KubeObject) => boolean;
@@ -24,27 +21,26 @@ export interface CacheOptions {
   room?: () => Outcome | undefined;
 }
 
+function keyOf(namespace = "", name = ""): string {
+  return `${namespace}/${name}`;
+}
+
 /** Answers queries from an Informer of summaries, and wakes those whose answer may have changed. */
 export class Cache {
   readonly informer: Informer<Summary>;
-  readonly watch: ListWatch;
   /** Set once the cache has outgrown its quota. */
   overflow?: Outcome;
   /** By `namespace/name`, or by `namespace/` for those that select by label. */
   private readonly watchers = new Map<string, Set<Watcher>>();
 
   constructor(
-    readonly scope: Scope,
+    client: Client,
+    scope: Scope,
     private readonly options: CacheOptions,
   ) {
     const project = (object: KubeObject): Summary | undefined =>
       (options.keep?.(object) ?? true) && this.fits(object) ? options.summarize(object) : undefined;
-    this.informer = new Informer(options.client, scope, {
-      project,
-      equal: isDeepStrictEqual,
-      timings: options.timings,
-    });
-    this.watch = this.informer.watch;
+    this.informer = new Informer(client, scope, { project, equal: isDeepStrictEqual });
     this.informer.onHealth(() => this.wakeAll());
     this.informer.onChange((now, was) => this.wake(now, was));
   }
@@ -56,8 +52,9 @@ export class Cache {
   /** Why the records cannot be believed right now. */
   get problem(): Outcome | undefined {
     if (this.overflow) return this.overflow;
-    if (this.watch.error !== undefined) return problemOf(this.watch.error, this.scope.resource);
-    return this.watch.synced ? undefined : COLD;
+    const { error, synced, scope } = this.informer;
+    if (error !== undefined) return problemOf(error, scope.resource);
+    return synced ? undefined : COLD;
   }
 
   get watched(): boolean {
@@ -75,7 +72,7 @@ export class Cache {
 
   /** Calls `wake` when the answer to `query` may have changed. Returns how to stop. */
   subscribe({ namespace, name, selector }: Query, wake: () => void): () => void {
-    const key = keyOf(namespace, name ?? "");
+    const key = keyOf(namespace, name);
     const watcher = { selector: name === undefined ? selector : undefined, wake };
     const watchers = this.watchers.get(key) ?? new Set();
     this.watchers.set(key, watchers.add(watcher));
@@ -93,7 +90,7 @@ export class Cache {
     for (const { wake } of this.watchers.get(keyOf(namespace, name)) ?? []) wake();
     // A query with no namespace is for all of them.
     for (const scope of namespace ? [namespace, ""] : [""])
-      for (const { selector = [], wake } of this.watchers.get(keyOf(scope, "")) ?? [])
+      for (const { selector = [], wake } of this.watchers.get(keyOf(scope)) ?? [])
         if ((now && matches(selector, now.labels)) || (was && matches(selector, was.labels))) wake();
   }
 

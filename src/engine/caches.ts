@@ -1,7 +1,6 @@
 import { nameOf, type Resource } from "../api/resource.ts";
 import type { Client } from "../kube/client.ts";
 import type { Scope } from "../kube/list.ts";
-import type { Timings } from "../kube/list-watch.ts";
 import { formatSelector } from "../needs/selector.ts";
 import type { Rules } from "../readiness/rules.ts";
 import { Cache, type CacheOptions } from "./cache.ts";
@@ -9,7 +8,7 @@ import type { Outcome, Query, Reading } from "./reader.ts";
 import { summarize, type Summary } from "./summary.ts";
 import { type WatchQuota, type Tenant, SHARED } from "./watch-quota.ts";
 
-/** Ties one evaluation to the caches that it reads. */
+/** Ties one evaluation to the caches that it reads. Each evaluation has its own. */
 export interface Interest {
   tenant: Tenant;
   wake: () => void;
@@ -39,7 +38,8 @@ export class Caches {
   private readonly keepNarrowUntil = new Map<string, number>();
 
   constructor(
-    private readonly options: { client: Client; timings: Timings; rules: Rules },
+    private readonly client: Client,
+    private readonly rules: Rules,
     private readonly quota: WatchQuota,
     /** Watches and probes open elsewhere, which count against the same cap. */
     private readonly others: () => number,
@@ -81,6 +81,12 @@ export class Caches {
     return named.problem?.obstacle === "capped" ? reading : named;
   }
 
+  /** The refusal, if one more watch or probe would be too many even without the caches that no need reads. */
+  makeRoom(tenant: Tenant): Outcome | undefined {
+    if (this.quota.watchRoom(tenant, this.open)) this.sweep(0);
+    return this.quota.watchRoom(tenant, this.open);
+  }
+
   /** Drops caches that nobody has asked for lately. One that overflowed gets another try the same way. */
   sweep(idleMs: number): void {
     const now = Date.now();
@@ -99,24 +105,20 @@ export class Caches {
   /** Forgets all that was judged of a kind, so that nothing is decided by an old rule. */
   rejudge(group: string, kind: string): void {
     for (const [key, { cache, pinned }] of this.entries) {
-      if (!pinned && cache.scope.resource.group === group && cache.scope.resource.kind === kind) this.drop(key);
+      const { resource } = cache.informer.scope;
+      if (!pinned && resource.group === group && resource.kind === kind) this.drop(key);
     }
   }
 
   stop(): void {
-    for (const { watch } of this.all) watch.stop();
+    for (const { informer } of this.all) informer.stop();
   }
 
   private readFamily(query: Query, narrow: boolean, interest: Interest): Reading<readonly Summary[]> {
-    const { tenant, wake, keep } = interest;
-    if (tenant !== undefined && !query.free) {
-      const claim = this.quota.claim(tenant, familyOf(query, narrow) + (query.namespace ?? ""));
-      if (typeof claim !== "function") return { problem: claim };
-      keep(claim);
-    }
-    const cache = this.choose(query, narrow, tenant);
+    const refusal = !query.free && this.quota.claim(familyOf(query, narrow) + (query.namespace ?? ""), interest);
+    const cache = refusal || this.choose(query, narrow, interest.tenant);
     if (!(cache instanceof Cache)) return { problem: cache };
-    keep(cache.subscribe(query, wake));
+    interest.keep(cache.subscribe(query, interest.wake));
     return cache.read(query);
   }
 
@@ -142,8 +144,7 @@ export class Caches {
       this.drop(key);
       return this.start(query, narrow, next).cache;
     }
-    if (this.quota.watchRoom(tenant, this.open)) this.sweep(0);
-    const full = this.quota.watchRoom(tenant, this.open);
+    const full = this.makeRoom(tenant);
     if (full) return full;
     const siblings = [...this.entries.values()].filter((other) => other.family === family).length;
     if (siblings < NAMESPACED_WATCHES || barred || this.keepNarrowUntil.has(family))
@@ -153,20 +154,15 @@ export class Caches {
 
   private start(query: Query, narrow: boolean, tenant: Tenant, keep?: CacheOptions["keep"]): Entry {
     const { resource, namespace, tests } = query;
-    const { client, timings, rules } = this.options;
-    const cache = new Cache(
-      { resource, namespace, ...(narrow && narrowing(query)) },
-      {
-        client,
-        timings,
-        summarize: (object) => summarize(resource, object, tests, rules),
-        keep,
-        room: () => this.room(entry),
-      },
-    );
+    const scope = { resource, namespace, ...(narrow && narrowing(query)) };
+    const cache = new Cache(this.client, scope, {
+      summarize: (object) => summarize(resource, object, tests, this.rules),
+      keep,
+      room: () => this.room(entry),
+    });
     const entry: Entry = { cache, family: familyOf(query, narrow) + (keep ? PARTIAL : ""), tenant, usedAt: Date.now() };
     this.entries.set(entry.family + (namespace ?? ""), entry);
-    cache.watch.start();
+    cache.informer.start();
     return entry;
   }
 
@@ -183,7 +179,7 @@ export class Caches {
   private drop(key: string): void {
     const cache = this.entries.get(key)?.cache;
     this.entries.delete(key);
-    cache?.watch.stop();
+    cache?.informer.stop();
     cache?.wakeAll();
   }
 }

@@ -33,9 +33,9 @@ export function createDeps(
 ): Deps {
   const { client } = given;
   const engine = new Engine(client, { ...options.engine, log: given.log });
-  const statuses = new StatusStore(client, engine.timings);
+  const statuses = new StatusStore(client);
   const workloads = new Workloads(engine, statuses);
-  const heldPods = new HeldPods(client, engine.timings);
+  const heldPods = new HeldPods(client);
   return {
     ...given,
     engine,
@@ -43,7 +43,7 @@ export function createDeps(
     statuses,
     policies: new PolicyCache(client, engine, options.excludedNamespaces),
     heldPods,
-    newPods: new NewPods(client, engine.timings, heldPods.pods),
+    newPods: new NewPods(client, heldPods.pods),
     adoption: new Adoption(client, workloads, statuses),
   };
 }

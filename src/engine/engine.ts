@@ -2,7 +2,6 @@ import { setMaxListeners } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import { apiPath } from "../api/resource.ts";
 import type { Client } from "../kube/client.ts";
-import { type Timings, TIMINGS } from "../kube/list-watch.ts";
 import type { Address, Need } from "../needs/need.ts";
 import type { Finding } from "../policy/finding.ts";
 import type { Log } from "../util/log.ts";
@@ -16,24 +15,20 @@ import { evaluate } from "./evaluate.ts";
 import { Live, type LiveSources } from "./live.ts";
 import { Probes } from "./probes.ts";
 import { COLD, type Outcome, type Reader } from "./reader.ts";
-import { type Allowed, denial, type Lookup, Resolver } from "./resolver.ts";
+import { type Allowed, denial, Resolver } from "./resolver.ts";
 import { RuleCache } from "./rule-cache.ts";
 import { Tracker } from "./tracker.ts";
 import { TypeWatch } from "./type-watch.ts";
 import { WatchQuota, type Limits, LIMITS, SHARED, type Tenant } from "./watch-quota.ts";
 
 export interface EngineOptions {
-  timings?: Partial<Timings>;
-  limits?: Partial<Limits>;
-  /** A need that nobody has asked about for this long is forgotten, and its caches after it. */
-  idleMs?: number;
+  limits?: Limits;
   log?: Log;
   /** Without this the engine dials nothing, and a need on an address is `unknown`. */
   addresses?: {
     allow: Allowed;
     /** For the gate: `settle` takes a timer's recent result, so that a slow address never slows an admission. */
     timersOnly?: boolean;
-    lookup?: Lookup;
   };
 }
 
@@ -43,11 +38,14 @@ export interface SubscribeOptions {
 }
 
 const SWEEP_MS = 2000;
+/** A need that nobody has asked about for this long is forgotten, and its caches a minute later. */
+const IDLE_MS = 10 * 60_000;
+/** The same while the gate is at an overall limit. Any shorter, and one tenant could keep the others' caches cold. */
+const FULL_IDLE_MS = 60_000;
 const MAX_IDLE_TRACKERS = 20_000;
 
 /** Knows the state of needs. `find` and `subscribe` work from caches; `settle` asks the API server. Call `stop` when done. */
 export class Engine {
-  readonly timings: Timings;
   readonly caches: Caches;
   readonly live: Live;
   readonly types: TypeWatch;
@@ -62,23 +60,23 @@ export class Engine {
     Pick<Context, "namespace" | "trust" | "node" | "images"> & { tracker: Tracker }
   >();
   private readonly woken: WorkQueue<Tracker>;
-  private readonly idleMs: number;
   private readonly stopped = new AbortController();
   private rulesLoaded = false;
   private sweeper?: NodeJS.Timeout;
 
-  constructor(client: Client, { timings, limits, addresses, log, idleMs = 10 * 60_000 }: EngineOptions = {}) {
-    this.timings = { ...TIMINGS, ...timings };
-    this.idleMs = idleMs;
+  constructor(client: Client, { limits = LIMITS, addresses, log }: EngineOptions = {}) {
+    const { signal } = this.stopped;
+    setMaxListeners(0, signal);
     this.woken = new WorkQueue({ what: "evaluate a need", reconcile: (tracker) => tracker.tell(), log });
-    this.quota = new WatchQuota({ ...LIMITS, ...limits });
-    this.ruleCache = new RuleCache(client, this.timings, (group, kind) => this.caches.rejudge(group, kind));
-    this.probes = new Probes(client, this.timings.pollMs);
+    this.quota = new WatchQuota(limits);
+    this.ruleCache = new RuleCache(client, (group, kind) => this.caches.rejudge(group, kind));
+    this.probes = new Probes(client, signal);
     const { rules } = this.ruleCache;
-    this.caches = new Caches({ client, timings: this.timings, rules }, this.quota, () => this.probeCount);
-    this.types = new TypeWatch(client, this.timings, () => {
+    const probeCount = (): number => this.probes.size + (this.addresses?.probes.size ?? 0);
+    this.caches = new Caches(client, rules, this.quota, probeCount);
+    this.types = new TypeWatch(client, () => {
       this.probes.nudge();
-      for (const cache of this.caches.all) if (cache.problem?.state === "missing") cache.watch.relist();
+      for (const cache of this.caches.all) if (cache.problem?.state === "missing") cache.informer.relist();
     });
     const sources: LiveSources = {
       client,
@@ -88,9 +86,7 @@ export class Engine {
       probes: this.probes,
     };
     if (addresses) {
-      const { signal } = this.stopped;
-      setMaxListeners(0, signal);
-      const resolver = new Resolver(addresses.allow, addresses.lookup);
+      const resolver = new Resolver(addresses.allow);
       const probes = new AddressProbes((address) => dial(address, resolver, { signal }));
       this.addresses = { allow: addresses.allow, probes };
       sources.dial = addresses.timersOnly
@@ -110,11 +106,6 @@ export class Engine {
     return this.ruleCache.informer.synced && this.types.discovery.served !== undefined;
   }
 
-  /** The APIs and addresses that are being probed. */
-  get probeCount(): number {
-    return this.probes.size + (this.addresses?.probes.size ?? 0);
-  }
-
   /** The refusal, if `probes.allow` rules this address out. It takes no lookup. */
   denial(address: Address): Outcome | undefined {
     return this.addresses && denial(this.addresses.allow, address);
@@ -125,7 +116,6 @@ export class Engine {
     this.types.stop();
     this.ruleCache.informer.stop();
     this.caches.stop();
-    this.probes.sweep(true);
     this.addresses?.probes.stop();
     this.stopped.abort();
     for (const tracker of this.trackers.values()) tracker.listeners.clear();
@@ -202,34 +192,25 @@ export class Engine {
   private cachedReader(interest: Interest): Reader {
     const probes = this.addresses?.probes;
     return {
-      types: () => this.types.read(interest.wake, interest.keep),
+      types: () => this.types.read(interest),
       list: (query) => this.caches.read(query, interest),
       probe: (api) =>
-        this.claim(apiPath(api), interest) ??
+        this.quota.claim(apiPath(api), interest) ??
         this.room(this.probes.has(api), interest.tenant) ??
-        this.probes.read(api, interest.wake, interest.keep),
+        this.probes.read(api, interest),
       dial:
         probes &&
         ((address) =>
           this.denial(address) ??
-          this.claim(addressKey(address), interest) ??
+          this.quota.claim(addressKey(address), interest) ??
           this.room(probes.has(address), interest.tenant) ??
           probes.read(address, interest)),
     };
   }
 
-  /** Counts a probe against the tenant's cap. Returns the refusal, if it is at that cap. */
-  private claim(scope: string, { tenant, keep }: Interest): Outcome | undefined {
-    if (tenant === undefined) return undefined;
-    const claim = this.quota.claim(tenant, scope);
-    if (typeof claim !== "function") return claim;
-    keep(claim);
-    return undefined;
-  }
-
   /** The refusal, if a probe that is not running yet would be one too many. */
   private room(running: boolean, tenant: Tenant): Outcome | undefined {
-    return running ? undefined : this.quota.watchRoom(tenant, this.caches.open);
+    return running ? undefined : this.caches.makeRoom(tenant);
   }
 
   private sweep(): void {
@@ -237,16 +218,16 @@ export class Engine {
     const capped = all.filter((tracker) => tracker.capped);
     // A tenant at its cap should not have to wait for needs that it has given up to grow old.
     const cramped = new Set(capped.map(({ tenant }) => tenant));
+    const othersIdleMs = Date.now() - this.quota.fullAt < FULL_IDLE_MS ? FULL_IDLE_MS : IDLE_MS;
     let surplus = all.filter(({ listeners }) => listeners.size === 0).length - MAX_IDLE_TRACKERS;
     for (const [key, tracker] of this.trackers) {
       if (tracker.listeners.size > 0) continue;
-      const idleMs = cramped.has(tracker.tenant) ? SWEEP_MS : this.idleMs;
+      const idleMs = cramped.has(tracker.tenant) ? SWEEP_MS : othersIdleMs;
       if (surplus-- <= 0 && Date.now() - tracker.usedAt < idleMs) continue;
       tracker.close();
       this.trackers.delete(key);
     }
-    this.caches.sweep(Math.min(this.idleMs, 60_000));
-    this.probes.sweep();
+    this.caches.sweep(60_000);
     for (const tracker of capped) tracker.wake();
   }
 }

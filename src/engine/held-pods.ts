@@ -1,8 +1,5 @@
-import type { KubeObject } from "../api/object.ts";
 import type { Client } from "../kube/client.ts";
 import { type Index, Informer } from "../kube/informer.ts";
-import type { Scope } from "../kube/list.ts";
-import type { Timings } from "../kube/list-watch.ts";
 import { heldJobOf, type HeldPod, heldPodOf, LABELLED_JOBS, UNSCHEDULED_PODS } from "../policy/held-pod.ts";
 
 /** The held pods, and the Jobs that the gate has suspended, each of which stands for the pod that it has yet to make. */
@@ -22,11 +19,9 @@ export class HeldPods {
   /** An operator's pods, under `namespace/kind/name` of their owner. */
   readonly byOperator: Index<HeldPod>;
 
-  constructor(client: Client, timings: Timings) {
-    const informer = (scope: Scope, project: (object: KubeObject) => HeldPod | undefined): Informer<HeldPod> =>
-      new Informer(client, scope, { project, timings });
-    this.pods = informer(UNSCHEDULED_PODS, heldPodOf);
-    this.informers = [this.pods, informer(LABELLED_JOBS, heldJobOf)];
+  constructor(client: Client) {
+    this.pods = new Informer(client, UNSCHEDULED_PODS, { project: heldPodOf });
+    this.informers = [this.pods, new Informer(client, LABELLED_JOBS, { project: heldJobOf })];
     this.byGroup = this.index(({ key }) => [key]);
     this.byOwner = this.index(({ uid, group }) => [group.self.owner?.uid ?? uid]);
     this.byOperator = this.index(({ namespace, group: { self } }) =>

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Memory, type MemoryEntry, type MemoryReader, newestFirst } from "../policy/needs-status.ts";
+import type { Workload } from "../policy/workload.ts";
 import { isFields } from "../readiness/fields.ts";
 
 /** More than a workload's history holds by default. A CronJob makes revisions without end. */
@@ -62,7 +63,20 @@ export class WorkloadHistory implements MemoryReader {
     if (!this.get("started", revision)) this.note("held", revision);
   }
 
-  note(map: "held" | "refused", revision: string): void {
+  /** This pod of the revision was refused. */
+  refuse(revision: string, { owner, labels = {}, inner = {}, images = {}, marked }: Workload): void {
+    if (owner?.kind === "StatefulSet" && !this.get("refusedPods", revision))
+      this.set("refusedPods", revision, { labels, inner, images, marked });
+    this.note("refused", revision);
+  }
+
+  /** Also drops the details that are kept beside it. */
+  forget(map: "started" | "held" | "refused", revision: string): void {
+    this.set(map, revision, undefined);
+    if (map !== "held") this.set(map === "started" ? "startedUnder" : "refusedPods", revision, undefined);
+  }
+
+  private note(map: "held" | "refused", revision: string): void {
     if (this.get(map, revision)) return;
     this.set(map, revision, new Date().toISOString());
     this.prune();
@@ -71,12 +85,8 @@ export class WorkloadHistory implements MemoryReader {
   /** Keeps the newest revisions. */
   prune(): void {
     for (const revision of this.keys("held")) if (this.get("started", revision)) this.set("held", revision, undefined);
-    for (const map of ["started", "held", "refused"] as const) {
-      for (const revision of newestFirst(this, map).slice(KEPT_REVISIONS)) {
-        this.set(map, revision, undefined);
-        if (map === "started") this.set("startedUnder", revision, undefined);
-      }
-    }
+    for (const map of ["started", "held", "refused"] as const)
+      for (const revision of newestFirst(this, map).slice(KEPT_REVISIONS)) this.forget(map, revision);
     this.settle();
   }
 

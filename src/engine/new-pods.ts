@@ -2,7 +2,6 @@ import type { KubeObject } from "../api/object.ts";
 import { PODS } from "../api/resource.ts";
 import type { Client } from "../kube/client.ts";
 import { Informer } from "../kube/informer.ts";
-import type { Timings } from "../kube/list-watch.ts";
 import { formatSelector, fromLabels } from "../needs/selector.ts";
 import { revisionOf } from "../policy/rollout.ts";
 import { type Workload, workloadOf } from "../policy/workload.ts";
@@ -20,7 +19,6 @@ export class NewPods {
 
   constructor(
     private readonly client: Client,
-    private readonly timings: Timings,
     unscheduled: Pick<Informer, "onCreate">,
   ) {
     unscheduled.onCreate((pod) => this.created(pod));
@@ -36,7 +34,7 @@ export class NewPods {
     if (this.pinned.has(revision) || this.pinned.size >= MAX_PINNED) return;
     const since = Date.now() - SKEW_MS;
     const scope = { resource: PODS, namespace, labelSelector: formatSelector(fromLabels(admitted.labels ?? {})) };
-    const informer = new Informer(this.client, scope, { timings: this.timings });
+    const informer = new Informer(this.client, scope);
     const end = (): void => {
       informer.stop();
       if (this.pinned.get(revision) === informer) this.pinned.delete(revision);

@@ -40,7 +40,7 @@ export class PolicyCache {
     private readonly excludedNamespaces: readonly string[] = [],
   ) {
     const project = (object: KubeObject): Policy => readPolicy(object as PolicyObject);
-    this.informer = new Informer(client, { resource: POLICIES }, { project, timings: engine.timings });
+    this.informer = new Informer(client, { resource: POLICIES }, { project });
     this.lists = new Coalescer(() =>
       listAll(client, { resource: POLICIES, metadataOnly: true }).catch(() => undefined),
     );

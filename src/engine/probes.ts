@@ -3,6 +3,7 @@ import { apiPath } from "../api/resource.ts";
 import { ApiError, type Client } from "../kube/client.ts";
 import { Coalescer } from "../kube/coalescer.ts";
 import { jitter, pause } from "../util/timing.ts";
+import type { Interest } from "./caches.ts";
 import { type ApiVersion, COLD, type Outcome, unreachable } from "./reader.ts";
 
 const TIMEOUT_MS = 3000;
@@ -29,24 +30,16 @@ async function ask(client: Client, path: string): Promise<Outcome> {
 /** Polls one API's discovery path. An APIService stays Available for some 20 s after its backend has failed. */
 class Probe {
   outcome = COLD;
-  readonly subscribers = new Set<() => void>();
+  readonly subscribers = new Set<Interest>();
   readonly reads: Coalescer<Outcome>;
-  readonly stopped = new AbortController();
 
   constructor(client: Client, path: string) {
     this.reads = new Coalescer(async () => {
       const was = this.outcome;
       this.outcome = await ask(client, path);
-      if (was.reason !== this.outcome.reason) for (const wake of this.subscribers) wake();
+      if (was.reason !== this.outcome.reason) for (const { wake } of this.subscribers) wake();
       return this.outcome;
     });
-  }
-
-  async poll(everyMs: number): Promise<void> {
-    while (!this.stopped.signal.aborted) {
-      if (this.subscribers.size > 0) await this.reads.run();
-      await pause(jitter(everyMs), this.stopped.signal);
-    }
   }
 }
 
@@ -55,7 +48,7 @@ export class Probes {
 
   constructor(
     private readonly client: Client,
-    private readonly pollMs: number,
+    private readonly stopped: AbortSignal,
   ) {}
 
   get size(): number {
@@ -66,22 +59,13 @@ export class Probes {
     return this.probes.has(apiPath(api));
   }
 
-  /** The last answer. `keep` takes the way to unsubscribe. */
-  read(api: ApiVersion, wake: () => void, keep: (release: () => void) => void): Outcome {
+  /** The last answer. The API is polled until the interest is released. */
+  read(api: ApiVersion, interest: Interest): Outcome {
     const path = apiPath(api);
-    const known = this.probes.get(path);
-    const probe = known ?? new Probe(this.client, path);
-    const subscriber = (): void => wake();
-    const abandoned = known && probe.subscribers.size === 0;
-    probe.subscribers.add(subscriber);
-    keep(() => probe.subscribers.delete(subscriber));
-    if (abandoned) {
-      // Nobody has kept it current.
-      probe.outcome = COLD;
-      void probe.reads.run();
-    }
-    this.probes.set(path, probe);
-    if (!known) void probe.poll(this.pollMs);
+    const probe = this.probes.get(path) ?? new Probe(this.client, path);
+    probe.subscribers.add(interest);
+    interest.keep(() => probe.subscribers.delete(interest));
+    if (!this.probes.has(path)) void this.poll(path, probe);
     return probe.outcome;
   }
 
@@ -93,14 +77,15 @@ export class Probes {
 
   /** Asks again now, without waiting for the timer. */
   nudge(): void {
-    for (const probe of this.probes.values()) if (probe.subscribers.size > 0) void probe.reads.run();
+    for (const probe of this.probes.values()) void probe.reads.run();
   }
 
-  sweep(all = false): void {
-    for (const [path, probe] of this.probes) {
-      if (!all && probe.subscribers.size > 0) continue;
-      probe.stopped.abort();
-      this.probes.delete(path);
+  private async poll(path: string, probe: Probe): Promise<void> {
+    this.probes.set(path, probe);
+    while (probe.subscribers.size > 0 && !this.stopped.aborted) {
+      await probe.reads.run();
+      await pause(jitter(this.client.timings.pollMs), this.stopped);
     }
+    this.probes.delete(path);
   }
 }

@@ -7,7 +7,7 @@ import { before } from "../util/timing.ts";
 import type { Outcome, Reading } from "./reader.ts";
 
 /** A host's IP addresses. Rejects with the error codes of `dns.lookup`. */
-export type Lookup = (host: string) => Promise<readonly string[]>;
+type Lookup = (host: string) => Promise<readonly string[]>;
 
 /** `any` is for someone who dials from their own machine, on their own behalf. */
 export type Allowed = AllowList | "any";

@@ -3,7 +3,6 @@ import type { KubeObject } from "../api/object.ts";
 import { READINESS_RULES } from "../api/resource.ts";
 import { type Client, hasCode } from "../kube/client.ts";
 import { Informer } from "../kube/informer.ts";
-import type { Timings } from "../kube/list-watch.ts";
 import { brokenRule, compileRule, type Rule, type Rules } from "../readiness/rules.ts";
 import { messageOf } from "../util/log.ts";
 
@@ -23,12 +22,9 @@ export class RuleCache {
   private byKind = new Map<string, Rule>();
   private loading?: Promise<void>;
 
-  constructor(client: Client, timings: Timings, onChange: (group: string, kind: string) => void) {
-    const project = (object: KubeObject): { spec: unknown; rule: Rule } => ({
-      spec: object.spec,
-      rule: compile(object),
-    });
-    this.informer = new Informer(client, { resource: READINESS_RULES }, { project, timings });
+  constructor(client: Client, onChange: (group: string, kind: string) => void) {
+    const project = (object: KubeObject) => ({ spec: object.spec, rule: compile(object) });
+    this.informer = new Informer(client, { resource: READINESS_RULES }, { project });
     this.informer.onChange((now, was) => {
       if (isDeepStrictEqual(now?.spec, was?.spec)) return;
       const rules = [...this.informer.values()].map(({ rule }) => rule).sort((a, b) => b.name.localeCompare(a.name));
@@ -43,7 +39,7 @@ export class RuleCache {
   load(optional: boolean): Promise<void> {
     return (this.loading ??= new Promise((resolve) => {
       this.informer.onHealth(() => {
-        if (optional && hasCode(this.informer.watch.error, 403, 404)) this.informer.stop();
+        if (optional && hasCode(this.informer.error, 403, 404)) this.informer.stop();
         resolve();
       });
       this.informer.start();

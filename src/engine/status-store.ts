@@ -5,13 +5,12 @@ import { groupVersion, pathOf, STATUSES } from "../api/resource.ts";
 import { type Client, hasCode, ignoring } from "../kube/client.ts";
 import { type Index, Informer } from "../kube/informer.ts";
 import { getOne } from "../kube/list.ts";
-import type { Timings } from "../kube/list-watch.ts";
 import { type Memory, type NeedsStatus, ownerOf, revisionsIn, statusName } from "../policy/needs-status.ts";
 import { isOperator } from "../policy/operators.ts";
 import { referenceTo, titleOf, type WorkloadRef } from "../policy/workload.ts";
 import { WorkloadHistory } from "./history.ts";
 
-const MAPS = ["started", "startedUnder", "held", "refused", "jobs"] as const;
+const MAPS = ["started", "startedUnder", "held", "refused", "refusedPods", "jobs"] as const;
 
 function slim(object: KubeObject): NeedsStatus {
   const { metadata = {}, spec, status } = object as NeedsStatus;
@@ -32,11 +31,8 @@ export class StatusStore {
   private readonly histories = new Map<string, { workload: WorkloadRef; history: WorkloadHistory }>();
   private readonly listeners: ((workload: WorkloadRef, map: keyof Memory) => void)[] = [];
 
-  constructor(
-    private readonly client: Client,
-    timings: Timings,
-  ) {
-    this.informer = new Informer(client, { resource: STATUSES }, { project: slim, timings });
+  constructor(private readonly client: Client) {
+    this.informer = new Informer(client, { resource: STATUSES }, { project: slim });
     this.byRevision = this.informer.index(revisionsIn);
     this.informer.onChange((now, was) => {
       const workload = ownerOf((now ?? was) as NeedsStatus);

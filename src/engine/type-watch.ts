@@ -1,9 +1,10 @@
 import { API_SERVICES, CRDS } from "../api/resource.ts";
 import type { Client } from "../kube/client.ts";
 import { Discovery } from "../kube/discovery.ts";
-import { ListWatch, type Timings } from "../kube/list-watch.ts";
+import { Informer } from "../kube/informer.ts";
 import type { ServedTypes } from "../kube/served-types.ts";
 import { jitter, pause } from "../util/timing.ts";
+import type { Interest } from "./caches.ts";
 import { COLD, type Reading, unreachable } from "./reader.ts";
 
 /** Discovery follows a CRD or APIService by a moment, so a change is followed by a few quick looks. */
@@ -13,15 +14,14 @@ const HINTED_POLL_MS = 15_000;
 /** Keeps discovery current, and wakes its readers when it changes. */
 export class TypeWatch {
   readonly discovery: Discovery;
-  private readonly subscribers = new Set<{ wake: () => void }>();
+  private readonly subscribers = new Set<Interest>();
   private readonly stopped = new AbortController();
-  private hints: ListWatch[] = [];
+  private readonly hints: Informer<true>[] = [];
   private started = false;
   private changes = 0;
 
   constructor(
     private readonly client: Client,
-    private readonly timings: Timings,
     onChange: () => void,
   ) {
     this.discovery = new Discovery(client);
@@ -35,13 +35,12 @@ export class TypeWatch {
   start(hinted: boolean): void {
     if (this.started) return;
     this.started = true;
-    const changed = (): void => void this.lookSoon();
-    const sink = { put: changed, remove: changed, names: () => [] };
-    if (hinted)
-      this.hints = [CRDS, API_SERVICES].map(
-        (resource) => new ListWatch(this.client, { resource, metadataOnly: true }, sink, this.timings),
-      );
-    for (const watch of this.hints) watch.start();
+    for (const resource of hinted ? [CRDS, API_SERVICES] : []) {
+      const hint = new Informer<true>(this.client, { resource, metadataOnly: true }, { project: () => true });
+      hint.onChange(() => void this.lookSoon());
+      hint.start();
+      this.hints.push(hint);
+    }
     void this.poll();
   }
 
@@ -50,11 +49,10 @@ export class TypeWatch {
     for (const watch of this.hints) watch.stop();
   }
 
-  read(wake: () => void, keep: (release: () => void) => void): Reading<ServedTypes> {
+  read(interest: Interest): Reading<ServedTypes> {
     this.start(false);
-    const subscriber = { wake };
-    this.subscribers.add(subscriber);
-    keep(() => this.subscribers.delete(subscriber));
+    this.subscribers.add(interest);
+    interest.keep(() => this.subscribers.delete(interest));
     const { served, error } = this.discovery;
     return served ? { value: served } : { problem: error ? unreachable(error) : COLD };
   }
@@ -63,7 +61,7 @@ export class TypeWatch {
     while (!this.stopped.signal.aborted) {
       await this.discovery.refresh();
       const hinted = this.hints.length > 0 && !this.discovery.error && this.hints.every(({ error }) => !error);
-      await pause(jitter(hinted ? HINTED_POLL_MS : this.timings.pollMs), this.stopped.signal);
+      await pause(jitter(hinted ? HINTED_POLL_MS : this.client.timings.pollMs), this.stopped.signal);
     }
   }
 

@@ -1,3 +1,4 @@
+import type { Interest } from "./caches.ts";
 import { capped, type Outcome } from "./reader.ts";
 
 export interface Limits {
@@ -19,6 +20,8 @@ const TENANTS_SHARE = 0.8;
 
 /** Counts what each namespace's annotations make the gate watch, so that none can crowd out the others. */
 export class WatchQuota {
+  /** When one of the overall limits last refused something, in epoch ms. */
+  fullAt = -Infinity;
   private readonly claims = new Map<string, Map<string, number>>();
 
   constructor(private readonly limits: Limits) {}
@@ -28,8 +31,9 @@ export class WatchQuota {
     return (tenant === undefined ? 0 : (this.claims.get(tenant)?.size ?? 0)) / this.limits.tenantWatches;
   }
 
-  /** Counts one use of a scope, whether or not others share its cache. Returns how to give it back, or the refusal. */
-  claim(tenant: string, scope: string): (() => void) | Outcome {
+  /** Counts one use of a scope, whether or not others share its cache. Returns the refusal, if the tenant is at its cap. */
+  claim(scope: string, { tenant, keep }: Interest): Outcome | undefined {
+    if (tenant === undefined) return undefined;
     const claims = this.claims.get(tenant) ?? new Map<string, number>();
     const { tenantWatches } = this.limits;
     if (!claims.has(scope) && claims.size >= tenantWatches) {
@@ -38,18 +42,19 @@ export class WatchQuota {
       );
     }
     this.claims.set(tenant, claims.set(scope, (claims.get(scope) ?? 0) + 1));
-    return () => {
+    keep(() => {
       const left = (claims.get(scope) ?? 1) - 1;
       if (left > 0) claims.set(scope, left);
       else claims.delete(scope);
       if (claims.size === 0) this.claims.delete(tenant);
-    };
+    });
+    return undefined;
   }
 
   /** The refusal, if one more watch would be too many. The second half of the tenants' share goes to light users only. */
   watchRoom(tenant: Tenant, open: number): Outcome | undefined {
     const share = tenant === undefined ? 1 : this.usedBy(tenant) > 0.25 ? TENANTS_SHARE / 2 : TENANTS_SHARE;
-    return open < this.limits.watches * share ? undefined : capped("the gate has reached its cap of watches");
+    return open < this.limits.watches * share ? undefined : this.full("watches");
   }
 
   recordRoom(tenant: Tenant, own: number, all: number): Outcome | undefined {
@@ -57,8 +62,11 @@ export class WatchQuota {
     if (tenant !== undefined && tenant !== SHARED && own >= tenantRecords) {
       return capped(`this namespace has reached its cap of ${tenantRecords} cached objects`);
     }
-    return all < records * (tenant === undefined ? 1 : TENANTS_SHARE)
-      ? undefined
-      : capped("the gate has reached its cap of cached objects");
+    return all < records * (tenant === undefined ? 1 : TENANTS_SHARE) ? undefined : this.full("cached objects");
+  }
+
+  private full(what: string): Outcome {
+    this.fullAt = Date.now();
+    return capped(`the gate has reached its cap of ${what}`);
   }
 }

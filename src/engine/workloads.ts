@@ -10,6 +10,14 @@ import type { Engine } from "./engine.ts";
 import type { StatusStore } from "./status-store.ts";
 import type { Summary } from "./summary.ts";
 
+/** No namespace has this name. */
+const ALL = "*";
+
+/** Whether a topmost workload has annotations of ours. */
+export function declares({ owner, outer, inner }: Workload): boolean {
+  return !owner && (outer ?? inner) !== undefined;
+}
+
 /**
  * Every workload in the cluster. The gate always watches these: a pod's owner has to be at hand, and so has a Job that
  * completes and is deleted in the same instant. Old ReplicaSets outnumber all the rest, so they are left out unless a
@@ -18,6 +26,7 @@ import type { Summary } from "./summary.ts";
 export class Workloads {
   readonly informers = new Map<string, Informer<Summary>>();
   private readonly byOwner: Index<Summary>[] = [];
+  private readonly declared: Index<Summary>[] = [];
   /** Creation timestamps are whole seconds: too coarse to tell whether a revision came before a policy. */
   private readonly appeared = new LRUCache<string, number>({ max: 5000 });
 
@@ -32,6 +41,9 @@ export class Workloads {
       const { informer } = this.engine.caches.pin(resource, keep);
       this.informers.set(resource.kind, informer);
       this.byOwner.push(informer.index(({ workload }) => (workload?.owner ? [workload.owner.uid] : [])));
+      this.declared.push(
+        informer.index(({ namespace = "", workload }) => (workload && declares(workload) ? [namespace, ALL] : [])),
+      );
       informer.onChange((now, was) => {
         if (now && now.uid !== was?.uid && informer.synced && !this.appeared.has(now.uid))
           this.appeared.set(now.uid, Date.now());
@@ -55,6 +67,11 @@ export class Workloads {
   /** In one namespace, or in all. */
   *all(namespace?: string): Iterable<Summary> {
     for (const informer of this.informers.values()) yield* informer.values(namespace);
+  }
+
+  /** The same, for those that `declares`. Looking through 60,000 records for them would stall admission. */
+  declaring(namespace = ALL): Summary[] {
+    return this.declared.flatMap((index) => index.get(namespace));
   }
 
   jobsIn(namespace: string): Iterable<Summary> {

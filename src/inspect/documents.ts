@@ -1,7 +1,6 @@
 import type { FieldPath } from "../policy/field-error.ts";
-import { UsageError } from "../util/errors.ts";
-import { InputBudget, TooLarge } from "./limits.ts";
-import { readYaml, YamlError } from "./yaml/read.ts";
+import { InputBudget } from "./limits.ts";
+import { readYaml } from "./yaml/read.ts";
 
 export interface SourceDocument {
   value: unknown;
@@ -11,26 +10,21 @@ export interface SourceDocument {
 
 /** The documents in a YAML or JSON text. A syntax error names the file and the line. */
 export function parseDocuments(text: string, file: string, budget = new InputBudget()): SourceDocument[] {
-  try {
-    return parseJson(text, budget) ?? parseYaml(text, budget);
-  } catch (error) {
-    if (error instanceof YamlError) throw new UsageError(`${file}:${error.line}: ${error.message}`);
-    throw error instanceof TooLarge ? new UsageError(`${file}: ${error.message}`) : error;
-  }
+  return parseJson(text, file, budget) ?? parseYaml(text, file, budget);
 }
 
-function parseJson(text: string, budget: InputBudget): SourceDocument[] | undefined {
+function parseJson(text: string, file: string, budget: InputBudget): SourceDocument[] | undefined {
   if (!/^\s*[[{]/.test(text)) return undefined;
   const values = jsonValues(text);
   // JSON.parse cannot be stopped once it runs short of memory.
-  budget.check("values", values);
+  budget.check("values", values, file);
   let value: unknown;
   try {
     value = JSON.parse(text);
   } catch {
     return undefined;
   }
-  budget.spend("values", values);
+  budget.spend("values", values, file);
   // A cluster dump is large, and the YAML parser is slower: run it only when a line is asked for.
   let locate: SourceDocument["lineOf"] | undefined;
   return [{ value, lineOf: (path, inner) => (locate ??= locator(text))(path, inner) }];
@@ -38,7 +32,7 @@ function parseJson(text: string, budget: InputBudget): SourceDocument[] | undefi
 
 function locator(json: string): SourceDocument["lineOf"] {
   try {
-    const { documents, positions } = readYaml(json.replace(/\r\n?/g, "\n"), new InputBudget());
+    const { documents, positions } = readYaml(json.replace(/\r\n?/g, "\n"), "", new InputBudget());
     const root = documents[0]?.node ?? 0;
     return (path, inner) => positions.lineOf(root, path, inner);
   } catch {
@@ -59,15 +53,15 @@ function jsonValues(text: string): number {
   return count;
 }
 
-function parseYaml(typed: string, budget: InputBudget): SourceDocument[] {
+function parseYaml(typed: string, file: string, budget: InputBudget): SourceDocument[] {
   // These two counts refuse most input that is too large before any of it is parsed.
-  budget.check("objects", occurrences(typed, "\nkind: "));
-  budget.check("values", occurrences(typed, "\n"));
+  budget.check("objects", occurrences(typed, "\nkind: "), file);
+  budget.check("values", occurrences(typed, "\n"), file);
   // Files joined with `cat` keep their byte order marks.
   let text = typed.replace(/\r\n?/g, "\n").replace(/^\ufeff/gm, "");
   // kubectl also takes JSON objects one after another, as jq prints them.
   if (/^\s*\{/.test(text)) text = text.replace(/(\}\s*\n)\{/g, "$1--- {");
-  const { documents, positions } = readYaml(text, budget);
+  const { documents, positions } = readYaml(text, file, budget);
   return documents
     .filter(({ value }) => value !== null)
     .map(({ node, value }) => ({ value, lineOf: (path, inner) => positions.lineOf(node, path, inner) }));

@@ -123,11 +123,7 @@ function objectsIn(value: unknown, at: FieldPath, origin: Origin): Manifest[] {
     if (typeof (metadata?.[field] ?? "") !== "string")
       throw refuse(`metadata.${field} must be text; put it in quotes`, "metadata", field);
   }
-  try {
-    budget.spend("objects", 1);
-  } catch (error) {
-    throw new UsageError(`${file}: ${describeError(error)}`);
-  }
+  budget.spend("objects", 1, file);
   // A template that renders `namespace:` with no value gives null, which Kubernetes reads as not set.
   const fields = Object.entries(metadata ?? {});
   const set = fields.filter(([, field]) => field !== null && field !== "");

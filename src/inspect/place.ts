@@ -16,6 +16,7 @@ export interface Holding {
 
 /** One namespace, as far as the caller may read it. */
 export interface Place {
+  namespace: string;
   /** By uid. Pods are not among them. */
   workloads: ReadonlyMap<string, WorkloadSummary>;
   /** ReplicaSets and Jobs, by the uid of their Deployment or CronJob. */
@@ -33,6 +34,7 @@ export interface Place {
 
 /** Indexes one namespace's lists. A list that the caller may not read is undefined. */
 export function placeOf(
+  namespace: string,
   pods: readonly HeldPod[] | undefined,
   statuses: readonly NeedsStatus[],
   controllers: readonly (WorkloadSummary[] | undefined)[],
@@ -50,18 +52,8 @@ export function placeOf(
     for (const link of new Set([...holding.lineage.chain, holding.lineage.lost, top(pod.group.self)]))
       if (link?.uid) addTo(held, link.uid, holding);
   }
-  const byOwner = new Map(
-    statuses
-      .filter((status) => !isOperator(ownerOf(status)) || !workloads.has(status.spec.workloadUID))
-      .map((status) => [status.spec.workloadUID, status]),
-  );
-  return {
-    workloads,
-    children,
-    statuses: byOwner,
-    held,
-    lineage,
-    top,
-    partial: [pods, ...controllers].includes(undefined),
-  };
+  const kept = statuses.filter((status) => !isOperator(ownerOf(status)) || !workloads.has(status.spec.workloadUID));
+  const byOwner = new Map(kept.map((status) => [status.spec.workloadUID, status]));
+  const partial = [pods, ...controllers].includes(undefined);
+  return { namespace, workloads, children, statuses: byOwner, held, partial, lineage, top };
 }

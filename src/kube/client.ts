@@ -4,7 +4,15 @@ import { buffer, text } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 import type { KubeConfig } from "@kubernetes/client-node";
+import { ownTurn } from "../util/timing.ts";
 import type { ReadCache } from "./read-cache.ts";
+
+export const TIMINGS = {
+  /** The server ends each watch after this long, so one that lasts much longer is dead. */
+  watchSeconds: 25,
+  /** Between reads, where watching is forbidden or not offered. */
+  pollMs: 2000,
+};
 
 /** The parts of a Kubernetes Status that code may act on. Its message is for people only. */
 export interface Status {
@@ -61,6 +69,9 @@ export interface Body {
   json: unknown;
 }
 
+/** Parsing this many characters takes about a millisecond. In a relist, several pages of ten times that arrive together. */
+const LARGE_BODY = 100_000;
+
 const PATCH_TYPES = {
   merge: "application/merge-patch+json",
   strategic: "application/strategic-merge-patch+json",
@@ -76,6 +87,8 @@ export class Client {
   onRequest: (verb: string) => void = () => {};
   /** With this set, `listEach` and `getOne` answer from watches. */
   cache?: ReadCache;
+  /** For every watch and poll that uses this client. */
+  readonly timings = { ...TIMINGS };
   private readonly server: string;
   private readonly transport: typeof http | typeof https;
   private readonly agent: http.Agent;
@@ -129,7 +142,9 @@ export class Client {
 
   private async json<T>(method: string, path: string, options: RequestOptions = {}, body?: Body): Promise<T> {
     const attempt = async () => readBody(await this.send(method, path, options, body));
-    return JSON.parse(await this.retry(attempt, method, options.signal)) as T;
+    const answer = await this.retry(attempt, method, options.signal);
+    if (answer.length > LARGE_BODY) await ownTurn();
+    return JSON.parse(answer) as T;
   }
 
   /** Runs for every request, so that rotated tokens and exec credentials are picked up. */

@@ -18,6 +18,8 @@ interface Group {
   }[];
 }
 
+type Root = { etag?: string; groups: Group[] };
+
 const AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
 /** Aggregated discovery. Asking again costs two empty 304 answers. */
@@ -26,7 +28,7 @@ export class Discovery {
   served?: ServedTypes;
   error?: unknown;
   onChange: () => void = () => {};
-  private readonly roots = new Map<string, { etag?: string; groups: Group[] }>();
+  private roots: Root[] = [];
   private readonly reads = new Coalescer(() => this.read());
 
   constructor(private readonly client: Client) {}
@@ -39,14 +41,10 @@ export class Discovery {
   private async read(): Promise<void> {
     const before = this.served;
     try {
-      const roots = await Promise.all(["/api", "/apis"].map((path) => this.client.retry(() => this.readRoot(path))));
-      const changed = roots.some(([path, root]) => root !== this.roots.get(path));
-      for (const [path, root] of roots) this.roots.set(path, root);
-      if (changed)
-        this.served = index(
-          roots.flatMap(([, root]) => root.groups),
-          before,
-        );
+      const read = (path: string, at: number) => this.client.retry(() => this.readRoot(path, this.roots[at]));
+      const roots = await Promise.all(["/api", "/apis"].map(read));
+      if (roots.some((root) => !this.roots.includes(root))) this.served = index(roots, before);
+      this.roots = roots;
       this.error = undefined;
     } catch (error) {
       this.error = error;
@@ -54,24 +52,23 @@ export class Discovery {
     if (!before || this.served !== before) this.onChange();
   }
 
-  private async readRoot(path: string): Promise<[string, { etag?: string; groups: Group[] }]> {
-    const last = this.roots.get(path);
+  private async readRoot(path: string, last?: Root): Promise<Root> {
     const headers = { accept: AGGREGATED, ...(last?.etag && { "if-none-match": last.etag }) };
     const response = await this.client.open(path, { headers });
     if (last && response.statusCode === 304) {
       response.resume();
-      return [path, last];
+      return last;
     }
     const { items } = JSON.parse(await readBody(response)) as { items?: Group[] };
     if (!items) throw new Error("the API server offers no aggregated discovery; Kubernetes 1.30 or later is needed");
-    return [path, { etag: response.headers.etag, groups: items }];
+    return { etag: response.headers.etag, groups: items };
   }
 }
 
-function index(groups: Group[], before?: ServedTypes): ServedTypes {
+function index(roots: Root[], before?: ServedTypes): ServedTypes {
   const types: ServedType[] = [];
   const stale: StaleVersion[] = [];
-  for (const { metadata, versions } of groups) {
+  for (const { metadata, versions } of roots.flatMap(({ groups }) => groups)) {
     const group = metadata?.name ?? "";
     for (const { version, freshness, resources } of versions ?? []) {
       if (freshness === "Stale") {

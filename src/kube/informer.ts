@@ -1,14 +1,13 @@
 import type { KubeObject } from "../api/object.ts";
 import type { Client } from "./client.ts";
 import type { Scope } from "./list.ts";
-import { ListWatch, type Timings } from "./list-watch.ts";
+import { ListWatch } from "./list-watch.ts";
 
 export interface InformerOptions<T> {
   /** What to keep of each object: by default all of it. Undefined keeps nothing. */
   project?: (object: KubeObject) => T | undefined;
   /** A change between equal items is not passed on. */
   equal?: (now: T, was: T) => boolean;
-  timings?: Timings;
 }
 
 type Listener<T> = (now: T | undefined, was: T | undefined) => void;
@@ -19,12 +18,10 @@ export interface Index<T> {
 }
 
 /** The objects of a scope, kept current by a watch. */
-export class Informer<T = KubeObject> {
-  readonly watch: ListWatch;
+export class Informer<T = KubeObject> extends ListWatch {
   size = 0;
   private readonly items = new Map<string, Map<string, T>>();
   private readonly listeners: Listener<T>[] = [];
-  private readonly healthListeners: (() => void)[] = [];
   private readonly createListeners: ((object: KubeObject) => void)[] = [];
 
   constructor(
@@ -32,30 +29,7 @@ export class Informer<T = KubeObject> {
     scope: Scope,
     private readonly options: InformerOptions<T> = {},
   ) {
-    const { project = (object) => object as T, timings } = options;
-    const put = (_: string, object: KubeObject, added?: boolean): void => {
-      // The item holds the same name. A part of the key would be a second copy, and would keep the whole key alive.
-      this.change(object.metadata?.namespace, object.metadata?.name, project(object));
-      if (added) for (const listener of this.createListeners) listener(object);
-    };
-    const health = (): void => this.healthListeners.forEach((listener) => listener());
-    const remove = (key: string): void => {
-      const [namespace, name] = key.split("/");
-      this.change(namespace, name, undefined);
-    };
-    this.watch = new ListWatch(client, scope, { put, remove, health, names: () => this.names() }, timings);
-  }
-
-  get synced(): boolean {
-    return this.watch.synced;
-  }
-
-  start(): void {
-    this.watch.start();
-  }
-
-  stop(): void {
-    this.watch.stop();
+    super(client, scope);
   }
 
   /** Stops for good, and drops every item without telling the listeners. */
@@ -73,6 +47,14 @@ export class Informer<T = KubeObject> {
   *values(namespace?: string): IterableIterator<T> {
     if (namespace !== undefined) yield* this.items.get(namespace)?.values() ?? [];
     else for (const items of this.items.values()) yield* items.values();
+  }
+
+  /** The same, or just those of one name. */
+  select(namespace?: string, name?: string): T[] {
+    if (name === undefined) return [...this.values(namespace)];
+    return (namespace === undefined ? [...this.items.keys()] : [namespace]).flatMap(
+      (each) => this.get(name, each) ?? [],
+    );
   }
 
   /** Add indexes before listeners, which then see them up to date. */
@@ -100,12 +82,17 @@ export class Informer<T = KubeObject> {
     this.createListeners.push(listener);
   }
 
-  /** After the first list, and whenever contact is lost or regained. */
-  onHealth(listener: () => void): void {
-    this.healthListeners.push(listener);
+  protected put(object: KubeObject, added?: boolean): void {
+    const { project = (whole) => whole as T } = this.options;
+    this.change(object.metadata?.namespace, object.metadata?.name, project(object));
+    if (added) for (const listener of this.createListeners) listener(object);
   }
 
-  private *names(): Iterable<{ namespace: string; name: string }> {
+  protected remove(namespace?: string, name?: string): void {
+    this.change(namespace, name, undefined);
+  }
+
+  protected *names(): Iterable<{ namespace: string; name: string }> {
     for (const [namespace, items] of this.items) for (const name of items.keys()) yield { namespace, name };
   }
 

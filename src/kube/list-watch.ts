@@ -1,20 +1,13 @@
 import { createInterface } from "node:readline";
 import type { KubeObject } from "../api/object.ts";
 import { pathOf } from "../api/resource.ts";
+import { cached } from "../util/maps.ts";
 import { backoff, eachInSlices, jitter, pause } from "../util/timing.ts";
 import { ApiError, type Client, hasCode } from "./client.ts";
 import { accept, fetchEach, fetchOne, received, type Scope, selectors } from "./list.ts";
 
-export interface Timings {
-  /** The server ends each watch after this long. A watch that outlives it by `GRACE_MS` is dead. */
-  watchSeconds: number;
-  /** Between lists, where watching is forbidden or not offered. */
-  pollMs: number;
-  /** Between full lists while all is well. */
-  resyncMs: number;
-}
-
-export const TIMINGS: Timings = { watchSeconds: 25, pollMs: 2000, resyncMs: 30 * 60_000 };
+/** Between full lists while all is well. */
+const RESYNC_MS = 30 * 60_000;
 const GRACE_MS = 3000;
 /**
  * For one page with a field selector, an API server may have to read every pod in the cluster from etcd. A list that
@@ -23,41 +16,26 @@ const GRACE_MS = 3000;
 const SCAN_TIMEOUT_MS = 60_000;
 const SLOW_LIST_MS = 3000;
 
-export interface Sink {
-  /** `added` is set when the watch shows the object entering the scope. */
-  put(key: string, object: KubeObject, added?: boolean): void;
-  /** `last` is absent when a list, not the watch, showed the deletion. */
-  remove(key: string, last?: KubeObject): void;
-  /** The namespace and name of all that it holds. */
-  names(): Iterable<{ namespace?: string; name?: string }>;
-  /** `synced` or `error` has changed. */
-  health?(): void;
-}
-
-export function keyOf(namespace: string | undefined, name: string | undefined): string {
-  return `${namespace ?? ""}/${name}`;
-}
-
 /**
- * Keeps a sink equal to the server. The library's informer gives up on errors and hangs on silent connections;
- * this one lists again after any failure, so it misses no deletion, and says when it is out of contact.
+ * The half of an `Informer` that keeps its store equal to the server. The library's informer gives up on errors and
+ * hangs on silent connections; this one lists again after any failure, so it misses no deletion, and says when it is
+ * out of contact.
  */
-export class ListWatch {
+export abstract class ListWatch {
   /** A first list has completed. */
   synced = false;
   /** Why contact is lost, until a list succeeds again. */
   error?: unknown;
-  /** When the server last showed that the sink was current, in epoch ms. */
+  /** When the server last showed that the store was current, in epoch ms. */
   contactAt = Date.now();
   private readonly stopped = new AbortController();
   private round = new AbortController();
   private lastListMs = Infinity;
+  private readonly healthListeners: (() => void)[] = [];
 
   constructor(
     private readonly client: Client,
     readonly scope: Scope,
-    private readonly sink: Sink,
-    private readonly timings: Timings = TIMINGS,
   ) {}
 
   start(): void {
@@ -74,6 +52,16 @@ export class ListWatch {
     this.round.abort();
   }
 
+  /** After the first list, and whenever contact is lost or regained. */
+  onHealth(listener: () => void): void {
+    this.healthListeners.push(listener);
+  }
+
+  /** `added` is set when the watch shows the object entering the scope. */
+  protected abstract put(object: KubeObject, added?: boolean): void;
+  protected abstract remove(namespace?: string, name?: string): void;
+  protected abstract names(): Iterable<{ namespace: string; name: string }>;
+
   private async run(): Promise<void> {
     let failures = 0;
     let wasDown = false;
@@ -87,7 +75,7 @@ export class ListWatch {
         wasDown = false;
         this.report(undefined);
         if (!version || !(await this.watchUntilResync(version, signal)))
-          await pause(jitter(this.timings.pollMs), signal);
+          await pause(jitter(this.client.timings.pollMs), signal);
         failures = 0;
       } catch (error) {
         if (signal.aborted) continue;
@@ -105,19 +93,17 @@ export class ListWatch {
     const changed = error !== undefined || this.error !== undefined || !this.synced;
     this.error = error;
     if (error === undefined) [this.synced, this.contactAt] = [true, Date.now()];
-    if (changed) this.sink.health?.();
+    if (changed) for (const listener of this.healthListeners) listener();
   }
 
   private async list(signal: AbortSignal, maybeSlow: boolean): Promise<string | undefined> {
-    // These are the sink's own strings. A key for each of 150,000 pods would take five times the memory.
+    // These are the store's own strings. A key for each of 150,000 pods would take five times the memory.
     const unlisted = new Map<string, Set<string>>();
-    await eachInSlices(this.sink.names(), ({ namespace = "", name = "" }) =>
-      unlisted.set(namespace, (unlisted.get(namespace) ?? new Set<string>()).add(name)),
-    );
+    await eachInSlices(this.names(), ({ namespace, name }) => cached(unlisted, namespace, () => new Set()).add(name));
     const put = (object: KubeObject): void => {
       const { namespace = "", name = "" } = object.metadata ?? {};
       unlisted.get(namespace)?.delete(name);
-      this.sink.put(keyOf(namespace, name), object);
+      this.put(object);
     };
     const { resource, namespace, name, fieldSelector } = this.scope;
     const timeoutMs = maybeSlow && fieldSelector && !namespace ? SCAN_TIMEOUT_MS : undefined;
@@ -130,14 +116,14 @@ export class ListWatch {
       const object = await fetchOne(this.client, { ...this.scope, name }, signal);
       if (object) put(object);
     }
-    const gone = [...unlisted].flatMap(([place, names]) => [...names].map((each) => keyOf(place, each)));
-    await eachInSlices(gone, (key) => this.sink.remove(key));
+    const gone = [...unlisted].flatMap(([place, names]) => [...names].map((each) => [place, each]));
+    await eachInSlices(gone, ([place, each]) => this.remove(place, each));
     return version;
   }
 
   /** False if watching is not allowed. */
   private async watchUntilResync(version: string, signal: AbortSignal): Promise<boolean> {
-    const resyncAt = Date.now() + jitter(this.timings.resyncMs);
+    const resyncAt = Date.now() + jitter(RESYNC_MS);
     try {
       while (Date.now() < resyncAt) {
         const opened = Date.now();
@@ -155,7 +141,7 @@ export class ListWatch {
   private async watch(resourceVersion: string, signal: AbortSignal): Promise<string> {
     const { resource, namespace } = this.scope;
     // Bookmarks are no heartbeat. Only the server ending the watch on time shows that the connection lives.
-    const seconds = Math.ceil(jitter(this.timings.watchSeconds));
+    const seconds = Math.ceil(jitter(this.client.timings.watchSeconds));
     const query = {
       ...selectors(this.scope),
       resourceVersion,
@@ -175,9 +161,8 @@ export class ListWatch {
         if (type === "ERROR") throw new ApiError(object.code ?? 500, object.message ?? "the watch failed");
         resourceVersion = object.metadata?.resourceVersion ?? resourceVersion;
         this.contactAt = Date.now();
-        const key = keyOf(object.metadata?.namespace, object.metadata?.name);
-        if (type === "DELETED") this.sink.remove(key, received(resource, object));
-        else if (type !== "BOOKMARK") this.sink.put(key, received(resource, object), type === "ADDED");
+        if (type === "DELETED") this.remove(object.metadata?.namespace, object.metadata?.name);
+        else if (type !== "BOOKMARK") this.put(received(resource, object), type === "ADDED");
       }
     } finally {
       if (!response.complete) response.destroy();

@@ -47,19 +47,13 @@ export function received<T extends KubeObject>(resource: Resource, object: T): T
   return object;
 }
 
-/** Hands over each object, page by page, and returns the version to watch from. A client's cache gives no version. */
-export async function listEach(
-  client: Client,
-  scope: Scope,
-  visit: (object: KubeObject) => void,
-  signal?: AbortSignal,
-): Promise<string | undefined> {
-  if (!client.cache) return fetchEach(client, scope, visit, signal);
-  for (const object of await client.cache.list(scope)) visit(object);
-  return undefined;
+/** Hands over each object, from the client's cache or else page by page. */
+export async function listEach(client: Client, scope: Scope, visit: (object: KubeObject) => void): Promise<void> {
+  if (client.cache) for (const object of await client.cache.list(scope)) visit(object);
+  else await fetchEach(client, scope, visit);
 }
 
-/** As `listEach`, always from the API server. */
+/** As `listEach`, always from the API server. Returns the version to watch from. */
 export async function fetchEach(
   client: Client,
   scope: Scope,
@@ -67,14 +61,19 @@ export async function fetchEach(
   signal?: AbortSignal,
   timeoutMs?: number,
 ): Promise<string | undefined> {
-  let page: Page | undefined;
-  do {
-    const query = { ...selectors(scope), limit: String(pageSize(client, scope)), continue: page?.metadata?.continue };
+  // Only a page's metadata outlives this call. Items that were kept while the next page arrives would move to the old
+  // generation, and a large list would cause a full garbage collection every few seconds.
+  async function visitPage(next: string | undefined): Promise<Page["metadata"]> {
+    const query = { ...selectors(scope), limit: String(pageSize(client, scope)), continue: next };
     const options = { query, headers: accept(scope, "List"), signal, timeoutMs };
-    page = await client.get<Page>(pathOf(scope.resource, scope.namespace), options);
-    await eachInSlices(page.items ?? [], (object) => visit(received(scope.resource, object)));
-  } while (page.metadata?.continue);
-  return page.metadata?.resourceVersion;
+    const { metadata, items } = await client.get<Page>(pathOf(scope.resource, scope.namespace), options);
+    await eachInSlices(items ?? [], (object) => visit(received(scope.resource, object)));
+    return metadata;
+  }
+  let metadata: Page["metadata"];
+  do metadata = await visitPage(metadata?.continue);
+  while (metadata?.continue);
+  return metadata?.resourceVersion;
 }
 
 export async function listAll<T extends KubeObject = KubeObject>(client: Client, scope: Scope): Promise<T[]> {

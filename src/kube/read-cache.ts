@@ -6,8 +6,8 @@ import type { Selector } from "../needs/need.ts";
 import { matches, parseSelector } from "../needs/selector.ts";
 import { pause } from "../util/timing.ts";
 import { ApiError, type Client, hasCode } from "./client.ts";
+import { Informer } from "./informer.ts";
 import type { Scope } from "./list.ts";
-import { ListWatch } from "./list-watch.ts";
 
 /** Past this many watches on single objects of a type, one watch on the type takes further names. */
 const NAMED_WATCHES = 8;
@@ -16,61 +16,42 @@ const POLL_MS = 1000;
 
 const selectors = new LRUCache<string, Selector>({ max: 10_000, memoMethod: parseSelector });
 
-/** The objects of one watch, by namespace and name. */
-class Store {
-  readonly watch: ListWatch;
+/** `managedFields` is often half of an object's size, and nothing reads it. */
+function slim(object: KubeObject): KubeObject {
+  delete object.metadata?.managedFields;
+  return object;
+}
+
+function sameVersion({ metadata }: KubeObject, was: KubeObject): boolean {
+  return metadata?.resourceVersion !== undefined && metadata.resourceVersion === was.metadata?.resourceVersion;
+}
+
+/** The objects of one watch. */
+class Store extends Informer {
   /** Resolves after the first try at a list, however it went. */
-  readonly tried: Promise<void>;
+  readonly tried = new Promise<void>((resolve) => this.onHealth(resolve));
   usedAt = Date.now();
-  private readonly byNamespace = new Map<string, Map<string, KubeObject>>();
 
   constructor(client: Client, scope: Scope, changed: () => void) {
-    let resolve = (): void => {};
+    super(client, scope, { project: slim, equal: sameVersion });
     let health: unknown;
-    this.tried = new Promise((done) => (resolve = done));
-    this.watch = new ListWatch(client, scope, {
-      put: (key, object) => this.set(key, object) && this.watch.synced && changed(),
-      remove: (key) => this.set(key, undefined) && changed(),
-      names: () => this.read({}).map(({ metadata = {} }) => metadata),
-      health: () => {
-        const { error } = this.watch;
-        const was = health;
-        health = error instanceof ApiError ? error.code : error === undefined;
-        if (was !== undefined && was !== health) changed();
-        resolve();
-      },
+    this.onChange(() => this.synced && changed());
+    this.onHealth(() => {
+      const was = health;
+      health = this.error instanceof ApiError ? this.error.code : this.error === undefined;
+      if (was !== undefined && was !== health) changed();
     });
-    this.watch.start();
+    this.start();
   }
 
   /** A watch that has merely expired lists again at once. */
   get current(): boolean {
-    const { synced, error } = this.watch;
-    return synced && (error === undefined || hasCode(error, 410));
+    return this.synced && (this.error === undefined || hasCode(this.error, 410));
   }
 
-  read({ namespace, name, labelSelector }: Partial<Scope>): KubeObject[] {
-    const places = namespace === undefined ? this.byNamespace.values() : [this.byNamespace.get(namespace)];
+  read({ namespace, name, labelSelector }: Scope): KubeObject[] {
     const selector = labelSelector ? selectors.memo(labelSelector) : [];
-    const found: KubeObject[] = [];
-    for (const place of places)
-      for (const object of name === undefined ? (place?.values() ?? []) : [place?.get(name)])
-        if (object && matches(selector, object.metadata?.labels)) found.push(object);
-    return found;
-  }
-
-  /** False if this is the version that is stored already, as after a relist. */
-  private set(key: string, object: KubeObject | undefined): boolean {
-    const [namespace, name] = [key.slice(0, key.indexOf("/")), key.slice(key.indexOf("/") + 1)];
-    const place = this.byNamespace.get(namespace) ?? new Map<string, KubeObject>();
-    this.byNamespace.set(namespace, place);
-    if (!object) return place.delete(name);
-    const version = object.metadata?.resourceVersion;
-    if (version !== undefined && place.get(name)?.metadata?.resourceVersion === version) return false;
-    // Often half of an object's size, and nothing reads it.
-    Reflect.deleteProperty(object.metadata ?? {}, "managedFields");
-    place.set(name, object);
-    return true;
+    return this.select(namespace, name).filter(({ metadata }) => matches(selector, metadata?.labels));
   }
 }
 
@@ -100,7 +81,7 @@ export class ReadCache {
       const store = this.store(watched);
       await store.tried;
       if (store.current) return store.read(scope);
-      ({ error } = store.watch);
+      ({ error } = store);
       // RBAC may allow a single namespace, or a single name.
       if (!hasCode(error, 403, 405)) break;
     }
@@ -140,15 +121,15 @@ export class ReadCache {
 
   /** Cuts short every backoff, and every watch on a connection that may have died silently. */
   relist(): void {
-    for (const { watch } of this.stores.values()) watch.relist();
+    for (const store of this.stores.values()) store.relist();
   }
 
   /** Ends the watches that nothing has read for a while, or all of them. */
   sweep(idleMs = IDLE_MS): void {
     for (const [key, { usedAt }] of this.polls) if (Date.now() - usedAt >= idleMs) this.polls.delete(key);
-    for (const [key, { watch, usedAt }] of this.stores) {
-      if (Date.now() - usedAt < idleMs) continue;
-      watch.stop();
+    for (const [key, store] of this.stores) {
+      if (Date.now() - store.usedAt < idleMs) continue;
+      store.stop();
       this.stores.delete(key);
     }
   }
@@ -162,7 +143,7 @@ export class ReadCache {
     if (this.stores.has(keyOf(named))) return [named];
     if (wide.some((each) => this.stores.has(keyOf(each)))) return [...wide, named];
     const siblings = [...this.stores.values()].filter(
-      ({ watch }) => watch.scope.name !== undefined && nameOf(watch.scope.resource) === nameOf(scope.resource),
+      (store) => store.scope.name !== undefined && nameOf(store.scope.resource) === nameOf(scope.resource),
     );
     return siblings.length < NAMED_WATCHES ? [named] : [...wide, named];
   }

@@ -1,7 +1,7 @@
 import { groupVersion, nameOf, type Resource } from "../api/resource.ts";
 import { isBuiltIn } from "../readiness/built-in.ts";
 import { addTo } from "../util/maps.ts";
-import { nearest } from "../util/text.ts";
+import { didYouMean } from "../util/text.ts";
 
 export interface ServedType extends Resource {
   /** Kind, singular, plural and short names, in lower case. */
@@ -73,8 +73,7 @@ export class ServedTypes {
     const known = qualifier
       ? this.types.flatMap((type) => type.spellings.map((plural) => nameOf({ ...type, plural })))
       : this.bySpelling.keys();
-    const guess = nearest(text, known);
-    const hint = guess ? `; did you mean ${guess}?` : "";
+    const hint = didYouMean(text, known);
     const mayServe = ({ types }: StaleVersion): boolean => types?.some((type) => type.spellings.includes(word)) ?? true;
     const broken = this.stale.find((version) => fits(version) && mayServe(version));
     if (!broken) return { state: "missing", code: "not-served", reason: `the type is not served${hint}` };

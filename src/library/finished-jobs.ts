@@ -5,7 +5,7 @@ import type { Context } from "../engine/context.ts";
 import type { Engine } from "../engine/engine.ts";
 import { summarize, type Summary } from "../engine/summary.ts";
 import type { Client } from "../kube/client.ts";
-import { ListWatch } from "../kube/list-watch.ts";
+import { Informer } from "../kube/informer.ts";
 import type { Need } from "../needs/need.ts";
 import { finished } from "../readiness/kinds/job.ts";
 
@@ -30,7 +30,7 @@ export function watchFinishedJobs(
   const { tests } = need;
   const ended = new Map<string, Summary>();
   const running = new Set<string>();
-  function put(_key: string, job: KubeObject): void {
+  function note(job: KubeObject): undefined {
     const { name = "", uid = "" } = job.metadata ?? {};
     if (finished(job).state !== "ready") {
       running.add(uid);
@@ -44,7 +44,7 @@ export function watchFinishedJobs(
     onChange();
   }
   const scope = { resource: JOBS, namespace: need.namespace ?? home, ...narrowing({ resource: JOBS, ...need }) };
-  const watch = new ListWatch(client, scope, { put, remove: () => {}, names: () => [] }, engine.timings);
+  const watch = new Informer(client, scope, { project: note });
   watch.start();
   closed.addEventListener("abort", () => watch.stop());
 

@@ -38,8 +38,8 @@ export async function openNeedWatcher(
   closed: AbortSignal,
 ): Promise<NeedWatcher> {
   const connection = requested.some(({ need }) => !isAddress(need)) ? await openConnection(options) : undefined;
-  const engine =
-    connection && new Engine(connection.client, { timings: { pollMs: POLL_MS }, addresses: { allow: "any" } });
+  if (connection) connection.client.timings.pollMs = POLL_MS;
+  const engine = connection && new Engine(connection.client, { addresses: { allow: "any" } });
   let looking: Promise<unknown> = Promise.resolve();
   closed.throwIfAborted();
   // Each need's watch and each pause listens to this signal, and Node prints a warning at eleven listeners.

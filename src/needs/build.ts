@@ -1,4 +1,4 @@
-import { quoted } from "../util/text.ts";
+import { cut, quoted } from "../util/text.ts";
 import { addressNeed, isAddress } from "./address.ts";
 import { only, type Arguments } from "./flags.ts";
 import { parseTests } from "./for.ts";
@@ -6,14 +6,15 @@ import { withText } from "./format.ts";
 import { isDnsLabel, isDnsSubdomain } from "./names.ts";
 import type { Need, ObjectNeed, Selector } from "./need.ts";
 import { matches, parseSelector } from "./selector.ts";
-import { checkTarget, specialNeed, splitTarget } from "./target.ts";
+import { checkTarget, specialNeed } from "./target.ts";
 
 const POD = /^(po|pods?)(\.v1)?\.?$/;
 const JOB = /^jobs?((\.v1)?\.batch)?\.?$/;
 
 /** One `TYPE[/NAME]` and its flags. Throws a SyntaxError that gives the cause and the fix. */
 export function buildNeed(target: string, flags: Arguments["flags"]): Need {
-  const [type, name] = splitTarget(target);
+  const [typed, name] = cut(target, "/");
+  const type = typed.toLowerCase();
   const optional = only(flags, "--optional") === "true";
   const special = addressNeed(target) ?? specialNeed(type, name, optional);
   if (special) {

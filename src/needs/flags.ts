@@ -1,4 +1,4 @@
-import { didYouMean, quoted } from "../util/text.ts";
+import { cut, didYouMean, quoted } from "../util/text.ts";
 import type { Origin } from "./need.ts";
 
 const WITH_VALUE = ["--namespace", "--selector", "--field-selector", "--for", "--min", "--priority-class"] as const;
@@ -9,7 +9,8 @@ const SHORT = new Map([
   ["-A", "--all-namespaces"],
 ]);
 
-export type Flag = (typeof WITH_VALUE)[number] | (typeof SWITCHES)[number];
+export const FLAGS = [...WITH_VALUE, ...SWITCHES];
+type Flag = (typeof FLAGS)[number];
 
 export interface Arguments {
   positional: string[];
@@ -67,20 +68,18 @@ export function readFlags(words: readonly string[], origin: Origin): Arguments {
 }
 
 function splitFlag(word: string): [string, string?] {
-  const equals = word.indexOf("=");
-  const name = equals < 0 ? word : word.slice(0, equals);
+  const [name, value] = cut(word, "=");
   // `-ndata` is `-n data`, but `-namespace` is a long flag that lost a dash.
   if (SHORT.has(word.slice(0, 2)) && name.length > 2 && name !== "-namespace") return [word.slice(0, 2), word.slice(2)];
-  return equals < 0 ? [word] : [name, word.slice(equals + 1)];
+  return [name, value];
 }
 
 function lookUp(typed: string): Flag {
-  const known = [...WITH_VALUE, ...SWITCHES];
-  const flag = known.find((name) => name === (SHORT.get(typed) ?? typed));
+  const flag = FLAGS.find((name) => name === (SHORT.get(typed) ?? typed));
   if (flag) return flag;
   const habit = KUBECTL_ONLY.find(([pattern]) => pattern.test(typed));
   const all = "; a need takes -n, -l, --for, --min, --optional, --same-node, --same-image and --priority-class";
-  throw new SyntaxError(habit?.[1] ?? `unknown flag ${quoted(typed)}${didYouMean(typed, known) || all}`);
+  throw new SyntaxError(habit?.[1] ?? `unknown flag ${quoted(typed)}${didYouMean(typed, FLAGS) || all}`);
 }
 
 /** The value of a flag that cannot be given twice. */

@@ -1,4 +1,4 @@
-import { didYouMean, quoted } from "../util/text.ts";
+import { cut, didYouMean, quoted } from "../util/text.ts";
 import { normalisePath, parsePath } from "./jsonpath-syntax.ts";
 import type { Test } from "./need.ts";
 
@@ -34,7 +34,7 @@ function contradiction(a: Test, b: Test): SyntaxError {
 }
 
 function parseTest(text: string): Test {
-  const [head, rest] = cut(text);
+  const [head, rest] = cut(text, "=");
   const kind = head.toLowerCase();
   if (kind === "jsonpath" && rest) return parseJsonPath(rest);
   if (text.includes(",")) {
@@ -56,7 +56,7 @@ function parseTest(text: string): Test {
 }
 
 function parseCondition(text: string): Test {
-  const [type, typed = "True"] = cut(text);
+  const [type, typed = "True"] = cut(text, "=");
   if (!CONDITION_WORD.test(type) || !CONDITION_WORD.test(typed)) {
     throw new SyntaxError(`cannot read the condition ${quoted(text)}; write condition=TYPE or condition=TYPE=VALUE`);
   }
@@ -102,9 +102,4 @@ function endOfPath(text: string): number {
     else if (char === "=" && depth === 0) return at;
   }
   return text.length;
-}
-
-function cut(text: string): [string, string?] {
-  const at = text.indexOf("=");
-  return at < 0 ? [text] : [text.slice(0, at), text.slice(at + 1)];
 }

@@ -11,11 +11,6 @@ function isCommonType(word: string): boolean {
   return SERVICE.test(word) || DNS_NAMED.test(word);
 }
 
-export function splitTarget(target: string): [type: string, name?: string] {
-  const slash = target.indexOf("/");
-  return slash < 0 ? [target.toLowerCase()] : [target.slice(0, slash).toLowerCase(), target.slice(slash + 1)];
-}
-
 export function checkTarget(type: string, name: string | undefined): void {
   if (type.includes("="))
     throw new SyntaxError("this is a label, not a need; put it after -l, with no space after a comma in the selector");

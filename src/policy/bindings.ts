@@ -163,6 +163,22 @@ export function termsOf(passed: readonly Pick<Binding, "needs">[]): string[] {
   return [...new Set(passed.flatMap(({ needs }) => needs.map(({ text }) => text)))];
 }
 
+/**
+ * The needs that a revision starts under, when its controller has made `pod` with no gate. Undefined if the gate has
+ * nothing to remember of it.
+ */
+export function termsOfUngated(pod: Dependent, policies: Policies, history: RevisionHistory): string[] | undefined {
+  const [self, owner, top] = pod.chain;
+  const old = isSuperseded(pod.chain);
+  // A Deployment may have moved on already. Its ReplicaSet keeps a copy of the annotations that it last had as the newest.
+  const chain: Chain =
+    old && top && owner?.kind === "ReplicaSet" ? [self, owner, { ...top, outer: owner.outer }] : pod.chain;
+  const passed = bindings({ ...pod, chain }, policies, history);
+  // A marked pod may have nothing to pass yet, as under `warn`. Its owner's next edit must still find it started.
+  if (passed.length === 0 && !history.stopped && !self.marked) return undefined;
+  return [...new Set([...((old && history.startedUnder) || []), ...termsOf(passed)])];
+}
+
 /** The record for a pod that `holding` hold. A record that the pod came with counts only where it adds needs. */
 export function recordOf(dependent: Dependent, policies: Policies, holding: readonly Binding[]): HoldRecord {
   const { chain, lost, revision, record } = dependent;

@@ -1,4 +1,4 @@
-import { addTo } from "../util/maps.ts";
+import { addTo, cached } from "../util/maps.ts";
 
 /** One need of a workload, and the workloads that could meet it. Any one of them that starts is enough. */
 export interface Wait<T> {
@@ -62,11 +62,8 @@ function isStuck({ unmet }: Vertex<unknown>): boolean {
 function discover<T>(start: Iterable<T>, waitsOf: (node: T) => Iterable<Wait<T>>) {
   const workloads = new Map<T, Vertex<T>>();
   const lists = new Map<readonly T[], Vertex<T>>();
-  const vertexOf = (node: T): Vertex<T> => {
-    const vertex = workloads.get(node) ?? { workload: { node, vias: [] }, next: [], previous: [], unmet: 0 };
-    workloads.set(node, vertex);
-    return vertex;
-  };
+  const vertexOf = (node: T): Vertex<T> =>
+    cached(workloads, node, () => ({ workload: { node, vias: [] }, next: [], previous: [], unmet: 0 }));
   const link = (from: Vertex<T>, to: Vertex<T>): void => {
     from.next.push(to);
     to.previous.push(from);

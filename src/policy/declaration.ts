@@ -10,7 +10,9 @@ import {
   readSettings,
   type Requirement,
   sameNodeProblem,
+  SETTING_KEYS,
   type Settings,
+  type Written,
   type WrittenSetting,
 } from "./requirement.ts";
 import { OWN } from "./source.ts";
@@ -98,13 +100,7 @@ export function validateDeclaration(
     errors.push({ path: setting(keys.NEEDS).path, message });
     needs.clear();
   }
-  const written = {
-    mode: setting(keys.MODE),
-    updateMode: setting(keys.UPDATE_MODE),
-    scope: setting(keys.SCOPE),
-    timeout: setting(keys.TIMEOUT),
-    onTimeout: setting(keys.ON_TIMEOUT),
-  };
+  const written: Written = (key) => setting(SETTING_KEYS[key]);
   const settings = readSettings(written, "pod", errors);
   const sameNode = sameNodeProblem(kind === "DaemonSet", settings);
   for (const { need, path, line } of needs.values())

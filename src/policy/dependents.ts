@@ -113,7 +113,9 @@ export function missingPods(
     const present = kind === "StatefulSet" && template ? `${uid}.${template}` : newestFirst(memory, "started")[0];
     const revision = newestFirst(memory, "refused")[0] ?? present;
     if (!revision) return { ...nextPod(namespace, chain), born: -Infinity };
-    return nextPod(namespace, chain, revision, partsOf(revision).hash);
+    const next = nextPod(namespace, chain, revision, partsOf(revision).hash);
+    const [pod, ...owners] = next.chain;
+    return { ...next, chain: [{ ...pod, ...memory.get("refusedPods", revision) }, ...owners] };
   });
 }
 

@@ -5,7 +5,7 @@ import type { State } from "../readiness/verdict.ts";
 import type { JobImages } from "./images.ts";
 import { digest } from "./needs-policy.ts";
 import { isOperator } from "./operators.ts";
-import { type Owner, type WorkloadRef } from "./workload.ts";
+import { type Owner, type Workload, type WorkloadRef } from "./workload.ts";
 
 /** A Job that a workload saw complete. Of one in another namespace, nothing is kept that the tenant did not write. */
 export interface JobRecord {
@@ -33,6 +33,8 @@ export interface Memory {
   held?: Record<string, string>;
   /** Revisions that have had a pod refused and none made since, and when. */
   refused?: Record<string, string>;
+  /** What that pod was like, for a StatefulSet: its controller makes pods of earlier templates too. */
+  refusedPods?: Record<string, Required<Pick<Workload, "labels" | "inner" | "images" | "marked">>>;
   /** By a digest of the Job's namespace and name. */
   jobs?: Record<string, JobRecord>;
 }

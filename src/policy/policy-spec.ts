@@ -21,14 +21,7 @@ interface ReadSpec extends NeedList {
 }
 
 export function readPolicySpec(spec: PolicySpec): ReadSpec {
-  const field = (key: keyof Written) => ({ name: `spec.${key}`, path: ["spec", key], text: spec[key] });
-  const written = {
-    mode: field("mode"),
-    updateMode: field("updateMode"),
-    scope: field("scope"),
-    timeout: field("timeout"),
-    onTimeout: field("onTimeout"),
-  };
+  const written: Written = (key) => ({ name: `spec.${key}`, path: ["spec", key], text: spec[key] });
   const errors: FieldError[] = [];
   const settings = readSettings(written, "revision", errors);
   const kinds = spec.kinds?.length ? spec.kinds : WORKLOAD_KINDS;

@@ -1,4 +1,5 @@
 import parseDuration from "parse-duration";
+import { MODE, ON_TIMEOUT, SCOPE, TIMEOUT, UPDATE_MODE } from "../api/keys.ts";
 import type { Need } from "../needs/need.ts";
 import { didYouMean, printable } from "../util/text.ts";
 import type { FieldError, FieldPath } from "./field-error.ts";
@@ -47,14 +48,24 @@ export interface WrittenSetting {
   text?: string;
 }
 
-export type Written = Record<"mode" | "updateMode" | "scope" | "timeout" | "onTimeout", WrittenSetting>;
+/** Each setting's field in a policy's spec, and its annotation. */
+export const SETTING_KEYS = {
+  mode: MODE,
+  updateMode: UPDATE_MODE,
+  scope: SCOPE,
+  timeout: TIMEOUT,
+  onTimeout: ON_TIMEOUT,
+};
+
+export type Written = (setting: keyof typeof SETTING_KEYS) => WrittenSetting;
 
 /** Settings that change nothing. `exception` follows the remark on a mode that holds some pods after all. */
 export function idleSettings(
-  { timeout, onTimeout }: Written,
+  written: Written,
   settings: Settings,
   { holds, exception = "" }: { holds: boolean; exception?: string },
 ): FieldError[] {
+  const [timeout, onTimeout] = [written("timeout"), written("onTimeout")];
   if (settings.onTimeout === "release" && !timeout.text?.trim())
     return [{ path: onTimeout.path, message: `${onTimeout.name} does nothing without ${timeout.name}` }];
   if (settings.timeoutMs === undefined || holds) return [];
@@ -74,11 +85,11 @@ export function readSettings(written: Written, defaultScope: Settings["scope"], 
     return chosen;
   }
   return {
-    mode: choice(written.mode, MODES) ?? "hold",
-    updateMode: choice(written.updateMode, ["reject", "delay"]),
-    scope: choice(written.scope, ["pod", "revision"]) ?? defaultScope,
-    timeoutMs: duration(written.timeout, errors),
-    onTimeout: choice(written.onTimeout, ["hold", "release"]) ?? "hold",
+    mode: choice(written("mode"), MODES) ?? "hold",
+    updateMode: choice(written("updateMode"), ["reject", "delay"]),
+    scope: choice(written("scope"), ["pod", "revision"]) ?? defaultScope,
+    timeoutMs: duration(written("timeout"), errors),
+    onTimeout: choice(written("onTimeout"), ["hold", "release"]) ?? "hold",
   };
 }
 

@@ -107,8 +107,10 @@ export function workloadOf(
 }
 
 function containerImages(spec: unknown): Labels {
-  const containers = [...listAt(spec, "containers"), ...listAt(spec, "initContainers")];
-  return Object.fromEntries(containers.map((each) => [textAt(each, "name"), textAt(each, "image")]));
+  const images: Record<string, string> = {};
+  for (const key of ["containers", "initContainers"])
+    for (const each of listAt(spec, key)) images[textAt(each, "name")] = textAt(each, "image");
+  return images;
 }
 
 /** A workload and its owners, innermost first: Pod, ReplicaSet, Deployment. */

@@ -76,7 +76,7 @@ interface Reading {
   fail(error: BadBody): void;
 }
 
-function read(request: IncomingMessage, readings: Set<Reading>, admit: (bytes: Buffer) => Body): Promise<Body> {
+function read(request: IncomingMessage, readings: Set<Reading>): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     if (request.destroyed) return reject(new BadBody(400, "the review was cut short"));
     const chunks: Buffer[] = [];
@@ -93,11 +93,7 @@ function read(request: IncomingMessage, readings: Set<Reading>, admit: (bytes: B
     request.on("error", () => fail(new BadBody(400, "the review was cut short")));
     request.on("end", () => {
       readings.delete(reading);
-      try {
-        resolve(admit(chunks.length === 1 ? (chunks.pop() as Buffer) : Buffer.concat(chunks.splice(0), size)));
-      } catch (error) {
-        reject(error);
-      }
+      resolve(chunks.length === 1 ? (chunks.pop() as Buffer) : Buffer.concat(chunks.splice(0), size));
     });
   });
 }
@@ -121,10 +117,12 @@ export class Bodies {
     }
   }
 
-  take(request: IncomingMessage): Promise<Body> {
+  async take(request: IncomingMessage): Promise<Body> {
     const length = Number(request.headers["content-length"]);
-    if (length <= SMALL_BYTES) return read(request, this.readings, this.admit);
-    return this.takeLarge(request, length);
+    if (!(length <= SMALL_BYTES)) return this.takeLarge(request, length);
+    // Most have arrived whole by now, and need no listeners.
+    const whole = request.complete ? (request.read() as Buffer | null) : null;
+    return this.admit(await (whole ?? read(request, this.readings)));
   }
 
   private async takeLarge(request: IncomingMessage, length: number): Promise<Body> {
@@ -133,12 +131,12 @@ export class Bodies {
     const giveUpAt = Date.now() + READ_MS;
     const turn = async (): Promise<Body> => {
       if (Date.now() > giveUpAt) throw busy();
-      return read(request, this.readings, this.admit);
+      return this.admit(await read(request, this.readings));
     };
     return this.large.add(turn, { throwOnTimeout: true });
   }
 
-  private readonly admit = (bytes: Buffer): Body => {
+  private admit(bytes: Buffer): Body {
     const tiny = bytes.length <= TINY_BYTES ? bytes.toString() : undefined;
     const values = tiny !== undefined && isShallow(tiny) ? bytes.length / 2 : checkShape(bytes);
     // One character beyond Latin-1 makes a whole string take two bytes for each.
@@ -147,5 +145,5 @@ export class Bodies {
     const json = parse(tiny ?? bytes.toString());
     this.spent += cost;
     return { json, release: () => void (this.spent -= cost) };
-  };
+  }
 }

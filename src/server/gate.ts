@@ -91,7 +91,7 @@ export class Gate {
       podCallers: options.allowPodCallers ? undefined : new PodCallers({ client, log }, options),
       log,
     });
-    this.ops = opsServer(metrics.registry, () => this.waitingFor());
+    this.ops = opsServer(metrics.registry, () => this.waitingFor(), log);
   }
 
   /** Resolves once the gate is ready, or has been stopped. */

@@ -1,5 +1,5 @@
 import { nameOf } from "../api/resource.ts";
-import type { Informer } from "../kube/informer.ts";
+import type { ListWatch } from "../kube/list-watch.ts";
 import { type Log, messageOf } from "../util/log.ts";
 import { addTo } from "../util/maps.ts";
 
@@ -8,18 +8,17 @@ const QUIET_MS = 30_000;
 
 /** The Informers that the gate cannot work without, by what they watch. Their number is fixed. */
 export class InformerHealth {
-  readonly watches = new Map<string, Pick<Informer, "watch">["watch"][]>();
+  readonly watches = new Map<string, ListWatch[]>();
   onError: (informer: string) => void = () => {};
 
   constructor(private readonly log: Log) {}
 
   /** Logs when one loses contact and when it recovers. The replica stays ready meanwhile. */
-  add(informer: Pick<Informer, "watch" | "onHealth">): void {
-    const { watch } = informer;
+  add(watch: ListWatch): void {
     const name = nameOf(watch.scope.resource);
     addTo(this.watches, name, watch);
     let loggedAt: number | undefined;
-    informer.onHealth(() => {
+    watch.onHealth(() => {
       if (watch.error === undefined) {
         if (loggedAt !== undefined) this.log.info("listed again", { informer: name });
         loggedAt = undefined;

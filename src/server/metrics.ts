@@ -91,7 +91,7 @@ export function createMetrics(
       [
         ...engine.caches.all
           .filter(({ problem }) => !problem || problem.obstacle === "unreachable")
-          .map(({ watch }) => watch),
+          .map(({ informer }) => informer),
         ...[...health.watches.values()].flat(),
       ].map(({ contactAt }) => contactAt),
     ),

@@ -1,4 +1,4 @@
-import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import https from "node:https";
 import { finished } from "node:stream";
 import { setImmediate } from "node:timers/promises";
@@ -8,6 +8,7 @@ import { type AdmissionRequest, BadReview, type Call, type Reply, requestOf, rev
 import { type Log, messageOf } from "../util/log.ts";
 import { printable } from "../util/text.ts";
 import { BadBody, Bodies, type Body } from "./body.ts";
+import { headersFor } from "./headers.ts";
 import { answerProbe } from "./caller-probe.ts";
 import { type Callers, callerTls, screenCallers } from "./callers.ts";
 import { Connections } from "./connections.ts";
@@ -63,13 +64,16 @@ export class WebhookServer {
     const limits = {
       keepAliveTimeout: KEEP_ALIVE_MS,
       handshakeTimeout: 10_000,
-      headersTimeout: 10_000,
-      requestTimeout: 15_000,
+      // Node counts these from the handshake, and then answers 408. The API server opens spare connections and may use
+      // one just then. `Bodies` has its own, shorter limit.
+      headersTimeout: KEEP_ALIVE_MS,
+      requestTimeout: KEEP_ALIVE_MS,
       connectionsCheckingInterval: 2000,
     };
     this.server = https.createServer({ ...limits, ...callerTls(options.callers) }, (request, response) => {
       const unrouted = (): void => this.fail(response, 404, "POST an AdmissionReview to /validate or /mutate");
-      router(request as express.Request, response as express.Response, unrouted);
+      this.connections.busy.add(request.socket);
+      void this.endOfTurn().then(() => router(request as express.Request, response as express.Response, unrouted));
     });
     this.connections = new Connections(this.server);
     this.server.maxConnections = MAX_CONNECTIONS;
@@ -100,14 +104,12 @@ export class WebhookServer {
     const began = performance.now();
     const deadline = Date.now() + budgetMs(request.url ?? "", timeoutSeconds);
     const { socket } = request;
-    this.connections.busy.add(socket);
     let body: Body | undefined;
     try {
       const allowed = podCallers?.allows(socket) ?? true;
       // A known address is not awaited, which would cost every review a turn. An unknown one may hang up meanwhile.
       if (allowed !== true && (!(await allowed) || socket.destroyed)) return this.fail(response, 403, POD_CALLER);
       body = await this.bodies.take(request);
-      await this.endOfTurn();
       const admission = requestOf(body.json);
       const review = judge();
       if (!review) return this.fail(response, 503, "kubeneeds is starting");
@@ -157,7 +159,7 @@ export class WebhookServer {
   }
 
   /**
-   * Reviews that arrive in one turn of the event loop share this promise, so they go through each later step together,
+   * Requests that arrive in one turn of the event loop share this promise, so they go through each later step together,
    * with its code still in the CPU's caches. Under load, that answers half as many again.
    */
   private endOfTurn(): Promise<void> {
@@ -167,7 +169,7 @@ export class WebhookServer {
   private fail(response: ServerResponse, status: number, message: string): void {
     if (response.headersSent) return;
     const body = `${message}\n`;
-    response.writeHead(status, { ...describe(body, "text/plain; charset=utf-8"), connection: "close" }).write(body);
+    response.writeHead(status, { ...headersFor(body), connection: "close" }).write(body);
     // Closing a socket with unread input resets it, and the caller would see that instead of the answer.
     const timer = setTimeout(() => response.end(), LINGER_MS);
     finished(response.req.resume(), () => {
@@ -178,10 +180,6 @@ export class WebhookServer {
 
   private send(response: ServerResponse, body: string): void {
     if (this.draining) response.setHeader("connection", "close");
-    response.writeHead(200, describe(body, "application/json")).end(body);
+    response.writeHead(200, headersFor(body, "application/json")).end(body);
   }
-}
-
-function describe(body: string, type: string): OutgoingHttpHeaders {
-  return { "content-type": type, "content-length": Buffer.byteLength(body) };
 }

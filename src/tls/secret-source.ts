@@ -2,8 +2,8 @@ import type { KubeObject } from "../api/object.ts";
 import { pathOf, SECRETS } from "../api/resource.ts";
 import { type Client, ignoring } from "../kube/client.ts";
 import { Informer } from "../kube/informer.ts";
-import { type Log, messageOf } from "../util/log.ts";
-import { backoff, pause } from "../util/timing.ts";
+import type { Log } from "../util/log.ts";
+import { WorkQueue } from "../util/work-queue.ts";
 import type { Source, TlsFiles } from "./certificates.ts";
 
 export interface Secret extends KubeObject {
@@ -19,11 +19,11 @@ export interface SecretLocation {
   secretName: string;
 }
 
-/** Runs after each read of the Secret, which is read again when it resolves. `changed` ends any wait. */
-export type Upkeep = (secret: Secret | undefined, changed: AbortSignal) => Promise<void>;
+/** Runs after each read of the Secret, and gives the ms until it is due again. */
+export type Upkeep = (secret: Secret | undefined, stopped: AbortSignal) => Promise<number>;
 
 /** A watch carries changes at once. This is for one that has died unnoticed. */
-export const REREAD_MS = 60_000;
+const REREAD_MS = 60_000;
 
 export function filesOf(secret: Secret | undefined): TlsFiles | undefined {
   const entries = Object.entries(secret?.data ?? {});
@@ -34,51 +34,37 @@ export function filesOf(secret: Secret | undefined): TlsFiles | undefined {
 export class SecretSource implements Source {
   readonly name: string;
   private readonly informer: Informer<true>;
-  private round = new AbortController();
-  private stopped = false;
+  private readonly stopped = new AbortController();
+  private queue?: WorkQueue;
 
   constructor(
     private readonly location: SecretLocation,
-    private readonly upkeep: Upkeep = (_secret, changed) => pause(REREAD_MS, changed),
+    private readonly upkeep?: Upkeep,
   ) {
     const { client, namespace, secretName } = location;
     this.name = `Secret ${namespace}/${secretName}`;
     // Watches on Secrets carry metadata only, so this one just says when to read.
     this.informer = new Informer(client, { resource: SECRETS, namespace, name: secretName }, { project: () => true });
-    this.informer.onChange(() => this.round.abort());
   }
 
   start(offer: (files: TlsFiles | undefined) => void): void {
+    const { client, log, namespace, secretName } = this.location;
+    const reconcile = async (name: string): Promise<void> => {
+      const secret = await client.get<Secret>(pathOf(SECRETS, namespace, name)).catch(ignoring(404));
+      if (this.stopped.signal.aborted) return;
+      offer(filesOf(secret));
+      const dueMs = (await this.upkeep?.(secret, this.stopped.signal)) ?? Infinity;
+      this.queue?.addAfter(name, Math.min(dueMs, REREAD_MS));
+    };
+    this.queue = new WorkQueue({ what: `keep up with ${this.name}`, reconcile, log });
+    this.queue.add(secretName);
+    this.informer.onChange(() => this.queue?.add(secretName));
     this.informer.start();
-    void this.run(offer);
   }
 
   stop(): void {
-    this.stopped = true;
+    this.stopped.abort();
     this.informer.stop();
-    this.round.abort();
-  }
-
-  private async run(offer: (files: TlsFiles | undefined) => void): Promise<void> {
-    let failures = 0;
-    while (!this.stopped) {
-      const { signal } = (this.round = new AbortController());
-      try {
-        const secret = await this.read();
-        if (this.stopped) return;
-        offer(filesOf(secret));
-        await this.upkeep(secret, signal);
-        failures = 0;
-      } catch (error) {
-        if (this.stopped) return;
-        this.location.log.warn(`cannot keep up with ${this.name}: ${messageOf(error)}`);
-        await pause(backoff(++failures), signal);
-      }
-    }
-  }
-
-  private read(): Promise<Secret | undefined> {
-    const { client, namespace, secretName } = this.location;
-    return client.get<Secret>(pathOf(SECRETS, namespace, secretName)).catch(ignoring(404));
+    this.queue?.stop();
   }
 }

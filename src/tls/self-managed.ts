@@ -2,22 +2,22 @@ import type { OwnerReference } from "../api/object.ts";
 import { DEPLOYMENTS, pathOf, SECRETS } from "../api/resource.ts";
 import { hasCode } from "../kube/client.ts";
 import { getOne } from "../kube/list.ts";
-import { pause } from "../util/timing.ts";
 import type { TlsFiles } from "./certificates.ts";
 import { nextRenewal, type Profile, renew } from "./renewal.ts";
-import { filesOf, REREAD_MS, type Secret, type SecretLocation, type Upkeep } from "./secret-source.ts";
+import { filesOf, type Secret, type SecretLocation, type Upkeep } from "./secret-source.ts";
 
 /**
  * Issues, renews and repairs the gate's own Secret. Any replica may, since a gate with no certificate cannot wait
  * for an election. The API server accepts one of the writes, and a replica serves only what it has read back.
  */
 export function selfManaged(location: SecretLocation, deployment: string, profile: Profile): Upkeep {
-  return async (secret, changed) => {
+  return async (secret, stopped) => {
     const renewal = nextRenewal(filesOf(secret), profile, Date.now());
-    if (renewal.at > Date.now()) return pause(Math.min(renewal.at - Date.now() + 1, REREAD_MS), changed);
+    if (renewal.at > Date.now()) return renewal.at - Date.now() + 1;
     const files = await renew(renewal, profile);
     const owners = await ownersOf(location, deployment);
-    if (changed.aborted) return;
+    // Making keys takes seconds. After an uninstall, the write would leave a Secret with no owner.
+    if (stopped.aborted) return Infinity;
     try {
       await write(location, secret, files, owners);
       const issued = renewal.ca ? "a serving certificate" : "a CA and a serving certificate";
@@ -26,6 +26,7 @@ export function selfManaged(location: SecretLocation, deployment: string, profil
       // Another replica was first.
       if (!hasCode(error, 409)) throw error;
     }
+    return 0;
   };
 }
 
@@ -52,5 +53,5 @@ async function write(
   if (!old) await client.post(pathOf(SECRETS, namespace), secret);
   else if (!old.immutable) await client.put(pathOf(SECRETS, namespace, name), secret);
   // The next round makes it anew.
-  else await client.delete(pathOf(SECRETS, namespace, name));
+  else await client.delete(pathOf(SECRETS, namespace, name), { preconditions: { uid: old.metadata?.uid } });
 }

@@ -16,6 +16,12 @@ export function printable(text: string, max = 256): string {
   return line.slice(0, Math.max(0, max - 1)).replace(/\p{Cs}$/u, "") + "…";
 }
 
+/** The text before the first `separator` and, if there is one, the text after it. */
+export function cut(text: string, separator: string): [string, string?] {
+  const at = text.indexOf(separator);
+  return at < 0 ? [text] : [text.slice(0, at), text.slice(at + separator.length)];
+}
+
 /** A user's text, for use inside a message. */
 export function quoted(text: string, max = 80): string {
   return `"${printable(text, max)}"`;

@@ -28,8 +28,15 @@ export async function allDone(work: readonly unknown[]): Promise<void> {
   for (const result of await Promise.allSettled(work)) if (result.status === "rejected") throw result.reason;
 }
 
-/** Work gives way to admissions after this long. Several kinds of it can share one turn of the event loop. */
+/** Work gives way to admissions after this long. */
 export const SLICE_MS = 5;
+
+let lastTurn: Promise<void> = Promise.resolve();
+
+/** Callers go on one for each turn of the event loop, so an admission waits for one of them and not for all. */
+export function ownTurn(): Promise<void> {
+  return (lastTurn = lastTurn.then(() => nextTurn()));
+}
 
 /** A loop that lets other work in between slices of time. */
 export async function eachInSlices<T>(items: Iterable<T>, handle: (item: T) => void): Promise<void> {
@@ -37,7 +44,7 @@ export async function eachInSlices<T>(items: Iterable<T>, handle: (item: T) => v
   for (const item of items) {
     handle(item);
     if (Date.now() <= until) continue;
-    await nextTurn();
+    await ownTurn();
     until = Date.now() + SLICE_MS;
   }
 }

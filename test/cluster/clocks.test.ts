@@ -54,7 +54,7 @@ describe("a Job with activeDeadlineSeconds", () => {
       expect([run.spec.suspend, warnings.join()]).toEqual([true, expect.not.stringContaining("keeps running")]);
       await untilStatus(run, { state: "missing", waitingFor: needs, heldPods: 1 });
       await Promise.all([untilEvent(run, "Held"), untilCondition(run, { status: "False", reason: "Held" })]);
-      expect((await metrics()).max("kubeneeds_suspended_jobs")).toBeGreaterThan(0);
+      await eventually(async () => expect((await metrics()).max("kubeneeds_suspended_jobs")).toBeGreaterThan(0));
       expect(await kubeneeds(`why job/run -n ${ns}`)).toMatchObject({
         code: 1,
         stdout: expect.stringMatching(/held for .*is suspended.*configmap\/go: missing/s),

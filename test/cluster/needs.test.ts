@@ -7,6 +7,7 @@ import {
   crd,
   create,
   deployment,
+  eventually,
   waitFor,
   get,
   isHeld,
@@ -305,10 +306,13 @@ describe("rights", () => {
     const web = await apply(deployment(ns, "web", { needs: `notes.${group}/a` }));
     await untilUnmet(web, "missing (not found)");
     await untilPods(web, isHeld);
+    // More lists than replicas, while nothing changes.
+    await eventually(async () => {
+      const asked = (await sandbox.gateRequests(skip)).filter(({ uri }) => uri.includes(`${group}/v1/`));
+      expect(asked.filter(({ verb }) => verb === "list").length).toBeGreaterThan(2);
+    });
     await apply(ref(`${group}/v1`, "Note", ns, "a"));
     await untilPods(web, isReady);
-    const asked = (await sandbox.gateRequests(skip)).filter(({ uri }) => uri.includes(`${group}/v1/`));
-    expect(asked.filter(({ verb }) => verb === "list").length).toBeGreaterThan(2);
 
     // Between two polls the cache is behind, so only a live read can admit these.
     for (const name of ["b", "c", "d"]) {

@@ -216,6 +216,20 @@ describe("a warning of a hold", () => {
     await untilImages(web, ...Array(count).fill("app:1 ready"));
   });
 
+  test.concurrent("takes no list of ReplicaSets where no policy applies", async () => {
+    const [free, { ns: governed }] = await Promise.all([namespace(), under()]);
+    await apply(...[free, governed].map((ns) => deployment(ns, "web", { needs, replicas: 0 })));
+    const lists = async (ns) => {
+      const skip = (await sandbox.gateRequests()).length;
+      const { warnings } = await tryApply(deployment(ns, "web", { needs, image: "app:2" }), { dryRun: true });
+      expect(warnings).toContainEqual(expect.stringContaining("will be held"));
+      const requests = await sandbox.gateRequests(skip);
+      return requests.filter(({ uri }) => uri.includes(`/${ns}/replicasets?`) && uri.includes("labelSelector")).length;
+    };
+    expect(await lists(free)).toBe(0);
+    await eventually(async () => expect(await lists(governed)).toBeGreaterThan(0));
+  });
+
   test.concurrent("does not come with annotating a running workload", async () => {
     const web = await apply(deployment(await namespace(), "web"));
     await untilPods(web, isReady);

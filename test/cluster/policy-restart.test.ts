@@ -126,10 +126,24 @@ describe("with the gate down", () => {
   });
 });
 
-describe("back up, with strictNamespaces and small caps", () => {
+describe("back up, with strictNamespaces, small caps and short watches", () => {
   beforeAll(async () => {
     await patch(ref("v1", "Namespace", undefined, joining), { metadata: { labels: labelsFor(hold) } });
-    await sandbox.install(["strictNamespaces=true", "limits.tenantWatches=10", "limits.tenantRecords=20"]);
+    await sandbox.install([
+      "strictNamespaces=true",
+      "limits.tenantWatches=10",
+      "limits.tenantRecords=20",
+      "watchSeconds=12",
+    ]);
+  });
+
+  test.concurrent("every watch, the TLS Secret's too, lasts watchSeconds at most", async () => {
+    const replicas = (await sandbox.gates()).map(({ pod }) => pod);
+    const watches = await waitFor(async () => {
+      const all = (await sandbox.gateRequests()).filter(({ verb, pod }) => verb === "watch" && replicas.includes(pod));
+      return all.some(({ resource }) => resource === "secrets") && all;
+    });
+    expect(watches.filter(({ uri }) => !(Number(/timeoutSeconds=(\d+)/.exec(uri)?.[1]) <= 12))).toEqual([]);
   });
 
   const reasons = async (ns, text) => {

@@ -132,7 +132,9 @@ test.concurrent("a workload whose pods are refused has a root cause, and is coun
   const ns = await namespace();
   const web = await apply(deployment(ns, "web", { needs: "configmap/a", mode: "reject-pods" }));
   await untilStatus(web, { newPods: "refused", rootCause: "configmap/a: missing (not found)" });
-  expect((await metrics()).sum("kubeneeds_workloads", { state: "refused" })).toBeGreaterThan(0);
+  await eventually(async () =>
+    expect((await metrics()).sum("kubeneeds_workloads", { state: "refused" })).toBeGreaterThan(0),
+  );
 });
 
 test.concurrent("warn leaves an Event for an annotation and for a policy, and none for a dry run", async () => {

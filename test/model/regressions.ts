@@ -149,6 +149,13 @@ const SEQUENCES: Record<string, Step[]> = {
     { do: "create-policy", name: "q", policy: { needs: ["flags"], mode: "delay", scope: "pod" } },
     meet("flags"),
   ],
+  "a StatefulSet's pod of an earlier template is refused for its image": [
+    { do: "apply", kind: "StatefulSet", replicas: 2, declaration: { needs: ["schema"] } },
+    { do: "create-policy", name: "q", policy: { needs: ["schema"], mode: "reject-pods", scope: "revision" } },
+    { do: "revise", kind: "StatefulSet", declaration: { needs: ["migrate"] } },
+    { do: "evict", pod: "running" },
+    meet("schema"),
+  ],
   "a Job that a policy suspended is resumed by hand": [
     policy(),
     { ...job, declaration: undefined },

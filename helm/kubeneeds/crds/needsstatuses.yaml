@@ -4,7 +4,7 @@ metadata:
   name: needsstatuses.kubeneeds.io
   annotations:
     # Raise this with every change: a starting gate replaces a CRD that has a lower one.
-    kubeneeds.io/schema-revision: "2"
+    kubeneeds.io/schema-revision: "3"
 spec:
   group: kubeneeds.io
   scope: Namespaced
@@ -82,6 +82,16 @@ spec:
                   description: When each revision was refused a pod that it still lacks.
                   type: object
                   additionalProperties: {type: string}
+                refusedPods:
+                  description: That pod, for a StatefulSet, which also makes pods of earlier templates.
+                  type: object
+                  additionalProperties:
+                    type: object
+                    properties:
+                      labels: {type: object, additionalProperties: {type: string}, description: Its labels.}
+                      inner: {type: object, additionalProperties: {type: string}, description: Its own declaration.}
+                      images: {type: object, additionalProperties: {type: string}, description: By container.}
+                      marked: {type: boolean, description: It inherits.}
                 held:
                   description: When each revision that has not started yet was first held or refused.
                   type: object

@@ -139,8 +139,9 @@ spec:
             {{- range .Values.extraEnv }}{{ $ownOptions = or $ownOptions (eq .name "NODE_OPTIONS") }}{{ end }}
             {{- with and (not $ownOptions) (dig "limits" "memory" "" (.Values.resources | default dict)) }}
             # The other third is for code, request buffers and the young generation, which is kept small so that a large relist peaks lower.
+            # With V8's usual four threads, a garbage collection on a busy node takes the cores from admission.
             - name: NODE_OPTIONS
-              value: --max-old-space-size={{ div (mul 2 (include "kubeneeds.mebibytes" .)) 3 }} --max-semi-space-size=8
+              value: --max-old-space-size={{ div (mul 2 (include "kubeneeds.mebibytes" .)) 3 }} --max-semi-space-size=8 --v8-pool-size=1
             {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}

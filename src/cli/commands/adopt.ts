@@ -1,14 +1,11 @@
 import { Option, type Command } from "commander";
-import { examples, fileOption, namespaceOption, outputOption, recursiveOption } from "../flags.ts";
+import { examples, fileOption, type Flags, namespaceOption, outputOption, recursiveOption } from "../flags.ts";
 
-export interface AdoptFlags {
-  filename: string[];
-  namespace?: string;
+export interface AdoptFlags extends Flags<"namespace" | "output", "filename"> {
   with?: string;
   suggest?: boolean;
   external?: boolean;
   write?: boolean;
-  output?: string;
 }
 
 export function register(program: Command): void {

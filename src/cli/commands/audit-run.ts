@@ -1,7 +1,7 @@
 import type { KubeObject } from "../../api/object.ts";
 import { NAMESPACES } from "../../api/resource.ts";
-import { Engine } from "../../engine/engine.ts";
-import { gatesAddresses } from "../../inspect/allow-list.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { engineWithGatesAddresses } from "../../inspect/allow-list.ts";
 import { readDrafts } from "../../inspect/audit/drafts.ts";
 import { entriesOf, selects } from "../../inspect/audit/entries.ts";
 import { addedKinds, appliedPolicies, gatesReports } from "../../inspect/audit/inventory.ts";
@@ -13,22 +13,16 @@ import { parseNeeds } from "../../needs/parse.ts";
 import type { Policy } from "../../policy/needs-policy.ts";
 import { isSameNode } from "../../policy/requirement.ts";
 import { CliError, EXIT, UsageError } from "../../util/errors.ts";
-import { nearest } from "../../util/text.ts";
+import { didYouMean } from "../../util/text.ts";
 import { before } from "../../util/timing.ts";
 import { exit } from "../child.ts";
-import type { Duration } from "../duration.ts";
-import { type ClusterFlags, openCluster } from "../flags.ts";
+import { type ClusterFlags, type Flags, openCluster } from "../flags.ts";
 import { exitCodeOf } from "../report.ts";
 import { print, printJson, printWarning } from "../terminal.ts";
 import { isEnforced, reportOf } from "./audit-text.ts";
 
-export interface AuditFlags extends ClusterFlags {
-  filename?: string[];
-  excludeNamespace?: string[];
-  allNamespaces?: boolean;
-  output?: string;
-  timeout: Duration;
-}
+export type AuditFlags = ClusterFlags &
+  Flags<"allNamespaces" | "filename" | "output", "timeout"> & { excludeNamespace?: string[] };
 
 export async function audit(names: readonly string[], flags: AuditFlags): Promise<void> {
   const drafts = flags.filename ? await readDrafts(flags.filename) : { policies: [], needSets: [], warnings: [] };
@@ -42,7 +36,7 @@ export async function audit(names: readonly string[], flags: AuditFlags): Promis
     return result;
   };
 
-  const engine = new Engine(client, await inTime(gatesAddresses(client).then((addresses) => ({ addresses }))));
+  const engine = await inTime(engineWithGatesAddresses(client));
   const policies = named(names, drafts.policies.length > 0 ? drafts.policies : await inTime(appliedPolicies(client)));
   if (policies.length === 0) printWarning("the cluster has no NeedsPolicy; -f previews one from a file");
   for (const need of policies.flatMap(({ requirement }) => requirement.needs.filter(isSameNode)))
@@ -103,8 +97,7 @@ function named(typed: readonly string[], policies: readonly Policy[]): readonly 
     (name) => {
       const policy = known.get(name);
       if (policy) return policy;
-      const guess = nearest(name, known.keys());
-      const fix = /\.(ya?ml|json)$/.test(name) ? "; give a file with -f" : guess ? `; did you mean ${guess}?` : "";
+      const fix = /\.(ya?ml|json)$/.test(name) ? "; give a file with -f" : didYouMean(name, known.keys());
       throw new UsageError(`there is no policy "${name}"${fix}`);
     },
   );

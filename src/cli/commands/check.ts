@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { exit } from "../child.ts";
-import { timeoutOption, type Duration } from "../duration.ts";
+import { timeoutOption } from "../duration.ts";
 import { connectionOptions, examples } from "../flags.ts";
 import { needOptions, type NeedFlags } from "../need-flags.ts";
 import { exitCodeOf, lineOf } from "../report.ts";
@@ -19,14 +19,14 @@ export function register(program: Command): void {
   ]);
 }
 
-async function run(args: string[], flags: NeedFlags & { timeout: Duration }): Promise<void> {
+async function run(args: string[], flags: NeedFlags): Promise<void> {
   const [{ check }, { requestedNeeds }] = await Promise.all([import("../../index.ts"), import("../requested-need.ts")]);
   const { results } = await check(await requestedNeeds(args, flags), {
     ...connectionOptions(flags),
     node: flags.node,
     images: flags.image,
     // As with kubectl's --request-timeout, zero is no limit.
-    timeoutMs: flags.timeout.ms || Infinity,
+    timeoutMs: flags.timeout?.ms || Infinity,
   });
   if (flags.output === "json") printJson(results);
   else print(...results.map((result) => lineOf(result, process.stdout)));

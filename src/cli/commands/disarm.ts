@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { CliError, EXIT } from "../../util/errors.ts";
 import { printable } from "../../util/text.ts";
-import { type ClusterFlags, clusterOptions, examples, openCluster } from "../flags.ts";
+import { clusterOptions, examples, type ClusterFlags, openCluster } from "../flags.ts";
 import { count, print } from "../terminal.ts";
 
 export function disarmCommand(program: Command): void {

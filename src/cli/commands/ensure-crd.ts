@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import { timeoutOption } from "../duration.ts";
 import { clusterOptions, examples, fileOption, outputOption, recursiveOption } from "../flags.ts";
-import type { Flags } from "./ensure-crd/run.ts";
 
 export function register(program: Command): void {
   const command = program
@@ -15,7 +14,7 @@ export function register(program: Command): void {
     .addOption(timeoutOption("give up after this long", "60s"))
     .addOption(outputOption())
     .option("--dry-run", "have the API server check each CRD, and change nothing");
-  clusterOptions(command).action(async (flags: Flags) => (await import("./ensure-crd/run.ts")).ensureCrds(flags));
+  clusterOptions(command).action(async (flags) => (await import("./ensure-crd/run.ts")).ensureCrds(flags));
   examples(command, [
     ["Install or upgrade a folder of CRDs", "ensure-crd -f crds/"],
     ["Upgrade a chart's CRDs, which Helm leaves alone", "ensure-crd -f <(helm show crds ./chart)"],

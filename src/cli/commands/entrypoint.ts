@@ -1,6 +1,7 @@
 import type { Command } from "commander";
-import { timeoutOption, type Duration } from "../duration.ts";
-import { clusterOptions, examples, type ClusterFlags } from "../flags.ts";
+import { timeoutOption } from "../duration.ts";
+import type { EntrypointFlags } from "../entrypoint/run.ts";
+import { clusterOptions, examples } from "../flags.ts";
 
 const VARIABLES = `
 Environment:
@@ -22,7 +23,7 @@ export function register(program: Command): void {
     .addOption(timeoutOption("give up after this long, such as 10m (default: never)"))
     .option("--dry-run", "print what the variables ask for, and exit")
     .addHelpText("after", VARIABLES);
-  clusterOptions(command).action(async (flags: ClusterFlags & { timeout?: Duration; dryRun?: boolean }) => {
+  clusterOptions(command).action(async (flags: EntrypointFlags) => {
     const { entrypoint } = await import("../entrypoint/run.ts");
     await entrypoint(process.env, flags);
   });

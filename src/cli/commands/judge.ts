@@ -3,16 +3,9 @@ import type { Judgement } from "../../library/types.ts";
 import { groupOf, textAt } from "../../readiness/fields.ts";
 import { describeError, UsageError } from "../../util/errors.ts";
 import { printable } from "../../util/text.ts";
-import { collect, examples, fileOption, namespaceOption, outputOption } from "../flags.ts";
+import { collect, examples, fileOption, type Flags, namespaceOption, outputOption } from "../flags.ts";
 import { exitCodeOf } from "../report.ts";
 import { print, printJson, printWarning, table } from "../terminal.ts";
-
-interface Flags {
-  filename: string[];
-  rules?: string[];
-  namespace?: string;
-  output?: string;
-}
 
 export function judgeCommand(program: Command): void {
   const command = program
@@ -33,7 +26,7 @@ export function judgeCommand(program: Command): void {
   ]);
 }
 
-async function run(flags: Flags): Promise<void> {
+async function run(flags: Flags<"namespace" | "output", "filename"> & { rules?: string[] }): Promise<void> {
   if (flags.filename.includes("-") && flags.rules?.includes("-")) {
     throw new UsageError("-f and --rules cannot both read standard input");
   }

@@ -2,15 +2,10 @@ import { InvalidArgumentError, type Command } from "commander";
 import { RULES } from "../../inspect/lint/problem.ts";
 import { EXIT } from "../../util/errors.ts";
 import { printable } from "../../util/text.ts";
-import { examples, fileOption, namespaceOption, outputOption, recursiveOption } from "../flags.ts";
+import { examples, fileOption, type Flags, namespaceOption, outputOption, recursiveOption } from "../flags.ts";
 import { count, paint, print, printJson } from "../terminal.ts";
 
-interface Flags {
-  filename: string[];
-  namespace?: string;
-  output?: string;
-  ignore?: string[];
-}
+type LintFlags = Flags<"namespace" | "output", "filename"> & { ignore?: string[] };
 
 export function register(program: Command): void {
   const command = program
@@ -35,7 +30,7 @@ function ruleNames(text: string, earlier: string[] = []): string[] {
   throw new InvalidArgumentError(`The rules are ${RULES.join(", ")}.`);
 }
 
-async function run({ filename, namespace = "default", output, ignore = [] }: Flags): Promise<void> {
+async function run({ filename, namespace = "default", output, ignore = [] }: LintFlags): Promise<void> {
   const [{ readManifests }, { lint }] = await Promise.all([
     import("../../inspect/files.ts"),
     import("../../inspect/lint/lint.ts"),

@@ -8,14 +8,13 @@ import { Discovery } from "../../kube/discovery.ts";
 import type { Need } from "../../needs/need.ts";
 import type { HeldPod } from "../../policy/held-pod.ts";
 import { isOperator } from "../../policy/operators.ts";
-import { titleOf, type Workload } from "../../policy/workload.ts";
+import { titleOf } from "../../policy/workload.ts";
 import { describeError, EXIT, UsageError } from "../../util/errors.ts";
 import { printable } from "../../util/text.ts";
 import { exit } from "../child.ts";
-import { openCluster } from "../flags.ts";
-import { findOperator, findWorkload, namespaceOf, readTarget } from "../target.ts";
+import { type ClusterFlags, type Flags, openCluster } from "../flags.ts";
+import { findWorkloadOrOperator, namespaceOf, readTarget } from "../target.ts";
 import { count, print, printError, printJson, printWarning } from "../terminal.ts";
-import type { ReleaseFlags } from "./release.ts";
 
 interface Result {
   namespace: string;
@@ -27,6 +26,8 @@ interface Result {
   dryRun?: boolean;
   reason?: string;
 }
+
+type ReleaseFlags = ClusterFlags & Flags<"allNamespaces" | "dryRun" | "output"> & { all?: boolean };
 
 export async function release(args: readonly string[], flags: ReleaseFlags): Promise<void> {
   const { all, allNamespaces, dryRun } = flags;
@@ -71,11 +72,7 @@ export async function release(args: readonly string[], flags: ReleaseFlags): Pro
 }
 
 async function podsOf(client: Client, snapshot: Snapshot, namespace: string, target: Need): Promise<HeldPod[]> {
-  const discovery = new Discovery(client);
-  const all = async (): Promise<Workload[]> => ((await snapshot.pods(namespace)) ?? []).map(({ workload }) => workload);
-
-  const workload =
-    (await findWorkload(client, discovery, namespace, target)) ?? (await findOperator(discovery, target, all));
+  const workload = await findWorkloadOrOperator(snapshot, new Discovery(client), namespace, target);
   if (!workload) throw new UsageError(`${target.text} is not one workload or pod; "why" shows what it holds up`);
   const [{ held, partial }, pods] = await Promise.all([snapshot.place(namespace), snapshot.heldPods(namespace)]);
   if (isOperator(workload))

@@ -1,12 +1,5 @@
 import { type Command, Option } from "commander";
-import { type ClusterFlags, clusterOptions, examples, namespaceOption, outputOption } from "../flags.ts";
-
-export interface ReleaseFlags extends ClusterFlags {
-  all?: boolean;
-  allNamespaces?: boolean;
-  dryRun?: boolean;
-  output?: string;
-}
+import { clusterOptions, examples, namespaceOption, outputOption } from "../flags.ts";
 
 export function register(program: Command): void {
   const command = program
@@ -27,5 +20,5 @@ export function register(program: Command): void {
   examples(clusterOptions(command), [
     ["Start one workload's pods now", "release deployment/api -n shop"],
     ["See what freeing everything would do", "release -A --dry-run"],
-  ]).action(async (args: string[], flags: ReleaseFlags) => (await import("./release-run.ts")).release(args, flags));
+  ]).action(async (args, flags) => (await import("./release-run.ts")).release(args, flags));
 }

@@ -3,11 +3,11 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { AllowList } from "../../policy/allow-list.ts";
 import type { ExtraKind } from "../../policy/workload.ts";
 import { messageOf } from "../../util/log.ts";
-import { type ClusterFlags, clusterOptions, collect, examples, namespaceOption, openCluster } from "../flags.ts";
+import { clusterOptions, collect, examples, type ClusterFlags, namespaceOption, openCluster } from "../flags.ts";
 import { addCallerOptions, type CallerFlags, callersFrom } from "./serve-callers.ts";
 import { addTlsOptions, certificatesFrom, type TlsFlags } from "./serve-tls.ts";
 
-interface Flags extends ClusterFlags, TlsFlags, CallerFlags {
+interface ServeFlags extends ClusterFlags, TlsFlags, CallerFlags {
   host: string;
   port: number;
   opsPort: number;
@@ -106,7 +106,7 @@ export function serveCommand(program: Command): void {
   );
 }
 
-async function serve(flags: Flags): Promise<void> {
+async function serve(flags: ServeFlags): Promise<void> {
   const callers = callersFrom(flags);
   const makeCertificates = await certificatesFrom(flags);
   const { client, namespace } = await openCluster(flags, { retry: false });
@@ -116,6 +116,7 @@ async function serve(flags: Flags): Promise<void> {
   ]);
   const log = createLog(flags.logLevel);
   const { name, maxWatches: watches, maxRecords: records, tenantWatches, tenantRecords, watchSeconds } = flags;
+  client.timings.watchSeconds = watchSeconds;
   const gate = new Gate(client, log, {
     ...flags,
     namespace,
@@ -125,7 +126,6 @@ async function serve(flags: Flags): Promise<void> {
     excludedNamespaces: [...new Set([namespace, "kube-system", ...(flags.excludeNamespace ?? [])])],
     tenancy: { strictNamespaces: flags.strictNamespaces ?? false, secrets: flags.secrets ?? false },
     engine: {
-      timings: { watchSeconds },
       limits: { watches, records, tenantWatches, tenantRecords },
       addresses: { allow: new AllowList(flags.probeAllow), timersOnly: true },
     },

@@ -4,22 +4,16 @@ import { readTimeline } from "../../inspect/timeline/read.ts";
 import { idOf } from "../../inspect/why/graph.ts";
 import { Tracer } from "../../inspect/why/tracer.ts";
 import { ReadCache } from "../../kube/read-cache.ts";
-import type { Workload } from "../../policy/workload.ts";
 import { EXIT, UsageError } from "../../util/errors.ts";
 import { exit } from "../child.ts";
-import { findOperator, findWorkload, openTarget } from "../target.ts";
+import { findWorkloadOrOperator, openTarget, type TargetFlags } from "../target.ts";
 import { print, printJson } from "../terminal.ts";
-import type { TimelineFlags } from "./timeline.ts";
 import { timelineJson, timelineLines } from "./timeline-text.ts";
 
-export async function timeline(args: readonly string[], flags: TimelineFlags): Promise<void> {
+export async function timeline(args: readonly string[], flags: TargetFlags): Promise<void> {
   const { client, engine, target, namespace, scope } = await openTarget(args, flags);
-  const { discovery } = engine.types;
   const snapshot = new Snapshot(client, flags.allNamespaces);
-  const pods = async (): Promise<Workload[]> => ((await snapshot.pods(namespace)) ?? []).map((pod) => pod.workload);
-  const workload =
-    target &&
-    ((await findWorkload(client, discovery, namespace, target)) ?? (await findOperator(discovery, target, pods)));
+  const workload = target && (await findWorkloadOrOperator(snapshot, engine.types.discovery, namespace, target));
   if (target && !workload) throw new UsageError(`${target.text} is not a workload; name one, such as deployment/api`);
   // The graph and the times come from the same lists.
   const cache = (client.cache = new ReadCache(client, scope === undefined));

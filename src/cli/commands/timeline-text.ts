@@ -1,6 +1,7 @@
 import { type Bar, barsOf, describeBar, formatDuration, spanOf } from "../../inspect/timeline/bars.ts";
 import { lengthOf, type Link } from "../../inspect/timeline/critical-path.ts";
 import type { StartUp } from "../../inspect/timeline/types.ts";
+import { nameFrom } from "../../inspect/why/graph.ts";
 import { shortList } from "../../policy/needs-status.ts";
 import { printable } from "../../util/text.ts";
 import { paint, table } from "../terminal.ts";
@@ -26,10 +27,6 @@ export function timelineJson(workloads: readonly StartUp[], path: readonly Link[
   };
 }
 
-function nameOf(title: string, namespace: string | undefined, home: string | undefined): string {
-  return printable(namespace === undefined || namespace === home ? title : `${title} -n ${namespace}`, 1000);
-}
-
 function drawn({ startUp, offset, held, starting }: Bar, span: number, width: number): string {
   const column = (ms: number): number => Math.round((ms / span) * (width - 1));
   const [from, free] = [column(offset), column(offset + held)];
@@ -44,7 +41,7 @@ function drawn({ startUp, offset, held, starting }: Bar, span: number, width: nu
 
 function pathLines(path: readonly Link[], home: string | undefined): string[] {
   const rows = path.map(({ title, namespace, via, added, ended }) => [
-    nameOf(title, namespace, home),
+    printable(nameFrom(home, { title, namespace }), 1000),
     added === undefined ? "waits" : `+${formatDuration(added)}${ended ? "" : " so far"}`,
     via ? `${added === undefined ? "for" : "after"} ${printable(via, 1000)}` : "",
   ]);
@@ -66,7 +63,7 @@ export function timelineLines(
 ): string[] {
   if (path.length === 0) return [`No workload has started${home ? ` in namespace ${home}` : ""}.`];
   const critical = new Set(path.map(({ id }) => id));
-  const name = ({ title, namespace }: StartUp): string => nameOf(title, namespace, home);
+  const name = (startUp: StartUp): string => printable(nameFrom(home, startUp), 1000);
   const nameWidth = workloads.reduce((most, each) => Math.max(most, name(each).length), 0);
   const width = Math.max(16, Math.min(50, columns - nameWidth - 66));
   const bars = barsOf(workloads, now);

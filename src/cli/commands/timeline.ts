@@ -1,10 +1,5 @@
 import type { Command } from "commander";
-import { type ClusterFlags, clusterOptions, examples, namespaceOption, outputOption } from "../flags.ts";
-
-export interface TimelineFlags extends ClusterFlags {
-  allNamespaces?: boolean;
-  output?: string;
-}
+import { clusterOptions, examples, namespaceOption, outputOption } from "../flags.ts";
 
 export function register(program: Command): void {
   const command = program
@@ -20,5 +15,5 @@ export function register(program: Command): void {
   examples(clusterOptions(command), [
     ["Why did the install take so long?", "timeline -n shop"],
     ["What did this one wait for?", "timeline deployment/web -n shop"],
-  ]).action(async (args: string[], flags: TimelineFlags) => (await import("./timeline-run.ts")).timeline(args, flags));
+  ]).action(async (args, flags) => (await import("./timeline-run.ts")).timeline(args, flags));
 }

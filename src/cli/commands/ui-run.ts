@@ -4,7 +4,7 @@ import { startFirstReads } from "../../inspect/ui/first-reads.ts";
 import type { PageOptions, PageServer } from "../../inspect/ui/server.ts";
 import { UsageError } from "../../util/errors.ts";
 import { onEndingSignal } from "../child.ts";
-import { openCluster } from "../flags.ts";
+import { asArguments, openCluster } from "../flags.ts";
 import { print } from "../terminal.ts";
 import type { UiFlags } from "./ui.ts";
 
@@ -40,9 +40,9 @@ async function showCluster(flags: UiFlags): Promise<void> {
 }
 
 /** What makes a command that is copied from the page go to this cluster, as this user. */
-function identityFlags({ kubeconfig, context, as, asGroup = [], asUid }: UiFlags): string[] {
-  const given = { kubeconfig: kubeconfig && resolve(kubeconfig), context, as, "as-group": asGroup, "as-uid": asUid };
-  return Object.entries(given).flatMap(([name, values]) => [values ?? []].flat().map((value) => `--${name}=${value}`));
+function identityFlags(flags: UiFlags): string[] {
+  const kubeconfig = flags.kubeconfig && resolve(flags.kubeconfig);
+  return asArguments({ ...flags, kubeconfig }, ["--kubeconfig", "--context", "--as", "--as-group", "--as-uid"]);
 }
 
 async function listen({ port = 0 }: UiFlags, live?: Pick<PageOptions, "events" | "onTimeline">): Promise<PageServer> {

@@ -1,12 +1,15 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { type ClusterFlags, clusterOptions, examples, fileOption, namespaceOption, recursiveOption } from "../flags.ts";
+import {
+  clusterOptions,
+  examples,
+  fileOption,
+  type ClusterFlags,
+  type Flags,
+  namespaceOption,
+  recursiveOption,
+} from "../flags.ts";
 
-export interface UiFlags extends ClusterFlags {
-  allNamespaces?: boolean;
-  filename?: string[];
-  port?: number;
-  open: boolean;
-}
+export type UiFlags = ClusterFlags & Flags<"allNamespaces" | "filename"> & { port?: number; open: boolean };
 
 function portNumber(text: string): number {
   if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);

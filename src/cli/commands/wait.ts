@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { hasFailed, isUnmet } from "../../policy/finding.ts";
 import { EXIT, UsageError } from "../../util/errors.ts";
 import { exit, onEndingSignal, runCommand } from "../child.ts";
-import { timeoutOption, type Duration } from "../duration.ts";
+import { timeoutOption } from "../duration.ts";
 import { connectionOptions, examples } from "../flags.ts";
 import { needOptions, type NeedFlags } from "../need-flags.ts";
 import { exitCodeOf, lineOf, progressOn } from "../report.ts";
@@ -26,7 +26,7 @@ export function register(program: Command): void {
   ]);
 }
 
-async function run(operands: string[], flags: NeedFlags & { timeout?: Duration }): Promise<void> {
+async function run(operands: string[], flags: NeedFlags): Promise<void> {
   // commander drops the `--`, and adds what follows it to the operands.
   const dashes = process.argv.indexOf("--");
   const command = dashes < 0 ? [] : process.argv.slice(dashes + 1);

@@ -8,12 +8,11 @@ import type { Workload } from "../../policy/workload.ts";
 import { describeError, EXIT, UsageError } from "../../util/errors.ts";
 import { exit, onEndingSignal } from "../child.ts";
 import { exitCodeOf } from "../report.ts";
-import { findOperator, findWorkload, openTarget } from "../target.ts";
+import { findOperator, findWorkload, openTarget, type TargetFlags } from "../target.ts";
 import { isTerminal, paint, print, printJson, printWarning } from "../terminal.ts";
-import type { WhyFlags } from "./why.ts";
 import { causeLines, treeLines } from "./why-text.ts";
 
-export async function why(args: readonly string[], flags: WhyFlags): Promise<void> {
+export async function why(args: readonly string[], flags: TargetFlags & { watch?: boolean }): Promise<void> {
   const { client, engine, target, namespace, scope } = await openTarget(args, flags);
   let seenOnce = false;
 
@@ -58,7 +57,7 @@ function needsOf(roots: readonly Node[]): Node[] {
 /** Prints the answer whenever it changes, as `kubectl get --watch` does, until a signal ends the process. */
 function watchWhy(
   client: Client,
-  flags: WhyFlags,
+  flags: TargetFlags,
   look: () => Promise<Node[]>,
   show: (roots: Node[]) => void,
 ): Promise<void> {

@@ -1,5 +1,4 @@
-import { ANNOTATION } from "../../api/keys.ts";
-import { type Edge, nameFrom, type Node, type RootCause, rootCauses } from "../../inspect/why/graph.ts";
+import { type Edge, labelOf, nameFrom, type Node, type RootCause, rootCauses } from "../../inspect/why/graph.ts";
 import { commandLine } from "../../util/command-line.ts";
 import { printable } from "../../util/text.ts";
 import { count, paint, STATE_STYLE, type Style, table } from "../terminal.ts";
@@ -29,8 +28,8 @@ function lineOf(node: Node, home: string | undefined, now: number): string {
   return `${paint("bold", printable(nameFrom(home, node), 1000))}: ${stateOf(node, now)}`;
 }
 
-function originOf({ source, via }: Edge): string {
-  const origin = [source === ANNOTATION ? undefined : source, via].filter(Boolean).join(", ");
+function originOf(edge: Edge): string {
+  const origin = labelOf(edge);
   return origin && paint("cyan", ` [${printable(origin, 1000)}]`);
 }
 

@@ -1,11 +1,5 @@
 import type { Command } from "commander";
-import { type ClusterFlags, clusterOptions, examples, namespaceOption, outputOption } from "../flags.ts";
-
-export interface WhyFlags extends ClusterFlags {
-  allNamespaces?: boolean;
-  output?: string;
-  watch?: boolean;
-}
+import { clusterOptions, examples, namespaceOption, outputOption } from "../flags.ts";
 
 export function register(program: Command): void {
   const command = program
@@ -24,5 +18,5 @@ export function register(program: Command): void {
     ["What holds the most pods?", "why -A"],
     ["Follow a rollout", "why -n shop --watch"],
     ["Draw it", "why -A -o dot | dot -Tsvg > holds.svg"],
-  ]).action(async (args: string[], flags: WhyFlags) => (await import("./why-run.ts")).why(args, flags));
+  ]).action(async (args, flags) => (await import("./why-run.ts")).why(args, flags));
 }

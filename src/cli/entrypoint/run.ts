@@ -7,8 +7,7 @@ import { CliError, EXIT } from "../../util/errors.ts";
 import { printable } from "../../util/text.ts";
 import { before, jitter, pause } from "../../util/timing.ts";
 import { exit, onEndingSignal, runCommand } from "../child.ts";
-import type { Duration } from "../duration.ts";
-import { openCluster, type ClusterFlags } from "../flags.ts";
+import { openCluster, type ClusterFlags, type Flags } from "../flags.ts";
 import { exitCodeOf, lineOf } from "../report.ts";
 import { print, printWarning } from "../terminal.ts";
 import { ClusterTests } from "./cluster.ts";
@@ -17,10 +16,9 @@ import { lookAtSocket, renderConfig } from "./local.ts";
 /** The Roles made for the original never grant watch. */
 const POLL_MS = 1000;
 
-export async function entrypoint(
-  env: Environment,
-  flags: ClusterFlags & { timeout?: Duration; dryRun?: boolean },
-): Promise<void> {
+export type EntrypointFlags = ClusterFlags & Flags<"dryRun" | "timeout">;
+
+export async function entrypoint(env: Environment, flags: EntrypointFlags): Promise<void> {
   const stopListening = onEndingSignal();
   const settings = readSettings(env);
   const { dependencies, command } = settings;

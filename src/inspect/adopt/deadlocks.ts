@@ -4,8 +4,8 @@ import { describeCycle, findDeadlocks, type Deadlocks } from "../../policy/deadl
 import { UsageError } from "../../util/errors.ts";
 import { printable } from "../../util/text.ts";
 import { Bundle, type Item } from "../lint/bundle.ts";
-import { isBlocked } from "../lint/deadlocks.ts";
 import { lintBundle } from "../lint/lint.ts";
+import { isBlocked } from "../lint/waits.ts";
 import { isHook } from "../lint/order.ts";
 import { applyChange, withNeeds } from "./changes.ts";
 import type { Input } from "./input.ts";

@@ -3,7 +3,7 @@ import type { Need, ObjectNeed } from "../../needs/need.ts";
 import { parseNeedList, parseNeeds } from "../../needs/parse.ts";
 import { matches } from "../../needs/selector.ts";
 import type { FieldError, FieldPath } from "../../policy/field-error.ts";
-import { readSettings } from "../../policy/requirement.ts";
+import { readSettings, SETTING_KEYS } from "../../policy/requirement.ts";
 import { at, isFields, listAt, textAt } from "../../readiness/fields.ts";
 import { UsageError } from "../../util/errors.ts";
 import { cached } from "../../util/maps.ts";
@@ -83,15 +83,11 @@ function readEntry(entry: unknown, where: WithEntry["where"]): WithEntry {
 
 function settingProblem(name: string, value: string): string | undefined {
   const errors: FieldError[] = [];
-  const only = (wanted: string) => ({ name: wanted, path: [], text: wanted === name ? value : undefined });
-  const written = {
-    mode: only("mode"),
-    updateMode: only("update-mode"),
-    scope: only("scope"),
-    timeout: only("timeout"),
-    onTimeout: only("on-timeout"),
-  };
-  readSettings(written, "pod", errors);
+  readSettings(
+    (key) => ({ name, path: [], text: SETTING_KEYS[key] === keys.PREFIX + name ? value : undefined }),
+    "pod",
+    errors,
+  );
   return errors[0]?.message;
 }
 

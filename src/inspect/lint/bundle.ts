@@ -1,14 +1,14 @@
-import { WORKLOAD_KINDS } from "../../api/kinds.ts";
+import { templatePath, WORKLOAD_KINDS } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { Labels, Need, ObjectNeed } from "../../needs/need.ts";
 import { fromLabels } from "../../needs/selector.ts";
 import type { PlacedNeed } from "../../policy/field-error.ts";
 import { waitsForPods } from "../../policy/policy-warnings.ts";
 import { titleOf, type Workload, workloadOf } from "../../policy/workload.ts";
-import { at, groupOf, listAt } from "../../readiness/fields.ts";
-import { UsageError } from "../../util/errors.ts";
+import { at, groupOf, listAt, textAt } from "../../readiness/fields.ts";
 import { cached } from "../../util/maps.ts";
 import { printable } from "../../util/text.ts";
+import { InputBudget, type Limits } from "../limits.ts";
 import { ItemIndex } from "./item-index.ts";
 import { isOurs, readSource, type Source } from "./source.ts";
 import { KnownTypes } from "./types.ts";
@@ -27,9 +27,6 @@ export interface Item {
   workload?: Workload;
 }
 
-/** These bound time and memory where the input's size does not: one short line can select every object. */
-const LIMITS = { needs: 500_000, matches: 5_000_000 };
-
 /**
  * Manifests that are applied together, and which of them would meet a need. Equal needs get the same arrays back, so a
  * caller can do its work on each array once. Throws a UsageError past its limits.
@@ -37,18 +34,15 @@ const LIMITS = { needs: 500_000, matches: 5_000_000 };
 export class Bundle {
   readonly items: readonly Item[];
   readonly types: KnownTypes;
+  readonly budget: InputBudget;
   private readonly objects = new Map<string, ItemIndex>();
   private readonly podMakers = new Map<string, ItemIndex>();
   private readonly knownTargets = new Map<string, Item[]>();
   private readonly knownRunners = new Map<string, Item[][]>();
   private readonly knownBehind = new Map<Item, Item[][]>();
-  private readonly used = { needs: 0, matches: 0 };
 
-  constructor(
-    objects: readonly KubeObject[],
-    defaultNamespace: string,
-    private readonly limits = LIMITS,
-  ) {
+  constructor(objects: readonly KubeObject[], defaultNamespace: string, limits?: Partial<Limits>) {
+    this.budget = new InputBudget(limits);
     this.types = new KnownTypes(objects);
     this.items = objects.map((object, index) => {
       const { kind = "", metadata } = object;
@@ -69,13 +63,13 @@ export class Bundle {
         source: readSource(object),
         workload,
       };
-      this.spend("needs", item.source.needs.length);
+      this.budget.spend("needs", item.source.needs.length);
       this.indexIn(this.objects, `${group}/${kind}/${namespace}`).add(item, name, metadata?.labels);
       if (workload) this.indexIn(this.podMakers, namespace).add(item, `${kind}/${name}`, workload.podLabels);
       return item;
     });
     for (const item of this.items)
-      this.spend("needs", Math.max(0, this.needsOf(item).length - item.source.needs.length));
+      this.budget.spend("needs", Math.max(0, this.needsOf(item).length - item.source.needs.length));
   }
 
   /** An item's needs, with the NeedSets that the bundle defines opened up. */
@@ -101,9 +95,7 @@ export class Bundle {
     const { name, selector } = need;
     if (this.types.resolve(need.type)?.kind !== "Pod") return this.indexFor(need, home)?.find(name, selector) ?? [];
     const inClass = ({ object, kind }: Item) =>
-      need.priorityClasses?.includes(
-        String(at(object.spec, ...(kind === "Pod" ? [] : ["template", "spec"]), "priorityClassName")),
-      ) ?? true;
+      need.priorityClasses?.includes(textAt(object, ...templatePath(kind), "spec", "priorityClassName")) ?? true;
     return this.makersOf({ namespace: need.namespace ?? home, name, selector }).filter(inClass);
   }
 
@@ -122,7 +114,7 @@ export class Bundle {
       });
       const merges = need.kind === "object" && need.min;
       // A list of its own costs several times what a place in a list does.
-      this.spend(
+      this.budget.spend(
         "matches",
         running.reduce((sum, { length }) => sum + (merges ? length : 4), 0),
       );
@@ -136,7 +128,7 @@ export class Bundle {
 
   private behind(item: Item): Item[][] {
     const lists = cached(this.knownBehind, item, () => this.findBehind(item));
-    this.spend("matches", lists.length);
+    this.budget.spend("matches", lists.length);
     return lists;
   }
 
@@ -171,17 +163,7 @@ export class Bundle {
   }
 
   private indexIn(indexes: Map<string, ItemIndex>, key: string): ItemIndex {
-    return cached(indexes, key, () => new ItemIndex(this.countMatches));
-  }
-
-  private readonly countMatches = (amount: number): void => this.spend("matches", amount);
-
-  /** Counts work against a limit. */
-  spend(measure: keyof typeof LIMITS, amount: number): void {
-    if ((this.used[measure] += amount) <= this.limits[measure]) return;
-    const what = measure === "needs" ? "needs" : "comparisons of a selector with an object";
-    const limit = this.limits[measure].toLocaleString("en");
-    throw new UsageError(`the input is larger than the limit of ${limit} ${what}; split it over several runs`);
+    return cached(indexes, key, () => new ItemIndex(this.budget));
   }
 }
 

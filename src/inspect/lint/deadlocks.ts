@@ -1,16 +1,11 @@
 import { describeCycle, findDeadlocks } from "../../policy/deadlock.ts";
 import type { Bundle, Item } from "./bundle.ts";
 import { error, type Problem } from "./problem.ts";
-import { blocks, waitsOf } from "./waits.ts";
+import { waitsOf } from "./waits.ts";
 
 /** Each cycle costs a walk of its group, so one tangle of many workloads would otherwise take quadratic time. */
 const MAX_CYCLES_PER_GROUP = 10;
 const MAX_STEPS = 30;
-
-/** Whether an unmet need of its own keeps this item from starting for good. */
-export function isBlocked({ source: { settings }, namespace }: Item): boolean {
-  return settings !== undefined && namespace !== "" && blocks(settings);
-}
 
 /** Each cycle once, at its first workload. A Service that also selects a workload outside the cycle breaks it. */
 export function cycles(bundle: Bundle): Map<Item, Problem> {

@@ -1,6 +1,7 @@
 import type { Labels, Selector } from "../../needs/need.ts";
 import { matches } from "../../needs/selector.ts";
 import { addTo, cached } from "../../util/maps.ts";
+import type { InputBudget } from "../limits.ts";
 import type { Item } from "./bundle.ts";
 
 interface Entry {
@@ -16,8 +17,7 @@ export class ItemIndex {
   private byLabel?: Map<string, Entry[]>;
   private results?: Map<string, Item[]>;
 
-  /** `count` is told how many objects each new search compares, and may throw. */
-  constructor(private readonly count: (comparisons: number) => void) {}
+  constructor(private readonly budget: InputBudget) {}
 
   add(item: Item, name: string, labels: Labels | undefined): void {
     this.entries.push({ item, name, labels });
@@ -27,7 +27,7 @@ export class ItemIndex {
   find(name: string | undefined, selector: Selector = []): Item[] {
     return cached((this.results ??= new Map()), JSON.stringify([name, selector]), () => {
       const candidates = name === undefined ? this.narrowest(selector) : this.named(name);
-      this.count(candidates.length);
+      this.budget.spend("matches", candidates.length);
       return candidates.filter(({ labels }) => matches(selector, labels)).map(({ item }) => item);
     });
   }

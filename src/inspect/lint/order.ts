@@ -3,14 +3,14 @@ import { refusesWorkloads } from "../../policy/requirement.ts";
 import { at } from "../../readiness/fields.ts";
 import { memoized } from "../../util/maps.ts";
 import type { Bundle, Item } from "./bundle.ts";
-import { isBlocked } from "./deadlocks.ts";
 import { error, type Problem } from "./problem.ts";
+import { isBlocked } from "./waits.ts";
 
 function annotation({ object }: Item, key: string): string {
   return String(at(object, "metadata", "annotations", key) ?? "");
 }
 
-export function helmHooks(item: Item): string[] {
+function helmHooks(item: Item): string[] {
   return annotation(item, "helm.sh/hook")
     .split(",")
     .map((hook) => hook.trim().toLowerCase())

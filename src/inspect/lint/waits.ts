@@ -14,19 +14,24 @@ export interface Wait extends PlacedNeed {
 }
 
 /** Whether an unmet need stops a dependent for good. */
-export function blocks({ mode, onTimeout, timeoutMs }: Settings): boolean {
+function blocks({ mode, onTimeout, timeoutMs }: Settings): boolean {
   return mode !== "warn" && !(mode === "hold" && onTimeout === "release" && timeoutMs);
+}
+
+/** Whether an unmet need of its own keeps this item from starting for good. */
+export function isBlocked({ source: { settings }, namespace }: Item): boolean {
+  return settings !== undefined && namespace !== "" && blocks(settings);
 }
 
 /** What would keep an item from starting, by its own annotations and by the bundle's policies. */
 export function waitsOf(item: Item, bundle: Bundle): Wait[] {
-  const { workload, namespace, source } = item;
+  const { workload, namespace } = item;
   const own = (): Wait[] => bundle.needsOf(item).map((placed) => ({ ...placed, via: placed.need.text }));
   // The files do not tell which other kinds the gate has been given, so their annotations are taken at their word.
-  if (!workload) return namespace !== "" && source.settings && blocks(source.settings) ? own() : [];
+  if (!workload) return isBlocked(item) ? own() : [];
 
   const covering = coveringPolicies(bundle, namespace);
-  bundle.spend("matches", covering.size);
+  bundle.budget.spend("matches", covering.size);
   const policies = { all: [...covering.values()].flatMap(({ source }) => source.policy ?? []), since: () => 0 };
   const admitted = { ...workload, marked: true };
   const bound = [nextPod(namespace, [admitted]), appliedDependent(namespace, [admitted])]
@@ -42,7 +47,7 @@ export function waitsOf(item: Item, bundle: Bundle): Wait[] {
       via: `${need.text} [${requirement.source.text}]`,
       providers: providersNear(item, workload, bundle.runners(need, namespace)),
     }));
-    bundle.spend("matches", waits.length);
+    bundle.budget.spend("matches", waits.length);
     return withoutProvided(waits, namespace, [workload]);
   });
 }
@@ -56,7 +61,7 @@ const policiesOf = memoized((bundle: Bundle) => ({
 function coveringPolicies(bundle: Bundle, namespace: string): Map<string, Item> {
   const { all, byNamespace } = policiesOf(bundle);
   return cached(byNamespace, namespace, () => {
-    bundle.spend("matches", all.length);
+    bundle.budget.spend("matches", all.length);
     const named = new Map(all.map((item) => [item.name, item]));
     return new Map(
       [...named].filter(([, { source }]) => source.policy && surelyCovers(source.policy, namespace, bundle)),

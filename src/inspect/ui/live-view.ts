@@ -1,8 +1,7 @@
-import { Engine } from "../../engine/engine.ts";
 import type { Client } from "../../kube/client.ts";
 import { describeError } from "../../util/errors.ts";
 import { printable } from "../../util/text.ts";
-import { gatesAddresses } from "../allow-list.ts";
+import { engineWithGatesAddresses } from "../allow-list.ts";
 import { follow } from "../follow.ts";
 import { Snapshot } from "../snapshot.ts";
 import { readTimeline } from "../timeline/read.ts";
@@ -25,7 +24,7 @@ export class LiveView {
   /** Runs until `signal` aborts. Rejects if the cluster cannot be read to begin with. */
   async run(publish: (update: Update) => void, signal = new AbortController().signal): Promise<void> {
     const { client, about } = this;
-    const engine = new Engine(client, { addresses: await gatesAddresses(client) });
+    const engine = await engineWithGatesAddresses(client);
     // Discovery and the ReadinessRules arrive with the first lists, and not after them.
     void Promise.all([engine.types.discovery.refresh(), engine.ruleCache.load(true)]);
     const everywhere = about.namespace === undefined;

@@ -1,6 +1,5 @@
-import { ANNOTATION } from "../../api/keys.ts";
 import { printable } from "../../util/text.ts";
-import { type Edge, nameFrom, type Node, reach, rootCauses } from "./graph.ts";
+import { labelOf, nameFrom, type Node, reach, rootCauses } from "./graph.ts";
 
 const FILLS = { cause: "#f8d7da", stuck: "#fff3cd", plain: "#f1f3f5" };
 const WIDTH = 44;
@@ -15,14 +14,11 @@ function wrapped(text: string): string[] {
   return lines.map((line) => line.trim());
 }
 
-function labelOf({ source, via }: Edge): string {
-  return printable([source === ANNOTATION ? undefined : source, via].filter(Boolean).join(", "));
-}
-
 /** Users' text appears in labels only. Identifiers are numbers. */
 function draw(roots: readonly Node[]): Drawing {
   const nodes = [...reach(roots).keys()];
   const ids = new Map(nodes.map((node, index) => [node, `n${index}`]));
+  const id = (node: Node): string => ids.get(node) ?? "";
   const causes = new Set(rootCauses(roots).map(({ node }) => node));
   const namespaces = new Set(nodes.flatMap(({ namespace }) => namespace ?? []));
   const home = namespaces.size === 1 ? [...namespaces][0] : undefined;
@@ -35,10 +31,10 @@ function draw(roots: readonly Node[]): Drawing {
         ...(node.cycle ? ["in a cycle"] : []),
       ];
       const fill = causes.has(node) || node.cycle ? "cause" : node.type === "workload" ? "stuck" : "plain";
-      return { id: ids.get(node) ?? "", lines, round: node.type === "need", fill };
+      return { id: id(node), lines, round: node.type === "need", fill };
     }),
     arrows: nodes.flatMap((node) =>
-      node.causes.map((edge) => ({ from: ids.get(node) ?? "", to: ids.get(edge.to) ?? "", label: labelOf(edge) })),
+      node.causes.map((edge) => ({ from: id(node), to: id(edge.to), label: printable(labelOf(edge)) })),
     ),
   };
 }

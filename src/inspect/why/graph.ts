@@ -1,3 +1,4 @@
+import { ANNOTATION } from "../../api/keys.ts";
 import type { Resource } from "../../api/resource.ts";
 import type { Command } from "../../engine/last-hop.ts";
 import type { Need } from "../../needs/need.ts";
@@ -54,8 +55,13 @@ export function isStuck({ state }: Node): boolean {
 }
 
 /** `service/db`, or `service/db -n data` when seen from another namespace. */
-export function nameFrom(home: string | undefined, { title, namespace }: Node): string {
+export function nameFrom(home: string | undefined, { title, namespace }: Pick<Node, "title" | "namespace">): string {
   return namespace === undefined || namespace === home ? title : `${title} -n ${namespace}`;
+}
+
+/** The policy and the NeedSet that a need comes from. Empty for one that the workload lists itself. */
+export function labelOf({ source, via }: Edge): string {
+  return [source === ANNOTATION ? undefined : source, via].filter(Boolean).join(", ");
 }
 
 /** The same for one thing in every trace, whatever its state. */

@@ -8,7 +8,7 @@ import { parseNeeds } from "../../needs/parse.ts";
 import { type BindingResult, resultOf } from "../../policy/binding-result.ts";
 import { type Binding, bindings, type Dependent, type Policies } from "../../policy/bindings.ts";
 import { appliedDependent, claimedOwner, heldDependent, nextPod, revisionHistory } from "../../policy/dependents.ts";
-import { type Finding, usesImages } from "../../policy/finding.ts";
+import { type Finding, isUnmet, usesImages } from "../../policy/finding.ts";
 import { type Policy, readPolicy } from "../../policy/needs-policy.ts";
 import { type NeedReport, type NeedsStatus, storedMemory } from "../../policy/needs-status.ts";
 import { reportedAs } from "../../policy/operators.ts";
@@ -51,12 +51,8 @@ export class Inspector {
 
   /** What refuses these pods, which their controller has yet to make. */
   async ofMissing(pods: readonly Dependent[]): Promise<BindingResult[]> {
-    const reported = (status: Status): Policy[] => {
-      const unmet = status?.newPods === "refused" ? (status.needs?.filter(({ state }) => state !== "ready") ?? []) : [];
-      return [...new Set(unmet.map(({ source }) => source))].flatMap((text) =>
-        asReported(parseSource(text), status, "reject-pods"),
-      );
-    };
+    const reported = (status: Status): Policy[] =>
+      status?.newPods === "refused" ? policiesBehind(status.needs?.filter(isUnmet), status, "reject-pods") : [];
     const results = pods.map((pod) =>
       this.evaluate(pod, topOf(pod.chain), reported, ({ action }) => action === "refuse"),
     );
@@ -70,10 +66,7 @@ export class Inspector {
 
   /** All that a new revision would be asked for, as a workload or as pods. Each source once. */
   async ofNewRevision(namespace: string, chain: Chain): Promise<BindingResult[]> {
-    const reported = (status: Status): Policy[] =>
-      [...new Set(status?.needs?.map(({ source }) => source))].flatMap((text) =>
-        asReported(parseSource(text), status, "hold"),
-      );
+    const reported = (status: Status): Policy[] => policiesBehind(status?.needs, status, "hold");
     const results: BindingResult[] = [];
     for (const dependent of [nextPod(namespace, chain), appliedDependent(namespace, chain)]) {
       const isNew = ({ requirement }: Binding): boolean =>
@@ -148,6 +141,12 @@ function withGatesWord(finding: Finding, reports: readonly NeedReport[]): Findin
 
 function needsIn(reports: readonly NeedReport[]): Need[] {
   return reports.flatMap(({ need }) => (need === NEEDS ? [] : parseNeeds(need).needs));
+}
+
+function policiesBehind(reports: readonly NeedReport[] = [], status: Status, mode: Mode): Policy[] {
+  return [...new Set(reports.map(({ source }) => source))].flatMap((text) =>
+    asReported(parseSource(text), status, mode),
+  );
 }
 
 /** A policy that the caller may not read, put together from what the gate reported of it. */

@@ -14,7 +14,7 @@ import { type Finding, leavesOf, seen } from "../../policy/finding.ts";
 import { storedMemory } from "../../policy/needs-status.ts";
 import { isOperator } from "../../policy/operators.ts";
 import { type Provider, provides } from "../../policy/providers.ts";
-import { type Chain, titleOf, topOf, type Workload } from "../../policy/workload.ts";
+import { titleOf, topOf, type Workload } from "../../policy/workload.ts";
 import { cached, memoized } from "../../util/maps.ts";
 import type { Holding, Place, WorkloadSummary } from "../place.ts";
 import type { Snapshot } from "../snapshot.ts";
@@ -111,39 +111,17 @@ export class Tracer {
     return this.node(`${namespace}/${workload.uid}`, start, async (node) => {
       const place = await this.snapshot.place(namespace);
       const held = place.held.get(workload.uid);
-      if (held) await this.fillHeld(node, namespace, place, workload, held);
-      else await this.fillFree(node, namespace, place, workload, asked);
-      if (this.options.whole) await this.fillOthers(node, namespace, place.lineage(workload).chain);
+      if (held) await this.fillHeld(node, place, workload, held);
+      else await this.fillFree(node, place, workload, asked);
+      if (!this.options.whole) return;
+      const results = await this.inspector.ofNewRevision(namespace, place.lineage(workload).chain);
+      const known = new Set(node.causes.map(({ to }) => idOf(to)));
+      node.others = this.edges(namespace, results, "met").filter(({ to }) => !known.has(idOf(to)));
     });
   }
 
-  private async fillOthers(node: Node, namespace: string, chain: Chain): Promise<void> {
-    const edges = new Map<Node, Edge>();
-    for (const { requirement, findings, unmet } of await this.inspector.ofNewRevision(namespace, chain)) {
-      for (const finding of findings) {
-        // A policy does not ask a workload for what it provides itself.
-        for (const leaf of leavesOf([finding]).filter((each) => each.state === "ready" || unmet.includes(each))) {
-          const to = this.need(namespace, leaf);
-          const known = edges.has(to) || node.causes.some((edge) => idOf(edge.to) === idOf(to));
-          if (!known)
-            edges.set(to, {
-              to,
-              source: requirement.source.text,
-              via: leaf === finding ? undefined : finding.need.text,
-            });
-        }
-      }
-    }
-    node.others = [...edges.values()];
-  }
-
-  private async fillHeld(
-    node: Node,
-    namespace: string,
-    place: Place,
-    self: Workload,
-    held: readonly Holding[],
-  ): Promise<void> {
+  private async fillHeld(node: Node, place: Place, self: Workload, held: readonly Holding[]): Promise<void> {
+    const { namespace } = place;
     const [first] = held as [Holding];
     const status = place.statuses.get(place.top(first.pod.group.self).uid)?.status;
     // An owner that the caller may not read is not lost.
@@ -151,7 +129,7 @@ export class Tracer {
     const results = await this.inspector.ofHeld(visible);
     Object.assign(node, heldDetails(held, results, visible.length < held.length));
     // One revision's pods may be held while another's are refused.
-    const refusals = (await this.inspector.ofMissing(lackedPods(namespace, place, self).refused)).filter(isBlocked);
+    const refusals = (await this.inspector.ofMissing(lackedPods(place, self).refused)).filter(isBlocked);
     this.link(node, namespace, [...results, ...refusals]);
     if (refusals.length > 0) node.notes.push("its controller's new pods are refused");
     node.notes.push(...outdatedPodNotes(namespace, held));
@@ -160,16 +138,17 @@ export class Tracer {
     if (status?.cycle && hidden) node.cycle = { path: status.cycle, key: `${namespace} ${status.cycle}` };
   }
 
-  private async fillFree(node: Node, namespace: string, place: Place, self: Workload, asked: boolean): Promise<void> {
-    const { chain } = place.lineage(self);
+  private async fillFree(node: Node, place: Place, self: Workload, asked: boolean): Promise<void> {
+    const { namespace } = place;
     const pods = (await this.snapshot.podsByOwner(namespace)).get(self.uid) ?? [];
     const summary = self.kind === "Pod" ? pods[0] : place.workloads.get(self.uid);
-    if (await this.fillRefused(node, namespace, place, self)) return;
+    if (await this.fillRefused(node, place, self)) return;
     const verdict = summary?.verdict ?? (isOperator(self) ? verdictOfPods(pods) : undefined);
     if (!asked && verdict) Object.assign(node, { state: verdict.state, reason: seen(verdict) });
-    await this.fillOwnTrouble(node, namespace, self, summary, pods);
+    // A Job that completed has made up for the pods that failed.
+    if (!summary?.complete) await this.fillOwnTrouble(node, place, self, pods);
     if (!asked) return;
-    const declared = await this.inspector.ofDeclared(namespace, chain);
+    const declared = await this.inspector.ofDeclared(namespace, place.lineage(self).chain);
     this.link(node, namespace, declared);
     const needs = declared.some(isBlocked) ? "a need is unmet" : "its needs are met";
     node.reason = declared.length > 0 ? needs : "it declares no needs";
@@ -177,30 +156,24 @@ export class Tracer {
   }
 
   /** What keeps a workload unready when no need does. */
-  private async fillOwnTrouble(
-    node: Node,
-    namespace: string,
-    self: Workload,
-    summary: WorkloadSummary | undefined,
-    pods: readonly WorkloadSummary[],
-  ): Promise<void> {
-    // A Job that completed has made up for the pods that failed.
-    if (summary?.complete) return;
+  private async fillOwnTrouble(node: Node, place: Place, self: Workload, pods: WorkloadSummary[]): Promise<void> {
+    const { namespace, workloads, children } = place;
     if (self.kind === "Pod") {
-      if (summary && summary.verdict.state !== "ready") await this.lastHop.ofPod(node, namespace, self.name);
+      if (pods[0] && pods[0].verdict.state !== "ready") await this.lastHop.ofPod(node, namespace, self.name);
       return;
     }
     for (const { node: to, name } of unreadyPods(pods, self)) {
       node.causes.push({ to });
       await this.lastHop.ofPod(to, namespace, name);
     }
-    const { children } = await this.snapshot.place(namespace);
-    await this.lastHop.ofMissingPods(node, namespace, [summary?.workload ?? [], children.get(self.uid) ?? []].flat());
+    const family = [workloads.get(self.uid)?.workload ?? [], children.get(self.uid) ?? []].flat();
+    await this.lastHop.ofMissingPods(node, namespace, family);
   }
 
   /** Says whether its controller lacks pods because they are refused, or were. */
-  private async fillRefused(node: Node, namespace: string, place: Place, self: Workload): Promise<boolean> {
-    const { missing, refused } = lackedPods(namespace, place, self);
+  private async fillRefused(node: Node, place: Place, self: Workload): Promise<boolean> {
+    const { namespace } = place;
+    const { missing, refused } = lackedPods(place, self);
     const results = await this.inspector.ofMissing(missing);
     const maker = refused[0]?.chain[1];
     if (results.some(isBlocked)) {
@@ -219,25 +192,28 @@ export class Tracer {
   }
 
   private link(node: Node, namespace: string, results: readonly BindingResult[]): void {
+    const edges = this.edges(namespace, results, "malformed");
+    for (const { to } of edges) noteLostJob(to, node.workload);
+    node.causes.unshift(...edges);
+    node.notes.push(...new Set(notesOf(results.filter(isBlocked))));
+  }
+
+  /** An edge to each need that is unmet, and to those that `also` names. Of several sources, the first is shown. */
+  private edges(namespace: string, results: readonly BindingResult[], also: "met" | "malformed"): Edge[] {
     const edges = new Map<Node, Edge>();
     for (const { requirement, findings, unmet } of results) {
-      const { errors } = requirement;
-      const source = requirement.source.text;
-      for (const reason of errors) {
-        const about = requirement.source.kind === "policy" ? { title: source } : { title: NEEDS, namespace };
-        const to = this.node(JSON.stringify([about, reason]), { type: "need", ...about, state: "unknown", reason });
-        edges.set(to, { to, source });
-      }
-      for (const finding of findings) {
-        for (const leaf of leavesOf([finding]).filter((each) => unmet.includes(each))) {
-          const to = this.need(namespace, leaf);
-          noteLostJob(to, node.workload);
-          if (!edges.has(to)) edges.set(to, { to, source, via: leaf === finding ? undefined : finding.need.text });
-        }
-      }
+      const { kind, text: source } = requirement.source;
+      const add = (to: Node, via?: string): Edge => cached(edges, to, () => ({ to, source, via }));
+      const about = kind === "policy" ? { title: source } : { title: NEEDS, namespace };
+      for (const reason of also === "malformed" ? requirement.errors : [])
+        add(this.node(JSON.stringify([about, reason]), { type: "need", ...about, state: "unknown", reason }));
+      // A policy does not ask a workload for what it provides itself.
+      const isShown = (leaf: Finding): boolean => unmet.includes(leaf) || (also === "met" && leaf.state === "ready");
+      for (const finding of findings)
+        for (const leaf of leavesOf([finding]).filter(isShown))
+          add(this.need(namespace, leaf), leaf === finding ? undefined : finding.need.text);
     }
-    node.causes.unshift(...edges.values());
-    node.notes.push(...new Set(notesOf(results.filter(isBlocked))));
+    return [...edges.values()];
   }
 
   /** One node for one object, however its type is spelt and from wherever it is needed. */
@@ -258,41 +234,27 @@ export class Tracer {
     } as const;
     return this.node(JSON.stringify([identity, namespace, state, start.reason]), start, async (node) => {
       const pending = state === "waiting" || state === "missing";
-      for (const provider of providers) {
-        if (pending) await this.follow(node, provider);
-        else if (this.options.whole)
-          (node.others ??= []).push(...(await this.runnersOf(provider)).map((to) => ({ to })));
-      }
+      if (pending || this.options.whole) for (const provider of providers) await this.follow(node, provider, pending);
       if (pending && type && sameType(type, CLAIMS) && namespace && bare?.name)
         await this.lastHop.ofClaim(node, namespace, bare.name);
     });
   }
 
-  private async runnersOf(provider: Provider): Promise<Node[]> {
-    const { namespace, kind } = provider;
-    const place = await this.snapshot.place(namespace);
-    const pods = kind === "Pod" ? await this.snapshot.pods(namespace) : [];
-    const found = new Map<string, Workload>();
-    for (const { workload } of [...place.workloads.values(), ...(pods ?? [])]) {
-      if (!provides(provider, namespace, [workload])) continue;
-      const shown = kind === "Pod" ? place.top(workload) : workload;
-      found.set(shown.uid, shown);
-    }
-    return [...found.values()].map((workload) => this.workload(namespace, workload));
-  }
-
-  private async follow(node: Node, provider: Provider): Promise<void> {
+  /** Goes on to a provider's workloads. They are causes only of a need that is `pending`. */
+  private async follow(node: Node, provider: Provider, pending: boolean): Promise<void> {
     const { namespace, kind, selector } = provider;
     const place = await this.snapshot.place(namespace);
     const pods = kind === "Pod" ? await this.snapshot.pods(namespace) : [];
-    const runners = await this.runnersOf(provider);
-    node.causes.push(...runners.map((to) => ({ to })));
-    // A workload with held pods may also have one that is free, and starting.
-    const held = new Set((await this.snapshot.heldPods(namespace).catch(() => [])).map(({ uid }) => uid));
-    const starting = pods?.some(
-      ({ uid, pod, workload }) => !held.has(uid) && !pod?.finished && provides(provider, namespace, [workload]),
+    const providing = [...place.workloads.values(), ...(pods ?? [])].filter(({ workload }) =>
+      provides(provider, namespace, [workload]),
     );
-    if (!starting)
+    const shown = providing.map(({ workload }) => (kind === "Pod" ? place.top(workload) : workload));
+    const byUid = new Map(shown.map((workload) => [workload.uid, workload]));
+    const runners = [...byUid.values()].map((workload) => this.workload(namespace, workload));
+    (pending ? node.causes : (node.others ??= [])).push(...runners.map((to) => ({ to })));
+    if (!pending) return;
+    // A workload with held pods may also have one that is free, and starting.
+    if (!providing.some(({ uid, pod }) => pod && !pod.finished && !place.held.has(uid)))
       cached(this.runners, node, () => []).push(...(kind === "Pod" ? [runners] : runners.map((runner) => [runner])));
     if (runners.length === 0 && kind === "Pod" && selector && node.state === "waiting" && !place.partial)
       node.notes.push(`no workload makes pods with the labels ${formatSelector(selector)}`);
@@ -300,10 +262,10 @@ export class Tracer {
 }
 
 /** The next pod of each of a workload's revisions that lacks pods, and those of them that the gate has refused. */
-function lackedPods(namespace: string, place: Place, self: Workload): { missing: Dependent[]; refused: Dependent[] } {
+function lackedPods(place: Place, self: Workload): { missing: Dependent[]; refused: Dependent[] } {
   const top = topOf(place.lineage(place.workloads.get(self.uid)?.workload ?? self).chain);
   const memory = storedMemory(place.statuses.get(top.uid)?.status);
-  const missing = missingPods(namespace, top, place.children.get(top.uid) ?? [], memory).filter(({ chain }) =>
+  const missing = missingPods(place.namespace, top, place.children.get(top.uid) ?? [], memory).filter(({ chain }) =>
     chain.some(({ uid }) => uid === self.uid),
   );
   return { missing, refused: missing.filter(({ revision = "" }) => memory.get("refused", revision)) };

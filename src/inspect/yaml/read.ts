@@ -1,17 +1,9 @@
 import { type EventType, loadAll, type State, YAMLException } from "js-yaml";
+import { UsageError } from "../../util/errors.ts";
 import { printable } from "../../util/text.ts";
 import { type InputBudget, TooLarge } from "../limits.ts";
 import { NODE, Positions } from "./positions.ts";
 import { KUBECTL_SCHEMA } from "./scalars.ts";
-
-export class YamlError extends Error {
-  constructor(
-    readonly line: number,
-    message: string,
-  ) {
-    super(message);
-  }
-}
 
 interface Child {
   node: number;
@@ -38,9 +30,9 @@ const SLIPS: readonly [RegExp, string][] = [
 ];
 const SUSPECT_KEY = /^(kind$|kubeneeds\.io\/|\/[/*] )|[\u00a0\u3000]/;
 
-/** Each document's value and its node in `positions`. Lines must end in `\n`. Throws a YamlError. */
-export function readYaml(text: string, budget: InputBudget): { documents: Child[]; positions: Positions } {
-  const reader = new Reader(text, budget);
+/** Each document's value and its node in `positions`. Lines must end in `\n`. Throws a UsageError. */
+export function readYaml(text: string, file: string, budget: InputBudget): Pick<Reader, "documents" | "positions"> {
+  const reader = new Reader(text, file, budget);
   // `json` lets a key repeat. The budget bounds merges, and a CRD's schema can nest past the default depth.
   const options = { schema: KUBECTL_SCHEMA, json: true, maxDepth: 500, maxTotalMergeKeys: Number.MAX_SAFE_INTEGER };
   try {
@@ -66,6 +58,7 @@ class Reader {
 
   constructor(
     private readonly text: string,
+    private readonly file: string,
     private readonly budget: InputBudget,
   ) {
     this.positions = new Positions(text);
@@ -134,17 +127,18 @@ class Reader {
     }
   }
 
-  refusal(offset: number, message: string): YamlError {
-    return new YamlError(this.positions.lineAt(Math.min(offset, this.text.trimEnd().length)), message);
+  refusal(offset: number, message: string): UsageError {
+    const line = this.positions.lineAt(Math.min(offset, this.text.trimEnd().length));
+    return new UsageError(`${this.file}:${line}: ${message}`);
   }
 
-  unanchored(offset: number, alias: string): YamlError {
+  unanchored(offset: number, alias: string): UsageError {
     const start = this.text.lastIndexOf(`*${alias}`, offset);
     const rule = "needs an anchor that is complete before it, in the same document";
     return this.refusal(start, `the alias *${printable(alias, 80)} ${rule}`);
   }
 
-  syntaxError(offset: number, reason: string): YamlError {
+  syntaxError(offset: number, reason: string): UsageError {
     const end = this.text.indexOf("\n---", offset);
     const source = this.text.slice(this.documentStart, end < 0 ? undefined : end);
     const slip = SLIPS.find(([pattern]) => pattern.test(source));

@@ -3,14 +3,14 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { loadavg } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { TIMINGS } from "../../../src/kube/list-watch.ts";
+import { TIMINGS } from "../../../src/kube/client.ts";
 import { configMap, pod } from "../../cluster/support/builders.ts";
 import { isHeld } from "../../cluster/support/cluster.ts";
 import { waitFor } from "../../sandbox/eventually.ts";
 import { RELEASE } from "../../sandbox/names.ts";
 import { type Bench, ms, type Result, startBaseline, times } from "../fixture.ts";
 import { fill, NEEDS_EACH, OLD_SETS_EACH, PODS_EACH, type Size } from "../large-cluster.ts";
-import { ageMs, childOf, lowerPriority, parentOf } from "../processes.ts";
+import { ageMs, childOf, lowerPriority, parentOf, waitedMs } from "../processes.ts";
 import { peak } from "./memory.ts";
 
 const PATIENCE = { timeoutMs: 600_000 };
@@ -66,7 +66,7 @@ async function watchCachesFilled({ api }: Bench): Promise<void> {
 }
 
 /** The longest delay of a replica's event loop while every cache lists again. */
-async function relist(bench: Bench, size: Size): Promise<{ stall: number; took: number }> {
+async function relist(bench: Bench, size: Size): Promise<{ stall: number; took: number; waited: number }> {
   const { sandbox, metrics } = bench;
   const parent = parentOf((await sandbox.gates())[0].pid);
   const server = childOf(parent, "kube-apiserver");
@@ -76,6 +76,8 @@ async function relist(bench: Bench, size: Size): Promise<{ stall: number; took: 
   await sleep(SILENCE_MS);
   // Each scrape starts the measure of event-loop delay afresh.
   await metrics();
+  const pids = (await sandbox.gates()).map(({ pid }) => pid);
+  const waitedBefore = pids.map(waitedMs);
   const resumedAt = Date.now();
   process.kill(server, "SIGCONT");
   let stall = 0;
@@ -83,7 +85,8 @@ async function relist(bench: Bench, size: Size): Promise<{ stall: number; took: 
     stall = Math.max(stall, max("nodejs_eventloop_lag_max_seconds") * 1000);
     return askedAt - max("kubeneeds_cache_age_seconds") * 1000 > resumedAt;
   });
-  return { stall, took: Date.now() - resumedAt };
+  const waited = Math.max(...pids.map((pid, at) => waitedMs(pid) - waitedBefore[at]));
+  return { stall, took: Date.now() - resumedAt, waited };
 }
 
 /** One bare client for each replica, with the gate's own identity, until the first has finished. */
@@ -130,7 +133,7 @@ export async function limit(bench: Bench, percent: number): Promise<Result[]> {
   const bare = bareWorkloads + (await bareListMs(bench, PODS));
   say(`bare lists in ${seconds(bare)}, the workloads in ${seconds(bareWorkloads)}`);
 
-  const { stall, took } = await relist(bench, size);
+  const { stall, took, waited } = await relist(bench, size);
   const megabytes = await peak(bench);
   say(`listed again with a stall of ${ms(stall)}, ${megabytes} MB`);
   const [withGates, replicas] = [await openWatches(bench), (await pids()).length];
@@ -148,7 +151,7 @@ export async function limit(bench: Bench, percent: number): Promise<Result[]> {
     },
     {
       measure: "Longest stall in a relist of that",
-      seen: `${ms(stall)} in ${seconds(took)}`,
+      seen: `${ms(stall)} in ${seconds(took)}, of which ${seconds(waited)} waiting for a core`,
       target: "100 ms",
       met: stall <= 100,
     },

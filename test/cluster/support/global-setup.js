@@ -9,7 +9,8 @@ export async function launchTestSandbox(priority) {
   const { launchSandbox } = await handle();
   const dir = mkdtempSync(join(tmpdir(), "kubeneeds-test-"));
   console.error(`\nThe sandbox logs to ${dir}/cluster/logs`);
-  const set = ["shutdownSeconds=1", "probes.allow={127.0.0.1/32}"];
+  // A file's watches outlast it by minutes. At the default cap, a test would get fewer after some files than after others.
+  const set = ["shutdownSeconds=1", "probes.allow={127.0.0.1/32}", "limits.watches=2000"];
   return launchSandbox({ dir, audit: true, faultProxy: true, set, priority });
 }
 

@@ -3,9 +3,9 @@ import { GATE, HELD, RECORD } from "../../../src/api/keys.ts";
 import type { Need } from "../../../src/needs/need.ts";
 import { type BindingResult, resultOf } from "../../../src/policy/binding-result.ts";
 import { type Binding, bindings, type Dependent, type Policies, recordOf } from "../../../src/policy/bindings.ts";
-import { type RevisionHistory, termsOf } from "../../../src/policy/bindings.ts";
+import { type RevisionHistory, termsOf, termsOfUngated } from "../../../src/policy/bindings.ts";
 import { decide, isBlocked } from "../../../src/policy/decide.ts";
-import { adoptersNextPod, heldDependent, nextPod, recordInPlaceOf } from "../../../src/policy/dependents.ts";
+import { adoptersNextPod, heldDependent, newPod, nextPod, recordInPlaceOf } from "../../../src/policy/dependents.ts";
 import type { Finding } from "../../../src/policy/finding.ts";
 import { heldJobOf, heldPodOf } from "../../../src/policy/held-pod.ts";
 import { annotationsOf, currentRecord, jobRecord, type Marks, parseRecord } from "../../../src/policy/hold-record.ts";
@@ -91,22 +91,10 @@ export class Gate {
     const revision = revisionOf(self);
     if (!revision || isGated(pod)) return;
     const lineage = this.lineageOf(pod, self);
-    const situation = {
-      kind: "Pod",
-      extraKind: false,
-      update: false,
-      dryRun: false,
-      madeBy: "controller",
-      gateable: true,
-    } as const;
-    const results = this.evaluate({
-      ...lineage,
-      namespace: NAMESPACE,
-      situation,
-      revision,
-      born: this.birthOf(lineage, revision),
-    });
-    if (results.length > 0 || this.historyOf(revision).stopped || self.marked) this.start(revision, results);
+    const dependent = { ...newPod(NAMESPACE, lineage.chain, revision), born: this.birthOf(lineage, revision) };
+    const history = this.historyOf(revision);
+    const startedUnder = termsOfUngated(dependent, this.deps.policies, history);
+    if (startedUnder && !history.started) Object.assign(history, { started: true, startedUnder });
   }
 
   /** Frees the pod or suspended Job, or brings its marks up to date. Says whether it freed it. */

@@ -37,8 +37,8 @@ export class Runner {
   }
 
   relist(): void {
-    this.pods.watch.relist();
-    this.services.watch.relist();
+    this.pods.relist();
+    this.services.relist();
   }
 
   async stop(): Promise<void> {

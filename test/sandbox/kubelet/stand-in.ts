@@ -1,7 +1,7 @@
 import type { V1Pod } from "@kubernetes/client-node";
 import PQueue from "p-queue";
 import { type Client, hasCode } from "../../../src/kube/client.ts";
-import { ListWatch } from "../../../src/kube/list-watch.ts";
+import { Informer } from "../../../src/kube/informer.ts";
 import { type State, STATE } from "../names.ts";
 import { finishDeletion, podPath, runsForReal, SCHEDULED } from "./pods.ts";
 import { belongsToJob, hasFinished, statusFor, wantedState } from "./status.ts";
@@ -17,7 +17,7 @@ interface Entry {
 
 /** Plays the kubelet for ordinary pods: starts them, ends them and finishes their deletion. */
 export class StandIn {
-  private watch?: ListWatch;
+  private watch?: Informer;
   private readonly entries = new Map<string, Entry>();
   private readonly queue = new PQueue({ concurrency: 16 });
 
@@ -28,11 +28,11 @@ export class StandIn {
 
   start(): void {
     if (this.watch) return;
-    this.watch = new ListWatch(this.client, SCHEDULED, {
-      put: (key, pod) => this.see(key, pod as V1Pod),
-      remove: (key) => this.entries.delete(key),
-      names: () =>
-        [...this.entries.keys()].map((key) => key.split("/")).map(([namespace, name]) => ({ namespace, name })),
+    this.watch = new Informer(this.client, SCHEDULED);
+    this.watch.onChange((now, was) => {
+      const { namespace, name } = (now ?? was)?.metadata ?? {};
+      if (now) this.see(`${namespace}/${name}`, now as V1Pod);
+      else this.entries.delete(`${namespace}/${name}`);
     });
     this.watch.start();
   }

@@ -69,9 +69,9 @@ test("values reach the gate as flags", () => {
 });
 
 test.each([
-  ["768Mi", "--max-old-space-size=512 --max-semi-space-size=8"],
-  ["1.5Gi", "--max-old-space-size=1024 --max-semi-space-size=8"],
-  ["1G", "--max-old-space-size=635 --max-semi-space-size=8"],
+  ["768Mi", "--max-old-space-size=512 --max-semi-space-size=8 --v8-pool-size=1"],
+  ["1.5Gi", "--max-old-space-size=1024 --max-semi-space-size=8 --v8-pool-size=1"],
+  ["1G", "--max-old-space-size=635 --max-semi-space-size=8 --v8-pool-size=1"],
   [null, undefined],
 ])("a memory limit of %s gives %s", (memory, expected) => {
   const { container } = render({ resources: { limits: { memory } } });

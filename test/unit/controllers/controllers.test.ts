@@ -160,6 +160,28 @@ test("relabelling a pod sheds no policy, and a timeout counts from the pod's cre
   await untilLifted(1);
 });
 
+test("an old revision's start is recorded with its own needs and those of a policy for Deployments", async () => {
+  await running();
+  gate.meet("base");
+  const spec = { needs: ["configmap/base"], kinds: ["Deployment"], scope: "pod" };
+  gate.store("needspolicies", { metadata: { name: "base" }, spec });
+  gate.hold(0, { needs: "configmap/v2" });
+  const set = gate.read("replicasets", "web-1");
+  const { template } = set.spec;
+  gate.store("replicasets", {
+    ...set,
+    metadata: { ...set.metadata, annotations: { "kubeneeds.io/needs": "configmap/v1" } },
+    spec: { ...set.spec, template: { ...template, spec: { containers: [{ name: "app", image: "app:old" }] } } },
+  });
+  // It was refused once, so its age is no evidence.
+  gate.deps.statuses.history({ namespace: NS, kind: "Deployment", name: "web", uid: "uid-web" }).stop("uid-web-1");
+  await gate.clock.advance(0);
+  const ownerReferences = [{ apiVersion: "apps/v1", kind: "ReplicaSet", name: "web-1", uid: "uid-web-1", controller: true }];
+  gate.store("pods", { metadata: { ...template.metadata, namespace: NS, name: "old", ownerReferences }, spec: {} });
+  await inTime(() => statusOf()?.started);
+  expect(statusOf().startedUnder).toEqual({ "uid-web-1": ["configmap/v1", "configmap/base"] });
+});
+
 test("a release by hand starts the revision", async () => {
   await running();
   const [first] = gate.hold(2, { needs, annotations: { "kubeneeds.io/scope": "revision" } });

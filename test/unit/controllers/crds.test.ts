@@ -23,7 +23,7 @@ test("a CRD that changes gets a higher schema-revision, or no running cluster wo
   expect(stamps).toEqual([
     "NeedSet 1 28b6ecf8ac53",
     "NeedsPolicy 2 b8b30d2c6098",
-    "NeedsStatus 2 836dd53476ad",
+    "NeedsStatus 3 7caae862831b",
     "ReadinessRule 1 e9b880908e7e",
   ]);
 });

@@ -4,7 +4,7 @@ import { PassThrough, Readable } from "node:stream";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Manager } from "../../../src/controllers/manager.ts";
 import { createDeps } from "../../../src/engine/deps.ts";
-import { ApiError } from "../../../src/kube/client.ts";
+import { ApiError, TIMINGS } from "../../../src/kube/client.ts";
 import { SILENT } from "../../../src/util/log.ts";
 import { deployment, replicaSet } from "../../cluster/support/builders.ts";
 import { waitFor } from "../../sandbox/eventually.ts";
@@ -87,6 +87,7 @@ function fakeClient() {
     "/apis": group("batch", [served("jobs", "Job")]),
   };
   const client = {
+    timings: TIMINGS,
     retry: (attempt) => attempt(),
     async get(path, options) {
       const { plural, found } = await receive("get", path);

@@ -39,3 +39,16 @@ test("a replica that never saves keeps only the newest revisions", async () => {
   const newest = Array.from({ length: 32 }, (_, index) => `run-${68 + index}`);
   expect(store.writes.map(({ started }) => Object.keys(started))).toEqual([newest]);
 });
+
+test.each([
+  ["StatefulSet", { labels: { app: "db" }, inner: {}, images: { app: "db:1" }, marked: true }],
+  ["ReplicaSet", undefined],
+])("what a %s's refused pod was like is kept, if need be, as long as the refusal", (kind, expected) => {
+  const { memory } = history();
+  const pod = { kind: "Pod", owner: { kind }, labels: { app: "db" }, images: { app: "db:1" }, marked: true };
+  memory.refuse("v1", pod);
+  memory.refuse("v1", { ...pod, labels: { app: "db", ordinal: "1" } });
+  expect([memory.keys("refused"), memory.get("refusedPods", "v1")]).toEqual([["v1"], expected]);
+  memory.forget("refused", "v1");
+  expect([memory.keys("refused"), memory.keys("refusedPods")]).toEqual([[], []]);
+});

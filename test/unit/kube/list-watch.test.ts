@@ -1,7 +1,6 @@
 import type { ServerResponse } from "node:http";
 import { jest } from "@jest/globals";
 import { hasCode } from "../../../src/kube/client.ts";
-import { TIMINGS } from "../../../src/kube/list-watch.ts";
 import { Informer } from "../../../src/kube/informer.ts";
 import { PODS } from "../../../src/api/resource.ts";
 import { eventually, waitFor } from "../../sandbox/eventually.ts";
@@ -25,11 +24,12 @@ async function mirrored() {
     response.writeHead(wire.status, wire.status === 429 ? { "retry-after": 1 } : {});
     response.end(JSON.stringify({ metadata: { resourceVersion: "1" }, items: wire.names.map(object) }));
   });
-  const mirror = new Informer(client, { resource: PODS }, { timings: { ...TIMINGS, watchSeconds: 1 } });
+  client.timings.watchSeconds = 1;
+  const mirror = new Informer(client, { resource: PODS });
   const health: boolean[] = [];
-  mirror.onHealth(() => health.push(mirror.watch.error === undefined));
+  mirror.onHealth(() => health.push(mirror.error === undefined));
   const errors: unknown[] = [];
-  mirror.onHealth(() => errors.push(mirror.watch.error));
+  mirror.onHealth(() => errors.push(mirror.error));
   stop = () => [mirror.stop(), close()];
   mirror.start();
   await waitFor(() => wire.watch !== undefined);
@@ -87,7 +87,8 @@ test.each([
 ])("the first list of %s, and the next after a quick one, get these timeouts", async (_, scope, expected) => {
   const { client, close } = await peer((_request, response) => response.end("{}"));
   const get = jest.spyOn(client, "get");
-  const informer = new Informer(client, { resource: PODS, ...scope }, { timings: { ...TIMINGS, pollMs: 1 } });
+  client.timings.pollMs = 1;
+  const informer = new Informer(client, { resource: PODS, ...scope });
   stop = () => [informer.stop(), close()];
   informer.start();
   await waitFor(() => get.mock.calls.length >= 2);

@@ -110,6 +110,16 @@ test.each([
   expect(lint(objects, "default")).toMatchObject([{ rule, message: expect.stringContaining(words) }]);
 });
 
+test.each([deployment, job, cronJob].map((build) => build(NS, "agent")))(
+  "--priority-class finds the pods of a $kind",
+  (maker) => {
+    (maker.spec.jobTemplate ?? maker).spec.template.spec.priorityClassName = "high";
+    const rulesFor = (name: string) =>
+      lint([web(`pods -l app=agent --priority-class ${name}`, { mode: "reject" }), maker], NS).map(({ rule }) => rule);
+    expect([rulesFor("high"), rulesFor("low")]).toEqual([["order"], []]);
+  },
+);
+
 test.each([
   [
     "types that the cluster may have",

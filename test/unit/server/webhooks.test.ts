@@ -89,6 +89,11 @@ test("connections are kept until the gate drains", async () => {
   expect(connections).toBe(3);
 });
 
+test.each(["keepAliveTimeout", "headersTimeout", "requestTimeout"])(
+  "%s outlasts the 90 s for which the API server keeps a connection, used or not",
+  (limit) => expect(gate.webhooks.server[limit]).toBeGreaterThan(90_000),
+);
+
 test("closing tells a caller that is just sending to try again, and finishes the answers under way", async () => {
   await Promise.all([gate.post(review()), gate.post(review())]);
   let answer: ((reply) => void) | undefined;

@@ -28,3 +28,17 @@ test.each(CASES)("a loop over $items runs as $expected", async ({ items, expecte
   await waitFor(() => order.includes("other"));
   expect(order).toEqual(expected);
 });
+
+test("loops that run side by side take one turn each", async () => {
+  const { order, handle } = worker();
+  let ticking = true;
+  const tick = () => ticking && order.push("other") && setImmediate(tick);
+  const loops = Promise.all([10, 20, 30].map((ms) => eachInSlices([ms, ms, ms], handle)));
+  setImmediate(tick);
+  await loops;
+  ticking = false;
+  // Each loop's first slice runs in its caller's turn.
+  const later = order.slice(3).join(" ");
+  expect(later.match(/\d+/g)).toEqual(["10", "20", "30", "10", "20", "30"]);
+  expect(later).not.toMatch(/\d \d/);
+});

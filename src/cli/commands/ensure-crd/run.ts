@@ -7,19 +7,11 @@ import type { State } from "../../../readiness/verdict.ts";
 import { CliError, describeError, EXIT } from "../../../util/errors.ts";
 import { printable } from "../../../util/text.ts";
 import { exit, onEndingSignal, signalExitCode } from "../../child.ts";
-import type { Duration } from "../../duration.ts";
-import { openCluster, type ClusterFlags } from "../../flags.ts";
+import { openCluster, type ClusterFlags, type Flags } from "../../flags.ts";
 import { print, printError, printJson } from "../../terminal.ts";
 import { crdsIn } from "./read.ts";
 import { untilServed } from "./served.ts";
 import { removeUnestablished, writeCrd, type Written } from "./write.ts";
-
-export interface Flags extends ClusterFlags {
-  filename: string[];
-  timeout: Duration;
-  output?: string;
-  dryRun?: boolean;
-}
 
 interface Result {
   name: string;
@@ -30,7 +22,9 @@ interface Result {
   code: number;
 }
 
-export async function ensureCrds(flags: Flags): Promise<void> {
+export async function ensureCrds(
+  flags: ClusterFlags & Flags<"output" | "dryRun", "filename" | "timeout">,
+): Promise<void> {
   const crds = crdsIn(await readManifests(flags.filename));
   // This command retries by itself, so that its timeout and a signal can end the retries.
   const { client } = await openCluster(flags, { retry: false });
