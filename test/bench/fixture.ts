@@ -16,7 +16,7 @@ export interface Result {
 export type Bench = Awaited<ReturnType<typeof prepare>>;
 
 /** Excluded from the gate, so that baselines pay for none of its conditions. */
-export const UNGATED = ["baseline", "baseline-policy", "baseline-webhook"];
+export const UNGATED = ["baseline", "baseline-policy", "baseline-webhook", "baseline-condition"];
 export const DEPENDENCIES = ["database", "queue", "cache"];
 export const NEEDS = DEPENDENCIES.map((name) => `deployment/${name} -n platform`).join("\n");
 export const AVAILABLE = {

@@ -83,27 +83,31 @@ async function installPolicyEngine({ create }: Bench): Promise<void> {
   }
 }
 
-/** The floor: webhooks with no conditions that parse the review and admit it, behind a proxy as the gate is. */
+/**
+ * The floor: webhooks with no conditions that parse the review and admit it, behind a proxy as the gate is. One more
+ * is never called, and shows the least that reading an annotation in the API server can cost.
+ */
 async function installBareWebhooks({ create, remove }: Bench) {
   const ca = await issueCa(HOUR_MS);
   const { "tls.crt": cert, "tls.key": key } = await issueServing(ca, ["127.0.0.1"], HOUR_MS);
   const floor = await startBaseline("floor.js", { cert, key });
   const [host, port] = floor.hello.split(":");
   const proxy = await startBaseline("proxy.js", { host, port: Number(port) });
-  const install = (kind: string, rule: object) => {
-    const entry = {
-      name: "floor.bench.test",
-      clientConfig: { url: `https://${proxy.hello}/`, caBundle: btoa(ca.cert) },
-      rules: [rule],
-      namespaceSelector: only("baseline-webhook"),
-      sideEffects: "None",
-      admissionReviewVersions: ["v1"],
-    };
-    return create({ ...ref(ADMISSION, `${kind}WebhookConfiguration`, undefined, "floor"), webhooks: [entry] });
-  };
+  const entry = (namespace: string, rule: object, matchConditions?: object[]) => ({
+    name: `${namespace}.bench.test`,
+    clientConfig: { url: `https://${proxy.hello}/`, caBundle: btoa(ca.cert) },
+    rules: [rule],
+    namespaceSelector: only(namespace),
+    matchConditions,
+    sideEffects: "None",
+    admissionReviewVersions: ["v1"],
+  });
+  const install = (kind: string, ...webhooks: object[]) =>
+    create({ ...ref(ADMISSION, `${kind}WebhookConfiguration`, undefined, "floor"), webhooks });
+  const never = entry("baseline-condition", CREATES, [{ name: "never", expression: "false" }]);
   const configurations = [
-    await install("Validating", CREATES),
-    await install("Mutating", { ...CREATES, apiGroups: [""], resources: ["pods"] }),
+    await install("Validating", entry("baseline-webhook", CREATES), never),
+    await install("Mutating", entry("baseline-webhook", { ...CREATES, apiGroups: [""], resources: ["pods"] })),
   ];
   return async () => {
     await remove(...configurations);
@@ -136,8 +140,13 @@ export async function createLatency(bench: Bench): Promise<Result[]> {
   await assertRefusing(bench, [gated, byPolicy]);
   const unannotated: Arm = (name) => app("tenant", name);
   const holding: Arm = (name) => app("tenant", name, { needs: NEEDS });
-  const [base, ...others] = await timeCreates(bench, [plain, gated, byPolicy, byFloor, unannotated, holding]);
-  const [ours, theirs, floor, untouched, hold] = others.map((time) => time - base);
+  const [base, ...others] = await timeCreates(bench, [plain, gated, byPolicy, byFloor, holding]);
+  const [ours, theirs, floor, hold] = others.map((time) => time - base);
+  // These differ by tenths of a millisecond, so they run apart from the arms that make the gate write.
+  const byCondition: Arm = (name) => app("baseline-condition", name);
+  const [quietBase, ...unsent] = await timeCreates(bench, [plain, unannotated, byCondition]);
+  const [untouched, condition] = unsent.map((time) => time - quietBase);
+  const share = (added: number) => `${ms(added)} (${Math.round((100 * added) / quietBase)}%)`;
   const makers = [
     await podsOf(bench, "baseline"),
     await podsOf(bench, "tenant", { needs: NEEDS }),
@@ -167,9 +176,9 @@ export async function createLatency(bench: Bench): Promise<Result[]> {
     },
     {
       measure: "Latency added to a create with no annotation, by the API server's own conditions",
-      seen: `${ms(untouched)} (${Math.round((100 * untouched) / base)}%)`,
+      seen: `${share(untouched)}; one entry whose condition is just false ${share(condition)}; a plain create takes ${ms(quietBase)}`,
       target: "under 6%",
-      met: untouched < 0.06 * base,
+      met: untouched < 0.06 * quietBase,
     },
   ];
 }
