@@ -20,7 +20,7 @@ const TENANTS_SHARE = 0.8;
 
 /** Counts what each namespace's annotations make the gate watch, so that none can crowd out the others. */
 export class WatchQuota {
-  /** When one of the overall limits last refused something, in epoch ms. */
+  /** When one of the overall limits was last reached, in epoch ms. */
   fullAt = -Infinity;
   private readonly claims = new Map<string, Map<string, number>>();
 
