@@ -6,8 +6,10 @@ import {
   create,
   deployment,
   eventually,
+  get,
   isHeld,
   isReady,
+  job,
   kubectl,
   kubeneeds,
   namespace,
@@ -86,6 +88,20 @@ test.concurrent("no mode waits for a probe that hangs", async () => {
     code: 201,
     warnings: [expect.stringContaining("new pods of deployment/c may be held for")],
   });
+});
+
+test.concurrent("a Job with a deadline is suspended for a first probe, and runs once its port is open", async () => {
+  const [ns, open, shut] = await Promise.all([namespace(), listener(), closedPort()]);
+  const needing = ({ address, port }) =>
+    create(job(ns, `p${port}`, { needs: `tcp/${address}`, spec: { activeDeadlineSeconds: 600 } }));
+  const untilDone = (run) => eventually(async () => expect((await get(run)).status.succeeded).toBe(1));
+  const [early, late] = await Promise.all([needing(open), needing(shut)]);
+  expect([early.spec.suspend, late.spec.suspend]).toEqual([true, true]);
+  await untilDone(early);
+  await untilCondition(late, { message: expect.stringContaining("connection refused") });
+  expect((await get(late)).status.startTime).toBeUndefined();
+  await shut.open();
+  await untilDone(late);
 });
 
 test.concurrent("an address outside the allow-list is refused with the line to add, and never dialled", async () => {

@@ -162,6 +162,12 @@ const SEQUENCES: Record<string, Step[]> = {
     { do: "resume-job" },
     meet("flags"),
   ],
+  "a Job is suspended for a first probe, and its pods would be refused": [
+    policy({ needs: ["port"] }),
+    meet("port"),
+    { ...job, declaration: { needs: ["flags"], mode: "reject-pods" } },
+    meet("flags"),
+  ],
   "a CronJob's Job is suspended, and the next one need not be": [...cronJob, meet("settings"), { do: "run-cronjob" }],
   "a CronJob's suspended Job is orphaned": [...cronJob, { do: "orphan", kind: "CronJob" }, meet("settings")],
   "a rollout's hold has a timeout, and outlasts the progress deadline": [

@@ -15,6 +15,8 @@ export type Need = (typeof NEEDS)[number];
 export const FIRST_NEEDS = NEEDS.slice(0, 4);
 /** A Job with `--same-image`. Setting it runs that Job for the newest image, so it is met for some pods only. */
 export const SAME_IMAGE = "schema";
+/** An address. A request never waits for its probe, and so may find it `unknown` while it is met. */
+export const PROBED = "port";
 /** Those that can be `failed` while they are unmet. */
 export const MAY_FAIL: readonly Need[] = ["migrate", SAME_IMAGE];
 

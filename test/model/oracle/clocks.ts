@@ -1,5 +1,5 @@
 // No deadline runs during a hold. A Job that stays suspended is checked as a held pod, in checks.ts.
-import { MAY_FAIL } from "../steps.ts";
+import { MAY_FAIL, PROBED } from "../steps.ts";
 import type { Action, PodSeen, Violation } from "../world.ts";
 import { ANNOTATION, blocks, type Claim, common, unmetIn } from "./claims.ts";
 import { type History, isResumedByHand } from "./history.ts";
@@ -18,7 +18,8 @@ function checkJob(job: PodSeen, action: Action, before: History, now: History): 
   }
   if (before.seen.activeJobs.some(({ uid }) => uid === job.uid))
     return job.held ? wrong("blocked what ran", "was suspended after it had started") : [];
-  if (blocks(holding(claims), met) !== (job.held ? "no" : "yes")) return [];
+  const surelyMet = job.held ? met.filter((need) => need !== PROBED) : met;
+  if (blocks(holding(claims), surelyMet) !== (job.held ? "no" : "yes")) return [];
   return job.held
     ? wrong("wrong admission", "was suspended, though no source would hold its pod")
     : wrong("deadline ran", `was not suspended, though its pod waits for ${unmet}`);

@@ -1,5 +1,5 @@
 // NeedsStatus and `why` must agree with what happened to the pods.
-import { type Need, SAME_IMAGE } from "../steps.ts";
+import { type Need, PROBED, SAME_IMAGE } from "../steps.ts";
 import type { Report, Violation } from "../world.ts";
 import { ANNOTATION, union, unmetIn } from "./claims.ts";
 import type { History } from "./history.ts";
@@ -7,7 +7,7 @@ import type { History } from "./history.ts";
 type Reporter = "NeedsStatus" | "why";
 
 /** These two are checked only where they stop a pod: an idle address is probed rarely, and an image is a pod's. */
-const isPrompt = (need: Need) => need !== "port" && need !== SAME_IMAGE;
+const isPrompt = (need: Need) => need !== PROBED && need !== SAME_IMAGE;
 
 function problemsOf(reporter: Reporter, top: string, report: Report | undefined, now: History): string[] {
   const { met, workloads } = now.inputs;
