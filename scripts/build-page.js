@@ -1,12 +1,12 @@
 import { build } from "esbuild";
 import { writeLicences } from "./licences.js";
 
-const outdir = "dist/inspect/ui/assets";
+const outdir = "dist/ui/assets";
 
 /** Bundles the page of `kubeneeds ui` with its libraries, so that it fetches nothing from elsewhere. */
 export async function buildPage() {
   const { metafile } = await build({
-    entryPoints: ["main.tsx", "style.css", "index.html", "icon.svg"].map((file) => `src/inspect/ui/page/${file}`),
+    entryPoints: ["main.tsx", "style.css", "index.html", "icon.svg"].map((file) => `src/ui/page/${file}`),
     outdir,
     loader: { ".html": "copy", ".svg": "copy" },
     bundle: true,

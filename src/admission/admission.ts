@@ -1,9 +1,9 @@
 import { POLICIES } from "../api/resource.ts";
-import type { Deps } from "../engine/deps.ts";
+import type { Deps } from "../informers/deps.ts";
 import { isAllowed, RELEASE_HOLDS } from "../kube/access.ts";
-import { modeFor } from "../policy/decide.ts";
-import { isMirrorPod } from "../policy/makers.ts";
-import { declarationOf, type ExtraKind } from "../policy/workload.ts";
+import { modeFor } from "../core/binding/decide.ts";
+import { isMirrorPod } from "../core/workloads/makers.ts";
+import { declarationOf, type ExtraKind } from "../core/workloads/workload.ts";
 import { before } from "../util/timing.ts";
 import { inheritsMarker, markerPatch } from "./marker.ts";
 import { OwnKinds } from "./own-kinds.ts";

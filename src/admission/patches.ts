@@ -1,6 +1,6 @@
 import { GATE, HELD } from "../api/keys.ts";
-import { annotationsOf, type Marks } from "../policy/hold-record.ts";
-import type { Pod } from "../policy/pod.ts";
+import { annotationsOf, type Marks } from "../core/held/hold-record.ts";
+import type { Pod } from "../core/workloads/pod.ts";
 import { at } from "../readiness/fields.ts";
 import type { Patch } from "./review.ts";
 

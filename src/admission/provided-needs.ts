@@ -1,10 +1,10 @@
 import { workloadResource } from "../api/kinds.ts";
 import { API_SERVICES, NEED_SETS, sameType, SERVICES } from "../api/resource.ts";
-import { podsBehind, podsBehindApi } from "../engine/links.ts";
-import type { Reader } from "../engine/reader.ts";
+import { podsBehind, podsBehindApi } from "../engine/evaluation/links.ts";
+import type { Reader } from "../engine/evaluation/reader.ts";
 import type { Need } from "../needs/need.ts";
-import type { PlacedNeed } from "../policy/field-error.ts";
-import { type ProvidedNeed, waitsForPods } from "../policy/policy-warnings.ts";
+import type { PlacedNeed } from "../core/declarations/field-error.ts";
+import { type ProvidedNeed, waitsForPods } from "../core/policies/policy-warnings.ts";
 
 /** The needs that running workloads meet, whatever their state now. NeedSets are opened up. */
 export function providedNeeds(needs: readonly PlacedNeed[], reader: Reader): ProvidedNeed[] {

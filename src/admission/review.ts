@@ -1,5 +1,5 @@
 import type { KubeObject } from "../api/object.ts";
-import type { User } from "../policy/makers.ts";
+import type { User } from "../core/workloads/makers.ts";
 import { flawOf } from "./shapes.ts";
 
 export interface AdmissionRequest {

@@ -2,10 +2,10 @@ import { isDeepStrictEqual } from "node:util";
 import { PREFIX } from "../api/keys.ts";
 import { templatePath, workloadResource } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
-import type { Situation } from "../policy/decide.ts";
-import { makerOf, type User } from "../policy/makers.ts";
-import type { Pod } from "../policy/pod.ts";
-import { wasRestored } from "../policy/restore.ts";
+import type { Situation } from "../core/binding/decide.ts";
+import { makerOf, type User } from "../core/workloads/makers.ts";
+import type { Pod } from "../core/workloads/pod.ts";
+import { wasRestored } from "../core/binding/restore.ts";
 import {
   type ExtraKind,
   extraTemplatePath,
@@ -14,7 +14,7 @@ import {
   type Workload,
   workloadOf,
   type WorkloadRef,
-} from "../policy/workload.ts";
+} from "../core/workloads/workload.ts";
 import { at } from "../readiness/fields.ts";
 import { printable } from "../util/text.ts";
 import type { AdmissionRequest } from "./review.ts";

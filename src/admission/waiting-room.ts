@@ -1,6 +1,6 @@
-import type { Check } from "../engine/checks.ts";
+import type { Check } from "../engine/evaluation/checks.ts";
 import type { Engine } from "../engine/engine.ts";
-import { Subscriptions } from "../engine/subscriptions.ts";
+import { Subscriptions } from "../engine/caches/subscriptions.ts";
 import type { Call } from "./review.ts";
 
 /**

@@ -1,7 +1,7 @@
 import { clearScreenDown, moveCursor } from "node:readline";
 import { labelOf } from "../library/results.ts";
 import type { NeedResult } from "../library/types.ts";
-import { isUnmet, seen } from "../policy/finding.ts";
+import { isUnmet, seen } from "../core/binding/finding.ts";
 import { EXIT } from "../util/errors.ts";
 import { printable } from "../util/text.ts";
 import { isTerminal, paint, STATE_STYLE } from "./terminal.ts";

@@ -1,7 +1,7 @@
 import type { Need } from "../library/types.ts";
 import { parseArguments } from "../needs/arguments.ts";
 import { FLAGS } from "../needs/flags.ts";
-import { imagesOf } from "../policy/workload.ts";
+import { imagesOf } from "../core/workloads/workload.ts";
 import { UsageError } from "../util/errors.ts";
 import { asArguments } from "./flags.ts";
 import type { NeedFlags } from "./need-flags.ts";
@@ -27,7 +27,7 @@ export async function requestedNeeds(args: readonly string[], flags: NeedFlags):
 
 async function declaredIn(paths: readonly string[]): Promise<Need[]> {
   const [{ readManifests }, { Bundle }, { misspeltKeys }, { unseenKind }] = await Promise.all([
-    import("../inspect/files.ts"),
+    import("../manifests/files.ts"),
     import("../inspect/lint/bundle.ts"),
     import("../inspect/lint/spelling.ts"),
     import("../inspect/lint/unseen-kind.ts"),

@@ -1,15 +1,15 @@
 import { CONTROLLERS } from "../api/kinds.ts";
 import { PODS, sameType } from "../api/resource.ts";
 import type { Engine } from "../engine/engine.ts";
-import { engineWithGatesAddresses } from "../inspect/allow-list.ts";
-import type { Snapshot } from "../inspect/snapshot.ts";
+import { engineWithGatesAddresses } from "../inspect/cluster/allow-list.ts";
+import type { Snapshot } from "../inspect/cluster/snapshot.ts";
 import type { Client } from "../kube/client.ts";
 import type { Discovery } from "../kube/discovery.ts";
 import { getOne } from "../kube/list.ts";
 import { parseArguments } from "../needs/arguments.ts";
 import type { Need } from "../needs/need.ts";
-import { operatorKind, reportedAs } from "../policy/operators.ts";
-import { titleOf, type Workload, workloadOf } from "../policy/workload.ts";
+import { operatorKind, reportedAs } from "../core/workloads/operators.ts";
+import { titleOf, type Workload, workloadOf } from "../core/workloads/workload.ts";
 import { UsageError } from "../util/errors.ts";
 import { type ClusterFlags, type Flags, openCluster } from "./flags.ts";
 

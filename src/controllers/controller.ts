@@ -1,6 +1,6 @@
-import type { Deps } from "../engine/deps.ts";
+import type { Deps } from "../informers/deps.ts";
 import type { SubscribeOptions } from "../engine/engine.ts";
-import { Subscriptions } from "../engine/subscriptions.ts";
+import { Subscriptions } from "../engine/caches/subscriptions.ts";
 import { WorkQueue, type WorkQueueOptions } from "../util/work-queue.ts";
 
 /** Calls `enqueue` for each key that an event may bear on. Gives a function that enqueues every key. */

@@ -1,10 +1,10 @@
 import { PODS } from "../api/resource.ts";
-import type { Reader } from "../engine/reader.ts";
-import { describeCycle, findDeadlocks, type Step, type Wait } from "../policy/deadlock.ts";
-import type { Report } from "../policy/needs-status.ts";
-import { reportedAs } from "../policy/operators.ts";
-import { type Provider, provides } from "../policy/providers.ts";
-import { type Chain, titleOf, topOf } from "../policy/workload.ts";
+import type { Reader } from "../engine/evaluation/reader.ts";
+import { describeCycle, findDeadlocks, type Step, type Wait } from "../diagnosis/deadlock.ts";
+import type { Report } from "../core/status/needs-status.ts";
+import { reportedAs } from "../core/workloads/operators.ts";
+import { type Provider, provides } from "../core/workloads/providers.ts";
+import { type Chain, titleOf, topOf } from "../core/workloads/workload.ts";
 import { obstaclesOf } from "./report.ts";
 import { type Caches, parseWorkloadKey, type WorkloadKey, workloadKey, type WorkloadState } from "./state.ts";
 

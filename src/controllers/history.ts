@@ -1,10 +1,10 @@
-import type { Deps } from "../engine/deps.ts";
-import { KEPT_REVISIONS } from "../engine/history.ts";
-import type { Summary } from "../engine/summary.ts";
-import { bindings, termsOf } from "../policy/bindings.ts";
-import { nextPod, revisionHistory } from "../policy/dependents.ts";
-import { isPolicy } from "../policy/requirement.ts";
-import { isHashed } from "../policy/rollout.ts";
+import type { Deps } from "../informers/deps.ts";
+import { KEPT_REVISIONS } from "../revisions/history.ts";
+import type { Summary } from "../engine/evaluation/summary.ts";
+import { bindings, termsOf } from "../core/binding/bindings.ts";
+import { nextPod, revisionHistory } from "../core/binding/dependents.ts";
+import { isPolicy } from "../core/declarations/requirement.ts";
+import { isHashed } from "../core/workloads/rollout.ts";
 import { Controller } from "./controller.ts";
 import { NeededJobs } from "./needed-jobs.ts";
 import { parseWorkloadKey, startIfFree, stateAt, type WorkloadKey, type WorkloadState } from "./state.ts";

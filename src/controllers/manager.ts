@@ -1,4 +1,4 @@
-import type { Deps } from "../engine/deps.ts";
+import type { Deps } from "../informers/deps.ts";
 import type { ListWatch } from "../kube/list-watch.ts";
 import { Departures } from "./departures.ts";
 import { HistoryController } from "./history.ts";

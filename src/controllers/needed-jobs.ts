@@ -1,12 +1,12 @@
 import { JOBS, sameType } from "../api/resource.ts";
-import type { Check } from "../engine/checks.ts";
-import { isRememberable, type JobNeed, observeJob } from "../engine/jobs.ts";
-import type { Summary } from "../engine/summary.ts";
+import type { Check } from "../engine/evaluation/checks.ts";
+import { isRememberable, type JobNeed, observeJob } from "../engine/evaluation/jobs.ts";
+import type { Summary } from "../engine/evaluation/summary.ts";
 import type { Need } from "../needs/need.ts";
-import { nextPod } from "../policy/dependents.ts";
-import { leavesOf } from "../policy/finding.ts";
-import { isPolicy } from "../policy/requirement.ts";
-import type { WorkloadRef } from "../policy/workload.ts";
+import { nextPod } from "../core/binding/dependents.ts";
+import { leavesOf } from "../core/binding/finding.ts";
+import { isPolicy } from "../core/declarations/requirement.ts";
+import type { WorkloadRef } from "../core/workloads/workload.ts";
 import { cached } from "../util/maps.ts";
 import { type Caches, evaluate, type Evaluation, type WorkloadKey, type WorkloadState } from "./state.ts";
 

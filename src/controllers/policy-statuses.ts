@@ -1,11 +1,11 @@
 import { pathOf, POLICIES } from "../api/resource.ts";
-import type { Context } from "../engine/context.ts";
-import type { Deps } from "../engine/deps.ts";
+import type { Context } from "../engine/evaluation/context.ts";
+import type { Deps } from "../informers/deps.ts";
 import { hasCode } from "../kube/client.ts";
 import type { Need } from "../needs/need.ts";
-import { leavesOf, seen } from "../policy/finding.ts";
-import { isActive, type Policy, type PolicyStatus } from "../policy/needs-policy.ts";
-import { shortList } from "../policy/needs-status.ts";
+import { leavesOf, seen } from "../core/binding/finding.ts";
+import { isActive, type Policy, type PolicyStatus } from "../core/policies/needs-policy.ts";
+import { shortList } from "../core/status/needs-status.ts";
 import { isSameJson } from "../util/json.ts";
 import { printable } from "../util/text.ts";
 import { ALL, Controller, SINGLE_KEY } from "./controller.ts";

@@ -1,10 +1,10 @@
 import { DEPLOYMENTS, pathOf } from "../api/resource.ts";
-import type { Deps } from "../engine/deps.ts";
+import type { Deps } from "../informers/deps.ts";
 import { isConflict } from "../kube/client.ts";
 import { getOne } from "../kube/list.ts";
-import { stopsProgressDeadline } from "../policy/release-decision.ts";
-import { isSuperseded } from "../policy/rollout.ts";
-import type { WorkloadRef } from "../policy/workload.ts";
+import { stopsProgressDeadline } from "../core/held/release-decision.ts";
+import { isSuperseded } from "../core/workloads/rollout.ts";
+import type { WorkloadRef } from "../core/workloads/workload.ts";
 import { at, listAt, textAt } from "../readiness/fields.ts";
 import { Controller } from "./controller.ts";
 import { holdsUnder, parseWorkloadKey, refOf, topAt, type WorkloadKey } from "./state.ts";

@@ -1,21 +1,21 @@
 import { nameOf, pathOf } from "../api/resource.ts";
-import type { Deps } from "../engine/deps.ts";
+import type { Deps } from "../informers/deps.ts";
 import { hasCode, ignoring, isConflict } from "../kube/client.ts";
 import { Informer } from "../kube/informer.ts";
-import { digest, type Policy } from "../policy/needs-policy.ts";
-import type { ExtraKind } from "../policy/workload.ts";
+import { digest, type Policy } from "../core/policies/needs-policy.ts";
+import type { ExtraKind } from "../core/workloads/workload.ts";
 import { messageOf } from "../util/log.ts";
 import { ALL, Controller, SINGLE_KEY } from "./controller.ts";
-import { otherWriters } from "./other-writers.ts";
-import { type EntrySettings, policyEntries, type ServedExtraKind } from "./policy-entries.ts";
-import { RepairBackoff } from "./repair-backoff.ts";
+import { otherWriters } from "../registration/other-writers.ts";
+import { type EntrySettings, policyEntries, type ServedExtraKind } from "../registration/policy-entries.ts";
+import { RepairBackoff } from "../registration/repair-backoff.ts";
 import {
   type ConfigurationName,
   configurationsOf,
   upgradeCopiesOf,
   type WebhookConfiguration,
   type WebhookEntry,
-} from "./webhook-configurations.ts";
+} from "../registration/webhook-configurations.ts";
 
 /** Changes that arrive within this long cause one write. */
 const GATHER_MS = 10;

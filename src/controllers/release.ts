@@ -1,16 +1,16 @@
 import PQueue from "p-queue";
-import { liveResult } from "../engine/checks.ts";
-import type { Deps } from "../engine/deps.ts";
-import { anyCold, type BindingResult } from "../policy/binding-result.ts";
-import { termsOf } from "../policy/bindings.ts";
-import { isBlocked } from "../policy/decide.ts";
-import { adoptersNextPod } from "../policy/dependents.ts";
-import type { HeldPod, PodGroupKey } from "../policy/held-pod.ts";
-import { decideRelease } from "../policy/release-decision.ts";
+import { liveResult } from "../engine/evaluation/checks.ts";
+import type { Deps } from "../informers/deps.ts";
+import { anyCold, type BindingResult } from "../core/binding/binding-result.ts";
+import { termsOf } from "../core/binding/bindings.ts";
+import { isBlocked } from "../core/binding/decide.ts";
+import { adoptersNextPod } from "../core/binding/dependents.ts";
+import type { HeldPod, PodGroupKey } from "../core/held/held-pod.ts";
+import { decideRelease } from "../core/held/release-decision.ts";
 import { cached } from "../util/maps.ts";
 import { allDone } from "../util/timing.ts";
 import { Controller } from "./controller.ts";
-import { liftGate } from "./lift.ts";
+import { liftGate } from "../holds/lift.ts";
 import { type Evaluation, evaluateGroup, type Hold, holdAt, startIfFree, stopIfUnstarted } from "./state.ts";
 import { watchGroups } from "./watches.ts";
 

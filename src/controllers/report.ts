@@ -1,8 +1,8 @@
 import { NEEDS } from "../api/keys.ts";
-import type { BindingResult } from "../policy/binding-result.ts";
-import { isBlocked } from "../policy/decide.ts";
-import { leavesOf, seen, worst } from "../policy/finding.ts";
-import { type MemoryReader, type NeedReport, type Report, shortList } from "../policy/needs-status.ts";
+import type { BindingResult } from "../core/binding/binding-result.ts";
+import { isBlocked } from "../core/binding/decide.ts";
+import { leavesOf, seen, worst } from "../core/binding/finding.ts";
+import { type MemoryReader, type NeedReport, type Report, shortList } from "../core/status/needs-status.ts";
 import { evaluationsOf, type WorkloadState } from "./state.ts";
 
 const BACKING_OFF = "its controller, which is backing off after a refusal";

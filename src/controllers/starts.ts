@@ -1,10 +1,10 @@
 import type { KubeObject } from "../api/object.ts";
-import type { Deps } from "../engine/deps.ts";
-import { termsOfUngated } from "../policy/bindings.ts";
-import { newPod, revisionHistory } from "../policy/dependents.ts";
-import { isGated, type Pod } from "../policy/pod.ts";
-import { isSuperseded, revisionOf } from "../policy/rollout.ts";
-import { topOf, type Workload, workloadOf } from "../policy/workload.ts";
+import type { Deps } from "../informers/deps.ts";
+import { termsOfUngated } from "../core/binding/bindings.ts";
+import { newPod, revisionHistory } from "../core/binding/dependents.ts";
+import { isGated, type Pod } from "../core/workloads/pod.ts";
+import { isSuperseded, revisionOf } from "../core/workloads/rollout.ts";
+import { topOf, type Workload, workloadOf } from "../core/workloads/workload.ts";
 import { WorkQueue } from "../util/work-queue.ts";
 import { refOf } from "./state.ts";
 

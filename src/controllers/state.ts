@@ -1,13 +1,19 @@
-import { cachedResult, type Check, checksOf } from "../engine/checks.ts";
-import type { Deps } from "../engine/deps.ts";
-import type { BindingResult } from "../policy/binding-result.ts";
-import { bindings, type Dependent, type Policies, termsOf } from "../policy/bindings.ts";
-import { isBlocked } from "../policy/decide.ts";
-import { appliedDependent, claimedOwner, heldDependent, missingPods, revisionHistory } from "../policy/dependents.ts";
-import type { HeldPod, PodGroup, PodGroupKey } from "../policy/held-pod.ts";
-import { isOperator, reportedAs } from "../policy/operators.ts";
-import { isPolicy } from "../policy/requirement.ts";
-import { type Lineage, type Owner, topOf, type Workload, type WorkloadRef } from "../policy/workload.ts";
+import { cachedResult, type Check, checksOf } from "../engine/evaluation/checks.ts";
+import type { Deps } from "../informers/deps.ts";
+import type { BindingResult } from "../core/binding/binding-result.ts";
+import { bindings, type Dependent, type Policies, termsOf } from "../core/binding/bindings.ts";
+import { isBlocked } from "../core/binding/decide.ts";
+import {
+  appliedDependent,
+  claimedOwner,
+  heldDependent,
+  missingPods,
+  revisionHistory,
+} from "../core/binding/dependents.ts";
+import type { HeldPod, PodGroup, PodGroupKey } from "../core/held/held-pod.ts";
+import { isOperator, reportedAs } from "../core/workloads/operators.ts";
+import { isPolicy } from "../core/declarations/requirement.ts";
+import { type Lineage, type Owner, topOf, type Workload, type WorkloadRef } from "../core/workloads/workload.ts";
 
 // Reconcilers keep nothing of this between runs: each works it out again from the caches.
 

@@ -1,15 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
 import { pathOf, STATUSES } from "../api/resource.ts";
-import type { Deps } from "../engine/deps.ts";
+import type { Deps } from "../informers/deps.ts";
 import { isConflict } from "../kube/client.ts";
-import { anyCold } from "../policy/binding-result.ts";
-import { type NeedsStatus, ownerOf, type Report } from "../policy/needs-status.ts";
-import { isOperator } from "../policy/operators.ts";
-import { decideRelease } from "../policy/release-decision.ts";
-import { topOf, type WorkloadRef } from "../policy/workload.ts";
+import { anyCold } from "../core/binding/binding-result.ts";
+import { type NeedsStatus, ownerOf, type Report } from "../core/status/needs-status.ts";
+import { isOperator } from "../core/workloads/operators.ts";
+import { decideRelease } from "../core/held/release-decision.ts";
+import { topOf, type WorkloadRef } from "../core/workloads/workload.ts";
 import { Controller } from "./controller.ts";
 import { Cycles } from "./cycles.ts";
-import { recordEvent } from "./events.ts";
+import { recordEvent } from "../holds/events.ts";
 import { reportOf, resultsOf } from "./report.ts";
 import { RootCauses } from "./root-causes.ts";
 import {

@@ -1,9 +1,9 @@
 import { LRUCache } from "lru-cache";
 import PQueue from "p-queue";
-import type { Deps } from "../engine/deps.ts";
-import { titleOf, type WorkloadRef } from "../policy/workload.ts";
+import type { Deps } from "../informers/deps.ts";
+import { titleOf, type WorkloadRef } from "../core/workloads/workload.ts";
 import { messageOf } from "../util/log.ts";
-import { recordEvent } from "./events.ts";
+import { recordEvent } from "../holds/events.ts";
 
 /** Long enough for a new workload to reach the cache. `kubectl describe` finds its Events by a uid that a review may lack. */
 const SETTLE_MS = 1000;

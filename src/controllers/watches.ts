@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Summary } from "../engine/summary.ts";
-import { declares } from "../engine/workloads.ts";
-import type { HeldPod, PodGroupKey } from "../policy/held-pod.ts";
-import { ownerOf } from "../policy/needs-status.ts";
-import { reportedAs } from "../policy/operators.ts";
-import { topOf, type Workload } from "../policy/workload.ts";
+import type { Summary } from "../engine/evaluation/summary.ts";
+import { declares } from "../informers/workloads.ts";
+import type { HeldPod, PodGroupKey } from "../core/held/held-pod.ts";
+import { ownerOf } from "../core/status/needs-status.ts";
+import { reportedAs } from "../core/workloads/operators.ts";
+import { topOf, type Workload } from "../core/workloads/workload.ts";
 import { type Caches, groupsUnder, refOf, type WorkloadKey, workloadKey } from "./state.ts";
 
 // Handlers only map an event to keys. A key that they miss is caught by the next resync.

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Report } from "../policy/needs-status.ts";
-import type { EventSpec } from "./events.ts";
+import type { Report } from "../core/status/needs-status.ts";
+import type { EventSpec } from "../holds/events.ts";
 
 /** A workload gets this many ordinary Events at once, then one a minute. */
 const BURST = 10;

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { hasFailed, isUnmet, seen } from "../policy/finding.ts";
+import { hasFailed, isUnmet, seen } from "../core/binding/finding.ts";
 import { before } from "../util/timing.ts";
 import type { WithEnvironment } from "./cluster.ts";
 import { InputError, NotMetError } from "./errors.ts";

@@ -1,9 +1,9 @@
 import type { KubeObject } from "../api/object.ts";
 import { JOBS, sameType } from "../api/resource.ts";
-import { narrowing } from "../engine/caches.ts";
-import type { Context } from "../engine/context.ts";
+import { narrowing } from "../engine/caches/caches.ts";
+import type { Context } from "../engine/evaluation/context.ts";
 import type { Engine } from "../engine/engine.ts";
-import { summarize, type Summary } from "../engine/summary.ts";
+import { summarize, type Summary } from "../engine/evaluation/summary.ts";
 import type { Client } from "../kube/client.ts";
 import { Informer } from "../kube/informer.ts";
 import type { Need } from "../needs/need.ts";

@@ -1,5 +1,5 @@
 import type { KubeObject } from "../api/object.ts";
-import { judgeAll } from "../inspect/judge.ts";
+import { judgeAll } from "../manifests/judge.ts";
 import { isFields, textAt } from "../readiness/fields.ts";
 import { compileRule, type Rule } from "../readiness/rules.ts";
 import { describeError } from "../util/errors.ts";

@@ -1,12 +1,12 @@
 import { setMaxListeners } from "node:events";
-import type { Context } from "../engine/context.ts";
-import { dial, DIAL_LIMITS } from "../engine/dial.ts";
+import type { Context } from "../engine/evaluation/context.ts";
+import { dial, DIAL_LIMITS } from "../engine/probes/dial.ts";
 import { Engine } from "../engine/engine.ts";
-import { Resolver } from "../engine/resolver.ts";
+import { Resolver } from "../engine/probes/resolver.ts";
 import { isAddress } from "../needs/address.ts";
 import type { AddressNeed } from "../needs/need.ts";
-import { type Finding, seen } from "../policy/finding.ts";
-import { isSameImage, isSameNode } from "../policy/requirement.ts";
+import { type Finding, seen } from "../core/binding/finding.ts";
+import { isSameImage, isSameNode } from "../core/declarations/requirement.ts";
 import { pause } from "../util/timing.ts";
 import { openConnection, type WithEnvironment } from "./cluster.ts";
 import { InputError } from "./errors.ts";

@@ -1,4 +1,4 @@
-import type { Finding } from "../policy/finding.ts";
+import type { Finding } from "../core/binding/finding.ts";
 import { printable } from "../util/text.ts";
 import type { RequestedNeed } from "./parse.ts";
 import type { NeedResult } from "./types.ts";

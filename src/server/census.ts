@@ -1,8 +1,8 @@
 import { needsOf } from "../controllers/report.ts";
 import { type Caches, stateAt } from "../controllers/state.ts";
 import { followedWorkloads } from "../controllers/watches.ts";
-import type { BindingResult } from "../policy/binding-result.ts";
-import { isBlocked } from "../policy/decide.ts";
+import type { BindingResult } from "../core/binding/binding-result.ts";
+import { isBlocked } from "../core/binding/decide.ts";
 import { eachInSlices } from "../util/timing.ts";
 
 /** No namespace or policy can have this name. */

@@ -1,6 +1,6 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { Manager } from "../controllers/manager.ts";
-import type { Deps } from "../engine/deps.ts";
+import type { Deps } from "../informers/deps.ts";
 import type { Certificates } from "../tls/certificates.ts";
 import { capRows, type Census, type Row, takeCensus } from "./census.ts";
 import type { InformerHealth } from "./informer-health.ts";

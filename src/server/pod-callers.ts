@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache";
 import { pathOf, PODS } from "../api/resource.ts";
 import type { Client } from "../kube/client.ts";
 import { Coalescer } from "../kube/coalescer.ts";
-import type { Pod } from "../policy/pod.ts";
+import type { Pod } from "../core/workloads/pod.ts";
 import { at } from "../readiness/fields.ts";
 import { type Clock, SYSTEM_CLOCK } from "../util/clock.ts";
 import { type Log, messageOf } from "../util/log.ts";

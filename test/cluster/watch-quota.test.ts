@@ -1,7 +1,7 @@
 // The gate's engine with small limits, on the real API server. Only its clock and its sweeps are the test's to move.
 import { jest } from "@jest/globals";
 import { Engine } from "../../src/engine/engine.ts";
-import { LIMITS } from "../../src/engine/watch-quota.ts";
+import { LIMITS } from "../../src/engine/caches/watch-quota.ts";
 import { connect } from "../../src/kube/connect.ts";
 import { parseNeeds } from "../../src/needs/parse.ts";
 import { listener } from "../sandbox/listener.ts";

@@ -1,5 +1,5 @@
 // A failure prints its seed and a shortened sequence: add that to regressions.ts. `npm test` runs those and a few random
-// ones on the cluster, and 2,000 through src/policy. To add a kind of need, name it in steps.ts and describe it in
+// ones on the cluster, and 2,000 through src/core. To add a kind of need, name it in steps.ts and describe it in
 // cluster/needs.ts. The oracle accepts either outcome where docs/holds.md leaves one open.
 import { randomInt } from "node:crypto";
 import { readFileSync } from "node:fs";

@@ -1,15 +1,15 @@
 // What version 0.1.0 stored in a cluster. `npm run test:upgrade -- --save-samples FOLDER` writes such samples.
 import { readFileSync } from "node:fs";
-import { recallJobs } from "../../src/engine/jobs.ts";
+import { recallJobs } from "../../src/engine/evaluation/jobs.ts";
 import type { ObjectNeed } from "../../src/needs/need.ts";
 import { parseNeeds } from "../../src/needs/parse.ts";
-import { bindings } from "../../src/policy/bindings.ts";
-import { heldDependent, nextPod, revisionHistory } from "../../src/policy/dependents.ts";
-import { heldPodOf } from "../../src/policy/held-pod.ts";
-import { readPolicy } from "../../src/policy/needs-policy.ts";
-import { ownerOf, revisionsIn, statusName, storedMemory } from "../../src/policy/needs-status.ts";
-import { observedWorkload } from "../../src/policy/rollout.ts";
-import { lineageOf, type Owner } from "../../src/policy/workload.ts";
+import { bindings } from "../../src/core/binding/bindings.ts";
+import { heldDependent, nextPod, revisionHistory } from "../../src/core/binding/dependents.ts";
+import { heldPodOf } from "../../src/core/held/held-pod.ts";
+import { readPolicy } from "../../src/core/policies/needs-policy.ts";
+import { ownerOf, revisionsIn, statusName, storedMemory } from "../../src/core/status/needs-status.ts";
+import { observedWorkload } from "../../src/core/workloads/rollout.ts";
+import { lineageOf, type Owner } from "../../src/core/workloads/workload.ts";
 import { anchorOf, certificatesIn, readCredential } from "../../src/tls/credential.ts";
 import { issueCa, issueServing, lifetimeOf } from "../../src/tls/issue.ts";
 import type { Json } from "../sandbox/api.ts";

@@ -1,7 +1,7 @@
-import { planAdoption, type Plan } from "../../inspect/adopt/plan.ts";
-import { refuseTemplates } from "../../inspect/adopt/templates.ts";
-import { readWithFile } from "../../inspect/adopt/with-file.ts";
-import { NoObjects, readManifests, readTextFile, type Manifest } from "../../inspect/files.ts";
+import { planAdoption, type Plan } from "../../adopt/plan.ts";
+import { refuseTemplates } from "../../adopt/templates.ts";
+import { readWithFile } from "../../adopt/with-file.ts";
+import { NoObjects, readManifests, readTextFile, type Manifest } from "../../manifests/files.ts";
 import { UsageError } from "../../util/errors.ts";
 import { printable } from "../../util/text.ts";
 import { print, printJson, printWarning } from "../terminal.ts";
@@ -32,10 +32,10 @@ export async function adopt(flags: AdoptFlags): Promise<void> {
   if (output === "json") return printJson(plan.workloads.map(asJson));
   if (flags.suggest) process.stderr.write(`${withFileLines(plan).join("\n")}\n`);
   if (output === "yaml") {
-    const { convertedStream } = await import("../../inspect/adopt/output/stream.ts");
+    const { convertedStream } = await import("../../adopt/output/stream.ts");
     return void process.stdout.write(convertedStream(manifests, plan));
   }
-  const { kustomizePatches } = await import("../../inspect/adopt/output/kustomize.ts");
+  const { kustomizePatches } = await import("../../adopt/output/kustomize.ts");
   process.stdout.write(kustomizePatches(plan));
 }
 
@@ -55,8 +55,8 @@ async function read({ filename, output }: AdoptFlags): Promise<Manifest[]> {
 
 async function writeFiles(manifests: readonly Manifest[], plan: Plan): Promise<string[]> {
   const [{ editedFiles }, { replaceFiles }] = await Promise.all([
-    import("../../inspect/adopt/output/files.ts"),
-    import("../../inspect/adopt/output/write.ts"),
+    import("../../adopt/output/files.ts"),
+    import("../../adopt/output/write.ts"),
   ]);
   const files = editedFiles(manifests, plan);
   await replaceFiles(files);

@@ -1,6 +1,6 @@
 import { NEEDS } from "../../api/keys.ts";
-import type { Plan, WorkloadPlan } from "../../inspect/adopt/plan.ts";
-import type { Manifest } from "../../inspect/files.ts";
+import type { Plan, WorkloadPlan } from "../../adopt/plan.ts";
+import type { Manifest } from "../../manifests/files.ts";
 import { printable } from "../../util/text.ts";
 import { count } from "../terminal.ts";
 

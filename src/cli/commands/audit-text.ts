@@ -1,6 +1,6 @@
 import type { Entry } from "../../inspect/audit/entries.ts";
-import { seen } from "../../policy/finding.ts";
-import type { Policy } from "../../policy/needs-policy.ts";
+import { seen } from "../../core/binding/finding.ts";
+import type { Policy } from "../../core/policies/needs-policy.ts";
 import { cached } from "../../util/maps.ts";
 import { printable } from "../../util/text.ts";
 import { count, table } from "../terminal.ts";

@@ -16,7 +16,7 @@ export function disarmCommand(program: Command): void {
 }
 
 async function run(flags: ClusterFlags & { name: string }): Promise<void> {
-  const [{ client }, { disarm }] = await Promise.all([openCluster(flags), import("../../controllers/disarm.ts")]);
+  const [{ client }, { disarm }] = await Promise.all([openCluster(flags), import("./disarm-run.ts")]);
   try {
     const { freed, rearmed } = await disarm(client, flags.name, (line) => print(printable(line, 1000)));
     if (rearmed) throw new CliError(`freed ${count(freed, "pod")}, but the gate is armed: ${rearmed}`, EXIT.unmet);

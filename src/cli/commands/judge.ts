@@ -31,7 +31,7 @@ async function run(flags: Flags<"namespace" | "output", "filename"> & { rules?: 
     throw new UsageError("-f and --rules cannot both read standard input");
   }
   const [{ readManifests }, { InputError, judge }] = await Promise.all([
-    import("../../inspect/files.ts"),
+    import("../../manifests/files.ts"),
     import("../../index.ts"),
   ]);
   // Other objects may share a file with the rules.

@@ -32,7 +32,7 @@ function ruleNames(text: string, earlier: string[] = []): string[] {
 
 async function run({ filename, namespace = "default", output, ignore = [] }: LintFlags): Promise<void> {
   const [{ readManifests }, { lint }] = await Promise.all([
-    import("../../inspect/files.ts"),
+    import("../../manifests/files.ts"),
     import("../../inspect/lint/lint.ts"),
   ]);
   const manifests = await readManifests(filename);

@@ -1,7 +1,7 @@
 import { hostname } from "node:os";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { AllowList } from "../../policy/allow-list.ts";
-import type { ExtraKind } from "../../policy/workload.ts";
+import { AllowList } from "../../engine/probes/allow-list.ts";
+import type { ExtraKind } from "../../core/workloads/workload.ts";
 import { messageOf } from "../../util/log.ts";
 import { clusterOptions, collect, examples, type ClusterFlags, namespaceOption, openCluster } from "../flags.ts";
 import { addCallerOptions, type CallerFlags, callersFrom } from "./serve-callers.ts";

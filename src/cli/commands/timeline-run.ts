@@ -1,4 +1,4 @@
-import { Snapshot } from "../../inspect/snapshot.ts";
+import { Snapshot } from "../../inspect/cluster/snapshot.ts";
 import { criticalPath } from "../../inspect/timeline/critical-path.ts";
 import { readTimeline } from "../../inspect/timeline/read.ts";
 import { idOf } from "../../inspect/why/graph.ts";

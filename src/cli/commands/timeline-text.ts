@@ -2,7 +2,7 @@ import { type Bar, barsOf, describeBar, formatDuration, spanOf } from "../../ins
 import { lengthOf, type Link } from "../../inspect/timeline/critical-path.ts";
 import type { StartUp } from "../../inspect/timeline/types.ts";
 import { nameFrom } from "../../inspect/why/graph.ts";
-import { shortList } from "../../policy/needs-status.ts";
+import { shortList } from "../../core/status/needs-status.ts";
 import { printable } from "../../util/text.ts";
 import { paint, table } from "../terminal.ts";
 

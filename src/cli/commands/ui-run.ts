@@ -1,14 +1,14 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { startFirstReads } from "../../inspect/ui/first-reads.ts";
-import type { PageOptions, PageServer } from "../../inspect/ui/server.ts";
+import { startFirstReads } from "../../ui/first-reads.ts";
+import type { PageOptions, PageServer } from "../../ui/server.ts";
 import { UsageError } from "../../util/errors.ts";
 import { onEndingSignal } from "../child.ts";
 import { asArguments, openCluster } from "../flags.ts";
 import { print } from "../terminal.ts";
 import type { UiFlags } from "./ui.ts";
 
-const ASSETS = fileURLToPath(new URL("../../inspect/ui/assets", import.meta.url));
+const ASSETS = fileURLToPath(new URL("../../ui/assets", import.meta.url));
 
 export async function ui(flags: UiFlags): Promise<void> {
   onEndingSignal(() => process.exit(0));
@@ -16,7 +16,7 @@ export async function ui(flags: UiFlags): Promise<void> {
 }
 
 async function showFiles(paths: readonly string[], flags: UiFlags): Promise<void> {
-  const { followFiles } = await import("../../inspect/ui/follow-files.ts");
+  const { followFiles } = await import("../../ui/follow-files.ts");
   let server: PageServer | undefined;
   for await (const update of followFiles(paths, flags.namespace ?? "default")) {
     if (!server) void announce((server = await listen(flags)), flags);
@@ -28,7 +28,7 @@ async function showCluster(flags: UiFlags): Promise<void> {
   const { client, namespace: home, context } = await openCluster(flags);
   const namespace = flags.allNamespaces ? undefined : home;
   await startFirstReads(client, namespace);
-  const loading = import("../../inspect/ui/live-view.ts").then(
+  const loading = import("../../ui/live-view.ts").then(
     ({ LiveView }) => new LiveView(client, { title: context, namespace, flags: identityFlags(flags) }),
   );
   const server = await listen(flags, {
@@ -46,7 +46,7 @@ function identityFlags(flags: UiFlags): string[] {
 }
 
 async function listen({ port = 0 }: UiFlags, live?: Pick<PageOptions, "events" | "onTimeline">): Promise<PageServer> {
-  const { servePage } = await import("../../inspect/ui/server.ts");
+  const { servePage } = await import("../../ui/server.ts");
   return servePage({ port, assets: ASSETS, ...live }).catch(({ code }: NodeJS.ErrnoException) => {
     const why = code === "EADDRINUSE" ? "it is in use" : code === "EACCES" ? "permission denied" : code;
     throw new UsageError(`cannot listen on port ${port}: ${why}; pick another with --port, or leave that out`);

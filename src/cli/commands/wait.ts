@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { hasFailed, isUnmet } from "../../policy/finding.ts";
+import { hasFailed, isUnmet } from "../../core/binding/finding.ts";
 import { EXIT, UsageError } from "../../util/errors.ts";
 import { exit, onEndingSignal, runCommand } from "../child.ts";
 import { timeoutOption } from "../duration.ts";

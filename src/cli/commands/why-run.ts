@@ -1,10 +1,10 @@
-import { follow } from "../../inspect/follow.ts";
-import { Snapshot, unlessHidden } from "../../inspect/snapshot.ts";
+import { follow } from "../../inspect/cluster/follow.ts";
+import { Snapshot, unlessHidden } from "../../inspect/cluster/snapshot.ts";
 import { toDot, toMermaid } from "../../inspect/why/diagrams.ts";
 import { isStuck, type Node, toJson } from "../../inspect/why/graph.ts";
 import { Tracer } from "../../inspect/why/tracer.ts";
 import type { Client } from "../../kube/client.ts";
-import type { Workload } from "../../policy/workload.ts";
+import type { Workload } from "../../core/workloads/workload.ts";
 import { describeError, EXIT, UsageError } from "../../util/errors.ts";
 import { exit, onEndingSignal } from "../child.ts";
 import { exitCodeOf } from "../report.ts";

@@ -1,7 +1,7 @@
 import type { KubeObject } from "../../api/object.ts";
 import { DAEMON_SETS, ENDPOINT_SLICES, JOBS, PODS, SERVICES, type Resource } from "../../api/resource.ts";
-import { problemOf, type Outcome } from "../../engine/reader.ts";
-import type { CustomResource, Dependency, Settings } from "../../inspect/entrypoint-settings.ts";
+import { problemOf, type Outcome } from "../../engine/evaluation/reader.ts";
+import type { CustomResource, Dependency, Settings } from "../../manifests/entrypoint-settings.ts";
 import { hasCode, type Client } from "../../kube/client.ts";
 import { Discovery } from "../../kube/discovery.ts";
 import { getOne, listAll } from "../../kube/list.ts";

@@ -1,7 +1,7 @@
 import { mkdir, readFile, stat, writeFile } from "node:fs/promises";
 import { hostname, networkInterfaces } from "node:os";
 import { basename, dirname, join } from "node:path";
-import type { Outcome } from "../../engine/reader.ts";
+import type { Outcome } from "../../engine/evaluation/reader.ts";
 import { describeError, UsageError } from "../../util/errors.ts";
 import { quoted } from "../../util/text.ts";
 

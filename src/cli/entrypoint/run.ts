@@ -1,8 +1,8 @@
-import type { Outcome } from "../../engine/reader.ts";
-import { describeDependency, readSettings, type Dependency } from "../../inspect/entrypoint-settings.ts";
+import type { Outcome } from "../../engine/evaluation/reader.ts";
+import { describeDependency, readSettings, type Dependency } from "../../manifests/entrypoint-settings.ts";
 import type { Environment } from "../../kube/connect.ts";
 import type { NeedResult } from "../../library/types.ts";
-import { isUnmet } from "../../policy/finding.ts";
+import { isUnmet } from "../../core/binding/finding.ts";
 import { CliError, EXIT } from "../../util/errors.ts";
 import { printable } from "../../util/text.ts";
 import { before, jitter, pause } from "../../util/timing.ts";

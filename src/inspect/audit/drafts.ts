@@ -1,10 +1,10 @@
 import type { KubeObject } from "../../api/object.ts";
-import type { FieldError } from "../../policy/field-error.ts";
-import { type Policy, type PolicyObject, readPolicy } from "../../policy/needs-policy.ts";
+import type { FieldError } from "../../core/declarations/field-error.ts";
+import { type Policy, type PolicyObject, readPolicy } from "../../core/policies/needs-policy.ts";
 import { UsageError } from "../../util/errors.ts";
-import { readManifests } from "../files.ts";
+import { readManifests } from "../../manifests/files.ts";
 import { isOurs } from "../lint/source.ts";
-import { misspeltOwnType, validateManifest } from "../schema.ts";
+import { misspeltOwnType, validateManifest } from "../../manifests/schema.ts";
 
 /** What the files would add to the cluster, or replace in it. */
 export interface Drafts {

@@ -1,11 +1,11 @@
 import { WORKLOAD_KINDS } from "../../api/kinds.ts";
 import { POLICIES, type Resource } from "../../api/resource.ts";
-import type { Context } from "../../engine/context.ts";
+import type { Context } from "../../engine/evaluation/context.ts";
 import { type Client, hasCode } from "../../kube/client.ts";
 import type { Discovery } from "../../kube/discovery.ts";
 import { listAll } from "../../kube/list.ts";
-import { type Policy, type PolicyObject, readPolicy } from "../../policy/needs-policy.ts";
-import type { NeedReport, NeedsStatus } from "../../policy/needs-status.ts";
+import { type Policy, type PolicyObject, readPolicy } from "../../core/policies/needs-policy.ts";
+import type { NeedReport, NeedsStatus } from "../../core/status/needs-status.ts";
 import { CliError, EXIT, UsageError } from "../../util/errors.ts";
 
 export async function appliedPolicies(client: Client): Promise<Policy[]> {

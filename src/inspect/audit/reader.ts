@@ -1,7 +1,7 @@
 import type { KubeObject } from "../../api/object.ts";
 import { NEED_SETS, sameType } from "../../api/resource.ts";
-import type { Reader } from "../../engine/reader.ts";
-import { summarize, type Summary } from "../../engine/summary.ts";
+import type { Reader } from "../../engine/evaluation/reader.ts";
+import { summarize, type Summary } from "../../engine/evaluation/summary.ts";
 import { groupBy, memoized } from "../../util/maps.ts";
 
 /** Past this many namespaces, one list for the whole cluster is cheaper than a read in each. */

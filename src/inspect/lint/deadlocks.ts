@@ -1,4 +1,4 @@
-import { describeCycle, findDeadlocks } from "../../policy/deadlock.ts";
+import { describeCycle, findDeadlocks } from "../../diagnosis/deadlock.ts";
 import type { Bundle, Item } from "./bundle.ts";
 import { error, type Problem } from "./problem.ts";
 import { waitsOf } from "./waits.ts";

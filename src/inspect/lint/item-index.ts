@@ -1,7 +1,7 @@
 import type { Labels, Selector } from "../../needs/need.ts";
 import { matches } from "../../needs/selector.ts";
 import { addTo, cached } from "../../util/maps.ts";
-import type { InputBudget } from "../limits.ts";
+import type { InputBudget } from "../../manifests/limits.ts";
 import type { Item } from "./bundle.ts";
 
 interface Entry {

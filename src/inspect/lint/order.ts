@@ -1,5 +1,5 @@
 import { isAddress } from "../../needs/address.ts";
-import { refusesWorkloads } from "../../policy/requirement.ts";
+import { refusesWorkloads } from "../../core/declarations/requirement.ts";
 import { at } from "../../readiness/fields.ts";
 import { memoized } from "../../util/maps.ts";
 import type { Bundle, Item } from "./bundle.ts";

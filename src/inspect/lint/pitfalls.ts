@@ -1,5 +1,5 @@
 import { formatSelector } from "../../needs/selector.ts";
-import { describeRunningDeadline, runningDeadline } from "../../policy/suspension.ts";
+import { describeRunningDeadline, runningDeadline } from "../../core/workloads/suspension.ts";
 import { at } from "../../readiness/fields.ts";
 import { memoized } from "../../util/maps.ts";
 import type { Bundle, Item } from "./bundle.ts";

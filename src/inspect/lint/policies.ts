@@ -1,8 +1,8 @@
 import { WORKLOAD_KINDS } from "../../api/kinds.ts";
 import type { Labels, Need } from "../../needs/need.ts";
-import type { FieldError } from "../../policy/field-error.ts";
-import { coversNamespace, type Policy } from "../../policy/needs-policy.ts";
-import { coveredProviders, waitsForPods } from "../../policy/policy-warnings.ts";
+import type { FieldError } from "../../core/declarations/field-error.ts";
+import { coversNamespace, type Policy } from "../../core/policies/needs-policy.ts";
+import { coveredProviders, waitsForPods } from "../../core/policies/policy-warnings.ts";
 import { at } from "../../readiness/fields.ts";
 import { cached, memoized } from "../../util/maps.ts";
 import { nearest } from "../../util/text.ts";

@@ -1,4 +1,4 @@
-import type { Place } from "../../policy/field-error.ts";
+import type { Place } from "../../core/declarations/field-error.ts";
 
 export const RULES = [
   "syntax",

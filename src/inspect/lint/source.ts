@@ -2,12 +2,12 @@ import { DECLARATION_KEYS } from "../../api/keys.ts";
 import { templatePath } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { Labels } from "../../needs/need.ts";
-import { layerOf, validateDeclaration } from "../../policy/declaration.ts";
-import type { FieldError, PlacedNeed } from "../../policy/field-error.ts";
-import { type Policy, type PolicyObject, readPolicy } from "../../policy/needs-policy.ts";
-import type { Settings } from "../../policy/requirement.ts";
+import { layerOf, validateDeclaration } from "../../core/declarations/declaration.ts";
+import type { FieldError, PlacedNeed } from "../../core/declarations/field-error.ts";
+import { type Policy, type PolicyObject, readPolicy } from "../../core/policies/needs-policy.ts";
+import type { Settings } from "../../core/declarations/requirement.ts";
 import { at } from "../../readiness/fields.ts";
-import { validateManifest } from "../schema.ts";
+import { validateManifest } from "../../manifests/schema.ts";
 import { error, type Problem, warning } from "./problem.ts";
 
 /** What one object in a file asks for, read as the gate reads it, and where each part is written. */

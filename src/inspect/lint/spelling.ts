@@ -1,9 +1,9 @@
 import * as keys from "../../api/keys.ts";
-import { unknownKey } from "../../policy/declaration.ts";
+import { unknownKey } from "../../core/declarations/declaration.ts";
 import { at } from "../../readiness/fields.ts";
 import { nearest, printable } from "../../util/text.ts";
-import { misspeltBuiltIn } from "../built-in-types.ts";
-import { misspeltOwnType } from "../schema.ts";
+import { misspeltBuiltIn } from "../../manifests/built-in-types.ts";
+import { misspeltOwnType } from "../../manifests/schema.ts";
 import type { Bundle, Item } from "./bundle.ts";
 import { error, type Problem, warning } from "./problem.ts";
 import { metadataPaths } from "./source.ts";

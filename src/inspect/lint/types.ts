@@ -2,7 +2,7 @@ import type { KubeObject } from "../../api/object.ts";
 import { at, groupOf } from "../../readiness/fields.ts";
 import { addTo, cached } from "../../util/maps.ts";
 import { nearest } from "../../util/text.ts";
-import { BUILT_IN_TYPES, type KnownType, likelySlipOf, typeOf } from "../built-in-types.ts";
+import { BUILT_IN_TYPES, type KnownType, likelySlipOf, typeOf } from "../../manifests/built-in-types.ts";
 
 /** A guess compares a word with every type, so input with endless types and misspellings would take quadratic time. */
 const MAX_GUESSES = 200;

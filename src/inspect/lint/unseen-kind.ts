@@ -2,7 +2,7 @@ import { NEEDS } from "../../api/keys.ts";
 import { isBuiltIn } from "../../readiness/built-in.ts";
 import { at, groupOf, isFields } from "../../readiness/fields.ts";
 import { printable } from "../../util/text.ts";
-import { misspeltBuiltIn } from "../built-in-types.ts";
+import { misspeltBuiltIn } from "../../manifests/built-in-types.ts";
 import type { Item } from "./bundle.ts";
 import { type Problem, warning } from "./problem.ts";
 

@@ -1,9 +1,9 @@
-import { bindings } from "../../policy/bindings.ts";
-import { appliedDependent, nextPod } from "../../policy/dependents.ts";
-import type { PlacedNeed } from "../../policy/field-error.ts";
-import { type Provider, withoutProvided } from "../../policy/providers.ts";
-import { isPolicy, type Settings } from "../../policy/requirement.ts";
-import type { Workload } from "../../policy/workload.ts";
+import { bindings } from "../../core/binding/bindings.ts";
+import { appliedDependent, nextPod } from "../../core/binding/dependents.ts";
+import type { PlacedNeed } from "../../core/declarations/field-error.ts";
+import { type Provider, withoutProvided } from "../../core/workloads/providers.ts";
+import { isPolicy, type Settings } from "../../core/declarations/requirement.ts";
+import type { Workload } from "../../core/workloads/workload.ts";
 import { cached, memoized } from "../../util/maps.ts";
 import type { Bundle, Item } from "./bundle.ts";
 import { surelyCovers } from "./policies.ts";

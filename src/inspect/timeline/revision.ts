@@ -1,7 +1,7 @@
 import { CONDITION } from "../../api/keys.ts";
 import type { KubeObject } from "../../api/object.ts";
-import type { Memory } from "../../policy/needs-status.ts";
-import { isGated, type Pod } from "../../policy/pod.ts";
+import type { Memory } from "../../core/status/needs-status.ts";
+import { isGated, type Pod } from "../../core/workloads/pod.ts";
 import { at, listAt, numberAt, textAt } from "../../readiness/fields.ts";
 
 /** A pod made this long after its revision started is a replacement, or comes from scaling up. */

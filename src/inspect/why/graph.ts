@@ -1,9 +1,9 @@
 import { ANNOTATION } from "../../api/keys.ts";
 import type { Resource } from "../../api/resource.ts";
-import type { Command } from "../../engine/last-hop.ts";
+import type { Command } from "../../diagnosis/last-hop.ts";
 import type { Need } from "../../needs/need.ts";
-import { describeCycle, findDeadlocks, type Wait } from "../../policy/deadlock.ts";
-import type { Workload } from "../../policy/workload.ts";
+import { describeCycle, findDeadlocks, type Wait } from "../../diagnosis/deadlock.ts";
+import type { Workload } from "../../core/workloads/workload.ts";
 import type { State } from "../../readiness/verdict.ts";
 
 /** A workload, one of its needs, a pod that is unready for a reason of its own, or an object that such a pod lacks. */

@@ -1,23 +1,29 @@
 import PQueue from "p-queue";
 import { NEEDS } from "../../api/keys.ts";
-import { type Check, checksOf } from "../../engine/checks.ts";
-import type { Context } from "../../engine/context.ts";
+import { type Check, checksOf } from "../../engine/evaluation/checks.ts";
+import type { Context } from "../../engine/evaluation/context.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { Need } from "../../needs/need.ts";
 import { parseNeeds } from "../../needs/parse.ts";
-import { type BindingResult, resultOf } from "../../policy/binding-result.ts";
-import { type Binding, bindings, type Dependent, type Policies } from "../../policy/bindings.ts";
-import { appliedDependent, claimedOwner, heldDependent, nextPod, revisionHistory } from "../../policy/dependents.ts";
-import { type Finding, isUnmet, usesImages } from "../../policy/finding.ts";
-import { type Policy, readPolicy } from "../../policy/needs-policy.ts";
-import { type NeedReport, type NeedsStatus, storedMemory } from "../../policy/needs-status.ts";
-import { reportedAs } from "../../policy/operators.ts";
-import { isSameImage, isSameNode, type Mode } from "../../policy/requirement.ts";
-import { parseSource, type Source } from "../../policy/source.ts";
-import { type Chain, type Owner, topOf } from "../../policy/workload.ts";
+import { type BindingResult, resultOf } from "../../core/binding/binding-result.ts";
+import { type Binding, bindings, type Dependent, type Policies } from "../../core/binding/bindings.ts";
+import {
+  appliedDependent,
+  claimedOwner,
+  heldDependent,
+  nextPod,
+  revisionHistory,
+} from "../../core/binding/dependents.ts";
+import { type Finding, isUnmet, usesImages } from "../../core/binding/finding.ts";
+import { type Policy, readPolicy } from "../../core/policies/needs-policy.ts";
+import { type NeedReport, type NeedsStatus, storedMemory } from "../../core/status/needs-status.ts";
+import { reportedAs } from "../../core/workloads/operators.ts";
+import { isSameImage, isSameNode, type Mode } from "../../core/declarations/requirement.ts";
+import { parseSource, type Source } from "../../core/declarations/source.ts";
+import { type Chain, type Owner, topOf } from "../../core/workloads/workload.ts";
 import { cached } from "../../util/maps.ts";
-import type { Holding } from "../place.ts";
-import type { Snapshot } from "../snapshot.ts";
+import type { Holding } from "../cluster/place.ts";
+import type { Snapshot } from "../cluster/snapshot.ts";
 
 /** As long as the client waits for a slow list. */
 const READ_MS = 75_000;

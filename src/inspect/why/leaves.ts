@@ -1,11 +1,11 @@
-import type { BindingResult } from "../../policy/binding-result.ts";
-import { isBlocked } from "../../policy/decide.ts";
-import { type Finding, seen } from "../../policy/finding.ts";
-import { decideRelease } from "../../policy/release-decision.ts";
-import type { Workload } from "../../policy/workload.ts";
+import type { BindingResult } from "../../core/binding/binding-result.ts";
+import { isBlocked } from "../../core/binding/decide.ts";
+import { type Finding, seen } from "../../core/binding/finding.ts";
+import { decideRelease } from "../../core/held/release-decision.ts";
+import type { Workload } from "../../core/workloads/workload.ts";
 import { ready, type Verdict, waiting } from "../../readiness/verdict.ts";
 import { cached } from "../../util/maps.ts";
-import type { Holding, WorkloadSummary } from "../place.ts";
+import type { Holding, WorkloadSummary } from "../cluster/place.ts";
 import type { Node } from "./graph.ts";
 
 const SHOWN_REASONS = 3;

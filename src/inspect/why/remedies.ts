@@ -1,9 +1,9 @@
 import { JOBS, sameType } from "../../api/resource.ts";
-import { isRememberable } from "../../engine/jobs.ts";
-import { wasRestored } from "../../policy/restore.ts";
-import { isSuperseded } from "../../policy/rollout.ts";
-import { imagesOf, type Workload } from "../../policy/workload.ts";
-import type { Holding } from "../place.ts";
+import { isRememberable } from "../../engine/evaluation/jobs.ts";
+import { wasRestored } from "../../core/binding/restore.ts";
+import { isSuperseded } from "../../core/workloads/rollout.ts";
+import { imagesOf, type Workload } from "../../core/workloads/workload.ts";
+import type { Holding } from "../cluster/place.ts";
 import type { Node } from "./graph.ts";
 
 /** Long enough for the rest of a restore to arrive and remember it. After that the name is free for the real Job. */

@@ -1,6 +1,6 @@
 // The time and memory of `kubeneeds lint`, as its input grows. It needs no cluster.
 import { spawnSync } from "node:child_process";
-import { INPUT_LIMITS } from "../../../src/inspect/limits.ts";
+import { INPUT_LIMITS } from "../../../src/manifests/limits.ts";
 import { MAIN } from "../../sandbox/names.ts";
 import type { Result } from "../fixture.ts";
 

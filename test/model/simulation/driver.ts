@@ -1,9 +1,9 @@
 // Runs a sequence through the gate's pure functions, with no cluster.
 import type { Need as ParsedNeed } from "../../../src/needs/need.ts";
 import { parseNeeds } from "../../../src/needs/parse.ts";
-import type { Binding } from "../../../src/policy/bindings.ts";
-import type { Finding } from "../../../src/policy/finding.ts";
-import { coversNamespace, type Policy, readPolicy } from "../../../src/policy/needs-policy.ts";
+import type { Binding } from "../../../src/core/binding/bindings.ts";
+import type { Finding } from "../../../src/core/binding/finding.ts";
+import { coversNamespace, type Policy, readPolicy } from "../../../src/core/policies/needs-policy.ts";
 import { isHeld } from "../../cluster/support/cluster.ts";
 import type { Json } from "../../sandbox/api.ts";
 import { policyObject, runOf, templateOf, workloadObject } from "../cluster/manifests.ts";

@@ -1,20 +1,32 @@
 // Calls the gate's pure functions as its webhook and controllers do, with maps in place of caches and NeedsStatus.
 import { GATE, HELD, RECORD } from "../../../src/api/keys.ts";
 import type { Need } from "../../../src/needs/need.ts";
-import { type BindingResult, resultOf } from "../../../src/policy/binding-result.ts";
-import { type Binding, bindings, type Dependent, type Policies, recordOf } from "../../../src/policy/bindings.ts";
-import { type RevisionHistory, termsOf, termsOfUngated } from "../../../src/policy/bindings.ts";
-import { decide, isBlocked } from "../../../src/policy/decide.ts";
-import { adoptersNextPod, heldDependent, newPod, nextPod, recordInPlaceOf } from "../../../src/policy/dependents.ts";
-import type { Finding } from "../../../src/policy/finding.ts";
-import { heldJobOf, heldPodOf } from "../../../src/policy/held-pod.ts";
-import { annotationsOf, currentRecord, jobRecord, type Marks, parseRecord } from "../../../src/policy/hold-record.ts";
-import { heldBy, isGated } from "../../../src/policy/pod.ts";
-import { decideRelease } from "../../../src/policy/release-decision.ts";
-import { isPolicy } from "../../../src/policy/requirement.ts";
-import { observedWorkload, partsOf, revisionOf, revisionUnder } from "../../../src/policy/rollout.ts";
-import { maySuspend } from "../../../src/policy/suspension.ts";
-import { type Lineage, type Workload, workloadOf } from "../../../src/policy/workload.ts";
+import { type BindingResult, resultOf } from "../../../src/core/binding/binding-result.ts";
+import { type Binding, bindings, type Dependent, type Policies, recordOf } from "../../../src/core/binding/bindings.ts";
+import { type RevisionHistory, termsOf, termsOfUngated } from "../../../src/core/binding/bindings.ts";
+import { decide, isBlocked } from "../../../src/core/binding/decide.ts";
+import {
+  adoptersNextPod,
+  heldDependent,
+  newPod,
+  nextPod,
+  recordInPlaceOf,
+} from "../../../src/core/binding/dependents.ts";
+import type { Finding } from "../../../src/core/binding/finding.ts";
+import { heldJobOf, heldPodOf } from "../../../src/core/held/held-pod.ts";
+import {
+  annotationsOf,
+  currentRecord,
+  jobRecord,
+  type Marks,
+  parseRecord,
+} from "../../../src/core/held/hold-record.ts";
+import { heldBy, isGated } from "../../../src/core/workloads/pod.ts";
+import { decideRelease } from "../../../src/core/held/release-decision.ts";
+import { isPolicy } from "../../../src/core/declarations/requirement.ts";
+import { observedWorkload, partsOf, revisionOf, revisionUnder } from "../../../src/core/workloads/rollout.ts";
+import { maySuspend } from "../../../src/core/workloads/suspension.ts";
+import { type Lineage, type Workload, workloadOf } from "../../../src/core/workloads/workload.ts";
 import type { Json } from "../../sandbox/api.ts";
 import type { Kubernetes } from "./kubernetes.ts";
 

@@ -1,7 +1,7 @@
 import { subjectOf } from "../../../src/admission/subject.ts";
-import { bindings } from "../../../src/policy/bindings.ts";
-import { decide } from "../../../src/policy/decide.ts";
-import { readPolicy } from "../../../src/policy/needs-policy.ts";
+import { bindings } from "../../../src/core/binding/bindings.ts";
+import { decide } from "../../../src/core/binding/decide.ts";
+import { readPolicy } from "../../../src/core/policies/needs-policy.ts";
 import { deployment, pod } from "../../cluster/support/builders.ts";
 
 const labels = { "velero.io/restore-name": "restore" };

@@ -1,4 +1,4 @@
-import { CLIENTS } from "../../../src/inspect/adopt/clients/index.ts";
+import { CLIENTS } from "../../../src/adopt/clients/index.ts";
 import { env, keptFor, outcome, SECRET, until } from "./support.ts";
 
 /** Each of these waits for service/db when it is repeated until it succeeds. */

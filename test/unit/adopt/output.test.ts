@@ -1,12 +1,12 @@
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { editedFiles } from "../../../src/inspect/adopt/output/files.ts";
-import { convertedStream } from "../../../src/inspect/adopt/output/stream.ts";
-import { replaceFiles } from "../../../src/inspect/adopt/output/write.ts";
-import { planAdoption } from "../../../src/inspect/adopt/plan.ts";
-import { parseDocuments } from "../../../src/inspect/documents.ts";
-import { readManifests } from "../../../src/inspect/files.ts";
+import { editedFiles } from "../../../src/adopt/output/files.ts";
+import { convertedStream } from "../../../src/adopt/output/stream.ts";
+import { replaceFiles } from "../../../src/adopt/output/write.ts";
+import { planAdoption } from "../../../src/adopt/plan.ts";
+import { parseDocuments } from "../../../src/manifests/documents.ts";
+import { readManifests } from "../../../src/manifests/files.ts";
 import { waiting } from "./support.ts";
 
 const scratch = mkdtempSync(join(tmpdir(), "kubeneeds-adopt-"));

@@ -1,5 +1,5 @@
-import { planAdoption } from "../../../src/inspect/adopt/plan.ts";
-import { readWithFile } from "../../../src/inspect/adopt/with-file.ts";
+import { planAdoption } from "../../../src/adopt/plan.ts";
+import { readWithFile } from "../../../src/adopt/with-file.ts";
 import { env, init, keptFor, outcome, outcomeOf, service, until, waiting, workload } from "./support.ts";
 
 const port = (host: string) => until(`nc -z ${host} 80`);

@@ -1,4 +1,4 @@
-import { planAdoption } from "../../../src/inspect/adopt/plan.ts";
+import { planAdoption } from "../../../src/adopt/plan.ts";
 import { configMap, env, service, workload } from "./support.ts";
 
 const SERVICES = ["redis", "postgres", "orders-db", "web", "cartservice"].map((name) =>

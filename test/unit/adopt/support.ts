@@ -1,4 +1,4 @@
-import { planAdoption, type AdoptOptions } from "../../../src/inspect/adopt/plan.ts";
+import { planAdoption, type AdoptOptions } from "../../../src/adopt/plan.ts";
 
 export const PROBED = { containers: [{ name: "app", image: "app:1", readinessProbe: { tcpSocket: { port: 80 } } }] };
 

@@ -1,4 +1,4 @@
-import { AllowList } from "../../../src/policy/allow-list.ts";
+import { AllowList } from "../../../src/engine/probes/allow-list.ts";
 import { render } from "./support.ts";
 
 const allow = [

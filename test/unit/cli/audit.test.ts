@@ -3,9 +3,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { readDrafts } from "../../../src/inspect/audit/drafts.ts";
 import { readerFor } from "../../../src/inspect/audit/reader.ts";
-import { forbidden } from "../../../src/engine/reader.ts";
+import { forbidden } from "../../../src/engine/evaluation/reader.ts";
 import { SERVICES } from "../../../src/api/resource.ts";
-import { readPolicy } from "../../../src/policy/needs-policy.ts";
+import { readPolicy } from "../../../src/core/policies/needs-policy.ts";
 import { bindingOf } from "../../../src/inspect/audit/entries.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "kubeneeds-audit-"));

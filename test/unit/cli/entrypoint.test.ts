@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { hostname, networkInterfaces, tmpdir } from "node:os";
 import { join } from "node:path";
 import { renderConfig } from "../../../src/cli/entrypoint/local.ts";
-import { describeDependency, readSettings } from "../../../src/inspect/entrypoint-settings.ts";
+import { describeDependency, readSettings } from "../../../src/manifests/entrypoint-settings.ts";
 
 const read = (env) => readSettings({ NAMESPACE: "home", POD_NAME: "me", ...env });
 

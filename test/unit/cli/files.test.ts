@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { readManifests } from "../../../src/inspect/files.ts";
+import { readManifests } from "../../../src/manifests/files.ts";
 
 const root = mkdtempSync(join(tmpdir(), "kubeneeds-files-"));
 afterAll(() => rmSync(root, { recursive: true }));

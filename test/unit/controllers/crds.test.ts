@@ -1,4 +1,4 @@
-import { digest } from "../../../src/policy/needs-policy.ts";
+import { digest } from "../../../src/core/policies/needs-policy.ts";
 import { shippedCrds } from "../../../src/kube/shipped-crds.ts";
 
 const crds = shippedCrds().map(Object);

@@ -1,5 +1,5 @@
-import { observeJob, recallJobs } from "../../../src/engine/jobs.ts";
-import { WorkloadHistory } from "../../../src/engine/history.ts";
+import { observeJob, recallJobs } from "../../../src/engine/evaluation/jobs.ts";
+import { WorkloadHistory } from "../../../src/revisions/history.ts";
 import { parseNeeds } from "../../../src/needs/parse.ts";
 
 const needOf = (text) => parseNeeds(text).needs[0];

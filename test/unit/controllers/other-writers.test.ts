@@ -1,5 +1,5 @@
-import { gitOpsOwnerOf, otherWriters } from "../../../src/controllers/other-writers.ts";
-import { RepairBackoff } from "../../../src/controllers/repair-backoff.ts";
+import { gitOpsOwnerOf, otherWriters } from "../../../src/registration/other-writers.ts";
+import { RepairBackoff } from "../../../src/registration/repair-backoff.ts";
 
 const flux = (tool) => ({ [`${tool}.toolkit.fluxcd.io/name`]: "gate", [`${tool}.toolkit.fluxcd.io/namespace`]: "ops" });
 const tracked = (id) => ({ annotations: { "argocd.argoproj.io/tracking-id": id } });

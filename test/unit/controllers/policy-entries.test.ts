@@ -1,6 +1,6 @@
 import fc from "fast-check";
-import { readPolicy } from "../../../src/policy/needs-policy.ts";
-import { policyEntries } from "../../../src/controllers/policy-entries.ts";
+import { readPolicy } from "../../../src/core/policies/needs-policy.ts";
+import { policyEntries } from "../../../src/registration/policy-entries.ts";
 
 const NOW = Date.parse("2030-01-01T00:00:00Z");
 const settings = {

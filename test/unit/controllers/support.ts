@@ -3,7 +3,7 @@
 import { PassThrough, Readable } from "node:stream";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Manager } from "../../../src/controllers/manager.ts";
-import { createDeps } from "../../../src/engine/deps.ts";
+import { createDeps } from "../../../src/informers/deps.ts";
 import { ApiError, TIMINGS } from "../../../src/kube/client.ts";
 import { SILENT } from "../../../src/util/log.ts";
 import { deployment, replicaSet } from "../../cluster/support/builders.ts";

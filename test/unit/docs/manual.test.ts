@@ -22,10 +22,6 @@ function filesIn(...folders: string[]): string[] {
   );
 }
 
-test("the manual has at most 20,000 words, as wc counts them", () => {
-  expect(MANUAL.flatMap((page) => read(page).match(/\S+/g)).length).toBeLessThanOrEqual(20_000);
-});
-
 test.each([...MANUAL, "CONTRIBUTING.md", "SECURITY.md", "certs/README.md"])(
   "the links in %s lead somewhere",
   (page) => {

@@ -1,6 +1,6 @@
 import { jest } from "@jest/globals";
-import { AddressProbes, UNANSWERED } from "../../../src/engine/address-probes.ts";
-import type { Outcome } from "../../../src/engine/reader.ts";
+import { AddressProbes, UNANSWERED } from "../../../src/engine/probes/address-probes.ts";
+import type { Outcome } from "../../../src/engine/evaluation/reader.ts";
 
 const DB = { kind: "tcp", host: "db.test", port: 5432 } as const;
 const [OPEN, SHUT]: Outcome[] = [

@@ -1,10 +1,10 @@
-import { evaluate } from "../../../src/engine/evaluate.ts";
-import { summarize } from "../../../src/engine/summary.ts";
+import { evaluate } from "../../../src/engine/evaluation/evaluate.ts";
+import { summarize } from "../../../src/engine/evaluation/summary.ts";
 import * as resources from "../../../src/api/resource.ts";
 import { ServedTypes } from "../../../src/kube/served-types.ts";
 import { parseNeeds } from "../../../src/needs/parse.ts";
 import { matches } from "../../../src/needs/selector.ts";
-import { describe as line } from "../../../src/policy/finding.ts";
+import { describe as line } from "../../../src/core/binding/finding.ts";
 
 const custom = (group, kind) => ({ group, version: "v1", kind, plural: `${kind.toLowerCase()}s`, namespaced: true });
 const TYPES = [

@@ -1,4 +1,4 @@
-import { WorkloadHistory } from "../../../src/engine/history.ts";
+import { WorkloadHistory } from "../../../src/revisions/history.ts";
 
 const run = (id) => ({ namespace: "shop", run: id, meets: ["job/migrate"] });
 

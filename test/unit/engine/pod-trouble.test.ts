@@ -1,4 +1,4 @@
-import { claimsOf, crashLoop, failedPulls, requiredConfig } from "../../../src/engine/pod-trouble.ts";
+import { claimsOf, crashLoop, failedPulls, requiredConfig } from "../../../src/diagnosis/pod-trouble.ts";
 
 const spec = {
   initContainers: [{ name: "init", image: "init:1", env: [{ valueFrom: { secretKeyRef: { name: "key" } } }] }],

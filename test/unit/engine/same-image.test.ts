@@ -1,13 +1,13 @@
 import { JOBS } from "../../../src/api/resource.ts";
-import { WorkloadHistory } from "../../../src/engine/history.ts";
-import { observeJob, recallJobs } from "../../../src/engine/jobs.ts";
-import { evaluateObjects } from "../../../src/engine/objects.ts";
-import type { Reader } from "../../../src/engine/reader.ts";
-import { summarize } from "../../../src/engine/summary.ts";
+import { WorkloadHistory } from "../../../src/revisions/history.ts";
+import { observeJob, recallJobs } from "../../../src/engine/evaluation/jobs.ts";
+import { evaluateObjects } from "../../../src/engine/evaluation/objects.ts";
+import type { Reader } from "../../../src/engine/evaluation/reader.ts";
+import { summarize } from "../../../src/engine/evaluation/summary.ts";
 import type { ServedType } from "../../../src/kube/served-types.ts";
 import type { ObjectNeed } from "../../../src/needs/need.ts";
 import { parseNeeds } from "../../../src/needs/parse.ts";
-import { seen } from "../../../src/policy/finding.ts";
+import { seen } from "../../../src/core/binding/finding.ts";
 
 const needOf = (text: string) => parseNeeds(text).needs[0] as ObjectNeed;
 

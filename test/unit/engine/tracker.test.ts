@@ -1,5 +1,5 @@
 import { setImmediate as turn } from "node:timers/promises";
-import { Tracker } from "../../../src/engine/tracker.ts";
+import { Tracker } from "../../../src/engine/caches/tracker.ts";
 
 function tracked() {
   const world = { state: "waiting", evaluations: 0, holds: 0, heard: [], wake: () => {} };

@@ -1,6 +1,6 @@
 import fc from "fast-check";
-import { parseDocuments } from "../../../src/inspect/documents.ts";
-import { InputBudget } from "../../../src/inspect/limits.ts";
+import { parseDocuments } from "../../../src/manifests/documents.ts";
+import { InputBudget } from "../../../src/manifests/limits.ts";
 import { Bundle } from "../../../src/inspect/lint/bundle.ts";
 import { lint } from "../../../src/inspect/lint/lint.ts";
 import { parseNeeds } from "../../../src/needs/parse.ts";

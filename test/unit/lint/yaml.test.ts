@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { isMap, isSeq, LineCounter, parseDocument, stringify } from "yaml";
-import { misspeltBuiltIn } from "../../../src/inspect/built-in-types.ts";
-import { parseDocuments } from "../../../src/inspect/documents.ts";
-import { judgeAll } from "../../../src/inspect/judge.ts";
+import { misspeltBuiltIn } from "../../../src/manifests/built-in-types.ts";
+import { parseDocuments } from "../../../src/manifests/documents.ts";
+import { judgeAll } from "../../../src/manifests/judge.ts";
 import { provideBinaries } from "../../sandbox/binaries/provide.ts";
 import { toolsFor } from "../../sandbox/binaries/tools.ts";
 import { parseVersions } from "../../sandbox/binaries/versions.ts";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
-import { Resolver } from "../../../src/engine/resolver.ts";
-import { allowEntryFor, AllowList } from "../../../src/policy/allow-list.ts";
+import { Resolver } from "../../../src/engine/probes/resolver.ts";
+import { allowEntryFor, AllowList } from "../../../src/engine/probes/allow-list.ts";
 
 /** Nothing here dials: DNS is this table, and the result is what would be dialled. */
 async function check(allow: string[], target: string, ips?: string[]) {

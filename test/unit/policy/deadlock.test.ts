@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { describeCycle, findDeadlocks } from "../../../src/policy/deadlock.ts";
+import { describeCycle, findDeadlocks } from "../../../src/diagnosis/deadlock.ts";
 
 /** `{ a: ["bc", "d"] }`: a waits for b or c, and also for d. */
 type Graph = Partial<Record<string, string[]>>;

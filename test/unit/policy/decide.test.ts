@@ -1,7 +1,7 @@
 import fc from "fast-check";
-import { actionFor, decide } from "../../../src/policy/decide.ts";
-import { MODES } from "../../../src/policy/requirement.ts";
-import { OWN, policySource } from "../../../src/policy/source.ts";
+import { actionFor, decide } from "../../../src/core/binding/decide.ts";
+import { MODES } from "../../../src/core/declarations/requirement.ts";
+import { OWN, policySource } from "../../../src/core/declarations/source.ts";
 
 const requirement = (mode, more = {}) => ({
   source: OWN,

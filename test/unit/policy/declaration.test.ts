@@ -1,6 +1,6 @@
 import fc from "fast-check";
-import { declare, layerOf } from "../../../src/policy/declaration.ts";
-import { declarationOf, workloadOf } from "../../../src/policy/workload.ts";
+import { declare, layerOf } from "../../../src/core/declarations/declaration.ts";
+import { declarationOf, workloadOf } from "../../../src/core/workloads/workload.ts";
 import { cronJob, deployment, pod, replicaSet } from "../../cluster/support/builders.ts";
 
 const layer = (entries) =>

@@ -1,4 +1,4 @@
-import { heldJobOf } from "../../../src/policy/held-pod.ts";
+import { heldJobOf } from "../../../src/core/held/held-pod.ts";
 
 const recordOn = (record) =>
   heldJobOf({

@@ -1,4 +1,4 @@
-import { hashedImages, type JobImages, runsSameImage } from "../../../src/policy/images.ts";
+import { hashedImages, type JobImages, runsSameImage } from "../../../src/core/workloads/images.ts";
 
 const [A, B] = ["a", "b"].map((digit) => `sha256:${digit.repeat(64)}`);
 

@@ -1,8 +1,8 @@
 import { holdCosts } from "../../../src/admission/advice.ts";
 import { parseSelector } from "../../../src/needs/selector.ts";
-import { statusName } from "../../../src/policy/needs-status.ts";
-import { provides, withoutProvided } from "../../../src/policy/providers.ts";
-import { workloadOf } from "../../../src/policy/workload.ts";
+import { statusName } from "../../../src/core/status/needs-status.ts";
+import { provides, withoutProvided } from "../../../src/core/workloads/providers.ts";
+import { workloadOf } from "../../../src/core/workloads/workload.ts";
 import { statefulSet, workload } from "../../cluster/support/builders.ts";
 
 describe("providers", () => {

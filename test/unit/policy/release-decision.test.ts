@@ -1,4 +1,4 @@
-import { decideRelease } from "../../../src/policy/release-decision.ts";
+import { decideRelease } from "../../../src/core/held/release-decision.ts";
 
 const source = (unmet, settings = {}) => ({ requirement: { errors: [], onTimeout: "hold", ...settings }, unmet });
 const waiting = [{ state: "waiting" }];

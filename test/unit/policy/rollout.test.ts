@@ -1,4 +1,4 @@
-import { observedWorkload } from "../../../src/policy/rollout.ts";
+import { observedWorkload } from "../../../src/core/workloads/rollout.ts";
 
 test.each([
   ["has no pod yet", {}, {}, true],

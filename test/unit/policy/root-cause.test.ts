@@ -1,5 +1,5 @@
-import { operatorIn } from "../../../src/policy/operators.ts";
-import { traceRootCause } from "../../../src/policy/root-cause.ts";
+import { operatorIn } from "../../../src/core/workloads/operators.ts";
+import { traceRootCause } from "../../../src/diagnosis/root-cause.ts";
 
 /** Each entry is `name: [state, ...what stops its provider]`. A name that starts with `far` is in another namespace. */
 function trace(graph, ...own) {

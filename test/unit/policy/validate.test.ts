@@ -1,6 +1,6 @@
-import { readPolicy } from "../../../src/policy/needs-policy.ts";
-import { coveredProviders, unknownExemptions } from "../../../src/policy/policy-warnings.ts";
-import { type Installation, validatePolicy } from "../../../src/policy/validate.ts";
+import { readPolicy } from "../../../src/core/policies/needs-policy.ts";
+import { coveredProviders, unknownExemptions } from "../../../src/core/policies/policy-warnings.ts";
+import { type Installation, validatePolicy } from "../../../src/core/policies/validate.ts";
 
 const validate = (spec: object, installation?: Installation) =>
   validatePolicy({ kind: "NeedsPolicy", spec: { needs: ["cm/a"], ...spec } }, installation);

@@ -1,6 +1,6 @@
 import { SERVICES } from "../../../src/api/resource.ts";
-import { MemoryReader } from "../../../src/engine/memory-reader.ts";
-import { judgeAll } from "../../../src/inspect/judge.ts";
+import { MemoryReader } from "../../../src/engine/evaluation/memory-reader.ts";
+import { judgeAll } from "../../../src/manifests/judge.ts";
 import { conds, make, widget } from "./objects.ts";
 
 const service = make("/Service");

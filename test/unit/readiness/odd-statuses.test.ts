@@ -3,7 +3,7 @@ import { isPrintable } from "../../../src/util/text.ts";
 import { DEFAULT_TESTS } from "../../../src/readiness/built-in.ts";
 import { CATALOG } from "../../../src/readiness/catalog/index.ts";
 import { judge } from "../../../src/readiness/judge.ts";
-import { judgeAll } from "../../../src/inspect/judge.ts";
+import { judgeAll } from "../../../src/manifests/judge.ts";
 import { compileRule } from "../../../src/readiness/rules.ts";
 import { applyTests } from "../../../src/readiness/tests.ts";
 import { cond, make, widget } from "./objects.ts";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { Admission } from "../../../src/admission/admission.ts";
 import { BadReview, requestOf, reviewOf } from "../../../src/admission/review.ts";
-import { createDeps } from "../../../src/engine/deps.ts";
+import { createDeps } from "../../../src/informers/deps.ts";
 import { SYSTEM_CLOCK } from "../../../src/util/clock.ts";
 import { SILENT } from "../../../src/util/log.ts";
 import { garbledReviews } from "../../cluster/support/reviews.ts";

@@ -1,8 +1,8 @@
 import fc from "fast-check";
-import { chooseBoxes, MAX_BOXES } from "../../../src/inspect/ui/page/folding.ts";
-import { pathOf } from "../../../src/inspect/ui/page/arrow-path.ts";
-import { arrange, BOX } from "../../../src/inspect/ui/page/layout.ts";
-import { closure, Model, withoutImplied } from "../../../src/inspect/ui/page/model.ts";
+import { chooseBoxes, MAX_BOXES } from "../../../src/ui/page/folding.ts";
+import { pathOf } from "../../../src/ui/page/arrow-path.ts";
+import { arrange, BOX } from "../../../src/ui/page/layout.ts";
+import { closure, Model, withoutImplied } from "../../../src/ui/page/model.ts";
 
 const ANY = { q: "", namespace: "", state: "" };
 const RUNS = { seed: 15, numRuns: 40 };

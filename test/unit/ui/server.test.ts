@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
-import { servePage } from "../../../src/inspect/ui/server.ts";
+import { servePage } from "../../../src/ui/server.ts";
 import { commandLine } from "../../../src/util/command-line.ts";
 import { MAIN } from "../../sandbox/names.ts";
 import { startPage } from "../../sandbox/page.ts";

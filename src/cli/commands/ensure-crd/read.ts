@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Manifest } from "../../../inspect/files.ts";
+import type { Manifest } from "../../../manifests/files.ts";
 import { isDnsSubdomain } from "../../../needs/names.ts";
 import { UsageError } from "../../../util/errors.ts";
 import { count, printWarning } from "../../terminal.ts";

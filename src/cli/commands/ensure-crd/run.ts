@@ -1,8 +1,8 @@
 import PQueue from "p-queue";
-import { readManifests, type Manifest } from "../../../inspect/files.ts";
+import { readManifests, type Manifest } from "../../../manifests/files.ts";
 import { hasCode, type Client } from "../../../kube/client.ts";
 import { Discovery } from "../../../kube/discovery.ts";
-import { seen } from "../../../policy/finding.ts";
+import { seen } from "../../../core/binding/finding.ts";
 import type { State } from "../../../readiness/verdict.ts";
 import { CliError, describeError, EXIT } from "../../../util/errors.ts";
 import { printable } from "../../../util/text.ts";

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { CRDS } from "../../../api/resource.ts";
-import { problemOf, unreachable, type Outcome } from "../../../engine/reader.ts";
+import { problemOf, unreachable, type Outcome } from "../../../engine/evaluation/reader.ts";
 import type { Client } from "../../../kube/client.ts";
 import type { Discovery } from "../../../kube/discovery.ts";
 import { getOne } from "../../../kube/list.ts";

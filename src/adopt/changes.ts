@@ -1,0 +1,93 @@
+import { NEEDS } from "../api/keys.ts";
+import { templatePath } from "../api/kinds.ts";
+import type { KubeObject } from "../api/object.ts";
+import type { Need } from "../needs/need.ts";
+import { parseNeeds } from "../needs/parse.ts";
+import type { FieldPath } from "../core/declarations/field-error.ts";
+import { at, isFields, listAt, textAt } from "../readiness/fields.ts";
+import type { Item } from "../inspect/lint/bundle.ts";
+import { podSpecOf } from "./input.ts";
+
+/** What adopting does to one pod template. */
+export interface Change {
+  annotations: Readonly<Record<string, string>>;
+  initContainers: readonly string[];
+  volumes: readonly string[];
+}
+
+export const LISTS = ["initContainers", "volumes"] as const;
+
+function templateAnnotations({ object, kind }: Item): unknown {
+  return at(object, ...templatePath(kind), "metadata", "annotations");
+}
+
+/** False where adding an annotation would overwrite something that is malformed. */
+export function canBeAnnotated(item: Item): boolean {
+  const metadata = at(item.object, ...templatePath(item.kind), "metadata");
+  const isMap = (value: unknown) => isFields(value ?? {});
+  return (
+    isFields(podSpecOf(item)) &&
+    isMap(metadata) &&
+    isMap(at(metadata, "annotations")) &&
+    item.source.errors.length === 0
+  );
+}
+
+/** The template's annotation with these needs after what it has. Each new need is one of the last lines. */
+export function withNeeds(workload: Item, needs: readonly Need[]): string {
+  const written = textAt(templateAnnotations(workload), NEEDS).trimEnd();
+  // Nothing can follow a list in brackets.
+  const before = /^\s*\[/.test(written) ? parseNeeds(written).needs.map(({ text }) => text) : written ? [written] : [];
+  const lines = [...before, ...needs.map(({ text }) => text)].join("\n");
+  return lines.includes("\n") ? `${lines}\n` : lines;
+}
+
+/** Volumes that only these init containers use. One that an annotation names may be for an injected sidecar. */
+export function volumesOnlyOf(workload: Item, removed: readonly string[]): string[] {
+  const spec = podSpecOf(workload);
+  if (listAt(spec, "volumes").length === 0) return [];
+  const volumesOf = (containers: readonly unknown[]) =>
+    new Set(
+      containers.flatMap((each) => [...listAt(each, "volumeMounts"), ...listAt(each, "volumeDevices")]).map(nameOf),
+    );
+  const leaving = listAt(spec, "initContainers").filter((container) => removed.includes(nameOf(container)));
+  const freed = volumesOf(leaving);
+  if (freed.size === 0) return [];
+  const all = ["initContainers", "containers", "ephemeralContainers"].flatMap((list) => listAt(spec, list));
+  const used = volumesOf(all.filter((container) => !leaving.includes(container)));
+  const mentioned = new Set(JSON.stringify(Object.values(templateAnnotations(workload) ?? {})).split(/[^-\w]+/));
+  return listAt(spec, "volumes")
+    .map(nameOf)
+    .filter((name) => freed.has(name) && !used.has(name) && !mentioned.has(name));
+}
+
+export function nameOf(entry: unknown): string {
+  return textAt(entry, "name");
+}
+
+/** A copy that differs at `path` and shares all else, since aliases make several places one object. */
+export function updated(value: unknown, [key, ...rest]: FieldPath, update: (old: unknown) => unknown): unknown {
+  if (key === undefined) return update(value);
+  if (Array.isArray(value)) return value.with(Number(key), updated(value[Number(key)], rest, update));
+  const fields = isFields(value) ? value : {};
+  const field = updated(fields[key], rest, update);
+  if (field === undefined) return Object.fromEntries(Object.entries(fields).filter(([name]) => name !== key));
+  // A new `metadata` belongs before `spec`.
+  return key === "metadata" && !(key in fields) ? { [key]: field, ...fields } : { ...fields, [key]: field };
+}
+
+export function applyChange(object: KubeObject, kind: string, change: Change): KubeObject {
+  const template = templatePath(kind);
+  let result: unknown = object;
+  if (Object.keys(change.annotations).length > 0) {
+    const merge = (old: unknown) => ({ ...(isFields(old) && old), ...change.annotations });
+    result = updated(result, [...template, "metadata", "annotations"], merge);
+  }
+  for (const list of LISTS.filter((each) => change[each].length > 0)) {
+    result = updated(result, [...template, "spec", list], (old) => {
+      const rest = listAt(old).filter((entry) => !change[list].includes(nameOf(entry)));
+      return rest.length > 0 ? rest : undefined;
+    });
+  }
+  return result as KubeObject;
+}

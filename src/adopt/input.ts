@@ -1,0 +1,54 @@
+import { templatePath } from "../api/kinds.ts";
+import type { KubeObject } from "../api/object.ts";
+import { at, listAt, textAt } from "../readiness/fields.ts";
+import { Bundle, type Item } from "../inspect/lint/bundle.ts";
+
+export function podSpecOf({ object, kind }: Item): unknown {
+  return at(object, ...templatePath(kind), "spec");
+}
+
+/** The objects to adopt, with what a pod can refer to by name. */
+export class Input {
+  readonly bundle: Bundle;
+  readonly namespaces = new Set(["default", "kube-system"]);
+  private readonly byName = new Map<string, Map<string, Item>>();
+  private readonly byClusterIp = new Map<string, Item>();
+  /** Where objects that name no namespace are assumed to go, and whether the caller said so. */
+  readonly namespace: string;
+  private readonly assumed: boolean;
+
+  constructor(
+    readonly objects: readonly KubeObject[],
+    namespace: string | undefined,
+  ) {
+    this.namespace = namespace ?? "default";
+    this.assumed = namespace === undefined;
+    this.bundle = new Bundle(objects, this.namespace);
+    for (const item of this.bundle.items) {
+      this.namespaces.add(item.kind === "Namespace" ? item.name : item.namespace);
+      if (item.object.apiVersion !== "v1") continue;
+      const key = `${item.kind}/${item.name}`;
+      this.byName.set(key, (this.byName.get(key) ?? new Map()).set(item.namespace, item));
+      if (item.kind !== "Service") continue;
+      for (const ip of [textAt(item.object.spec, "clusterIP"), ...listAt(item.object.spec, "clusterIPs")])
+        if (typeof ip === "string" && /^[\d:]/.test(ip)) this.byClusterIp.set(ip, item);
+    }
+  }
+
+  /**
+   * A Service, ConfigMap or Secret. Helm does not tell a post-renderer the release's namespace, and charts name it on
+   * some objects only. So without `-n`, an object that names none is taken to be wherever it is looked for.
+   */
+  find(kind: string, name: string, namespace: string, seeker: Item): Item | undefined {
+    const all = this.byName.get(`${kind}/${name}`);
+    const exact = all?.get(namespace);
+    if (exact || !this.assumed || all?.size !== 1) return exact;
+    const [only] = all.values();
+    const unplaced = (item?: Item) => item?.object.metadata?.namespace === undefined;
+    return unplaced(only) || (unplaced(seeker) && namespace === seeker.namespace) ? only : undefined;
+  }
+
+  serviceAt(clusterIp: string): Item | undefined {
+    return this.byClusterIp.get(clusterIp);
+  }
+}

@@ -1,0 +1,167 @@
+import { addressNeed, hostPort, isAddress } from "../needs/address.ts";
+import { withText } from "../needs/format.ts";
+import type { Need, ObjectNeed } from "../needs/need.ts";
+import { readPhrase } from "../needs/phrase.ts";
+import { allowEntryFor } from "../engine/probes/allow-list.ts";
+import { at, listAt, textAt } from "../readiness/fields.ts";
+import { quoted } from "../util/text.ts";
+import type { Item } from "../inspect/lint/bundle.ts";
+import { resolveHost, type ServiceHost } from "./hosts.ts";
+import { podSpecOf, type Input } from "./input.ts";
+import { Keep, unusualPage } from "./keep.ts";
+import { checkProviders, checkService } from "./providers.ts";
+import { isKnown } from "./shell/values.ts";
+import type { Address, ObjectWait, Target } from "./target.ts";
+
+export interface Site {
+  workload: Item;
+  input: Input;
+  external: boolean;
+}
+
+export interface Replacement {
+  need: Need;
+  /** The need as the input would meet it. It differs when an object's namespace is only assumed. */
+  located: Need;
+  /** What `probes.allow` must list. */
+  allow: string[];
+}
+
+export function serviceNeed(name: string, namespace: string, workload: Item): ObjectNeed {
+  const abroad = namespace === workload.namespace ? {} : { namespace };
+  return withText({ kind: "object", type: "service", name, ...abroad, tests: [], optional: false, sameNode: false });
+}
+
+/** The needs that say what a container's checks say. Throws a Keep if they would say less, or could never be met. */
+export function replacementsFor(targets: readonly Target[], site: Site): Replacement[] {
+  const all = targets.flatMap((target) =>
+    target.check === "object" ? forObject(target, site) : forAddress(target, targets, site),
+  );
+  if (all.length === 1) return all;
+  const subject = (need: Need) =>
+    need.kind === "object" ? withText({ ...need, tests: [], min: undefined }).text : need.text;
+  const onlyExists = (need: Need) =>
+    need.kind === "object" && need.tests.length === 1 && need.tests[0]?.kind === "create";
+  const stricter = new Set(all.filter(({ need }) => !onlyExists(need)).map(({ need }) => subject(need)));
+  const needed = all.filter(({ need }) => !onlyExists(need) || !stricter.has(subject(need)));
+  return [...new Map(needed.map((each) => [each.need.text, each])).values()];
+}
+
+/** What a container that stays is known to wait for. It can still be part of a deadlock. */
+export function knownNeeds(targets: readonly Target[], site: Site): Need[] {
+  return targets.flatMap((target) => {
+    if (target.check === "dns") return [];
+    if (target.check !== "object") {
+      const host = resolveHost(target.host, site.workload, site.input);
+      return host.place === "service" && host.service
+        ? serviceNeed(host.name, host.service.namespace, site.workload)
+        : [];
+    }
+    try {
+      return readObjectWait(target, site);
+    } catch (thrown) {
+      if (thrown instanceof Keep) return [];
+      throw thrown;
+    }
+  });
+}
+
+function readObjectWait({ words, tests = [] }: ObjectWait, { workload, input }: Site): Need[] {
+  if (!isKnown([...words, ...tests].join(""))) throw new Keep("the name of what it waits for is not in the input");
+  try {
+    return readPhrase([...words, ...tests], "stored").map((need) => {
+      if (need.kind !== "object") return need;
+      const known = input.bundle.types.resolve(need.type);
+      const isBuiltIn = known !== undefined && /^(\w*|apiextensions\.k8s\.io)$/.test(known.group);
+      const type = isBuiltIn ? (known.spellings[need.name === undefined ? 1 : 0] ?? need.type) : need.type;
+      const home =
+        need.namespace === workload.namespace || (known && !input.bundle.types.isNamespaced(known.group, known.kind));
+      return withText({ ...need, type, namespace: home ? undefined : need.namespace });
+    });
+  } catch (error) {
+    throw error instanceof SyntaxError ? new Keep(`a need cannot say what it waits for (${error.message})`) : error;
+  }
+}
+
+function forObject(wait: ObjectWait, site: Site): Replacement[] {
+  return readObjectWait(wait, site).map((need) => {
+    const tests = need.kind === "object" ? need.tests : [];
+    if (
+      wait.excludesValue &&
+      tests.some((test) => test.kind === "create" || (test.kind === "jsonpath" && test.value === undefined))
+    )
+      throw new Keep("it waits for a field to differ from a value, which a need cannot say");
+    if (
+      need.kind === "object" &&
+      /^secrets?$/.test(need.type) &&
+      tests.some(({ text }) => /^jsonpath=\{(?!\.metadata)/.test(text))
+    )
+      throw new Keep("it waits for the data of a Secret, which the gate does not read");
+    checkProviders(need, site, wait.everyPod);
+    return { need, located: need, allow: [] };
+  });
+}
+
+function forAddress(address: Address, all: readonly Target[], site: Site): Replacement[] {
+  const { workload, input } = site;
+  if (!isKnown(address.host))
+    throw new Keep("its host comes from a Secret, or from something else that is not in the input");
+  if (address.host === "") throw new Keep("it names no host that is in the input");
+  const name = () => quoted(address.host);
+  const spec = podSpecOf(workload);
+  const aliased = listAt(spec, "hostAliases").some((alias) => listAt(alias, "hostnames").includes(address.host));
+  const host = resolveHost(address.host, workload, input);
+  if (host.place === "local" || aliased) throw new Keep(`${name()} is an address that only the pod itself can check`);
+  if (host.place === "unclear")
+    throw new Keep(`it is unclear whether ${name()} is a Service; write it as NAME.NAMESPACE.svc`);
+  if (host.place !== "service") return outside(address, all, site);
+
+  if (host.name === "kubernetes" || /^(kube-dns|coredns)$/.test(host.name))
+    throw new Keep("it checks the pod's own network, which a need cannot");
+  if (
+    !host.service &&
+    !address.host.includes(".") &&
+    (at(spec, "dnsConfig", "searches") || /^(None|Default)$/.test(textAt(spec, "dnsPolicy")))
+  )
+    throw new Keep(`the pod has DNS settings of its own, so ${name()} may not be a Service`);
+  if (host.pod !== undefined && !host.pod.endsWith("-0"))
+    throw new Keep(`it waits for the pod ${host.pod}, and service/${host.name} would be met by any other`);
+  const need = serviceNeed(host.name, host.namespace, workload);
+  const { namespace } = host.service ?? host;
+  const located = namespace === host.namespace ? need : serviceNeed(host.name, namespace, workload);
+  if (textAt(host.service?.object.spec, "type") === "ExternalName")
+    return [{ need, located, allow: externalName(address, host, site) }];
+  checkService(address, host, located, site);
+  return [{ need, located, allow: [] }];
+}
+
+function externalName({ check }: Address, { service, name }: ServiceHost, { external }: Site): string[] {
+  const ports = listAt(service?.object.spec, "ports").map((port) => Number(at(port, "port")));
+  if (check === "http" || ports.length === 0)
+    throw new Keep(`service/${name} is an ExternalName Service, so the need would check less`);
+  if (!external) throw new Keep(`service/${name} is an ExternalName Service; --external converts this`);
+  return ports.map((port) => allowEntryFor({ host: textAt(service?.object.spec, "externalName"), port }));
+}
+
+function outside(
+  { check, host, port = "", request, unusualPath, command }: Address,
+  all: readonly Target[],
+  { external }: Site,
+): Replacement[] {
+  if (check === "dns") {
+    if (all.some((other) => other.check !== "object" && other.check !== "dns" && other.host === host)) return [];
+    throw new Keep(`it waits only for the name ${quoted(host)} to resolve, which a need cannot say`);
+  }
+  if (unusualPath) throw unusualPage({ command });
+  if (request && !request.plain)
+    throw new Keep("its request has credentials or TLS settings, and the gate's probe would have none");
+  if (!/^\d+$/.test(port)) throw new Keep(`the port of ${quoted(host)} is not in the input`);
+  if (!external) throw new Keep(`${quoted(host)} is outside the cluster; --external converts this`);
+  const address = hostPort({ host, port: Number(port) });
+  try {
+    const need = addressNeed(request ? `${request.scheme}://${address}${request.path}` : `tcp/${address}`);
+    return need && isAddress(need) ? [{ need, located: need, allow: [allowEntryFor(need)] }] : [];
+  } catch (error) {
+    throw error instanceof SyntaxError ? new Keep(`a need cannot say its address (${error.message})`) : error;
+  }
+}

@@ -1,0 +1,144 @@
+import { NEEDS } from "../api/keys.ts";
+import type { KubeObject } from "../api/object.ts";
+import { isAddress } from "../needs/address.ts";
+import { withText } from "../needs/format.ts";
+import type { Need } from "../needs/need.ts";
+import { allowEntryFor } from "../engine/probes/allow-list.ts";
+import { listAt, textAt } from "../readiness/fields.ts";
+import { printable } from "../util/text.ts";
+import type { Item } from "../inspect/lint/bundle.ts";
+import { volumesOnlyOf, withNeeds, type Change } from "./changes.ts";
+import { keepCycles, keepWhatLintRefuses } from "./deadlocks.ts";
+import { Input, podSpecOf } from "./input.ts";
+import { propose, type Draft } from "./proposals.ts";
+import { suggest, type Suggestion } from "./suggest.ts";
+import { additionsFor, type WithEntry } from "./with-file.ts";
+
+export interface AdoptOptions {
+  /** For objects that name none. */
+  namespace?: string;
+  external?: boolean;
+  suggest?: boolean;
+  entries?: readonly WithEntry[];
+}
+
+export interface WorkloadPlan {
+  workload: Item;
+  /** With no `container`, a need comes from the `--with` file. */
+  needs: { need: string; container?: string }[];
+  removed: string[];
+  kept: { container: string; reason: string }[];
+  suggested: Suggestion[];
+  notes: string[];
+  change?: Change;
+}
+
+export interface Plan {
+  workloads: WorkloadPlan[];
+  /** What the chart value `probes.allow` must list. */
+  allow: string[];
+  /** Roles that a removed container may have been the only user of. */
+  roles: string[];
+  /** What to know even where the plan is not printed. */
+  warnings: string[];
+}
+
+/** Decides what becomes of each init container. It changes no object. */
+export function planAdoption(objects: readonly KubeObject[], options: AdoptOptions = {}): Plan {
+  const input = new Input(objects, options.namespace);
+  // A ReplicaSet or a pod follows its owner's template.
+  const workloads = input.bundle.items.filter((item) => !item.workload?.owner && (item.workload || podSpecOf(item)));
+  const additions = additionsFor(options.entries ?? [], workloads, input);
+  const drafts = new Map<Item, Draft>();
+  for (const workload of workloads) {
+    const proposals = propose({ workload, input, external: options.external ?? false }, additions.get(workload));
+    drafts.set(workload, { workload, proposals, additions: additions.get(workload), notes: [] });
+  }
+  keepCycles(drafts, input);
+  keepWhatLintRefuses(drafts, input);
+
+  const suggestions = options.suggest ? suggest(drafts, input) : undefined;
+  const all = [...drafts.values()];
+  const needsSecrets = all.some((draft) =>
+    removedOf(draft).some(({ replacements }) => replacements.some(({ need }) => /^secrets?\b(?!\.)/.test(need.text))),
+  );
+  const warnings = [...additions.values()].flatMap(({ origin, warnings }) =>
+    warnings.map((each) => `${origin}: ${each}`),
+  );
+  const allow = all.flatMap((draft) => [
+    ...removedOf(draft).flatMap(({ replacements }) => replacements.flatMap((each) => each.allow)),
+    ...(draft.additions?.needs.filter(isAddress).map(allowEntryFor) ?? []),
+  ]);
+  return {
+    workloads: all
+      .map((draft) => planOf(draft, suggestions?.get(draft.workload) ?? [], input))
+      .filter(({ kept, needs, suggested, change }) => change || kept.length + needs.length + suggested.length > 0),
+    allow: [...new Set(allow)],
+    roles: rolesOf(all, input),
+    warnings: needsSecrets
+      ? [...warnings, "a need on a Secret takes the gate's chart value secrets.enabled"]
+      : warnings,
+  };
+}
+
+function removedOf({ proposals }: Draft) {
+  return proposals.filter(({ kept }) => kept === undefined);
+}
+
+function planOf(draft: Draft, suggested: Suggestion[], { bundle }: Input): WorkloadPlan {
+  const { workload, proposals, additions } = draft;
+  const leaving = removedOf(draft);
+  const removed = leaving.map(({ container }) => container);
+  const needs: { need: Need; container?: string }[] = [
+    ...leaving.flatMap(({ container, replacements }) => replacements.map(({ need }) => ({ need, container }))),
+    ...(additions?.needs.map((need) => ({ need })) ?? []),
+  ];
+  const spelling = (need: Need) => {
+    if (need.kind !== "object" || (workload.source.needs.length === 0 && !additions)) return need.text;
+    const type = bundle.types.resolve(need.type)?.spellings[0] ?? need.type;
+    return withText({ ...need, type, namespace: need.namespace ?? workload.namespace }).text;
+  };
+  const declared = new Set(workload.source.needs.map(({ need }) => spelling(need)));
+  const added = needs.map(({ need }) => need).filter((need) => declared.size < declared.add(spelling(need)).size);
+  const annotations = { ...(added.length > 0 && { [NEEDS]: withNeeds(workload, added) }), ...additions?.settings };
+
+  const notes = leaving.flatMap(({ container, replacements, givesUp }) => [
+    ...replacements
+      .filter(({ located }) => located.kind === "object" && bundle.targets(located, workload.namespace).length === 0)
+      .map(({ need }) => `${need.text} is not in the input; pods are held until the cluster has it`),
+    ...(givesUp
+      ? [
+          `${printable(container)} gave up after a while and let the pod start; for that, set timeout and on-timeout: release`,
+        ]
+      : []),
+  ]);
+  const changes = removed.length + Object.keys(annotations).length > 0;
+  return {
+    workload,
+    needs: needs.map(({ need, container }) => ({ need: need.text, container })),
+    removed,
+    kept: proposals.flatMap(({ container, kept }) => (kept === undefined ? [] : { container, reason: kept })),
+    suggested,
+    notes: [...new Set([...notes, ...draft.notes])],
+    change: changes ? { annotations, initContainers: removed, volumes: volumesOnlyOf(workload, removed) } : undefined,
+  };
+}
+
+function rolesOf(drafts: readonly Draft[], { bundle }: Input): string[] {
+  const accounts = new Set(
+    drafts
+      .filter((draft) => removedOf(draft).some(({ usesApi }) => usesApi))
+      .map(({ workload }) => `${workload.namespace}/${textAt(podSpecOf(workload), "serviceAccountName") || "default"}`),
+  );
+  const roles = bundle.items.flatMap(({ kind, object, namespace }) => {
+    if (!kind.endsWith("RoleBinding")) return [];
+    const isBound = (subject: unknown) =>
+      textAt(subject, "kind") === "ServiceAccount" &&
+      accounts.has(`${textAt(subject, "namespace") || namespace}/${textAt(subject, "name")}`);
+    const role = `${textAt(object, "roleRef", "kind").toLowerCase()}/${textAt(object, "roleRef", "name")}`;
+    return listAt(object, "subjects").some(isBound)
+      ? printable(role.startsWith("role/") ? `${role} -n ${namespace}` : role)
+      : [];
+  });
+  return [...new Set(roles)];
+}

@@ -1,0 +1,92 @@
+import { NEEDS } from "../api/keys.ts";
+import type { Need } from "../needs/need.ts";
+import { checksPods } from "../core/declarations/requirement.ts";
+import { controllerOf } from "../core/workloads/workload.ts";
+import { at, isFields, listAt, textAt } from "../readiness/fields.ts";
+import { printable } from "../util/text.ts";
+import type { Item } from "../inspect/lint/bundle.ts";
+import { canBeAnnotated, nameOf } from "./changes.ts";
+import { Container } from "./container.ts";
+import { podSpecOf } from "./input.ts";
+import { Keep } from "./keep.ts";
+import { knownNeeds, replacementsFor, type Replacement, type Site } from "./needs.ts";
+import { readWaits } from "./waits.ts";
+import type { Additions } from "./with-file.ts";
+
+/** What is to become of one init container. */
+export interface Proposal {
+  container: string;
+  /** Why it stays. */
+  kept?: string;
+  replacements: Replacement[];
+  /** What it waits for if it stays. */
+  blockedOn(): Need[];
+  givesUp?: boolean;
+  usesApi?: boolean;
+}
+
+/** A workload in the input, and all that is to be done to it. */
+export interface Draft {
+  workload: Item;
+  proposals: Proposal[];
+  additions?: Additions;
+  notes: string[];
+}
+
+export function propose(site: Site, additions: Additions | undefined): Proposal[] {
+  const containers = listAt(podSpecOf(site.workload), "initContainers");
+  const names = containers.map(nameOf);
+  const obstacle = containers.length > 0 ? obstacleOf(site.workload) : undefined;
+  let changesCluster: string | undefined;
+
+  return containers.map((spec): Proposal => {
+    const container = nameOf(spec);
+    const bare = { container, replacements: [], blockedOn: () => [] };
+    if (additions?.remove.includes(container)) return bare;
+    if (container === "" || names.indexOf(container) !== names.lastIndexOf(container))
+      return { ...bare, kept: "it has no name of its own" };
+    const reader = new Container(spec, site.workload, site.input);
+    const { targets, givesUp, kept } = readWaits(reader);
+    const blockedOn = () => knownNeeds(targets, site);
+    const usesApi = targets.some(({ check }) => check === "object");
+    try {
+      if (kept) throw kept;
+      const replacements = replacementsFor(targets, site);
+      if (obstacle) throw new Keep(obstacle);
+      const absent =
+        changesCluster !== undefined &&
+        replacements.some(({ located }) => site.input.bundle.targets(located, site.workload.namespace).length === 0);
+      // A hold comes before every init container, so the one that makes the object would never run.
+      if (absent) throw new Keep(`what it waits for may be made by ${changesCluster}, which runs before it`);
+      return { container, replacements, blockedOn, givesUp, usesApi };
+    } catch (thrown) {
+      if (!(thrown instanceof Keep)) throw thrown;
+      if (kept && /\b(kubectl|oc|helm)\b/.test(`${textAt(spec, "image")} ${reader.commandLine}`))
+        changesCluster = container;
+      return { ...bare, blockedOn, kept: thrown.reason };
+    }
+  });
+}
+
+/** Why no need on this workload would hold its pods as an init container does. */
+function obstacleOf(item: Item): string | undefined {
+  const { kind, namespace, object } = item;
+  const owner =
+    Array.isArray(object.metadata?.ownerReferences) &&
+    object.metadata.ownerReferences.every(isFields) &&
+    controllerOf(object);
+  if (!item.workload) return `adopt does not know how the pods of a ${printable(kind)} are made`;
+  if (owner)
+    return `the workload belongs to ${printable(`${owner.kind} ${owner.name}`)}, which would put the container back`;
+  if (namespace === "kube-system") return "the gate is never called for kube-system";
+  if (at(podSpecOf(item), "nodeName")) return "a pod with a nodeName cannot be held";
+  if (!canBeAnnotated(item))
+    return `the workload's annotations have a mistake, so ${NEEDS} cannot be added to; run kubeneeds lint`;
+  return undefined;
+}
+
+/** As `obstacleOf`, for the settings that the workload has once it has needs. */
+export function weakMode({ source: { settings } }: Item): string | undefined {
+  if (!settings || checksPods(settings)) return undefined;
+  return `the workload's mode is ${settings.mode}, which does not keep each pod from starting`;
+}

@@ -1,0 +1,142 @@
+import { printable } from "../../util/text.ts";
+import { describe, type Finding, hasFailed, isCold } from "./finding.ts";
+import { isPolicy, type Mode, type Requirement } from "../declarations/requirement.ts";
+import { unmetWarnings } from "./unmet-warnings.ts";
+
+/** The facts about a request that decide how a mode acts on it. */
+export interface Situation {
+  /** `deployment/api` */
+  title: string;
+  kind: string;
+  /** Added by a chart value, so its pods cannot be told apart. */
+  extraKind: boolean;
+  update: boolean;
+  dryRun: boolean;
+  /** `controller` is a built-in one working for an admitted workload; `operator` is any other controller. */
+  madeBy: "user" | "operator" | "controller";
+  /** A pod that can take a scheduling gate. */
+  gateable: boolean;
+  /** A backup tool is creating it, or so its label says. A pod must also be gateable. */
+  restored?: boolean;
+  /** Its sender may lift a policy's hold. Looked up only for a restored added kind. */
+  mayRelease?: boolean;
+}
+
+/** What happens if something is unmet. A `notice` tells whoever applies a workload what its pods will meet. */
+export type Action = "refuse" | "delay" | "hold" | "warn" | "notice";
+
+export function modeFor(requirement: Requirement, { update }: Pick<Situation, "update">): Mode {
+  return (update && requirement.updateMode) || requirement.mode;
+}
+
+/** Undefined if this requirement has no say in this request. */
+export function actionFor(requirement: Requirement, situation: Omit<Situation, "title">): Action | undefined {
+  const { kind, extraKind, update, dryRun, madeBy, gateable } = situation;
+  const mode = modeFor(requirement, situation);
+  const newPod = kind === "Pod" && !update;
+  const hold = gateable ? "hold" : "refuse";
+  if (newPod && mode === "hold") return hold;
+  if (newPod && mode === "reject-pods") return "refuse";
+  if (madeBy === "controller") return undefined;
+  if (mode === "warn") return "warn";
+  if (newPod && madeBy === "operator" && (isPolicy(requirement) || mode === "delay")) return hold;
+  if (mode === "reject") return "refuse";
+  if (mode === "delay" || (extraKind && mode === "hold")) {
+    // A controller that is kept waiting starves all its other work.
+    if (madeBy === "operator") return "refuse";
+    return dryRun ? "warn" : "delay";
+  }
+  // A ReplicaSet's template can be edited in place, which would pass new pods off as a started revision.
+  const reusesRevision = update && kind === "ReplicaSet" && isPolicy(requirement) && requirement.scope === "revision";
+  return extraKind || reusesRevision ? "refuse" : "notice";
+}
+
+export interface Judged {
+  requirement: Requirement;
+  action: Action;
+  unmet: readonly Finding[];
+}
+
+export interface Decision {
+  /** `retry` is a refusal that rests only on probes which have yet to answer. */
+  outcome: "admit" | "refuse" | "retry" | "delay";
+  /** The mode that had the last word. */
+  mode?: Mode;
+  /** Unless admitted: everything that is unmet, from every source. */
+  message?: string;
+  /** The sources that hold an admitted pod. */
+  heldBy: string[];
+  warnings: string[];
+  /** What `warn` let through, for the audit log. */
+  overlooked: string[];
+}
+
+export function isBlocked({ requirement, unmet }: Pick<Judged, "requirement" | "unmet">): boolean {
+  return unmet.length > 0 || requirement.errors.length > 0;
+}
+
+/** One line for each problem of one source. */
+export function problemsOf({ requirement, unmet }: Pick<Judged, "requirement" | "unmet">): string[] {
+  const lines = [...requirement.errors, ...unmet.map(describe)];
+  return isPolicy(requirement) ? lines.map((line) => `${line} [${requirement.source.text}]`) : lines;
+}
+
+/** The policies' own words, for those that are unmet. */
+export function notesOf(blocked: readonly Pick<Judged, "requirement">[]): string[] {
+  return blocked.flatMap(({ requirement: { source, message } }) => (message ? `${source.text}: ${message}` : []));
+}
+
+/** For a held pod's condition and Events. */
+export function explainHold(results: readonly Pick<Judged, "requirement" | "unmet">[]): string {
+  const blocked = results.filter(isBlocked);
+  return printable([...blocked.flatMap(problemsOf), ...notesOf(blocked)].join("; "), 4000);
+}
+
+function refuses({ requirement, action, unmet }: Judged, { madeBy, restored }: Situation): boolean {
+  // Waiting cannot mend a failed need. Nor a malformed line, which its author should hear about now.
+  if (action === "delay" && unmet.some(hasFailed)) return true;
+  // Only an administrator can allow an address, so a hold on it would not end by itself.
+  const denied = unmet.some(
+    ({ need, obstacle }) => obstacle === "denied" && requirement.needs.some(({ text }) => text === need.text),
+  );
+  const malformed = (requirement.errors.length > 0 || denied) && !isPolicy(requirement) && madeBy !== "controller";
+  return action === "refuse" || (malformed && !restored && requirement.mode !== "warn" && !requirement.ownerless);
+}
+
+/** kubectl and Helm repeat a request that is told to retry. A controller would sleep on it, and has a backoff of its own. */
+function refusalOf(blocked: readonly Judged[], situation: Situation): "refuse" | "retry" {
+  const final = blocked.some(
+    (source) => refuses(source, situation) && (source.requirement.errors.length > 0 || !source.unmet.every(isCold)),
+  );
+  return final || situation.madeBy !== "user" ? "refuse" : "retry";
+}
+
+/** The mode changes the delivery, never the finding. */
+export function decide(judged: readonly Judged[], situation: Situation): Decision {
+  const blocked = judged.filter(isBlocked);
+  const refusal = blocked.find((source) => refuses(source, situation));
+  const stop = refusal ?? blocked.find(({ action }) => action === "delay");
+  const decisive = stop ?? blocked.find(({ action }) => action === "hold") ?? blocked[0] ?? judged[0];
+  const mode = decisive && modeFor(decisive.requirement, situation);
+  if (blocked.length === 0) return { outcome: "admit", mode, heldBy: [], warnings: [], overlooked: [] };
+  if (stop) {
+    const lines = blocked.flatMap(problemsOf).map((line) => `  - ${line}`);
+    const message = [headline(stop, situation), ...lines, ...notesOf(blocked)].join("\n");
+    const outcome = refusal ? refusalOf(blocked, situation) : "delay";
+    return { outcome, mode, message, heldBy: [], warnings: [], overlooked: [] };
+  }
+  return {
+    outcome: "admit",
+    mode,
+    heldBy: blocked.filter(({ action }) => action === "hold").map(({ requirement }) => requirement.source.text),
+    warnings: unmetWarnings(blocked, situation),
+    overlooked: blocked.filter(({ action }) => action === "warn").flatMap(problemsOf),
+  };
+}
+
+function headline({ requirement, action }: Judged, { title, kind, update, gateable }: Situation): string {
+  if (requirement.errors.length > 0 && !isPolicy(requirement)) return `${title} has a malformed declaration:`;
+  if (action === "delay") return `${title} is waiting for its needs:`;
+  const pinned = kind === "Pod" && !update && !gateable && requirement.mode === "hold";
+  return `${title} has unmet needs${pinned ? ", and a pod with spec.nodeName cannot be held" : ""}:`;
+}

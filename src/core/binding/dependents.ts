@@ -1,0 +1,129 @@
+import { podOwnerKind, WORKLOAD_KINDS } from "../../api/kinds.ts";
+import type { Dependent, RevisionHistory } from "./bindings.ts";
+import type { PodGroup } from "../held/held-pod.ts";
+import type { HoldRecord } from "../held/hold-record.ts";
+import { type MemoryReader, newestFirst } from "../status/needs-status.ts";
+import { isHashed, partsOf, revisionOf, revisionUnder } from "../workloads/rollout.ts";
+import type { Source } from "../declarations/source.ts";
+import { type Chain, type Lineage, type Owner, podOf, titleOf, topOf, type Workload } from "../workloads/workload.ts";
+
+const NEW_POD = { kind: "Pod", extraKind: false, update: false, dryRun: false, gateable: true };
+const BY_CONTROLLER = { ...NEW_POD, madeBy: "controller" } as const;
+const BY_OPERATOR = { ...NEW_POD, madeBy: "operator" } as const;
+
+/** A held pod, and the workload whose history it shares. */
+export function heldDependent(group: PodGroup, lineage: Lineage): { dependent: Dependent; owner: Owner } {
+  const { namespace, self, heldBy, record, node, planned } = group;
+  const owner = historyOwner(group, lineage);
+  const revision = group.revision && revisionUnder(owner.uid, group.revision);
+  const situation = revision ? BY_CONTROLLER : BY_OPERATOR;
+  const dependent = { ...lineage, namespace, situation, revision, node, heldBy, planned };
+  const whole = planned
+    ? { ...recordInPlaceOf(self, [], lineage), ...record }
+    : (record ?? recordInPlaceOf(self, heldBy, revision ? lineage : undefined));
+  return { dependent: { ...dependent, record: whole }, owner };
+}
+
+/** For a pod that has our gate and no record: all that its other marks still tell. */
+export function recordInPlaceOf(self: Workload, heldBy: readonly Source[], believed?: Lineage): HoldRecord {
+  const selectedBy = heldBy.flatMap(({ name }) => name ?? []);
+  const record = { labels: self.labels, kinds: [], owners: believed?.chain.slice(1), selectedBy };
+  // If only policies hold a pod that has no owner, nothing suggests that it ever inherited a need.
+  return self.owner || selectedBy.length < heldBy.length
+    ? record
+    : { ...record, declared: { kind: "Pod", layers: [] } };
+}
+
+/** Anyone can claim an owner, so a pod shares only in the history of the workload that it was admitted under. */
+function historyOwner({ self, record, revision }: PodGroup, { chain, lost }: Lineage): Owner {
+  // With no revision, the only history is that of Jobs seen complete.
+  if (!revision) return self.operator ?? self;
+  const [top, recorded] = [topOf(chain), record?.owners?.at(-1)];
+  if (!recorded) return lost ?? top;
+  const same = chain[1]?.uid === partsOf(revision).uid || titleOf(top) === titleOf(recorded);
+  return same && !lost ? top : recorded;
+}
+
+/** The owner that a pod only names, as a restored or copied one does. */
+export function claimedOwner({ revision, chain, record }: Dependent): Owner | undefined {
+  if (revision !== undefined) return undefined;
+  return chain.length > 1 ? topOf(chain) : record?.declared?.owner;
+}
+
+/** A pod that a built-in controller has just made. */
+export function newPod(namespace: string, chain: Chain, revision: string): Dependent {
+  return { namespace, chain, situation: BY_CONTROLLER, revision, born: chain[1]?.created };
+}
+
+/** A workload as its author applies it. */
+export function appliedDependent(namespace: string, chain: Chain, update = false): Dependent {
+  const { kind } = chain[0];
+  const extraKind = !WORKLOAD_KINDS.includes(kind);
+  return {
+    namespace,
+    chain,
+    planned: true,
+    situation: { kind, extraKind, update, dryRun: false, gateable: kind === "Pod", madeBy: "user" },
+  };
+}
+
+/** The next pod of `makers[0]`, which is followed by its own owners. A topmost workload stands for a new revision. */
+export function nextPod(namespace: string, makers: Chain, revision = "", hash?: string): Dependent {
+  const [first] = makers;
+  if (first.kind === "Pod") return appliedDependent(namespace, makers);
+  const kind = podOwnerKind(first.kind);
+  const owners: Chain = kind === first.kind ? makers : [{ ...first, kind, outer: undefined, owner: first }, ...makers];
+  const pod = podOf(owners[0]);
+  if (hash !== undefined) pod.labels = { ...pod.labels, "controller-revision-hash": hash };
+  return {
+    namespace,
+    chain: [pod, ...owners],
+    planned: true,
+    situation: BY_CONTROLLER,
+    revision,
+    born: revision ? first.created : undefined,
+  };
+}
+
+/** For a pod that a controller has adopted and did not make, such as a restored one: the next that it will make. */
+export function adoptersNextPod({
+  namespace,
+  chain: [self, maker, ...owners],
+  lost,
+  revision,
+}: Dependent): Dependent | undefined {
+  const adopter = revisionOf(self);
+  if (!maker || lost || !adopter || adopter === revision) return undefined;
+  return nextPod(namespace, [maker, ...owners], adopter, partsOf(adopter).hash);
+}
+
+/** The next pod of each revision of a topmost workload whose controller has fewer pods than it wants. */
+export function missingPods(
+  namespace: string,
+  top: Workload,
+  children: Iterable<Workload>,
+  memory: MemoryReader,
+): Dependent[] {
+  const chains: Chain[] = [[top], ...[...children].map((child): Chain => [child, top])];
+  return chains.flatMap((chain) => {
+    const [{ kind, uid, lacksPods, template }] = chain;
+    if (!lacksPods) return [];
+    if (!isHashed(kind)) return nextPod(namespace, chain, uid);
+    // A DaemonSet does not say which hash its template has. A refusal shows it, or else it is the last that started.
+    const present = kind === "StatefulSet" && template ? `${uid}.${template}` : newestFirst(memory, "started")[0];
+    const revision = newestFirst(memory, "refused")[0] ?? present;
+    if (!revision) return { ...nextPod(namespace, chain), born: -Infinity };
+    const next = nextPod(namespace, chain, revision, partsOf(revision).hash);
+    const [pod, ...owners] = next.chain;
+    return { ...next, chain: [{ ...pod, ...memory.get("refusedPods", revision) }, ...owners] };
+  });
+}
+
+export function revisionHistory(memory: MemoryReader | undefined, revision: string | undefined): RevisionHistory {
+  if (!memory || !revision) return {};
+  return {
+    started: memory.get("started", revision) !== undefined,
+    stopped: memory.get("held", revision) !== undefined,
+    startedUnder: memory.get("startedUnder", revision),
+  };
+}

@@ -1,0 +1,128 @@
+import { CONDITION, HELD, RECORD, REVISION } from "../../api/keys.ts";
+import type { KubeObject } from "../../api/object.ts";
+import { JOBS, PODS } from "../../api/resource.ts";
+import { listAt, textAt } from "../../readiness/fields.ts";
+import { type HoldRecord, jobRecord, parseRecord } from "./hold-record.ts";
+import { digest } from "../policies/needs-policy.ts";
+import { heldBy, isGated, nodeOf, type Pod } from "../workloads/pod.ts";
+import { revisionOf } from "../workloads/rollout.ts";
+import type { Source } from "../declarations/source.ts";
+import { isSuspendedByGate } from "../workloads/suspension.ts";
+import { podOf, type Workload, workloadOf } from "../workloads/workload.ts";
+
+/** What to list or watch, for `heldPodOf` and `heldJobOf`. */
+export const UNSCHEDULED_PODS = { resource: PODS, fieldSelector: "spec.nodeName=" };
+export const LABELLED_JOBS = { resource: JOBS, labelSelector: `${HELD}=true` };
+
+export interface PodName {
+  /** A suspended Job stands for the pod that it has yet to make. */
+  kind: "Pod" | "Job";
+  namespace: string;
+  name: string;
+  uid: string;
+}
+
+/** All that decides whether a held pod may go, apart from its age. Pods that agree in this are judged once. */
+export interface PodGroup {
+  namespace: string;
+  self: Workload;
+  heldBy: readonly Source[];
+  /** Absent on a pod that chart 0.1.0 held, or that was admitted without a call to the gate. */
+  record?: HoldRecord;
+  /** Admission wrote it for a built-in controller's pod. */
+  revision?: string;
+  node?: string;
+  /** Its Job is suspended, so the pod does not exist yet. */
+  planned?: boolean;
+}
+
+export type PodGroupKey = string;
+
+export interface HeldPod extends PodName {
+  resourceVersion?: string;
+  /** Epoch ms, rounded up: a timeout must not fire early. */
+  created: number;
+  /** Our condition, as last written. */
+  condition?: { reason?: string; message?: string };
+  /** False if only the label is left. */
+  gated: boolean;
+  labelled: boolean;
+  /** The volume of its service account token. The name is random, so only a copy of the pod shares it. */
+  tokenVolume?: string;
+  group: PodGroup;
+  key: PodGroupKey;
+}
+
+/** Undefined for a pod that has neither our gate nor our label, or is being deleted. */
+export function heldPodOf(object: KubeObject): HeldPod | undefined {
+  const pod = object as Pod;
+  const { namespace = "", annotations } = pod.metadata ?? {};
+  const held = heldObject(pod, "Pod", isGated(pod));
+  if (!held) return undefined;
+  const self = workloadOf(pod);
+  const record = parseRecord(annotations?.[RECORD]);
+  // The hold guard protects the revision along with the record. With no record, it must agree with the owner.
+  const written = annotations?.[REVISION];
+  const revision = record?.owners || written === revisionOf(self) ? written : undefined;
+  const group = { namespace, self, heldBy: heldBy(pod), record, revision, node: nodeOf(pod) };
+  const created = Math.min(held.created, (record?.since ?? Infinity) + 999);
+  return { ...held, created, tokenVolume: tokenVolumeOf(pod), group, key: keyOf(group, held.gated) };
+}
+
+/** Undefined for a Job that does not have our label, or is being deleted. */
+export function heldJobOf(job: KubeObject): HeldPod | undefined {
+  const held = heldObject(job as Pod, "Job", isSuspendedByGate(job));
+  if (!held) return undefined;
+  const { namespace, uid, gated } = held;
+  const record = jobRecord(parseRecord(job.metadata?.annotations?.[RECORD]));
+  const self = podOf(workloadOf(job));
+  const group = { namespace, self, heldBy: heldBy(job as Pod), record, revision: uid, planned: true };
+  return { ...held, group, key: keyOf(group, gated) };
+}
+
+function heldObject(
+  { metadata = {}, status }: Pod,
+  kind: PodName["kind"],
+  gated: boolean,
+): Omit<HeldPod, "group" | "key"> | undefined {
+  const { namespace = "", name = "", uid = "", resourceVersion, creationTimestamp = "" } = metadata;
+  const labelled = metadata.labels?.[HELD] === "true";
+  if ((!gated && !labelled) || metadata.deletionTimestamp) return undefined;
+  const ours = status?.conditions?.find(({ type }) => type === CONDITION);
+  const condition = ours && { reason: ours.reason, message: ours.message };
+  return {
+    kind,
+    namespace,
+    name,
+    uid,
+    resourceVersion,
+    created: Date.parse(creationTimestamp) + 999,
+    condition,
+    gated,
+    labelled,
+  };
+}
+
+function keyOf(group: PodGroup, gated: boolean): PodGroupKey {
+  const { namespace, self, revision } = group;
+  const alike = revision && self.owner ? { ...group, self: { ...self, name: "", uid: "" } } : group;
+  return `${namespace}/${self.owner?.uid ?? self.uid}/${digest([gated, alike])}`;
+}
+
+function tokenVolumeOf({ spec }: Pod): string | undefined {
+  const names = listAt(spec, "volumes").map((volume) => textAt(volume, "name"));
+  return names.find((name) => name.startsWith("kube-api-access-"));
+}
+
+/** The held pod that `copy` was made from. `kubectl debug --copy-to` keeps the gate, and drops labels and annotations. */
+export function originalOf(copy: Pod, held: Iterable<HeldPod>): HeldPod | undefined {
+  const volume = tokenVolumeOf(copy);
+  const { images = {} } = workloadOf(copy);
+  const isAlike = ({ tokenVolume, group }: HeldPod): boolean =>
+    tokenVolume === undefined
+      ? Object.entries(group.self.images ?? {}).every(([container, image]) => (images[container] ?? image) === image) &&
+        Object.keys(images)[0] === Object.keys(group.self.images ?? {})[0]
+      : tokenVolume === volume;
+  for (const pod of held) if (pod.gated && isAlike(pod)) return pod;
+  return undefined;
+}

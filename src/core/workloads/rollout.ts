@@ -1,0 +1,122 @@
+import { TIMED_OUT } from "../../api/keys.ts";
+import { templatePath } from "../../api/kinds.ts";
+import type { KubeObject } from "../../api/object.ts";
+import { conditionOf } from "../../readiness/conditions.ts";
+import { at, numberAt, textAt } from "../../readiness/fields.ts";
+import { digest } from "../policies/needs-policy.ts";
+import { type Chain, controllerOf, type Template, type Workload, workloadOf } from "./workload.ts";
+
+const REVISION_HASH = "controller-revision-hash";
+const DAEMON_SET_GENERATION = "deprecated.daemonset.template.generation";
+/** Controllers add these to the templates that they copy. */
+const ADDED_LABEL = /^(pod-template-hash|(batch\.kubernetes\.io\/)?(controller-uid|job-name))$/;
+const JOB_ENDS = ["Complete", "Failed", "SuccessCriteriaMet", "FailureTarget"];
+
+/** A workload as the API server holds it, with what its controller reports. One under review has no such facts. */
+export function observedWorkload(object: KubeObject): Workload {
+  const { kind, metadata, status } = object;
+  const workload = workloadOf(object);
+  workload.created = Date.parse(metadata?.creationTimestamp ?? "");
+  if (kind === "Pod") return workload;
+  workload.lacksPods = !metadata?.deletionTimestamp && lacksPods(object);
+  workload.running = isRunning(object);
+  if (kind === "Deployment")
+    workload.progressDeadlineMs = (numberAt(object.spec, "progressDeadlineSeconds") ?? 0) * 1000;
+  if (kind === "Job") workload.timedOut = metadata?.annotations?.[TIMED_OUT] !== undefined;
+  if (kind === "DaemonSet") workload.template = metadata?.annotations?.[DAEMON_SET_GENERATION];
+  else if (kind !== "StatefulSet") workload.template = templateDigest(object);
+  else if (isObserved(object)) workload.template = textAt(status, "updateRevision");
+  return workload;
+}
+
+/** Equal for a Deployment or CronJob and each ReplicaSet or Job that was made from its present template. */
+export function templateDigest(object: KubeObject): string {
+  const { metadata, spec } = (at(object, ...templatePath(object.kind ?? "")) ?? {}) as Template;
+  const labels = Object.entries(metadata?.labels ?? {}).filter(([key]) => !ADDED_LABEL.test(key));
+  return digest([labels, metadata?.annotations ?? {}, spec]);
+}
+
+function isObserved({ metadata, status }: KubeObject): boolean {
+  return numberAt(status, "observedGeneration") === metadata?.generation;
+}
+
+/** A Deployment's ReplicaSet that wants no pod and has none, as after a rollout. */
+export function isScaledDown(set: KubeObject): boolean {
+  const empty = numberAt(set.spec, "replicas") === 0 && !numberAt(set.status, "replicas");
+  return empty && isObserved(set) && controllerOf(set)?.kind === "Deployment";
+}
+
+export function hasEnded(job: KubeObject): boolean {
+  return JOB_ENDS.some((type) => conditionOf(job, type)?.status === "True");
+}
+
+function lacksPods(object: KubeObject): boolean {
+  const { kind, spec, status } = object;
+  const has = (key: string): number => numberAt(status, key) ?? 0;
+  if (kind === "Deployment" || kind === "CronJob") return false;
+  if (kind === "Job") {
+    // With no `completions`, a Job makes no more pods once one has succeeded.
+    const left = (numberAt(spec, "completions") ?? (has("succeeded") > 0 ? 0 : Infinity)) - has("succeeded");
+    const wanted = Math.min(numberAt(spec, "parallelism") ?? 1, left);
+    return !hasEnded(object) && at(spec, "suspend") !== true && has("active") < wanted;
+  }
+  if (kind !== "DaemonSet") return has("replicas") < (numberAt(spec, "replicas") ?? 1);
+  const made = hasSurge(spec) ? "updatedNumberScheduled" : "currentNumberScheduled";
+  return has(made) < has("desiredNumberScheduled");
+}
+
+/** With a surge, a DaemonSet's old pod stays on its node until the new one is made. */
+export function hasSurge(spec: unknown): boolean {
+  const surge = at(spec, "updateStrategy", "rollingUpdate", "maxSurge");
+  return Boolean(surge) && surge !== "0%";
+}
+
+function isRunning(object: KubeObject): boolean {
+  const has = (key: string): number => numberAt(object.status, key) ?? 0;
+  if (object.kind === "ReplicaSet") return has("readyReplicas") > 0;
+  const outdated = has("replicas") - has("updatedReplicas");
+  return object.kind === "StatefulSet" && isObserved(object) && has("readyReplicas") > outdated;
+}
+
+/** Whether the topmost owner's template has moved on from the one that this pod is made from. */
+export function isSuperseded([pod, owner, top]: Chain): boolean {
+  const differ = (own: string | undefined, wanted: string | undefined): boolean => !!own && !!wanted && own !== wanted;
+  if (top) return differ(owner?.template, top.template);
+  if (owner?.kind === "StatefulSet") return differ(pod.labels?.[REVISION_HASH], owner.template);
+  // A DaemonSet that is applied again after an orphaning counts from 1, so its pods may be ahead of it.
+  return owner?.kind === "DaemonSet" && Number(pod.labels?.["pod-template-generation"]) < Number(owner.template);
+}
+
+/**
+ * Names the revision of a controller's pod: the uid of its ReplicaSet or Job, or that of its StatefulSet or
+ * DaemonSet, a dot and the template's hash. A bare pod has none.
+ */
+export function revisionOf({ owner, labels }: Workload): string | undefined {
+  if (!owner) return undefined;
+  return isHashed(owner.kind) ? `${owner.uid}.${labels?.[REVISION_HASH] ?? ""}` : owner.uid;
+}
+
+/** Whether one object of this kind has many revisions of its own. */
+export function isHashed(kind: string): boolean {
+  return kind === "StatefulSet" || kind === "DaemonSet";
+}
+
+/** The owner's uid, and the template's hash if there is one. */
+export function partsOf(revision: string): { uid: string; hash?: string } {
+  const dot = revision.indexOf(".");
+  return dot < 0 ? { uid: revision } : { uid: revision.slice(0, dot), hash: revision.slice(dot + 1) };
+}
+
+/** The same revision, once its StatefulSet or DaemonSet has been orphaned and applied again with this uid. */
+export function revisionUnder(uid: string, revision: string): string {
+  const { hash } = partsOf(revision);
+  return hash === undefined ? revision : `${uid}.${hash}`;
+}
+
+/** The ControllerRevision behind a StatefulSet's or DaemonSet's pod. Only the former's label holds the whole name. */
+export function controllerRevisionOf({ owner, labels }: Workload): string | undefined {
+  const hash = labels?.[REVISION_HASH];
+  if (!hash) return undefined;
+  if (owner?.kind === "StatefulSet") return hash;
+  return owner?.kind === "DaemonSet" ? `${owner.name}-${hash}` : undefined;
+}

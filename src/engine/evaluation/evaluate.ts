@@ -1,0 +1,116 @@
+import { SHARED_WITH } from "../../api/keys.ts";
+import { NAMESPACES, NEED_SETS, PODS, sameType, SECRETS } from "../../api/resource.ts";
+import type { Need, ObjectNeed } from "../../needs/need.ts";
+import { type Access, accessAbroad } from "../../core/declarations/access.ts";
+import { type Finding, worst } from "../../core/binding/finding.ts";
+import { unknown } from "../../readiness/verdict.ts";
+import { addressOutcome } from "./addresses.ts";
+import type { Context } from "./context.ts";
+import { background, podsBehindApi } from "./links.ts";
+import { evaluateObjects } from "./objects.ts";
+import type { Outcome, Reader } from "./reader.ts";
+
+const SECRET_BODY = /^\W*(data|stringData|type)\b/;
+
+/** The state of a need. What the asker may not see is left out here, so nothing later can let it slip. */
+export function evaluate(need: Need, reader: Reader, context: Context): Finding {
+  const report = need.kind === "needset" ? undefined : context.reported?.(need);
+  if (!report) return evaluateNeed(need, reader, context);
+  const reported: Finding = { need, state: report.state, reason: report.reason, fromGate: true };
+  let probed = false;
+  const dial = (): Outcome => {
+    probed = true;
+    return reported;
+  };
+  const finding = evaluateNeed(need, { ...reader, dial }, context);
+  return probed ? reported : finding;
+}
+
+function evaluateNeed(need: Need, reader: Reader, context: Context): Finding {
+  switch (need.kind) {
+    case "object":
+      return { need, ...evaluateObject(need, reader, context) };
+    case "apiversion":
+      return { need, ...clusterWide(evaluateApi(need, reader), context) };
+    case "needset":
+      return { need, ...clusterWide(evaluateSet(need, reader, context), context) };
+    case "tcp":
+    case "http":
+      return { need, ...addressOutcome(need, reader) };
+  }
+}
+
+function clusterWide(outcome: Outcome, { trust }: Context): Outcome {
+  return trust === "caller" ? outcome : { ...outcome, detail: undefined };
+}
+
+function evaluateObject(need: ObjectNeed, reader: Reader, context: Context): Outcome {
+  const { value: served, problem } = reader.types((known) => known.resolve(need.type).resource !== undefined);
+  if (problem) return clusterWide(problem, context);
+  const resolution = served.resolve(need.type);
+  if (!resolution.resource) {
+    const bare = resolution.state === "missing" && need.text === need.type && !need.type.includes(".");
+    const hint = bare ? `; for an object of that name, write TYPE/${need.type}` : "";
+    return { state: resolution.state, reason: resolution.reason + hint };
+  }
+  const type = resolution.resource;
+
+  if ((need.sameNode || need.priorityClasses) && !sameType(type, PODS))
+    return unknown("--same-node and --priority-class select pods only");
+  if (need.sameNode && !context.node) return unknown("--same-node needs the dependent's node, which is not known");
+  if (need.sameImage && !context.images?.length)
+    return unknown("--same-image needs the dependent's images, which are not known");
+  if (sameType(type, SECRETS) && context.secrets === false)
+    return unknown("the gate may not look at Secrets; set the chart value secrets.enabled");
+  if (sameType(type, SECRETS) && need.tests.some((test) => test.kind === "jsonpath" && SECRET_BODY.test(test.path)))
+    return unknown("only a Secret's metadata is read; test a label or an annotation instead");
+
+  const namespace = type.namespaced ? (need.namespace ?? context.namespace) : undefined;
+  const access = accessTo(namespace, reader, context);
+  if (typeof access === "object") return clusterWide(access, context);
+  const share = `annotate Namespace ${namespace} with ${SHARED_WITH}: ${context.namespace}`;
+  if (access === "none") return unknown(`its namespace is not shared with this one; ${share}`);
+  // Each guess at a value would reveal a little of it.
+  if (access === "state" && context.trust === "annotation" && need.tests.some(({ kind }) => kind === "jsonpath")) {
+    return unknown(
+      namespace
+        ? `jsonpath cannot look into another namespace; ${share}`
+        : "jsonpath cannot look at a cluster-scoped object from an annotation; use a NeedSet",
+    );
+  }
+  const outcome = evaluateObjects(need, type, reader, context);
+  return access === "full" ? outcome : { ...outcome, detail: undefined };
+}
+
+function accessTo(namespace: string | undefined, reader: Reader, context: Context): Access | Outcome {
+  if (context.trust === "caller" || namespace === context.namespace) return "full";
+  if (namespace === undefined) return "state";
+  const { value, problem } = background(reader, NAMESPACES, namespace);
+  return (
+    problem ?? accessAbroad(context.trust, context.namespace, value?.sharedWith, context.strictNamespaces ?? false)
+  );
+}
+
+function evaluateApi(need: Extract<Need, { kind: "apiversion" }>, reader: Reader): Outcome {
+  const outcome = reader.probe(need);
+  if (outcome.state === "missing" && need.optional) return { state: "ready", reason: "optional, and not served" };
+  return outcome.state === "waiting" ? { ...outcome, providers: podsBehindApi(need, reader) } : outcome;
+}
+
+function evaluateSet(need: Extract<Need, { kind: "needset" }>, reader: Reader, context: Context): Outcome {
+  const { value, problem } = reader.list({ resource: NEED_SETS, name: need.name });
+  if (problem) return problem;
+  const set = value[0]?.needSet;
+  if (!set)
+    return need.optional
+      ? { state: "ready", reason: "optional, and not found" }
+      : { state: "missing", reason: "not found" };
+  if (set.errors.length > 0) return { state: "unknown", reason: "the NeedSet is malformed", detail: set.errors[0] };
+  // Only the platform team can write a NeedSet, whoever refers to it.
+  const trust = context.trust === "annotation" ? "policy" : context.trust;
+  const parts = set.needs.map((member) => evaluate(member, reader, { ...context, trust }));
+  const ready = parts.filter(({ state }) => state === "ready").length;
+  const obstacles = parts.map(({ obstacle }) => obstacle);
+  const obstacle = (["capped", "cold"] as const).find((each) => obstacles.includes(each)) ?? worst(parts)?.obstacle;
+  return { state: worst(parts)?.state ?? "ready", reason: `${ready} of ${parts.length} needs met`, parts, obstacle };
+}

@@ -1,0 +1,49 @@
+import type { Client } from "../kube/client.ts";
+import type { Clock } from "../util/clock.ts";
+import type { Log } from "../util/log.ts";
+import { Adoption } from "../revisions/adoption.ts";
+import type { Tenancy } from "../engine/evaluation/checks.ts";
+import { Engine, type EngineOptions } from "../engine/engine.ts";
+import { HeldPods } from "./held-pods.ts";
+import { NewPods } from "./new-pods.ts";
+import { PolicyCache } from "./policy-cache.ts";
+import { StatusStore } from "../revisions/status-store.ts";
+import { Workloads } from "./workloads.ts";
+
+/** What admission and the controllers work from. Each picks the parts that it uses. */
+export interface Deps {
+  client: Client;
+  engine: Engine;
+  workloads: Workloads;
+  policies: PolicyCache;
+  heldPods: HeldPods;
+  newPods: NewPods;
+  statuses: StatusStore;
+  adoption: Adoption;
+  lease: { readonly isLeader: boolean; onAcquire(listener: () => void): void };
+  tenancy: Tenancy;
+  clock: Clock;
+  log: Log;
+}
+
+/** Makes the caches, and starts none. */
+export function createDeps(
+  given: Pick<Deps, "client" | "lease" | "tenancy" | "clock" | "log">,
+  options: { engine?: EngineOptions; excludedNamespaces: readonly string[] },
+): Deps {
+  const { client } = given;
+  const engine = new Engine(client, { ...options.engine, log: given.log });
+  const statuses = new StatusStore(client);
+  const workloads = new Workloads(engine, statuses);
+  const heldPods = new HeldPods(client);
+  return {
+    ...given,
+    engine,
+    workloads,
+    statuses,
+    policies: new PolicyCache(client, engine, options.excludedNamespaces),
+    heldPods,
+    newPods: new NewPods(client, heldPods.pods),
+    adoption: new Adoption(client, workloads, statuses),
+  };
+}

@@ -1,0 +1,200 @@
+import { NEEDS } from "../../api/keys.ts";
+import { CONTROLLERS } from "../../api/kinds.ts";
+import type { KubeObject } from "../../api/object.ts";
+import { NAMESPACES, PODS, POLICIES, type Resource, STATUSES, VALIDATING_WEBHOOKS } from "../../api/resource.ts";
+import { builtInSummary } from "../../engine/evaluation/summary.ts";
+import { type Client, ignoring } from "../../kube/client.ts";
+import { getOne, listAll, listEach, type Scope } from "../../kube/list.ts";
+import type { LabelSelector } from "../../needs/selector.ts";
+import type { Policies } from "../../core/binding/bindings.ts";
+import { type HeldPod, heldJobOf, heldPodOf, LABELLED_JOBS, UNSCHEDULED_PODS } from "../../core/held/held-pod.ts";
+import {
+  coversNamespace,
+  type Policy,
+  type PolicyObject,
+  readPolicy,
+  storedSince,
+} from "../../core/policies/needs-policy.ts";
+import type { NeedsStatus } from "../../core/status/needs-status.ts";
+import { reportedAs } from "../../core/workloads/operators.ts";
+import { hasEnded } from "../../core/workloads/rollout.ts";
+import { controllerOf, extraTemplatePath, type Workload, workloadOf } from "../../core/workloads/workload.ts";
+import { at, listAt } from "../../readiness/fields.ts";
+import { addTo, cached, memoized } from "../../util/maps.ts";
+import { type Place, placeOf, type WorkloadSummary } from "./place.ts";
+
+export const GATES_WEBHOOKS = { resource: VALIDATING_WEBHOOKS, labelSelector: "app.kubernetes.io/name=kubeneeds" };
+
+/** Without a right or without the CRD there is less to tell, but still something. */
+export const unlessHidden = ignoring(403, 404);
+
+/** A client's cache hands out the same object until it changes, so each snapshot judges only what is new. */
+const podSummary = memoized((pod: KubeObject) => ({ workload: workloadOf(pod), ...builtInSummary(PODS, pod) }));
+
+/** Reads each list at most once, with the caller's credentials and no help from the gate. */
+export class Snapshot {
+  private readonly reads = new Map<string, Promise<unknown>>();
+
+  /** `everywhere` reads across namespaces, so that the number of requests does not grow with theirs. */
+  constructor(
+    readonly client: Client,
+    readonly everywhere = false,
+  ) {}
+
+  /** With the Jobs that the gate has suspended. Throws if pods cannot be listed. */
+  async heldPods(namespace?: string): Promise<HeldPod[]> {
+    const [pods, jobs = []] = await Promise.all([
+      this.within("gated", { ...UNSCHEDULED_PODS, namespace }, heldPodOf),
+      this.within("suspended", { ...LABELLED_JOBS, namespace }, heldJobOf).catch(unlessHidden),
+    ]);
+    return [...pods, ...jobs].filter(({ gated }) => gated);
+  }
+
+  place(namespace: string): Promise<Place> {
+    return this.once(`place ${namespace}`, async () => {
+      const [pods, statuses = [], ...controllers] = await Promise.all([
+        this.heldPods(namespace).catch(unlessHidden),
+        this.statusesIn(namespace),
+        ...this.summaries(namespace),
+      ]);
+      return placeOf(namespace, pods, statuses, controllers);
+    });
+  }
+
+  /** Every pod that is not being deleted. Always of one namespace: a cluster's pods are too many. */
+  pods(namespace: string): Promise<WorkloadSummary[] | undefined> {
+    return this.once(`pods ${namespace}`, () => {
+      const pods: WorkloadSummary[] = [];
+      const keep = (pod: KubeObject): unknown => pod.metadata?.deletionTimestamp ?? pods.push(podSummary(pod));
+      return listEach(this.client, { resource: PODS, namespace }, keep).then(() => pods, unlessHidden);
+    });
+  }
+
+  /** The same pods, under their own uid and that of each owner. */
+  podsByOwner(namespace: string): Promise<Map<string, WorkloadSummary[]>> {
+    return this.once(`owned ${namespace}`, async () => {
+      const [place, pods = []] = await Promise.all([this.place(namespace), this.pods(namespace)]);
+      const byOwner = new Map<string, WorkloadSummary[]>();
+      for (const pod of pods)
+        for (const { uid } of new Set([...place.lineage(pod.workload).chain, place.top(pod.workload)]))
+          addTo(byOwner, uid, pod);
+      return byOwner;
+    });
+  }
+
+  /** The topmost workloads that have held pods, or lack pods. */
+  async candidates(namespace?: string): Promise<{ namespace: string; workload: Workload }[]> {
+    const [held, ...controllers] = await Promise.all([this.heldPods(namespace), ...this.summaries(namespace)]);
+    const lacking = controllers.flatMap((some = []) => some.filter((each) => each.workload.lacksPods));
+    const tops = new Map<string, { namespace: string; workload: Workload }>();
+    const selves = held.map(({ group }) => ({ namespace: group.namespace, workload: group.self }));
+    for (const { namespace: home = "", workload: self } of [...selves, ...lacking]) {
+      const workload = (await this.place(home)).top(self);
+      tops.set(`${home}/${workload.uid}`, { namespace: home, workload });
+    }
+    return [...tops.values()];
+  }
+
+  /** Every topmost workload. A bare pod counts only if it is held or declares needs. */
+  async everything(namespace?: string): Promise<{ namespace: string; workload: Workload }[]> {
+    const declaring = (pod: KubeObject): WorkloadSummary | undefined =>
+      pod.metadata?.annotations?.[NEEDS] && !workloadOf(pod).owner ? podSummary(pod) : undefined;
+    const [stuck, ...all] = await Promise.all([
+      this.candidates(namespace),
+      this.within("declaring", { resource: PODS, namespace }, declaring),
+      ...this.summaries(namespace),
+    ]);
+    const tops = all
+      .flatMap((some = []) => some)
+      .flatMap(({ namespace: home = "", workload }) =>
+        workload.owner ? [] : { namespace: home, workload: reportedAs(workload) },
+      );
+    return [...new Map([...tops, ...stuck].map((top) => [`${top.namespace}/${top.workload.uid}`, top])).values()];
+  }
+
+  /** The policies that cover a namespace. Undefined if the caller may not read policies. */
+  async inForce(namespace: string): Promise<Policies | undefined> {
+    const policies = await this.once("policies", () =>
+      listAll<PolicyObject>(this.client, { resource: POLICIES }).then((all) => all.map(readPolicy), unlessHidden),
+    );
+    if (!policies) return undefined;
+    const [home, excluded] =
+      policies.length > 0 ? await Promise.all([this.namespace(namespace), this.excludedNamespaces()]) : [];
+    const now = Date.now();
+    const covers = (policy: Policy): boolean | undefined =>
+      home
+        ? coversNamespace(policy, namespace, home.metadata?.labels, now)
+        : policy.object.status?.covered?.includes(namespace);
+    return {
+      all: excluded?.includes(namespace) ? [] : policies.filter(covers),
+      since: (policy) => storedSince(policy, namespace, now),
+    };
+  }
+
+  /** The namespaces that the gate is never called for, if the caller may read its webhook entries. */
+  excludedNamespaces(): Promise<readonly string[] | undefined> {
+    return this.once("excluded", async () => {
+      const configurations = await listAll(this.client, GATES_WEBHOOKS).catch(unlessHidden);
+      const entries = configurations?.flatMap((each) => listAt(each, "webhooks"));
+      const entry = entries?.find((each) => at(each, "name") === "workloads.kubeneeds.io");
+      const selector = at(entry, "namespaceSelector") as LabelSelector | undefined;
+      return selector?.matchExpressions?.find(({ key }) => key === "kubernetes.io/metadata.name")?.values;
+    });
+  }
+
+  statusesIn(namespace?: string): Promise<NeedsStatus[] | undefined> {
+    return this.within("status", { resource: STATUSES, namespace }, (each) => each as NeedsStatus).catch(unlessHidden);
+  }
+
+  /** The topmost workloads that have not finished, by namespace. `added` are kinds that the chart adds, under their names in a policy. */
+  async topmost(namespace: string | undefined, added: ReadonlyMap<string, Resource>): Promise<Map<string, Workload[]>> {
+    const found = new Map<string, Workload[]>();
+    const list = (scope: Scope, read: (object: KubeObject) => Workload = workloadOf): Promise<unknown> =>
+      listEach(this.client, { ...scope, namespace }, (object) => {
+        const workload = read(object);
+        const over = object.metadata?.deletionTimestamp ?? (workload.kind === "Job" && hasEnded(object));
+        const mirrorPod = controllerOf(object)?.kind === "Node";
+        if (!workload.owner && !over && !mirrorPod) addTo(found, object.metadata?.namespace ?? "", workload);
+      });
+    await Promise.all([
+      ...CONTROLLERS.map((resource) => list({ resource })),
+      list({ resource: PODS, metadataOnly: true, fieldSelector: "status.phase!=Succeeded,status.phase!=Failed" }),
+      ...[...added].map(([kind, resource]) =>
+        list({ resource }, (object) => workloadOf({ ...object, kind }, extraTemplatePath(resource, object))),
+      ),
+    ]);
+    return found;
+  }
+
+  /** Undefined if it is not there, or may not be read. */
+  private namespace(name: string): Promise<KubeObject | undefined> {
+    return this.once(`namespace ${name}`, () =>
+      getOne(this.client, { resource: NAMESPACES, name }).catch(unlessHidden),
+    );
+  }
+
+  private summaries(namespace?: string): Promise<WorkloadSummary[] | undefined>[] {
+    return CONTROLLERS.map((resource) => {
+      const summaryOf = (object: KubeObject) => builtInSummary(resource, object) as WorkloadSummary;
+      return this.within(resource.kind, { resource, namespace }, summaryOf).catch(unlessHidden);
+    });
+  }
+
+  /** One key must always stand for the same read. */
+  private once<T>(key: string, read: () => Promise<T>): Promise<T> {
+    return cached(this.reads, key, read) as Promise<T>;
+  }
+
+  private async within<T>(name: string, scope: Scope, project: (object: KubeObject) => T | undefined): Promise<T[]> {
+    const namespace = this.everywhere ? undefined : scope.namespace;
+    const byNamespace = await this.once(`${name} ${namespace ?? ""}`, async () => {
+      const found = new Map<string, T[]>();
+      await listEach(this.client, { ...scope, namespace }, (object) => {
+        const item = project(object);
+        if (item) addTo(found, object.metadata?.namespace ?? "", item);
+      });
+      return found;
+    });
+    return scope.namespace === undefined ? [...byNamespace.values()].flat() : (byNamespace.get(scope.namespace) ?? []);
+  }
+}

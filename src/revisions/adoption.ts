@@ -1,0 +1,129 @@
+import { LRUCache } from "lru-cache";
+import { HELD, REVISION } from "../api/keys.ts";
+import { workloadResource } from "../api/kinds.ts";
+import type { KubeObject } from "../api/object.ts";
+import { PODS } from "../api/resource.ts";
+import type { Client } from "../kube/client.ts";
+import { getOne, listAll } from "../kube/list.ts";
+import { type NeedsStatus, ownerOf, revisionsIn } from "../core/status/needs-status.ts";
+import { isOperator } from "../core/workloads/operators.ts";
+import { isHashed, partsOf, revisionUnder } from "../core/workloads/rollout.ts";
+import { controllerOf, type Workload, workloadOf, type WorkloadRef } from "../core/workloads/workload.ts";
+import type { StatusStore } from "./status-store.ts";
+
+/** What is read here of the cached workloads. */
+interface Workloads {
+  all(namespace: string): Iterable<{ uid: string; name: string; workload?: Workload }>;
+  get(namespace: string, workload: WorkloadRef): Workload | undefined;
+  childrenOf(namespace: string, workload: WorkloadRef): Workload[];
+}
+
+/** What outlived the workload of a status: ReplicaSets or Jobs as the API server now has them, and pods. */
+export interface Survivors {
+  children: Workload[];
+  pods: number;
+}
+
+/** Makes history follow a workload that is orphaned and adopted again. One deleted with its pods starts afresh. */
+export class Adoption {
+  /** By the uids of a status and of its heir. A second copy would bring back a Job that the heir has since forgotten. */
+  private readonly inherited = new LRUCache<string, Promise<void>>({ max: 5000 });
+
+  constructor(
+    private readonly client: Client,
+    private readonly workloads: Workloads,
+    private readonly statuses: StatusStore,
+  ) {}
+
+  /** Copies into a topmost workload's history what other statuses hold of it. Undefined if that takes no read. */
+  inherit(heir: WorkloadRef): Promise<void> | undefined {
+    if (isOperator(heir)) return undefined;
+    for (const { uid } of [heir, ...this.workloads.childrenOf(heir.namespace, heir)]) {
+      for (const status of this.statuses.byRevision.get(uid)) {
+        if (status.spec.workloadUID === heir.uid || status.metadata?.namespace !== heir.namespace) continue;
+        this.copyRevisions(status, heir, [uid]);
+        void this.once(status, heir, async () => this.copyJobs(status, heir));
+      }
+    }
+    const namesake = this.statuses.named(heir);
+    if (!namesake || namesake.spec.workloadUID === heir.uid || heir.kind === "Pod") return undefined;
+    return this.once(namesake, heir, async () => {
+      const { children, pods } = await this.survivors(namesake);
+      if (children.length + pods === 0) return;
+      this.copyRevisions(namesake, heir, revisionsIn(namesake));
+      this.copyJobs(namesake, heir);
+    });
+  }
+
+  /** Stores a workload's history, with whatever it inherits. */
+  async save(workload: WorkloadRef, report?: object): Promise<void> {
+    await this.inherit(workload);
+    await this.statuses.history(workload).save(report);
+  }
+
+  /** Moves the Jobs that a pod's own status remembers to that of the operator's resource which now stands for it. */
+  async handOver(status: NeedsStatus, operator: WorkloadRef): Promise<void> {
+    this.copyJobs(status, operator);
+    if (this.statuses.history(operator).unsaved()) await this.save(operator);
+  }
+
+  /** By live reads: the caches may show a workload gone before they show that it let go of its dependents. */
+  async survivors(status: NeedsStatus): Promise<Survivors> {
+    const former = ownerOf(status);
+    const { namespace } = former;
+    const outlived = ({ metadata, ...object }: KubeObject): boolean =>
+      !metadata?.deletionTimestamp && controllerOf({ ...object, metadata })?.uid !== former.uid;
+    const revisions = revisionsIn(status);
+
+    const children: Workload[] = [];
+    for (const { uid, name, workload } of [...this.workloads.all(namespace)].filter((each) =>
+      revisions.includes(each.uid),
+    )) {
+      const resource = workloadResource(workload?.kind ?? "");
+      const live = resource && (await getOne(this.client, { resource, namespace, name, metadataOnly: true }));
+      if (live?.metadata?.uid === uid && outlived(live)) children.push(workloadOf(live));
+    }
+    if (children.length > 0 || revisions.length === 0) return { children, pods: 0 };
+
+    const hashes = revisions.flatMap((revision) => partsOf(revision).hash || []);
+    const labelSelector = isHashed(former.kind) ? `controller-revision-hash in (${hashes.join()})` : `${HELD}=true`;
+    const heir = this.workloads.get(namespace, former);
+    const isFormers = ({ metadata }: KubeObject): boolean => {
+      const heldUnder = metadata?.annotations?.[REVISION];
+      if (heldUnder !== undefined) return partsOf(heldUnder).uid === former.uid;
+      return hashes.length > 0 && Date.parse(metadata?.creationTimestamp ?? "") <= (heir?.created ?? Infinity);
+    };
+    const pods = await listAll(this.client, { resource: PODS, namespace, labelSelector, metadataOnly: true });
+    return { children, pods: pods.filter((pod) => outlived(pod) && isFormers(pod)).length };
+  }
+
+  private once(status: NeedsStatus, heir: WorkloadRef, copy: () => Promise<void>): Promise<void> {
+    const key = `${status.spec.workloadUID} ${heir.uid} ${status === this.statuses.named(heir)}`;
+    const copying =
+      this.inherited.get(key) ??
+      copy().catch((error: unknown) => {
+        this.inherited.delete(key);
+        throw error;
+      });
+    this.inherited.set(key, copying);
+    return copying;
+  }
+
+  private copyRevisions({ status = {} }: NeedsStatus, heir: WorkloadRef, revisions: readonly string[]): void {
+    for (const revision of revisions) {
+      const history = this.statuses.history(heir);
+      const key = revisionUnder(heir.uid, revision);
+      const [started, needs] = [status.started?.[revision], status.startedUnder?.[revision]];
+      if (history.get("started", key)) continue;
+      if (needs && (started || !history.get("startedUnder", key))) history.set("startedUnder", key, needs);
+      if (started) history.set("started", key, started);
+      else if (status.held?.[revision]) history.stop(key);
+    }
+  }
+
+  private copyJobs({ status }: NeedsStatus, heir: WorkloadRef): void {
+    const history = this.statuses.history(heir);
+    for (const [key, job] of Object.entries(status?.jobs ?? {}))
+      if (!history.get("jobs", key)) history.set("jobs", key, job);
+  }
+}

@@ -1,0 +1,49 @@
+import { EVENTS } from "../api/resource.ts";
+import { timeOf } from "../diagnosis/event-times.ts";
+import type { Client } from "../kube/client.ts";
+import { listAll } from "../kube/list.ts";
+import { titleOf } from "../core/workloads/workload.ts";
+import { numberAt, textAt } from "../readiness/fields.ts";
+import { cached } from "../util/maps.ts";
+import { printable } from "../util/text.ts";
+import { type Snapshot, unlessHidden } from "../inspect/cluster/snapshot.ts";
+import type { Node } from "../inspect/why/graph.ts";
+import type { ViewEvent } from "./view.ts";
+
+const SHOWN = 12;
+
+/** The newest Events of a node's object and, for a workload, of all that it owns. Undefined if they may not be read. */
+export async function eventsOf(client: Client, snapshot: Snapshot, node: Node): Promise<ViewEvent[] | undefined> {
+  const { namespace, workload, need, resource } = node;
+  if (namespace === undefined) return [];
+  const events = await listAll(client, { resource: EVENTS, namespace }).catch(unlessHidden);
+  const title =
+    resource && need?.kind === "object" ? titleOf({ kind: resource.kind, name: need.name ?? "" }) : node.title;
+  const place = await snapshot.place(namespace);
+  const pods = (workload && (await snapshot.podsByOwner(namespace)).get(workload.uid)) ?? [];
+  const owned = [...place.workloads.values()].filter((each) =>
+    place.lineage(each.workload).chain.some(({ uid }) => uid === workload?.uid),
+  );
+  const uids = new Set([workload, ...pods, ...owned].map((each) => each?.uid));
+  const own = events
+    ?.flatMap((event) => {
+      const involved = (field: string): string => textAt(event, "involvedObject", field);
+      const object = titleOf({ kind: involved("kind"), name: involved("name") });
+      // A workload of the same name that was deleted leaves its Events behind.
+      if (workload ? !uids.has(involved("uid")) : object !== title) return [];
+      return {
+        object: printable(object),
+        type: printable(textAt(event, "type")),
+        reason: printable(textAt(event, "reason")),
+        message: printable(textAt(event, "message"), 1000),
+        at: timeOf(event),
+        count: numberAt(event, "series", "count") ?? numberAt(event, "count") ?? 1,
+      };
+    })
+    .sort((a, b) => b.at.localeCompare(a.at));
+  // Every replica says the same, and would push all else off the list.
+  const alike = new Map<string, ViewEvent>();
+  for (const event of own ?? [])
+    cached(alike, `${event.reason} ${event.message}`, () => ({ ...event, count: 0 })).count += event.count;
+  return own && [...alike.values()].slice(0, SHOWN);
+}

@@ -1,0 +1,64 @@
+import type { Client } from "../kube/client.ts";
+import { describeError } from "../util/errors.ts";
+import { printable } from "../util/text.ts";
+import { engineWithGatesAddresses } from "../inspect/cluster/allow-list.ts";
+import { follow } from "../inspect/cluster/follow.ts";
+import { Snapshot } from "../inspect/cluster/snapshot.ts";
+import { readTimeline } from "../inspect/timeline/read.ts";
+import { edgesOf, idOf, type Node, reach } from "../inspect/why/graph.ts";
+import { Tracer } from "../inspect/why/tracer.ts";
+import { graphOf } from "./cluster-view.ts";
+import { eventsOf } from "./events.ts";
+import type { Update, View, ViewEvent } from "./view.ts";
+
+/** Keeps the page's view of a cluster current. */
+export class LiveView {
+  private last?: { snapshot: Snapshot; roots: Node[] };
+  private withTimeline = false;
+
+  constructor(
+    private readonly client: Client,
+    private readonly about: Pick<View, "title" | "namespace" | "flags">,
+  ) {}
+
+  /** Runs until `signal` aborts. Rejects if the cluster cannot be read to begin with. */
+  async run(publish: (update: Update) => void, signal = new AbortController().signal): Promise<void> {
+    const { client, about } = this;
+    const engine = await engineWithGatesAddresses(client);
+    // Discovery and the ReadinessRules arrive with the first lists, and not after them.
+    void Promise.all([engine.types.discovery.refresh(), engine.ruleCache.load(true)]);
+    const everywhere = about.namespace === undefined;
+    let update: Update;
+    await follow(client, {
+      everywhere,
+      signal,
+      look: async (): Promise<View> => {
+        const snapshot = new Snapshot(client, everywhere);
+        const roots = await new Tracer(engine, snapshot, { whole: true }).ofEverything(about.namespace);
+        this.last = { snapshot, roots };
+        return {
+          ...about,
+          ...graphOf(roots),
+          timeline: this.withTimeline ? await readTimeline(client, roots) : "unread",
+        };
+      },
+      onResult: (view) => publish((update = { view })),
+      onLost(error) {
+        const since = update.lost?.since ?? new Date().toISOString();
+        publish((update = { view: update.view, lost: { reason: printable(describeError(error)), since } }));
+      },
+    }).finally(() => engine.stop());
+  }
+
+  /** The timeline adds a quarter to every look, so the first picture does without it. */
+  addTimeline(): void {
+    this.withTimeline = true;
+    this.client.cache?.onChange();
+  }
+
+  /** Only what is in the graph can be asked about. */
+  async events(id: string): Promise<ViewEvent[] | undefined> {
+    const node = [...reach(this.last?.roots ?? [], edgesOf).keys()].find((each) => idOf(each) === id);
+    return this.last && node ? eventsOf(this.client, this.last.snapshot, node) : [];
+  }
+}

@@ -1,0 +1,91 @@
+// What the server sends to the page. Both are built from this file, so it imports types only.
+import type { StartUp } from "../inspect/timeline/types.ts";
+
+/** The first seven are `why`'s. `declared` and `external` are for manifests: in the files, and not in them. */
+export type ViewState =
+  | "ready"
+  | "waiting"
+  | "missing"
+  | "failed"
+  | "unknown"
+  | "held"
+  | "refused"
+  | "declared"
+  | "external"
+  | "warning"
+  | "error";
+
+export interface ViewEdge {
+  to: string;
+  source?: string;
+  via?: string;
+  /** It is a reason why the node it starts from is not ready. */
+  stops?: boolean;
+}
+
+export interface ViewNode {
+  /** The same from one view to the next, and in the page's URL. */
+  id: string;
+  type: "workload" | "need" | "pod" | "object";
+  title: string;
+  namespace?: string;
+  state: ViewState;
+  reason: string;
+  notes: string[];
+  /** What it needs, met or not. From a need, its providers. */
+  edges: ViewEdge[];
+  heldPods?: number;
+  heldSince?: string;
+  fromGate?: boolean;
+  cycle?: string;
+  /** What to type next, as arguments. */
+  commands?: { purpose: string; args: string[] }[];
+}
+
+export interface ViewCause {
+  id: string;
+  cycle?: string;
+  heldPods: number;
+  /** The workloads that it stops. */
+  workloads: string[];
+}
+
+export interface ViewFinding {
+  id: string;
+  object: string;
+  place: string;
+  severity: "error" | "warning";
+  rule: string;
+  message: string;
+}
+
+export interface View {
+  /** The cluster's context, or the files. */
+  title: string;
+  /** Absent for all namespaces. */
+  namespace?: string;
+  /** `--context` and `--kubeconfig`, so that a copied command goes to this cluster. */
+  flags: string[];
+  nodes: ViewNode[];
+  /** Largest first. */
+  causes: ViewCause[];
+  /** Only for a cluster. It is left unread until a page asks for it. */
+  timeline?: StartUp[] | "unread";
+  /** Only for files. */
+  findings?: ViewFinding[];
+}
+
+export interface ViewEvent {
+  object: string;
+  type: string;
+  reason: string;
+  message: string;
+  at: string;
+  count: number;
+}
+
+/** One message of the stream. With `lost`, the view is the last that was known. */
+export interface Update {
+  view: View;
+  lost?: { reason: string; since: string };
+}
