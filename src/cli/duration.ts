@@ -1,16 +1,15 @@
 import { InvalidArgumentError, Option } from "commander";
-import parseDuration from "parse-duration";
+import { DURATION_HINT, durationMs } from "../util/duration.ts";
 
 export interface Duration {
   text: string;
   ms: number;
 }
 
-/** Go's durations, as kubectl takes them. A negative one is no limit. */
+/** A flag's duration. As in kubectl, a negative one is no limit. */
 export function readDuration(text: string): Duration {
-  // The library skips what it does not understand, and reads a bare number as milliseconds.
-  const ms = /^-?(0|(\d+(\.\d+)?(ms|s|m|h|d))+)$/.test(text) ? parseDuration(text) : null;
-  if (ms === null) throw new InvalidArgumentError("Write a number and a unit, such as 90s, 10m or 1h30m.");
+  const ms = durationMs(text);
+  if (ms === undefined) throw new InvalidArgumentError(`Write ${DURATION_HINT}.`);
   return { text, ms: ms < 0 ? Infinity : ms };
 }
 

@@ -1,6 +1,6 @@
-import parseDuration from "parse-duration";
 import { MODE, ON_TIMEOUT, SCOPE, TIMEOUT, UPDATE_MODE } from "../../api/keys.ts";
 import type { Need } from "../../needs/need.ts";
+import { DURATION_HINT, durationMs } from "../../util/duration.ts";
 import { didYouMean, printable } from "../../util/text.ts";
 import type { FieldError, FieldPath } from "./field-error.ts";
 import type { Source } from "./source.ts";
@@ -93,15 +93,12 @@ export function readSettings(written: Written, defaultScope: Settings["scope"], 
   };
 }
 
-// The library skips what it does not understand and reads a bare number as milliseconds, so the shape is checked first.
-const DURATION = /^(\d+(\.\d+)? ?(ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?) ?)+$/;
-
 function duration({ name, path, text }: WrittenSetting, errors: FieldError[]): number | undefined {
   const value = text?.trim().toLowerCase();
   if (!value) return undefined;
-  const ms = value.length <= 40 && DURATION.test(value) ? parseDuration(value) : null;
-  if (ms) return ms;
-  const fix = "write a number and a unit, such as 90s, 10m or 1h30m";
+  const ms = durationMs(value) ?? 0;
+  if (ms > 0) return ms;
+  const fix = `write ${DURATION_HINT}`;
   errors.push({ path, message: `${name}: "${printable(value, 40)}" is not a duration above zero; ${fix}` });
   return undefined;
 }
