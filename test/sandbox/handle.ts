@@ -1,7 +1,6 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
-import { getPriority, setPriority } from "node:os";
 import { Api } from "./api.ts";
 import { type Hooks, remoteHooks } from "./hooks.ts";
 import { ROOT } from "./names.ts";
@@ -27,13 +26,8 @@ export function attachSandbox(dir: string): Sandbox {
   return { ...remoteHooks(control, access.token), dir, kubeconfig, api: new Api(access), env: workspace.environment() };
 }
 
-interface Launch extends Partial<Options> {
-  /** As for `nice`. All of the sandbox's programs inherit it. */
-  priority?: number;
-}
-
 /** Builds if need be, and starts a sandbox in a process of its own, which ends with this one at the latest. */
-export async function launchSandbox(options: Launch = {}): Promise<Sandbox & { shutDown(): Promise<void> }> {
+export async function launchSandbox(options: Partial<Options> = {}): Promise<Sandbox & { shutDown(): Promise<void> }> {
   const prepared = await run(process.execPath, [`${ROOT}test/sandbox/prepare.js`]);
   if (prepared.code !== 0) throw new Error(`the build failed:\n${prepared.stderr}`);
   const args = [
@@ -49,7 +43,6 @@ export async function launchSandbox(options: Launch = {}): Promise<Sandbox & { s
     execArgv: ["--import", "tsx"],
     stdio: ["ignore", "ignore", "inherit", "ipc"],
   });
-  if (options.priority && child.pid) setPriority(child.pid, Math.max(getPriority(), options.priority));
   const exited = once(child, "exit");
   const [dir] = await Promise.race([once(child, "message"), exited]);
   if (typeof dir !== "string") throw new Error("the sandbox did not start; its reason is printed above");

@@ -8,9 +8,8 @@
 //     await untilPods(web, isReady);
 //   });
 //
-// The files in test/cluster share two sandboxes, each of which serves one file at a time. Give each test its own
-// namespace, and use test.concurrent unless it disturbs the gate or the control plane; then it must also put them back.
-// List a file in runner.js if it asserts that something happens in time.
+// The files of a run share one sandbox, one file at a time. Give each test its own namespace, and use test.concurrent.
+// A test that restarts or breaks the gate or the control plane goes in test/disruptive, runs alone, and puts them back.
 //
 // The verbs throw at a refusal; tryApply, tryCreate and tryPatch give the answer instead, and never retry. At the end of
 // a file, what the verbs created is deleted, but the namespaces of namespace() are only emptied of workloads. What

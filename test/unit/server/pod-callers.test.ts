@@ -1,4 +1,4 @@
-// When verdicts are renewed. test/cluster/pod-callers.test.ts has what they are, on a real API server.
+// When verdicts are renewed. test/disruptive/pod-callers.test.ts has what they are, on a real API server.
 import { addressOf, PodCallers } from "../../../src/server/pod-callers.ts";
 import { recordingLog } from "../tls/support.ts";
 

@@ -2,7 +2,7 @@
 import { expect, test } from "@jest/globals";
 import { readFileSync } from "node:fs";
 import { parseAllDocuments } from "yaml";
-import { DEPLOY_TOOLS, fluxDiff } from "./support/deploy-tools.ts";
+import { DEPLOY_TOOLS, fluxDiff } from "../cluster/support/deploy-tools.ts";
 import {
   api,
   apply,
@@ -28,8 +28,8 @@ import {
   unique,
   untilPods,
   waitFor,
-} from "./support/index.ts";
-import { enforce, namespaceUnder, policy } from "./support/policies.ts";
+} from "../cluster/support/index.ts";
+import { enforce, namespaceUnder, policy } from "../cluster/support/policies.ts";
 
 const ADMISSION = "admissionregistration.k8s.io/v1";
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { json } from "node:stream/consumers";
-import { serveTls } from "./support/admission.ts";
-import { untilCondition } from "./support/holds.ts";
+import { serveTls } from "../cluster/support/admission.ts";
+import { untilCondition } from "../cluster/support/holds.ts";
 import {
   apply,
   configMap,
@@ -14,8 +14,8 @@ import {
   sandbox,
   tryPatch,
   waitFor,
-} from "./support/index.ts";
-import { untilReady } from "./support/life-cycle.ts";
+} from "../cluster/support/index.ts";
+import { untilReady } from "../cluster/support/life-cycle.ts";
 
 async function untilLogged(...words: string[]): Promise<void> {
   const lines = async () => (await sandbox.gates()).flatMap(({ log }) => readFileSync(log, "utf8").split("\n"));

@@ -1,7 +1,7 @@
 // An unchanged re-apply changes nothing, however the pod template spells "no annotations".
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
-import { MARKER } from "./support/admission.ts";
-import { DEPLOY_TOOLS, fluxDiff } from "./support/deploy-tools.ts";
+import { MARKER } from "../cluster/support/admission.ts";
+import { DEPLOY_TOOLS, fluxDiff } from "../cluster/support/deploy-tools.ts";
 import {
   apply,
   as,
@@ -20,7 +20,7 @@ import {
   untilPods,
   workload,
   WORKLOAD_KINDS,
-} from "./support/index.ts";
+} from "../cluster/support/index.ts";
 
 const needs = "configmap/a";
 const KINDS = WORKLOAD_KINDS.filter((kind) => kind !== "Pod");

@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { MARKER, untilNeed } from "./support/admission.ts";
+import { MARKER, untilNeed } from "../cluster/support/admission.ts";
 import {
   api,
   apply,
@@ -30,10 +30,10 @@ import {
   tryCreate,
   unique,
   untilPods,
-} from "./support/index.ts";
-import { callFrom, podAt } from "./support/callers.ts";
-import { holdingPolicy } from "./support/holds.ts";
-import { enforce, namespaceUnder, policy } from "./support/policies.ts";
+} from "../cluster/support/index.ts";
+import { callFrom, podAt } from "../cluster/support/callers.ts";
+import { holdingPolicy } from "../cluster/support/holds.ts";
+import { enforce, namespaceUnder, policy } from "../cluster/support/policies.ts";
 
 const GROUP = "workloads.example.com";
 const excluded = unique("excluded");

@@ -1,8 +1,8 @@
 // The webhook port's check by address. A pod's status is given a loopback address, and the test calls from it.
 import { beforeAll, expect, test } from "@jest/globals";
 import { readFileSync } from "node:fs";
-import { callFrom, podAt } from "./support/callers.ts";
-import { apply, isHeld, namespace, pod, ref, RELEASE, remove, sandbox } from "./support/index.ts";
+import { callFrom, podAt } from "../cluster/support/callers.ts";
+import { apply, isHeld, namespace, pod, ref, RELEASE, remove, sandbox } from "../cluster/support/index.ts";
 
 let ns: string;
 beforeAll(async () => void (ns = await namespace()));

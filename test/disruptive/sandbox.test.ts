@@ -48,7 +48,7 @@ import {
   untilPods,
   workload,
   WORKLOAD_KINDS,
-} from "./support/index.ts";
+} from "../cluster/support/index.ts";
 
 const alive = (pid) => existsSync(`/proc/${pid}`);
 

@@ -24,7 +24,7 @@ import {
   tryPatch,
   unique,
   untilPods,
-} from "./support/index.ts";
+} from "../cluster/support/index.ts";
 import {
   enforce,
   heldBy,
@@ -34,7 +34,7 @@ import {
   policy,
   replacePods,
   statusOf,
-} from "./support/policies.ts";
+} from "../cluster/support/policies.ts";
 
 const needs = ["configmap/open"];
 const hold = policy({ needs });

@@ -18,7 +18,7 @@ import {
   RELEASE,
   workload,
   WORKLOAD_KINDS,
-} from "./support/index.ts";
+} from "../cluster/support/index.ts";
 
 const cluster = clusterOf(attachSandbox(process.env.KUBENEEDS_SANDBOX!));
 const { api, apply, create, get, helm, kubectl, kubeneeds, list, patch, remove, sandbox } = cluster;

@@ -18,7 +18,7 @@ import {
   remove,
   sandbox,
   tryCreate,
-} from "./support/index.ts";
+} from "../cluster/support/index.ts";
 
 const HOST = `${RELEASE}.${RELEASE}.svc`;
 const DAY = 86_400_000;

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { startPage } from "../sandbox/page.ts";
 import { run } from "../sandbox/processes.ts";
 import { sessionOf } from "../unit/docs/markdown.ts";
-import { eventually, kubectl, namespace, ROOT, sandbox } from "./support/index.ts";
+import { eventually, kubectl, namespace, ROOT, sandbox } from "../cluster/support/index.ts";
 
 const scratch = mkdtempSync(join(tmpdir(), "kubeneeds-tutorial-"));
 let page: Awaited<ReturnType<typeof startPage>> | undefined;

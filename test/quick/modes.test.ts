@@ -2,7 +2,7 @@ import { describe, expect, test } from "@jest/globals";
 import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { AUDITED } from "../sandbox/audit.ts";
-import { MARKER, untilUnmet } from "./support/admission.ts";
+import { MARKER, untilUnmet } from "../cluster/support/admission.ts";
 import {
   apply,
   configMap,
@@ -31,7 +31,7 @@ import {
   untilPods,
   workload,
   WORKLOAD_KINDS,
-} from "./support/index.ts";
+} from "../cluster/support/index.ts";
 
 const needs = "configmap/a, configmap/b";
 const LINES = "  - configmap/a: missing (not found)\n  - configmap/b: missing (not found)";

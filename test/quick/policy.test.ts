@@ -28,7 +28,7 @@ import {
   tryPatch,
   unique,
   untilPods,
-} from "./support/index.ts";
+} from "../cluster/support/index.ts";
 import {
   edit,
   enforce,
@@ -40,7 +40,7 @@ import {
   policy,
   replacePods,
   statusOf,
-} from "./support/policies.ts";
+} from "../cluster/support/policies.ts";
 
 const needs = ["configmap/open"];
 const KINDS = [deployment, statefulSet, daemonSet];

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { eventsOn, statusRef, untilCondition, untilEvent, untilStatus } from "./support/holds.ts";
+import { eventsOn, statusRef, untilCondition, untilEvent, untilStatus } from "../cluster/support/holds.ts";
 import {
   apply,
   configMap,
@@ -23,7 +23,7 @@ import {
   sandbox,
   setState,
   untilPods,
-} from "./support/index.ts";
+} from "../cluster/support/index.ts";
 
 const untilGone = (object) => waitFor(async () => (await find(object)) === undefined);
 const fleeting = (ns, name, options = {}) => job(ns, name, { ...options, spec: { ttlSecondsAfterFinished: 0 } });

@@ -4,7 +4,7 @@ import { generate } from "../model/generate.ts";
 import { REGRESSIONS } from "../model/regressions.ts";
 import { shrink } from "../model/shrink.ts";
 import { describeFailure } from "../model/trial.ts";
-import { clusterOf, sandbox } from "./support/index.ts";
+import { clusterOf, sandbox } from "../cluster/support/index.ts";
 
 test("the gate keeps the rules through the sequences that once went wrong, and through some random ones", async () => {
   const cluster = clusterOf(sandbox);

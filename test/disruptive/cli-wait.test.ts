@@ -17,9 +17,9 @@ import {
   service,
   setState,
   untilPods,
-} from "./support/index.ts";
-import { readerOf } from "./support/reader.ts";
-import { startKubeneeds } from "./support/running.ts";
+} from "../cluster/support/index.ts";
+import { readerOf } from "../cluster/support/reader.ts";
+import { startKubeneeds } from "../cluster/support/running.ts";
 
 const start = (args, env = {}) => startKubeneeds(args, { ...sandbox.env, ...env });
 

@@ -14,8 +14,8 @@ import {
   remove,
   sandbox,
   tryCreate,
-} from "./support/index.ts";
-import { poster, reviewOf } from "./support/reviews.ts";
+} from "../cluster/support/index.ts";
+import { poster, reviewOf } from "../cluster/support/reviews.ts";
 
 const secret = ref("v1", "Secret", RELEASE, "callers");
 
