@@ -1,4 +1,5 @@
 import js from "@eslint/js";
+import importX from "eslint-plugin-import-x";
 import globals from "globals";
 import ts from "typescript-eslint";
 
@@ -50,6 +51,14 @@ const importOrder = layers.slice(1).flatMap((peers, index) =>
   })),
 );
 
+const noCircles = {
+  files: ["src/**", "scripts/**", "test/**"],
+  plugins: { "import-x": importX },
+  // Without this the plugin follows imports into JavaScript files only, and finds nothing.
+  settings: { "import-x/extensions": [".ts", ".tsx", ".js"] },
+  rules: { "import-x/no-cycle": ["warn", { includeTypes: true, ignoreExternal: true }] },
+};
+
 export default [
   { ignores: ["dist/", "coverage/"] },
   js.configs.recommended,
@@ -58,4 +67,5 @@ export default [
   { files: ["src/**"], rules: { "@typescript-eslint/explicit-module-boundary-types": "error" } },
   { files: ["test/**"], languageOptions: { globals: globals.jest } },
   ...importOrder,
+  noCircles,
 ];
