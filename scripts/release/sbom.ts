@@ -1,10 +1,17 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 
 interface Locked {
   version: string;
   dev?: boolean;
+  dependencies?: Record<string, string>;
+}
+
+/** The path in the lock file that Node would load for an import of `name` from the package at `from`. */
+function locate(packages: Record<string, Locked>, from: string, name: string): string {
+  const path = join(from, "node_modules", name);
+  return path in packages || from === "." ? path : locate(packages, dirname(from), name);
 }
 
 /**
@@ -20,14 +27,19 @@ export function sbom(root: string, scratch: string): string {
     .filter((path) => path.endsWith("licences.txt"))
     .map((path) => `\n${readFileSync(join(root, "dist", path), "utf8")}`)
     .join("");
-  for (const [path, locked] of Object.entries<Locked>(lock.packages)) {
-    if (!locked.dev) continue;
-    const name = path.replace("node_modules/", "");
-    if (licences.includes(`\n${name} ${locked.version} (`)) {
-      self.dependencies[name] = locked.version;
-      delete locked.dev;
-    } else delete lock.packages[path];
+  const packages: Record<string, Locked> = lock.packages;
+  const nameAt = (path: string) => path.replace(/^.*node_modules\//, "");
+  const shipped = (path: string) =>
+    !packages[path].dev || licences.includes(`\n${nameAt(path)} ${packages[path].version} (`);
+  lock.packages = {};
+  for (const path of Object.keys(packages).filter(shipped)) {
+    const { dev, dependencies = {}, ...locked } = packages[path];
+    if (dev && path === `node_modules/${nameAt(path)}`) self.dependencies[nameAt(path)] = locked.version;
+    // A bundle leaves out some of a library's dependencies, and npm refuses a lock file that names a missing package.
+    const kept = Object.entries(dependencies).filter(([name]) => shipped(locate(packages, path, name)));
+    lock.packages[path] = { ...locked, dependencies: Object.fromEntries(kept) };
   }
+  lock.packages[""] = self;
 
   // npm names the SBOM's subject after the folder.
   const cwd = join(scratch, "sbom", self.name);

@@ -42,7 +42,7 @@ async function install(name: string, source: string, global: boolean): Promise<s
     /\.\w+$/.test(path),
   );
   const needed =
-    /^(dist\/.*\.(js|d\.ts|licences\.txt)|dist\/inspect\/ui\/assets\/.*|helm\/adopt\/plugin\.yaml|helm\/kubeneeds\/crds\/.*|package\.json|README\.md|node_modules\/.*)$/;
+    /^(dist\/.*\.(js|d\.ts|licences\.txt)|dist\/ui\/assets\/.*|helm\/adopt\/plugin\.yaml|helm\/kubeneeds\/crds\/.*|package\.json|README\.md|node_modules\/.*)$/;
   assert.deepEqual(
     files.filter((path) => !needed.test(path)),
     [],
