@@ -64,3 +64,31 @@ export function runsSameImage(job: JobImages, podImages: readonly string[]): boo
   const shared = first.some(isIn(all)) || main.slice(0, 1).some(isIn(pod));
   return shared && !main.some(differsIn(pod)) && !first.some(differsIn(all));
 }
+
+const MOVING_TAG =
+  /^(\D*-)?(stable|main|master|edge|nightly|canary|dev|develop|staging|prod|production)(-\D*)?$|(^|-)(latest|snapshot)(-\D*)?$/i;
+
+/** Whether each release is likely to push this same reference again, so that comparing it tells no release from another. */
+export function hasMovingTag(image: string): boolean {
+  const { tag = "", digest: pinned } = parse(image);
+  return !pinned && MOVING_TAG.test(tag.slice(0, 128));
+}
+
+/**
+ * The pod's own image, and the other version of it that a Job runs. As in `runsSameImage`, one of the two must be a first
+ * container's. A Job's `busybox` or `postgres` is a tool that a pod's init container may pin differently, and no release.
+ */
+export function otherVersion(
+  jobImages: readonly string[],
+  podImages: readonly string[],
+): { job: string; pod: string } | undefined {
+  for (const [index, pod] of podImages.entries()) {
+    const own = parse(pod);
+    const candidates =
+      index === 0 ? jobImages : own.repository.startsWith("docker.io/library/") ? [] : jobImages.slice(0, 1);
+    const versions = candidates.filter((job) => parse(job).repository === own.repository);
+    if (versions.some((job) => isSame(parse(job), own))) return undefined;
+    if (versions[0]) return { job: versions[0], pod };
+  }
+  return undefined;
+}

@@ -54,6 +54,8 @@ export interface Workload extends Owner {
   marked: boolean;
   /** The pod template's images, by container, with those of init containers last. */
   images?: Labels;
+  /** Its pods have the priority class `system-node-critical`, as a network or storage agent's do. */
+  nodeCritical?: true;
 
   // Only `observedWorkload` gives the rest.
   /** Epoch ms, in whole seconds. */
@@ -103,6 +105,7 @@ export function workloadOf(
       (map) => map?.[INHERITED] !== undefined,
     ),
     images: containerImages(template?.spec),
+    ...(at(template?.spec, "priorityClassName") === "system-node-critical" && { nodeCritical: true }),
   };
 }
 

@@ -64,7 +64,8 @@ export function entriesOf(policy: Policy, namespace: string, reader: Reader, inv
   if (inventory.excluded.includes(namespace)) return [{ ...about, workload: null, state: "excluded", lacks: [] }];
 
   const exempt = exemptionOf(policy, namespace, inventory.now);
-  const malformed = requirement.errors.map((reason): Row => ({ need: "spec", state: "failed", reason }));
+  // As in a NeedsStatus and in `why`: needs that cannot be read cannot be checked.
+  const malformed = requirement.errors.map((reason): Row => ({ need: "spec", state: "unknown", reason }));
   const shared = new Map<string, Finding>();
   const reported = inventory.reportedIn?.(namespace);
 

@@ -6,7 +6,7 @@ import { readerFor } from "../../../src/inspect/audit/reader.ts";
 import { forbidden } from "../../../src/engine/evaluation/reader.ts";
 import { SERVICES } from "../../../src/api/resource.ts";
 import { readPolicy } from "../../../src/core/policies/needs-policy.ts";
-import { bindingOf } from "../../../src/inspect/audit/entries.ts";
+import { bindingOf, entriesOf } from "../../../src/inspect/audit/entries.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "kubeneeds-audit-"));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -85,4 +85,12 @@ test.each([
   const reader = readerFor([], namespaces)(Object({ list }), "a");
   expect(reader.list({ resource: SERVICES, namespace: "a", name: "db" })).toEqual({ value: [objects[0]] });
   expect(asked).toEqual(expected);
+});
+
+test("a malformed policy is unknown, as it is in a NeedsStatus and in why", () => {
+  const policy = readPolicy({ metadata: { name: "p" }, spec: { needs: ["job/"] } });
+  const inventory = { excluded: [], workloads: new Map(), statuses: new Map(), now: 0 };
+  expect(entriesOf(policy, "shop", Object(), inventory)).toMatchObject([
+    { state: "unknown", lacks: [{ state: "unknown", reason: expect.stringContaining("spec.needs") }] },
+  ]);
 });
