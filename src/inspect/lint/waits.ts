@@ -11,6 +11,8 @@ import { surelyCovers } from "./policies.ts";
 export interface Wait extends PlacedNeed {
   /** The need, and the policy that asks for it if there is one. */
   via: string;
+  /** `policy/NAME`, if a policy asks for it. */
+  policy?: string;
 }
 
 /** Whether an unmet need stops a dependent for good. */
@@ -23,8 +25,8 @@ export function isBlocked({ source: { settings }, namespace }: Item): boolean {
   return settings !== undefined && namespace !== "" && blocks(settings);
 }
 
-/** What would keep an item from starting, by its own annotations and by the bundle's policies. */
-export function waitsOf(item: Item, bundle: Bundle): Wait[] {
+/** What would keep an item from starting, by its own annotations and by the bundle's policies. `counts` picks among those. */
+export function waitsOf(item: Item, bundle: Bundle, counts = blocks): Wait[] {
   const { workload, namespace } = item;
   const own = (): Wait[] => bundle.needsOf(item).map((placed) => ({ ...placed, via: placed.need.text }));
   // The files do not tell which other kinds the gate has been given, so their annotations are taken at their word.
@@ -36,7 +38,7 @@ export function waitsOf(item: Item, bundle: Bundle): Wait[] {
   const admitted = { ...workload, marked: true };
   const bound = [nextPod(namespace, [admitted]), appliedDependent(namespace, [admitted])]
     .flatMap((dependent) => bindings(dependent, policies))
-    .filter(({ action, requirement }) => action !== "notice" && blocks(requirement));
+    .filter(({ action, requirement }) => action !== "notice" && counts(requirement));
   const sources = new Map(bound.map(({ requirement }) => [requirement.source.text, requirement]));
   return [...sources.values()].flatMap((requirement) => {
     const policy = isPolicy(requirement) ? covering.get(requirement.source.name ?? "") : undefined;
@@ -45,6 +47,7 @@ export function waitsOf(item: Item, bundle: Bundle): Wait[] {
       need,
       path: ["metadata", "name"],
       via: `${need.text} [${requirement.source.text}]`,
+      policy: requirement.source.text,
       providers: providersNear(item, workload, bundle.runners(need, namespace)),
     }));
     bundle.budget.spend("matches", waits.length);
