@@ -1,6 +1,6 @@
 import { NEEDS } from "../api/keys.ts";
 import { templatePath } from "../api/kinds.ts";
-import type { KubeObject } from "../api/object.ts";
+import type { KubeObject, Labels } from "../api/object.ts";
 import type { Need } from "../needs/need.ts";
 import { parseNeeds } from "../needs/parse.ts";
 import type { FieldPath } from "../core/declarations/field-error.ts";
@@ -8,16 +8,20 @@ import { at, isFields, listAt, textAt } from "../readiness/fields.ts";
 import type { Item } from "../inspect/lint/bundle.ts";
 import { podSpecOf } from "./input.ts";
 
-/** What adopting does to one pod template. */
+/** What is added to an object's own `metadata`. */
+export type OwnMetadata = Record<"labels" | "annotations", Labels>;
+
+/** What adopting does to one object. All but `metadata` is about its pod template. */
 export interface Change {
-  annotations: Readonly<Record<string, string>>;
+  annotations: Labels;
   initContainers: readonly string[];
   volumes: readonly string[];
+  metadata?: OwnMetadata;
 }
 
 export const LISTS = ["initContainers", "volumes"] as const;
 
-function templateAnnotations({ object, kind }: Item): unknown {
+export function templateAnnotations({ object, kind }: Item): unknown {
   return at(object, ...templatePath(kind), "metadata", "annotations");
 }
 
@@ -33,9 +37,9 @@ export function canBeAnnotated(item: Item): boolean {
   );
 }
 
-/** The template's annotation with these needs after what it has. Each new need is one of the last lines. */
-export function withNeeds(workload: Item, needs: readonly Need[]): string {
-  const written = textAt(templateAnnotations(workload), NEEDS).trimEnd();
+/** The needs annotation with these needs after what it has. Each new need is one of the last lines. */
+export function withNeeds(annotations: unknown, needs: readonly Need[]): string {
+  const written = textAt(annotations, NEEDS).trimEnd();
   // Nothing can follow a list in brackets.
   const before = /^\s*\[/.test(written) ? parseNeeds(written).needs.map(({ text }) => text) : written ? [written] : [];
   const lines = [...before, ...needs.map(({ text }) => text)].join("\n");
@@ -76,13 +80,24 @@ export function updated(value: unknown, [key, ...rest]: FieldPath, update: (old:
   return key === "metadata" && !(key in fields) ? { [key]: field, ...fields } : { ...fields, [key]: field };
 }
 
+/** The object with the change's labels and annotations. */
+export function withMetadata(object: unknown, kind: string, { annotations, metadata }: Change): unknown {
+  const maps: [FieldPath, Labels | undefined][] = [
+    [[...templatePath(kind), "metadata", "annotations"], annotations],
+    [["metadata", "labels"], metadata?.labels],
+    [["metadata", "annotations"], metadata?.annotations],
+  ];
+  return maps
+    .filter(([, added = {}]) => Object.keys(added).length > 0)
+    .reduce(
+      (result, [path, added]) => updated(result, path, (old) => ({ ...(isFields(old) && old), ...added })),
+      object,
+    );
+}
+
 export function applyChange(object: KubeObject, kind: string, change: Change): KubeObject {
   const template = templatePath(kind);
-  let result: unknown = object;
-  if (Object.keys(change.annotations).length > 0) {
-    const merge = (old: unknown) => ({ ...(isFields(old) && old), ...change.annotations });
-    result = updated(result, [...template, "metadata", "annotations"], merge);
-  }
+  let result = withMetadata(object, kind, change);
   for (const list of LISTS.filter((each) => change[each].length > 0)) {
     result = updated(result, [...template, "spec", list], (old) => {
       const rest = listAt(old).filter((entry) => !change[list].includes(nameOf(entry)));

@@ -7,7 +7,7 @@ import { Bundle, type Item } from "../inspect/lint/bundle.ts";
 import { lintBundle } from "../inspect/lint/lint.ts";
 import { isBlocked } from "../inspect/lint/waits.ts";
 import { isHook } from "../inspect/lint/order.ts";
-import { applyChange, withNeeds } from "./changes.ts";
+import { applyChange, templateAnnotations, withNeeds } from "./changes.ts";
 import type { Input } from "./input.ts";
 import { weakMode, type Draft, type Proposal } from "./proposals.ts";
 
@@ -85,7 +85,7 @@ export function keepWhatLintRefuses(drafts: ReadonlyMap<Item, Draft>, input: Inp
     const draft = drafts.get(item);
     const needs = draft ? [...(draft.additions?.needs ?? []), ...converted(draft).flatMap(locatedIn)] : [];
     if (!draft || (needs.length === 0 && !draft.additions) || (!hasHooks && isPlain(draft, needs))) return item.object;
-    const text = withNeeds(item, needs);
+    const text = withNeeds(templateAnnotations(item), needs);
     trials.set(item.index, { draft, needs, firstLine: text.trimEnd().split("\n").length - needs.length + 1 });
     const annotations = { ...draft.additions?.settings, [NEEDS]: text };
     return applyChange(item.object, item.kind, { annotations, initContainers: [], volumes: [] });

@@ -44,8 +44,23 @@ export class Input {
     const exact = all?.get(namespace);
     if (exact || !this.assumed || all?.size !== 1) return exact;
     const [only] = all.values();
-    const unplaced = (item?: Item) => item?.object.metadata?.namespace === undefined;
-    return unplaced(only) || (unplaced(seeker) && namespace === seeker.namespace) ? only : undefined;
+    return only && (this.isUnplaced(only) || (this.isUnplaced(seeker) && namespace === seeker.namespace))
+      ? only
+      : undefined;
+  }
+
+  /** Undefined where neither the object nor `-n` gives one, and empty for a cluster-scoped object. */
+  statedNamespace(item: Item): string | undefined {
+    return this.isUnplaced(item) ? undefined : item.namespace;
+  }
+
+  /** A cluster-scoped object is within reach of every namespace. */
+  mayShareNamespace(a: Item, b: Item): boolean {
+    return a.namespace === b.namespace || !this.statedNamespace(a) || !this.statedNamespace(b);
+  }
+
+  private isUnplaced({ object, namespace }: Item): boolean {
+    return this.assumed && namespace !== "" && object.metadata?.namespace === undefined;
   }
 
   serviceAt(clusterIp: string): Item | undefined {

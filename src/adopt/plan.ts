@@ -7,11 +7,13 @@ import { allowEntryFor } from "../engine/probes/allow-list.ts";
 import { listAt, textAt } from "../readiness/fields.ts";
 import { printable } from "../util/text.ts";
 import type { Item } from "../inspect/lint/bundle.ts";
-import { volumesOnlyOf, withNeeds, type Change } from "./changes.ts";
+import { templateAnnotations, volumesOnlyOf, withNeeds, type Change } from "./changes.ts";
 import { keepCycles, keepWhatLintRefuses } from "./deadlocks.ts";
 import { Input, podSpecOf } from "./input.ts";
 import { propose, type Draft } from "./proposals.ts";
 import { suggest, type Suggestion } from "./suggest.ts";
+import type { Order } from "./webhooks/order.ts";
+import { planWebhookWaits, type WebhookWait } from "./webhooks/waits.ts";
 import { additionsFor, type WithEntry } from "./with-file.ts";
 
 export interface AdoptOptions {
@@ -19,13 +21,17 @@ export interface AdoptOptions {
   namespace?: string;
   external?: boolean;
   suggest?: boolean;
+  webhooks?: boolean;
+  /** How the result will be applied. By default, as the stream of `-o yaml`. */
+  order?: Order;
   entries?: readonly WithEntry[];
 }
 
 export interface WorkloadPlan {
+  /** With `--webhooks`, an object of any kind. */
   workload: Item;
-  /** With no `container`, a need comes from the `--with` file. */
-  needs: { need: string; container?: string }[];
+  /** With no `container` or `webhook`, a need comes from the `--with` file. */
+  needs: { need: string; container?: string; webhook?: string }[];
   removed: string[];
   kept: { container: string; reason: string }[];
   suggested: Suggestion[];
@@ -35,6 +41,8 @@ export interface WorkloadPlan {
 
 export interface Plan {
   workloads: WorkloadPlan[];
+  /** The objects that `-o yaml` prints after all others, by their index in the input. */
+  last: number[];
   /** What the chart value `probes.allow` must list. */
   allow: string[];
   /** Roles that a removed container may have been the only user of. */
@@ -69,15 +77,41 @@ export function planAdoption(objects: readonly KubeObject[], options: AdoptOptio
     ...removedOf(draft).flatMap(({ replacements }) => replacements.flatMap((each) => each.allow)),
     ...(draft.additions?.needs.filter(isAddress).map(allowEntryFor) ?? []),
   ]);
-  return {
-    workloads: all
+  const plans = new Map(
+    all
       .map((draft) => planOf(draft, suggestions?.get(draft.workload) ?? [], input))
-      .filter(({ kept, needs, suggested, change }) => change || kept.length + needs.length + suggested.length > 0),
+      .filter(({ kept, needs, suggested, change }) => change || kept.length + needs.length + suggested.length > 0)
+      .map((plan) => [plan.workload, plan]),
+  );
+  const gainsNeeds = new Set([...plans.keys()].filter((item) => plans.get(item)?.change?.annotations[NEEDS]));
+  const webhooks = options.webhooks ? planWebhookWaits(input, options.order ?? "stream", gainsNeeds) : undefined;
+  for (const [item, wait] of webhooks?.waits ?? [])
+    if (wait.metadata || wait.notes.length > 0) plans.set(item, withWebhookWait(plans.get(item), item, wait));
+  if (needsSecrets) warnings.push("a need on a Secret takes the gate's chart value secrets.enabled");
+  return {
+    workloads: [...plans.values()].sort((a, b) => a.workload.index - b.workload.index),
+    last: webhooks?.last.map(({ index }) => index) ?? [],
     allow: [...new Set(allow)],
     roles: rolesOf(all, input),
-    warnings: needsSecrets
-      ? [...warnings, "a need on a Secret takes the gate's chart value secrets.enabled"]
-      : warnings,
+    warnings: [...warnings, ...(webhooks?.warnings ?? [])],
+  };
+}
+
+function withWebhookWait(plan: WorkloadPlan | undefined, workload: Item, wait: WebhookWait): WorkloadPlan {
+  const { needs, notes, change, ...rest } = plan ?? {
+    workload,
+    needs: [],
+    removed: [],
+    kept: [],
+    suggested: [],
+    notes: [],
+  };
+  const { metadata } = wait;
+  return {
+    ...rest,
+    needs: [...needs, ...wait.needs],
+    notes: [...notes, ...wait.notes],
+    change: metadata ? { annotations: {}, initContainers: [], volumes: [], ...change, metadata } : change,
   };
 }
 
@@ -100,7 +134,10 @@ function planOf(draft: Draft, suggested: Suggestion[], { bundle }: Input): Workl
   };
   const declared = new Set(workload.source.needs.map(({ need }) => spelling(need)));
   const added = needs.map(({ need }) => need).filter((need) => declared.size < declared.add(spelling(need)).size);
-  const annotations = { ...(added.length > 0 && { [NEEDS]: withNeeds(workload, added) }), ...additions?.settings };
+  const annotations = {
+    ...(added.length > 0 && { [NEEDS]: withNeeds(templateAnnotations(workload), added) }),
+    ...additions?.settings,
+  };
 
   const notes = leaving.flatMap(({ container, replacements, givesUp }) => [
     ...replacements

@@ -10,6 +10,9 @@ export const ON_TIMEOUT = "kubeneeds.io/on-timeout";
 /** What a user writes on a workload or its template. */
 export const DECLARATION_KEYS = [NEEDS, MODE, UPDATE_MODE, SCOPE, TIMEOUT, ON_TIMEOUT];
 
+/** A label, "true", on an object of any kind: the gate judges its needs when it is created. */
+export const ENABLED = "kubeneeds.io/enabled";
+
 /** An annotation or label on a pod template: its pods follow their topmost owner's declaration. Constant, so it rolls nothing. */
 export const INHERITED = "kubeneeds.io/inherited";
 /** A label on the pod template of a restored workload that a policy would have refused. Its pods are held instead. */

@@ -2,6 +2,7 @@ import type { KubeObject, Labels } from "../api/object.ts";
 import { MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS } from "../api/resource.ts";
 import type { Selector } from "../needs/need.ts";
 import { fromLabelSelector, matches } from "../needs/selector.ts";
+import { isBuiltIn } from "../readiness/built-in.ts";
 import { at, groupOf, isFields, listAt, textAt } from "../readiness/fields.ts";
 import { typeOf } from "./built-in-types.ts";
 import { matchCondition, type CreateRequest } from "./match-condition.ts";
@@ -31,12 +32,16 @@ export function isWebhookConfiguration(object: KubeObject): boolean {
 /** The fail-closed webhooks among a set of manifests, and which objects they would be called for. */
 export class InputWebhooks {
   private readonly entries: Entry[];
+  /** Every resource that a rule names. */
+  private readonly listed: Set<string>;
   private readonly namespaces = new Map<string, Labels>();
   /** CRDs' specs, by `GROUP/KIND`. */
   private readonly definitions = new Map<string, unknown>();
 
   constructor(objects: readonly KubeObject[]) {
     this.entries = objects.filter(isWebhookConfiguration).flatMap(entriesOf);
+    const resources = this.entries.flatMap(({ rules }) => rules.flatMap((rule) => listAt(rule, "resources")));
+    this.listed = new Set(resources.map((resource) => String(resource).replace(/\/.*/, "")));
     for (const object of objects) {
       const { apiVersion, kind, spec } = object;
       if (apiVersion === "v1" && kind === "Namespace")
@@ -53,7 +58,7 @@ export class InputWebhooks {
     if (this.entries.length === 0 || group === MUTATING_WEBHOOKS.group) return [];
     const kind = textAt(object, "kind");
     const definition = this.definitions.get(`${group}/${kind}`);
-    const plural = textAt(definition, "names", "plural") || (typeOf(group, kind).spellings[1] ?? "");
+    const plural = textAt(definition, "names", "plural") || this.guessPlural(group, kind);
     const version = textAt(object, "apiVersion").replace(/^.*\//, "");
     const request: CreateRequest = { object, namespace, group, version, plural };
 
@@ -67,6 +72,12 @@ export class InputWebhooks {
       ];
       return answers.includes(false) ? [] : { ...call, certain: !answers.includes(undefined) };
     });
+  }
+
+  /** A post-renderer does not see a chart's `crds/` folder, so the rules' own spelling decides between likely plurals. */
+  private guessPlural(group: string, kind: string): string {
+    const [singular = "", usual = ""] = typeOf(group, kind).spellings;
+    return [usual, `${singular}es`, `${singular}s`, singular].find((each) => this.listed.has(each)) ?? usual;
   }
 
   private namespaceMatches(selector: Selector, { object, namespace, group, plural }: CreateRequest): Answer {
@@ -129,13 +140,12 @@ function ruleMatches(rule: unknown, request: CreateRequest, exact: boolean, defi
     listAt(rule, field).some((entry) => entry === "*" || values.includes(entry as string));
   const { group, version, plural, namespace } = request;
   const scope = textAt(rule, "scope") || "*";
+  const inScope = scope === "*" || scope === (namespace === "" ? "Cluster" : "Namespaced");
   const covered =
-    lists("operations", "CREATE") &&
-    lists("apiGroups", group) &&
-    lists("resources", plural, `${plural}/*`, "*/*") &&
-    (scope === "*" || scope === (namespace === "" ? "Cluster" : "Namespaced"));
-  if (!covered) return false;
-  if (lists("apiVersions", version)) return true;
+    lists("operations", "CREATE") && lists("apiGroups", group) && lists("resources", plural, `${plural}/*`, "*/*");
+  // Without its CRD, a custom kind's scope is only the caller's guess.
+  if (!covered || (!inScope && (definition !== undefined || isBuiltIn(group)))) return false;
+  if (lists("apiVersions", version)) return inScope || undefined;
   if (exact) return false;
   // By default the API server converts the object to any other version that the rule lists and the cluster has.
   if (definition === undefined) return undefined;

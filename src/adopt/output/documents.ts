@@ -7,7 +7,7 @@ import type { Plan } from "../plan.ts";
 export interface Document {
   text: string;
   line: number;
-  objects: { manifest: Manifest; change?: Change }[];
+  objects: { index: number; manifest: Manifest; change?: Change }[];
 }
 
 const YAML_START = /(?<=^|\n|\r(?!\n))(?=\ufeff?---(?:\s|$))/;
@@ -20,7 +20,7 @@ export function documentsByFile(manifests: readonly Manifest[], plan: Plan): Map
   for (const [index, manifest] of manifests.entries()) {
     const file = cached(files, manifest.file, () => ({ documents: split(manifest.text), at: 0 }));
     while (file.documents.length > 1 && (file.documents[file.at + 1]?.line ?? Infinity) <= manifest.line) file.at++;
-    file.documents[file.at]?.objects.push({ manifest, change: changes.get(index) });
+    file.documents[file.at]?.objects.push({ index, manifest, change: changes.get(index) });
   }
   return new Map([...files].map(([name, { documents }]) => [name, documents]));
 }

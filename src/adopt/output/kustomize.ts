@@ -1,6 +1,6 @@
 import { templatePath } from "../../api/kinds.ts";
 import { groupOf, listAt } from "../../readiness/fields.ts";
-import { LISTS, updated } from "../changes.ts";
+import { LISTS, updated, withMetadata } from "../changes.ts";
 import { podSpecOf } from "../input.ts";
 import type { Plan, WorkloadPlan } from "../plan.ts";
 import { escapeRegExp } from "../shell/patterns.ts";
@@ -20,9 +20,7 @@ function patchesOf({ workload, change }: WorkloadPlan): object[] {
   const template = templatePath(kind);
 
   // Entries go by name, so the patch cannot take out a container that a later chart adds.
-  let merge: unknown = { apiVersion, kind, metadata: { name } };
-  if (Object.keys(change.annotations).length > 0)
-    merge = updated(merge, [...template, "metadata", "annotations"], () => change.annotations);
+  let merge = withMetadata({ apiVersion, kind, metadata: { name } }, kind, change);
   const cleanUp = LISTS.filter((list) => change[list].length > 0).flatMap((list) => {
     merge = updated(merge, [...template, "spec", list], () =>
       change[list].map((entry) => ({ name: entry, $patch: "delete" })),

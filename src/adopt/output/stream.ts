@@ -8,18 +8,23 @@ const PREAMBLE = /^\ufeff?(?:---[ \t]*(?:#.*)?\r?\n)?((?:[ \t]*(?:#.*)?\r?\n){0,
 
 /** The whole input as one YAML stream. A document that does not change is passed on as it is. */
 export function convertedStream(manifests: readonly Manifest[], plan: Plan): string {
+  const places = new Map(plan.last.map((index, place) => [index, place]));
   const documents = [...documentsByFile(manifests, plan).values()].flat().filter(({ objects }) => objects.length > 0);
-  return documents
-    .map(({ text, objects }) => {
-      const [preamble = "", comments = ""] = PREAMBLE.exec(text) ?? [];
-      const body = text.slice(preamble.length);
-      // Helm's `# Source:` comment stays. An array, which kubectl would refuse, becomes documents.
-      if (/^\w/.test(body) && !objects.some(({ change }) => change))
-        return `---\n${comments}${body}${body.endsWith("\n") ? "" : "\n"}`;
-      const converted = objects.map(({ manifest: { object }, change }) =>
-        change ? applyChange(object, object.kind, change) : object,
-      );
-      return `---\n${comments}${converted.map(toYaml).join("---\n")}`;
-    })
+  const pieces = documents.flatMap(({ text, objects }) => {
+    const [preamble = "", comments = ""] = PREAMBLE.exec(text) ?? [];
+    const body = text.slice(preamble.length);
+    const placed = objects.map((each) => ({ ...each, place: places.get(each.index) ?? -1 }));
+    const isWhole = objects.length === 1 || placed.every(({ place }) => place < 0);
+    // Helm's `# Source:` comment stays. An array, which kubectl would refuse, becomes documents.
+    if (/^\w/.test(body) && isWhole && !objects.some(({ change }) => change))
+      return { place: placed[0]?.place ?? -1, text: `---\n${comments}${body}${body.endsWith("\n") ? "" : "\n"}` };
+    return placed.map(({ manifest: { object }, change, place }, at) => ({
+      place,
+      text: `---\n${at === 0 ? comments : ""}${toYaml(change ? applyChange(object, object.kind, change) : object)}`,
+    }));
+  });
+  return pieces
+    .sort((a, b) => a.place - b.place)
+    .map(({ text }) => text)
     .join("");
 }

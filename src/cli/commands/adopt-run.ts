@@ -17,7 +17,7 @@ export async function adopt(flags: AdoptFlags): Promise<void> {
   const manifests = await read(flags);
   const plan = planAdoption(
     manifests.map(({ object }) => object),
-    { ...flags, entries },
+    { ...flags, entries, order: write ? "files" : output === "kustomize" ? output : "stream" },
   );
   plan.warnings.forEach(printWarning);
 

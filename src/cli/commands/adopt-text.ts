@@ -10,7 +10,7 @@ export function planLines(
   manifests: readonly Manifest[],
   written?: readonly string[],
 ): string[] {
-  const shown = workloads.filter(({ change, kept }) => change || kept.length > 0);
+  const shown = workloads.filter(({ change, kept, notes }) => change || kept.length + notes.length > 0);
   const removed = workloads.reduce((sum, plan) => sum + plan.removed.length, 0);
   const total = workloads.reduce((sum, plan) => sum + plan.kept.length, removed);
   const changes = workloads.some(({ change }) => change);
@@ -21,6 +21,8 @@ export function planLines(
       ? "No init containers."
       : `${removed} of ${count(total, "init container")} ${written ? "removed" : "can go"}.`,
   );
+  const waiting = workloads.filter(({ change }) => change?.metadata).length;
+  if (waiting > 0) lines.push(`${count(waiting, "object")} will wait for a webhook when created.`);
   if (removed > 0)
     lines.push(
       "What changes: a held pod waits before it is scheduled, and is not checked again when its node reboots.",
@@ -43,8 +45,13 @@ function workloadLines(
   { workload, needs, removed, kept, notes, change }: WorkloadPlan,
   manifest: Manifest | undefined,
 ): string[] {
-  const needsOf = (name?: string) => needs.filter(({ container }) => container === name).map(({ need }) => need);
-  const settings = Object.entries(change?.annotations ?? {}).filter(([key]) => key !== NEEDS);
+  const needsOf = (name?: string) =>
+    needs
+      .filter(({ container }) => container === name)
+      .map(({ need, webhook }) => (webhook ? `${need}, for the webhook ${webhook}` : need));
+  const settings = Object.entries({ ...change?.annotations, ...change?.metadata?.annotations }).filter(
+    ([key]) => key !== NEEDS,
+  );
   const rows = [
     ...removed.map((name) => [
       "remove",
@@ -53,10 +60,12 @@ function workloadLines(
     ...(change?.volumes ?? []).map((name) => ["remove", `volume ${name}, which nothing else mounts`]),
     ...needsOf().map((need) => ["need", need]),
     ...settings.map(([key, value]) => ["set", `${key}: ${value}`]),
+    ...Object.entries(change?.metadata?.labels ?? {}).map(([key, value]) => ["label", `${key}: "${value}"`]),
     ...kept.map(({ container, reason }) => ["keep", `${container}: ${reason}`]),
     ...notes.map((note) => ["note", note]),
   ];
-  const heading = printable(`${workload.title} -n ${workload.namespace} (${manifest?.file}:${manifest?.line})`, 4096);
+  const namespace = workload.namespace && ` -n ${workload.namespace}`;
+  const heading = printable(`${workload.title}${namespace} (${manifest?.file}:${manifest?.line})`, 4096);
   return [heading, ...rows.map(([verb = "", text = ""]) => `  ${verb.padEnd(8)}${printable(text, 9000)}`)];
 }
 

@@ -5,6 +5,7 @@ export interface AdoptFlags extends Flags<"namespace" | "output", "filename"> {
   with?: string;
   suggest?: boolean;
   external?: boolean;
+  webhooks?: boolean;
   write?: boolean;
 }
 
@@ -21,6 +22,7 @@ export function register(program: Command): void {
     .option("--with <file>", "also add the needs and settings, and remove the containers, that this file lists")
     .option("--suggest", "list the Services that workloads' settings name, as a file for --with")
     .option("--external", "also convert waits on addresses outside the cluster")
+    .option("--webhooks", "also make objects wait for the webhooks in the input that must admit them")
     .addOption(new Option("--write", "change the files in place").conflicts("output"))
     .addOption(outputOption(["yaml", "kustomize", "json"]))
     .action(async (flags: AdoptFlags) => (await import("./adopt-run.ts")).adopt(flags));
@@ -28,6 +30,7 @@ export function register(program: Command): void {
     ["See what would change", "adopt -f manifests/"],
     ["Change it", "adopt -f manifests/ --write"],
     ["Convert a chart's output", "adopt -n shop -f <(helm template shop ./chart -n shop) -o yaml"],
+    ["Install an operator and its resources in one pass", "adopt --webhooks -f addon/ -o yaml | kubectl apply -f -"],
     ["Find needs that no init container states", "adopt -f manifests/ --suggest > needs.yaml"],
   ]);
 }

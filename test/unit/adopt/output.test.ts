@@ -6,18 +6,18 @@ import { convertedStream } from "../../../src/adopt/output/stream.ts";
 import { replaceFiles } from "../../../src/adopt/output/write.ts";
 import { planAdoption } from "../../../src/adopt/plan.ts";
 import { parseDocuments } from "../../../src/manifests/documents.ts";
-import { readManifests } from "../../../src/manifests/files.ts";
-import { waiting } from "./support.ts";
+import { manifestsOf, waiting } from "./support.ts";
 
 const scratch = mkdtempSync(join(tmpdir(), "kubeneeds-adopt-"));
 afterAll(() => rmSync(scratch, { recursive: true }));
 
 async function convert(text: string) {
-  const file = join(scratch, "input.yaml");
-  writeFileSync(file, text);
-  const manifests = await readManifests([file]);
+  const manifests = await manifestsOf(text);
   const plan = planAdoption(manifests.map(({ object }) => object));
-  return { edited: editedFiles(manifests, plan).get(file)?.after, stream: convertedStream(manifests, plan) };
+  return {
+    edited: editedFiles(manifests, plan).get(manifests[0].file)?.after,
+    stream: convertedStream(manifests, plan),
+  };
 }
 
 const HEAD = " apiVersion: apps/v1\n kind: Deployment\n metadata: {name: web}\n spec:\n   template:\n";

@@ -1,4 +1,8 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { planAdoption, type AdoptOptions } from "../../../src/adopt/plan.ts";
+import { readManifests } from "../../../src/manifests/files.ts";
 
 export const PROBED = { containers: [{ name: "app", image: "app:1", readinessProbe: { tcpSocket: { port: 80 } } }] };
 
@@ -60,3 +64,10 @@ export function outcomeOf(objects: object[], options: AdoptOptions = {}): string
 export const outcome = (container: string | object, others: object[] = []): string =>
   outcomeOf([waiting("web", container), ...others]);
 export const keptFor = (words: string) => expect.stringMatching(new RegExp(`^kept: .*${words}`));
+
+/** A text's objects, as adopt reads them from a file. */
+export async function manifestsOf(text: string) {
+  const folder = mkdtempSync(join(tmpdir(), "kubeneeds-adopt-"));
+  writeFileSync(join(folder, "input.yaml"), text);
+  return readManifests([folder]).finally(() => rmSync(folder, { recursive: true }));
+}

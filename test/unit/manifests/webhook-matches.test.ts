@@ -94,3 +94,10 @@ test("a built-in kind goes by its usual plural", () => {
   const ingress = { apiVersion: "networking.k8s.io/v1", kind: "Ingress" };
   expect(answer(rule({ apiGroups: ["networking.k8s.io"], resources: ["ingresses"] }), ingress, "pond")).toBe("yes");
 });
+
+test("a custom kind whose CRD is not in the input goes by the rule's plural, and may have either scope", () => {
+  const box = { apiVersion: "zoo.example/v1", kind: "Mailbox" };
+  expect(answer(rule({ resources: ["mailboxes"] }), box, "pond")).toBe("yes");
+  expect(answer(rule({ resources: ["mailboxes"], scope: "Cluster" }), box, "pond")).toBe("maybe");
+  expect(answer(rule({ resources: ["letters"] }), box, "pond")).toBe("no");
+});

@@ -1,0 +1,137 @@
+import { ENABLED, MODE, NEEDS } from "../../api/keys.ts";
+import type { Item } from "../../inspect/lint/bundle.ts";
+import { metadataPaths } from "../../inspect/lint/source.ts";
+import { InputWebhooks } from "../../manifests/webhook-matches.ts";
+import { withText } from "../../needs/format.ts";
+import type { Need } from "../../needs/need.ts";
+import { at, isFields, textAt } from "../../readiness/fields.ts";
+import { printable } from "../../util/text.ts";
+import { withNeeds, type OwnMetadata } from "../changes.ts";
+import { podSpecOf, type Input } from "../input.ts";
+import { backendsIn, type Backend } from "./backend.ts";
+import { isAppliedBefore, isFromHelm4, isInEarlierStage, type Order } from "./order.ts";
+
+/** What `--webhooks` does to one object that a webhook would be called for. */
+export interface WebhookWait {
+  needs: { need: string; webhook: string }[];
+  notes: string[];
+  metadata?: OwnMetadata;
+}
+
+export interface WebhookPlan {
+  waits: Map<Item, WebhookWait>;
+  /** The objects that a stream ends with, in that order. */
+  last: Item[];
+  warnings: string[];
+}
+
+/** `gainsNeeds` has the workloads whose pod template this run gives a declaration. */
+export function planWebhookWaits(input: Input, given: Order, gainsNeeds: ReadonlySet<Item>): WebhookPlan {
+  const { items } = input.bundle;
+  const order = given === "stream" && items.some(isFromHelm4) ? "helm4" : given;
+  const webhooks = new InputWebhooks(input.objects);
+  const itemOf = new Map(items.map((item) => [item.object, item]));
+  const backendOf = backendsIn(input);
+  const plan: WebhookPlan = { waits: new Map(), last: [], warnings: [] };
+  /** For each object that waits, the configurations that it waits for. */
+  const awaited = new Map<Item, Item[]>();
+  const moved = new Set<Item>();
+  const needsItself = (item: Item, configuration: Item, seen = new Set<Item>()): boolean => {
+    if (seen.size === seen.add(configuration).size) return false;
+    const { parts } = backendOf(configuration);
+    const others = [...parts].flatMap((part) => awaited.get(part) ?? []);
+    return parts.has(item) || others.some((other) => needsItself(item, other, seen));
+  };
+
+  for (const item of items) {
+    // The gate cannot tell whether a webhook with a `url` is up.
+    const calls = webhooks.calledFor(item.object, input.statedNamespace(item)).filter(({ service }) => service);
+    const configurations = [...new Set(calls.flatMap(({ configuration }) => itemOf.get(configuration) ?? []))];
+    if (configurations.length === 0) continue;
+    const own = configurations.find((configuration) => needsItself(item, configuration));
+    const obstacle = own ? `${own.title} needs it in order to start` : obstacleOf(item, gainsNeeds);
+    if (obstacle) {
+      plan.waits.set(item, { needs: [], notes: [`it does not wait for its webhook: ${obstacle}`] });
+      continue;
+    }
+    const canFollow = ({ parts, lacksCertificate }: Backend) =>
+      !lacksCertificate && ![...parts].some((part) => isInEarlierStage(item, part));
+    if (order === "stream" && configurations.map(backendOf).every(canFollow)) moved.add(item);
+    awaited.set(item, configurations);
+
+    const needs = configurations.map((configuration) => {
+      // No webhook is called before its configuration exists. Waiting for that would only stop whatever applies it.
+      const optional = !moved.has(item) && isAppliedBefore(item, configuration, order);
+      const late =
+        !moved.has(item) &&
+        !optional &&
+        [...backendOf(configuration).parts].find((part) => isAppliedBefore(item, part, order));
+      if (late)
+        plan.warnings.push(
+          `${item.title} is applied before ${late.title}, which ${configuration.title} needs in order to start; apply it later`,
+        );
+      return { need: needOn(configuration, optional), configuration };
+    });
+    const declared = new Set(item.source.needs.flatMap(({ need }) => input.bundle.targets(need, item.namespace)));
+    const added = needs.filter(({ configuration }) => !declared.has(configuration));
+    const entryOf = ({ object }: Item) => calls.find((call) => call.configuration === object)?.webhook ?? "";
+    plan.waits.set(item, {
+      needs: added.map(({ need, configuration }) => ({ need: need.text, webhook: entryOf(configuration) })),
+      notes: [],
+      metadata: metadataFor(
+        item,
+        added.map(({ need }) => need),
+      ),
+    });
+  }
+  plan.last = inOrder(moved, (item) => (awaited.get(item) ?? []).flatMap((each) => [...backendOf(each).parts]), items);
+  return plan;
+}
+
+function needOn({ kind, name }: Item, optional: boolean): Need {
+  return withText({ kind: "object", type: kind.toLowerCase(), name, tests: [], optional, sameNode: false });
+}
+
+function obstacleOf(item: Item, gainsNeeds: ReadonlySet<Item>): string | undefined {
+  const { object, namespace, source } = item;
+  const [labels, annotations] = ["labels", "annotations"].map((field) => at(object.metadata, field) ?? {});
+  const mode = metadataPaths(object)
+    .map((path) => textAt(object, ...path, "annotations", MODE).trim())
+    .findLast(Boolean);
+  if (namespace === "kube-system") return "the gate is never called for kube-system";
+  if (!isFields(labels) || !isFields(annotations) || source.errors.length > 0)
+    return "its labels or annotations have a mistake; run kubeneeds lint";
+  if ((labels[ENABLED] ?? "true") !== "true") return `its label ${ENABLED} is not "true"`;
+  if (mode !== undefined && mode !== "delay") return `its mode is ${printable(mode)}, and only delay makes it wait`;
+  if (mode === undefined && podSpecOf(item) && (source.needs.length > 0 || gainsNeeds.has(item)))
+    return "its pods wait for other needs, and a workload has one mode for all of its needs";
+  return undefined;
+}
+
+function metadataFor(item: Item, needs: readonly Need[]): OwnMetadata | undefined {
+  const { labels, annotations } = item.object.metadata ?? {};
+  const metadata = {
+    labels: { ...(labels?.[ENABLED] == null && { [ENABLED]: "true" }) },
+    annotations: {
+      ...(needs.length > 0 && { [NEEDS]: withNeeds(annotations, needs) }),
+      // A workload's default mode holds its pods, and lets the workload itself through to the webhook.
+      ...(Boolean(podSpecOf(item)) && item.source.needs.length === 0 && { [MODE]: "delay" }),
+    },
+  };
+  return Object.keys({ ...metadata.labels, ...metadata.annotations }).length > 0 ? metadata : undefined;
+}
+
+/** Each object after those that it waits for. What is in a Namespace that moves has to move with it. */
+function inOrder(moved: ReadonlySet<Item>, waitsFor: (item: Item) => Item[], all: readonly Item[]): Item[] {
+  const namespaces = new Map([...moved].filter(({ kind }) => kind === "Namespace").map((item) => [item.name, item]));
+  const moves = (item: Item) => moved.has(item) || namespaces.has(item.namespace);
+  const [seen, last] = [new Set<Item>(), [] as Item[]];
+  const visit = (item: Item | undefined) => {
+    if (!item || !moves(item) || seen.has(item)) return;
+    seen.add(item);
+    [namespaces.get(item.namespace), ...waitsFor(item)].forEach(visit);
+    last.push(item);
+  };
+  all.forEach(visit);
+  return last;
+}
