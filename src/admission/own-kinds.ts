@@ -7,7 +7,7 @@ import { isAddress } from "../needs/address.ts";
 import type { ObjectNeed } from "../needs/need.ts";
 import { aboutListed, type FieldError, messagesOf } from "../core/declarations/field-error.ts";
 import { coversNamespace, type Policy, type PolicyObject, readPolicy } from "../core/policies/needs-policy.ts";
-import { coveredProviders, unknownExemptions } from "../core/policies/policy-warnings.ts";
+import { coveredAgents, coveredProviders, unknownExemptions } from "../core/policies/policy-warnings.ts";
 import { validatePolicy, type Validated } from "../core/policies/validate.ts";
 import type { ExtraKind } from "../core/workloads/workload.ts";
 import { compileRule } from "../readiness/rules.ts";
@@ -22,7 +22,7 @@ interface Messages {
   warnings: string[];
 }
 
-/** A warning is not worth keeping the author waiting for longer. */
+/** The longest that the reads behind a policy's warnings may delay its apply. */
 const ADVICE_MS = 2000;
 
 /** Refuses a NeedsPolicy, NeedSet or ReadinessRule that could never work, while its author is still there to mend it. */
@@ -72,16 +72,21 @@ export class OwnKinds {
 
   /** Reads live, since one apply often creates a namespace just before the policy. What cannot be read gives no warning. */
   private checkNamespaces(policy: Policy, { needs }: Validated, deadline: number): Promise<FieldError[]> {
+    const agents = [...this.deps.workloads.all()].filter(({ workload }) => workload?.nodeCritical);
     return this.deps.engine.look((reader) => {
       const provided = providedNeeds(needs, reader);
-      if (provided.length < 2 && !policy.spec.exempt?.namespaces?.length) return [];
+      if (provided.length < 2 && agents.length === 0 && !policy.spec.exempt?.namespaces?.length) return [];
       const namespaces = reader.list({ resource: NAMESPACES, free: true }).value;
       if (!namespaces) return [];
       const labels = new Map(namespaces.map((namespace) => [namespace.name, namespace.labels]));
       const covers = (name: string): boolean =>
         !this.options.excludedNamespaces.includes(name) &&
         coversNamespace(policy, name, labels.get(name) ?? { "kubernetes.io/metadata.name": name }, Date.now());
-      return [...coveredProviders(policy, provided, covers), ...unknownExemptions(policy, new Set(labels.keys()))];
+      return [
+        ...coveredProviders(policy, provided, covers),
+        ...coveredAgents(policy, agents, covers),
+        ...unknownExemptions(policy, new Set(labels.keys())),
+      ];
     }, deadline);
   }
 
@@ -116,7 +121,7 @@ export class OwnKinds {
     return true;
   }
 
-  /** Caches list, even for one name, and a live look at a name is a get. Without `watch` the gate polls. */
+  /** The gate's cache needs `list` even for one name, and its live read of a name needs `get`. Without `watch` it polls. */
   private async mayRead({ group, plural, namespaced }: Resource, { namespace, name }: ObjectNeed): Promise<boolean> {
     const may = (verb: string): Promise<boolean> =>
       isAllowed(this.deps.client, {

@@ -26,11 +26,11 @@ export async function requestedNeeds(args: readonly string[], flags: NeedFlags):
 }
 
 async function declaredIn(paths: readonly string[]): Promise<Need[]> {
-  const [{ readManifests }, { Bundle }, { misspeltKeys }, { unseenKind }] = await Promise.all([
+  const [{ readManifests }, { Bundle }, { misplacedKeys }, { unseenKind }] = await Promise.all([
     import("../manifests/files.ts"),
     import("../inspect/lint/bundle.ts"),
-    import("../inspect/lint/spelling.ts"),
-    import("../inspect/lint/unseen-kind.ts"),
+    import("../inspect/lint/rules/key.ts"),
+    import("../inspect/lint/rules/unseen-kind.ts"),
   ]);
   const manifests = await readManifests(paths);
   const bundle = new Bundle(
@@ -41,8 +41,8 @@ async function declaredIn(paths: readonly string[]): Promise<Need[]> {
     const manifest = manifests[item.index];
     for (const { severity, path, inner, message } of [
       ...item.source.errors,
-      ...item.source.warnings,
-      ...misspeltKeys(item),
+      ...(item.kind === "NeedsPolicy" ? item.source.warnings : []),
+      ...misplacedKeys(item),
       ...unseenKind(item),
     ]) {
       const text = `${manifest?.file}:${manifest?.lineOf(path, inner)}: ${item.title}: ${message}`;

@@ -10,7 +10,8 @@ import { Snapshot } from "../../inspect/cluster/snapshot.ts";
 import type { Client } from "../../kube/client.ts";
 import { getOne, listAll } from "../../kube/list.ts";
 import { parseNeeds } from "../../needs/parse.ts";
-import type { Policy } from "../../core/policies/needs-policy.ts";
+import { exemptionOf, type Policy } from "../../core/policies/needs-policy.ts";
+import { coveredAgents } from "../../core/policies/policy-warnings.ts";
 import { isSameNode } from "../../core/declarations/requirement.ts";
 import { CliError, EXIT, UsageError } from "../../util/errors.ts";
 import { didYouMean } from "../../util/text.ts";
@@ -65,6 +66,15 @@ export async function audit(names: readonly string[], flags: AuditFlags): Promis
     const selected = namespaces.filter((each) => selects(policy, each)).map(({ metadata }) => metadata?.name ?? "");
     return { policy, selected, readerIn: readerFor(drafts.needSets, selected.length) };
   });
+  const everyWorkload = [...workloads].flatMap(([namespace, some]) =>
+    some.map((workload) => ({ namespace, workload })),
+  );
+  for (const { policy, selected } of audits) {
+    const isEnforcedIn = (name: string): boolean =>
+      selected.includes(name) && !inventory.excluded.includes(name) && !exemptionOf(policy, name, inventory.now);
+    for (const { message } of coveredAgents(policy, everyWorkload, isEnforcedIn))
+      printWarning(`${policy.requirement.source.text}: ${message}`);
+  }
   const results = await engine.look(
     (live) =>
       audits.map(({ policy, selected, readerIn }) => ({

@@ -1,7 +1,6 @@
-import { InvalidArgumentError, type Command } from "commander";
-import { RULES } from "../../inspect/lint/problem.ts";
-import { EXIT } from "../../util/errors.ts";
-import { printable } from "../../util/text.ts";
+import type { Command } from "commander";
+import { EXIT, UsageError } from "../../util/errors.ts";
+import { printable, quoted } from "../../util/text.ts";
 import { examples, fileOption, type Flags, namespaceOption, outputOption, recursiveOption } from "../flags.ts";
 import { count, paint, print, printJson } from "../terminal.ts";
 
@@ -16,7 +15,7 @@ export function register(program: Command): void {
     .addOption(recursiveOption())
     .addOption(namespaceOption('the namespace of objects that name none (default: "default")'))
     .addOption(outputOption())
-    .option("--ignore <rules>", `leave out findings of these rules: ${RULES.join(", ")}`, ruleNames)
+    .option("--ignore <rules>", "leave out these rules, as named at the end of each finding; repeats", ruleNames)
     .action(run);
   examples(command, [
     ["Lint a folder", "lint -f manifests/"],
@@ -25,16 +24,20 @@ export function register(program: Command): void {
 }
 
 function ruleNames(text: string, earlier: string[] = []): string[] {
-  const names = text.split(",").map((name) => name.trim());
-  if (names.every((name) => RULES.some((rule) => rule === name))) return [...earlier, ...names];
-  throw new InvalidArgumentError(`The rules are ${RULES.join(", ")}.`);
+  return [...earlier, ...text.split(",").map((name) => name.trim())];
 }
 
 async function run({ filename, namespace = "default", output, ignore = [] }: LintFlags): Promise<void> {
-  const [{ readManifests }, { lint }] = await Promise.all([
+  const [{ readManifests }, { lint }, { RULES }] = await Promise.all([
     import("../../manifests/files.ts"),
     import("../../inspect/lint/lint.ts"),
+    import("../../inspect/lint/rules/index.ts"),
   ]);
+  const unknown = ignore.find((name) => !Object.hasOwn(RULES, name));
+  if (unknown !== undefined)
+    throw new UsageError(
+      `--ignore: there is no rule ${quoted(unknown)}; the rules are ${Object.keys(RULES).join(", ")}`,
+    );
   const manifests = await readManifests(filename);
   const findings = lint(
     manifests.map(({ object }) => object),

@@ -1,6 +1,9 @@
 import type { Need } from "../../needs/need.ts";
+import { matches } from "../../needs/selector.ts";
 import { didYouMean, printable } from "../../util/text.ts";
 import type { FieldError, PlacedNeed } from "../declarations/field-error.ts";
+import { checksPods } from "../declarations/requirement.ts";
+import { titleOf, type Workload } from "../workloads/workload.ts";
 import type { Policy } from "./needs-policy.ts";
 
 /** A policy's need that is met once some workload runs. */
@@ -40,6 +43,41 @@ export function coveredProviders(
     }
   }
   return [...warnings.values()];
+}
+
+/**
+ * The gate's own pods may depend on a node agent, such as the network's. If a policy that fails closed covers that agent,
+ * then a fix to the agent is refused just when the agent has taken the gate down.
+ */
+export function coveredAgents(
+  policy: Policy,
+  workloads: Iterable<{ namespace?: string; workload?: Workload }>,
+  covers: (namespace: string) => boolean,
+): FieldError[] {
+  const { mode, updateMode } = policy.requirement;
+  if (policy.spec.failurePolicy === "Ignore" || (mode === "warn" && !updateMode)) return [];
+  const agents = new Map<string, string>();
+  for (const { namespace = "", workload } of workloads) {
+    if (workload?.nodeCritical && !workload.owner && selectsWorkload(policy, workload) && covers(namespace))
+      agents.set(namespace, agents.get(namespace) ?? printable(titleOf(workload)));
+  }
+  // One for each namespace, since that is what the fix names. The API server drops warnings past 4,096 characters.
+  return [...agents].slice(0, 5).map(([namespace, title]) => ({
+    path: ["spec", "namespaceSelector"],
+    message:
+      `this policy covers the node-critical ${title}, which would wait for the gate although the gate may depend on it; ` +
+      `add ${printable(namespace, 63)} to the chart's excludeNamespaces, or to spec.exempt.namespaces`,
+  }));
+}
+
+function selectsWorkload(
+  { kinds, objectSelector, requirement }: Policy,
+  { kind, labels, podLabels }: Workload,
+): boolean {
+  if (kinds.includes(kind) && matches(objectSelector, labels)) return true;
+  return (
+    checksPods(requirement) && (kinds.includes(kind) || kinds.includes("Pod")) && matches(objectSelector, podLabels)
+  );
 }
 
 /** A misspelt exemption leaves the namespace that was meant under the policy. */

@@ -1,3 +1,5 @@
+import type { KubeObject } from "../../api/object.ts";
+import { listAt, textAt } from "../../readiness/fields.ts";
 import { digest } from "../policies/needs-policy.ts";
 
 /** The images in a Job's own template. Its pods may have more, such as an injected sidecar. */
@@ -6,6 +8,12 @@ export interface JobImages {
   initContainers?: string[];
   /** Each image has been through `hashedImages`. */
   hashed?: boolean;
+}
+
+export function jobImagesOf({ spec }: KubeObject): JobImages {
+  const imagesIn = (field: string) => listAt(spec, "template", "spec", field).map((each) => textAt(each, "image"));
+  const initContainers = imagesIn("initContainers");
+  return { containers: imagesIn("containers"), ...(initContainers.length > 0 && { initContainers }) };
 }
 
 interface Reference {

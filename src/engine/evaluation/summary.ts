@@ -5,11 +5,11 @@ import type { KubeObject } from "../../api/object.ts";
 import { nameOf, type Resource } from "../../api/resource.ts";
 import type { Labels, Need, Test } from "../../needs/need.ts";
 import { sharedWith } from "../../core/declarations/access.ts";
-import type { JobImages } from "../../core/workloads/images.ts";
+import { type JobImages, jobImagesOf } from "../../core/workloads/images.ts";
 import { readNeedSet } from "../../core/policies/needs-policy.ts";
 import { observedWorkload } from "../../core/workloads/rollout.ts";
 import type { Workload } from "../../core/workloads/workload.ts";
-import { at, listAt, textAt } from "../../readiness/fields.ts";
+import { at, listAt } from "../../readiness/fields.ts";
 import { judge } from "../../readiness/judge.ts";
 import { finished } from "../../readiness/kinds/job.ts";
 import type { Rules } from "../../readiness/rules.ts";
@@ -95,13 +95,11 @@ function workloadFacts(object: KubeObject): Facts {
 }
 
 function jobFacts(job: KubeObject): Facts {
-  const imagesIn = (field: string) => listAt(job.spec, "template", "spec", field).map((each) => textAt(each, "image"));
-  const initContainers = imagesIn("initContainers");
   const facts = workloadFacts(job);
   return {
     ...facts,
     failed: !facts.complete && finished(job).state === "ready",
-    images: intern({ containers: imagesIn("containers"), ...(initContainers.length > 0 && { initContainers }) }),
+    images: intern(jobImagesOf(job)),
   };
 }
 

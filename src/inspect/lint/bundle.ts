@@ -1,4 +1,4 @@
-import { templatePath, WORKLOAD_KINDS } from "../../api/kinds.ts";
+import { templatePath } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { Labels, Need, ObjectNeed } from "../../needs/need.ts";
 import { fromLabels } from "../../needs/selector.ts";
@@ -10,7 +10,7 @@ import { cached } from "../../util/maps.ts";
 import { printable } from "../../util/text.ts";
 import { InputBudget, type Limits } from "../../manifests/limits.ts";
 import { ItemIndex } from "./item-index.ts";
-import { isOurs, readSource, type Source } from "./source.ts";
+import { isOurs, isWorkload, readSource, type Source } from "./source.ts";
 import { KnownTypes } from "./types.ts";
 
 /** One object of a bundle. */
@@ -35,8 +35,8 @@ export class Bundle {
   readonly items: readonly Item[];
   readonly types: KnownTypes;
   readonly budget: InputBudget;
-  private readonly objects = new Map<string, ItemIndex>();
-  private readonly podMakers = new Map<string, ItemIndex>();
+  private readonly objects = new Map<string, ItemIndex<Item>>();
+  private readonly podMakers = new Map<string, ItemIndex<Item>>();
   private readonly knownTargets = new Map<string, Item[]>();
   private readonly knownRunners = new Map<string, Item[][]>();
   private readonly knownBehind = new Map<Item, Item[][]>();
@@ -49,8 +49,7 @@ export class Bundle {
       const group = groupOf(object);
       const name = String(metadata?.name ?? metadata?.generateName ?? "");
       const namespace = this.types.isNamespaced(group, kind) ? (metadata?.namespace ?? defaultNamespace) : "";
-      const isWorkload = WORKLOAD_KINDS.includes(kind) && !group.includes(".");
-      const workload = isWorkload
+      const workload = isWorkload(object)
         ? workloadOf({ ...object, metadata: { ...metadata, name, ownerReferences: undefined } })
         : undefined;
       const item = {
@@ -113,7 +112,7 @@ export class Bundle {
         return untested ? this.behind(target) : [];
       });
       const merges = need.kind === "object" && need.min;
-      // A list of its own costs several times what a place in a list does.
+      // Each separate list takes about four times the memory of one more entry in a merged list.
       this.budget.spend(
         "matches",
         running.reduce((sum, { length }) => sum + (merges ? length : 4), 0),
@@ -126,22 +125,25 @@ export class Bundle {
     return this.objects.get(`${group}/${kind}/${namespace}`)?.find(name) ?? [];
   }
 
-  private behind(item: Item): Item[][] {
+  /** The Services that a webhook configuration or an APIService sends its requests to. */
+  servicesOf({ kind, object }: Item): Item[] {
+    const clients = listAt(object, "webhooks").map((webhook) => at(webhook, "clientConfig"));
+    return (kind === "APIService" ? [object.spec] : clients).flatMap((client) =>
+      this.named("", "Service", textAt(client, "service", "namespace"), textAt(client, "service", "name")),
+    );
+  }
+
+  /** The workloads that answer for a Service, a webhook configuration or an APIService: one out of each list. */
+  behind(item: Item): Item[][] {
     const lists = cached(this.knownBehind, item, () => this.findBehind(item));
     this.budget.spend("matches", lists.length);
     return lists;
   }
 
-  private findBehind({ kind, object, namespace }: Item): Item[][] {
-    if (kind === "Service") {
-      const selector = fromLabels((at(object.spec, "selector") ?? {}) as Labels);
-      return selector.length > 0 ? [this.makersOf({ namespace, selector })] : [];
-    }
-    const clients = listAt(object, "webhooks").map((webhook) => at(webhook, "clientConfig"));
-    return (kind === "APIService" ? [object.spec] : clients)
-      .map((client) => at(client, "service"))
-      .flatMap((ref) => this.named("", "Service", String(at(ref, "namespace")), String(at(ref, "name"))))
-      .flatMap((service) => this.behind(service));
+  private findBehind(item: Item): Item[][] {
+    if (item.kind !== "Service") return this.servicesOf(item).flatMap((service) => this.behind(service));
+    const selector = fromLabels((at(item.object.spec, "selector") ?? {}) as Labels);
+    return selector.length > 0 ? [this.makersOf({ namespace: item.namespace, selector })] : [];
   }
 
   private makersOf({
@@ -156,14 +158,14 @@ export class Bundle {
     return makers.flatMap((maker) => index.find(maker, selector));
   }
 
-  private indexFor(need: ObjectNeed, home: string): ItemIndex | undefined {
+  private indexFor(need: ObjectNeed, home: string): ItemIndex<Item> | undefined {
     const { group, kind } = this.types.resolve(need.type) ?? {};
     if (group === undefined || kind === undefined) return undefined;
     return this.objects.get(`${group}/${kind}/${this.types.isNamespaced(group, kind) ? (need.namespace ?? home) : ""}`);
   }
 
-  private indexIn(indexes: Map<string, ItemIndex>, key: string): ItemIndex {
-    return cached(indexes, key, () => new ItemIndex(this.budget));
+  private indexIn(indexes: Map<string, ItemIndex<Item>>, key: string): ItemIndex<Item> {
+    return cached(indexes, key, () => new ItemIndex<Item>(this.budget));
   }
 }
 

@@ -2,19 +2,18 @@ import type { Labels, Selector } from "../../needs/need.ts";
 import { matches } from "../../needs/selector.ts";
 import { addTo, cached } from "../../util/maps.ts";
 import type { InputBudget } from "../../manifests/limits.ts";
-import type { Item } from "./bundle.ts";
 
-interface Entry {
+interface Entry<Item> {
   item: Item;
   name: string;
   labels?: Labels;
 }
 
 /** Some of a bundle's objects, found by name or label without a look at the rest. Add them all before the first search. */
-export class ItemIndex {
-  private readonly entries: Entry[] = [];
-  private byName?: Map<string, Entry[]>;
-  private byLabel?: Map<string, Entry[]>;
+export class ItemIndex<Item extends { index: number }> {
+  private readonly entries: Entry<Item>[] = [];
+  private byName?: Map<string, Entry<Item>[]>;
+  private byLabel?: Map<string, Entry<Item>[]>;
   private results?: Map<string, Item[]>;
 
   constructor(private readonly budget: InputBudget) {}
@@ -32,20 +31,20 @@ export class ItemIndex {
     });
   }
 
-  private named(name: string): Entry[] {
+  private named(name: string): Entry<Item>[] {
     this.byName ??= this.indexBy((entry) => [entry.name]);
     return this.byName.get(name) ?? [];
   }
 
   /** The objects that pass whichever term of the selector the fewest pass. */
-  private narrowest(selector: Selector): Entry[] {
+  private narrowest(selector: Selector): Entry<Item>[] {
     const byLabel = (this.byLabel ??= this.indexBy(({ labels }) =>
       Object.entries(typeof labels === "object" ? (labels ?? {}) : {}).flatMap(([key, value]) => [
         key,
         pair(key, value),
       ]),
     ));
-    const size = (lists: Entry[][]): number => lists.reduce((sum, { length }) => sum + length, 0);
+    const size = (lists: Entry<Item>[][]): number => lists.reduce((sum, { length }) => sum + length, 0);
     let best = [this.entries];
     for (const { key, operator, values } of selector) {
       if (operator !== "In" && operator !== "Exists") continue;
@@ -56,8 +55,8 @@ export class ItemIndex {
     return best.length === 1 && best[0] ? best[0] : best.flat().sort((a, b) => a.item.index - b.item.index);
   }
 
-  private indexBy(keysOf: (entry: Entry) => string[]): Map<string, Entry[]> {
-    const index = new Map<string, Entry[]>();
+  private indexBy(keysOf: (entry: Entry<Item>) => string[]): Map<string, Entry<Item>[]> {
+    const index = new Map<string, Entry<Item>[]>();
     for (const entry of this.entries) for (const key of keysOf(entry)) addTo(index, key, entry);
     return index;
   }

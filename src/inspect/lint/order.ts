@@ -1,99 +1,129 @@
-import { isAddress } from "../../needs/address.ts";
-import { refusesWorkloads } from "../../core/declarations/requirement.ts";
-import { at } from "../../readiness/fields.ts";
+// The order in which kubectl, Helm or Argo CD applies a bundle.
+import { at, textAt } from "../../readiness/fields.ts";
 import { memoized } from "../../util/maps.ts";
 import type { Bundle, Item } from "./bundle.ts";
-import { error, type Problem } from "./problem.ts";
-import { isBlocked } from "./waits.ts";
 
-function annotation({ object }: Item, key: string): string {
-  return String(at(object, "metadata", "annotations", key) ?? "");
+const ARGO_HOOK = "argocd.argoproj.io/hook";
+const ARGO_WAVE = "argocd.argoproj.io/sync-wave";
+const HELM_WEIGHT = "helm.sh/hook-weight";
+
+/** Within a wave, Argo CD applies these kinds in this order, and then all others. */
+const ARGO_KINDS =
+  `Namespace NetworkPolicy ResourceQuota LimitRange PodDisruptionBudget ServiceAccount Secret ConfigMap StorageClass
+   PersistentVolume PersistentVolumeClaim CustomResourceDefinition ClusterRole ClusterRoleBinding Role RoleBinding Service
+   DaemonSet Pod ReplicationController ReplicaSet Deployment HorizontalPodAutoscaler StatefulSet Job CronJob IngressClass
+   Ingress APIService`.split(/\s+/);
+
+/** Helm's `install` is also what kubectl does with a bundle that has no hooks. `sync` is Argo CD's. */
+export type Operation = "install" | "upgrade" | "sync";
+
+/** When an operation applies an object. Slots compare field by field. */
+export interface Slot {
+  /** -1 for a hook before the ordinary objects, 0 among them, and 1 for a hook after them. */
+  phase: number;
+  /** The sync wave, or the hook's weight. */
+  wave: number;
+  turn: number | string;
 }
 
-function helmHooks(item: Item): string[] {
-  return annotation(item, "helm.sh/hook")
-    .split(",")
-    .map((hook) => hook.trim().toLowerCase())
-    .filter(Boolean);
+function annotation({ object }: Item, key: string): string {
+  const value = at(object, "metadata", "annotations", key) ?? "";
+  return typeof value === "object" ? "" : String(value);
+}
+
+/** The entries of a comma-separated annotation, in lower case. */
+export function listedIn(item: Item, key: string): string[] {
+  const text = annotation(item, key);
+  return text ? text.split(",").flatMap((entry) => entry.trim().toLowerCase() || []) : [];
+}
+
+export function helmHooks(item: Item): string[] {
+  return listedIn(item, "helm.sh/hook");
+}
+
+export function argoHooks(item: Item): string[] {
+  return listedIn(item, ARGO_HOOK);
 }
 
 export function isHook(item: Item): boolean {
-  return helmHooks(item).length > 0 || annotation(item, "argocd.argoproj.io/hook") !== "";
+  return helmHooks(item).length > 0 || argoHooks(item).length > 0;
 }
 
-type Operation = "install" | "upgrade";
+/** Whether Helm rendered this object from a template, going by the labels that nearly every chart sets. */
+export function isFromTemplate(item: Item): boolean {
+  const label = (key: string): string => textAt(item.object, "metadata", "labels", key);
+  const named = [label("app.kubernetes.io/managed-by"), label("heritage")].includes("Helm");
+  return named || label("helm.sh/chart") !== "" || helmHooks(item).length > 0;
+}
 
-/** -1 before the chart's own objects, 0 among them, 1 after them; undefined if this operation leaves it alone. */
-function phase(item: Item, operation: Operation): number | undefined {
-  const hooks = helmHooks(item);
-  if (hooks.length === 0) return 0;
-  return hooks.includes(`pre-${operation}`) ? -1 : hooks.includes(`post-${operation}`) ? 1 : undefined;
+/**
+ * A bundle with Argo CD's annotations is taken to be Argo CD's alone. Such annotations are often added to a chart to
+ * mend an order that would deadlock under Helm.
+ */
+export const isForArgo = memoized(({ items }: Bundle): boolean =>
+  items.some((item) => annotation(item, ARGO_HOOK) !== "" || annotation(item, ARGO_WAVE) !== ""),
+);
+
+export function firstOperation(bundle: Bundle): Operation {
+  return isForArgo(bundle) ? "sync" : "install";
 }
 
 /** Helm runs hooks one by one, by weight and then by name, wherever `helm template` prints them. */
-function isLater(a: Item, b: Item, operation: Operation): boolean {
-  const [first, second] = [phase(a, operation), phase(b, operation)];
-  if (first === undefined || second === undefined) return false;
-  if (first !== second) return first > second;
-  if (first === 0) return a.index > b.index;
-  const weight = (item: Item) => Number(annotation(item, "helm.sh/hook-weight")) || 0;
-  return weight(a) === weight(b) ? a.name > b.name : weight(a) > weight(b);
+function helmSlot(item: Item, operation: Operation): Slot | undefined {
+  const hooks = helmHooks(item);
+  if (hooks.length === 0) return { phase: 0, wave: 0, turn: item.index };
+  const phase = hooks.includes(`pre-${operation}`) ? -1 : hooks.includes(`post-${operation}`) ? 1 : undefined;
+  return phase && { phase, wave: integer(annotation(item, HELM_WEIGHT)) ?? 0, turn: item.name };
 }
 
-/** The member of a list that is applied first. Undefined if the operation leaves one alone, which is then never late. */
-function earliest(list: readonly Item[], operation: Operation): Item | undefined {
-  if (list.length === 0 || list.some((item) => phase(item, operation) === undefined)) return undefined;
-  return list.reduce((first, item) => (isLater(first, item, operation) ? item : first));
+/** Argo CD cannot tell an install from an upgrade, so it runs Helm's hooks for either at every sync. */
+const ARGO_PHASES = [
+  { phase: -1, hooks: ["presync", "pre-install", "pre-upgrade"] },
+  { phase: 0, hooks: ["sync", "crd-install"] },
+  { phase: 1, hooks: ["postsync", "post-install", "post-upgrade"] },
+];
+
+function argoSlot(item: Item): Slot | undefined {
+  const hooks = [argoHooks(item), helmHooks(item)].find(({ length }) => length > 0) ?? ["sync"];
+  const first = ARGO_PHASES.find((each) => each.hooks.some((hook) => hooks.includes(hook)));
+  const wave = integer(annotation(item, ARGO_WAVE)) ?? integer(annotation(item, HELM_WEIGHT)) ?? 0;
+  const turn = ARGO_KINDS.includes(item.kind) ? ARGO_KINDS.indexOf(item.kind) : ARGO_KINDS.length;
+  return first && { phase: first.phase, wave, turn };
 }
 
-/** A need is met once each of its lists has a member, so this is the object that it waits for longest. */
-function lastToArrive(operation: Operation) {
-  const ofList = memoized((list: readonly Item[]) => earliest(list, operation));
-  const ofLists = memoized((lists: readonly Item[][]) =>
-    lists
-      .flatMap((list) => ofList(list) ?? [])
-      .reduce<Item | undefined>((last, item) => (!last || isLater(item, last, operation) ? item : last), undefined),
-  );
-  return (targets: Item[], runners: Item[][]) => [ofList(targets), ofLists(runners)];
+/** Both tools take a wave or weight that is not a whole number as unset. */
+function integer(text: string): number | undefined {
+  return /^[-+]?\d+$/.test(text) ? Number(text) : undefined;
 }
 
-const ARRIVALS = { install: lastToArrive("install"), upgrade: lastToArrive("upgrade") };
+const SLOTS = {
+  install: memoized((item: Item) => helmSlot(item, "install")),
+  upgrade: memoized((item: Item) => helmSlot(item, "upgrade")),
+  sync: memoized(argoSlot),
+};
 
-/** Needs that the tool applying the bundle would never get to, because it is stuck on the dependent. */
-export function appliedTooLate(item: Item, bundle: Bundle): Problem[] {
-  const mode = item.source.settings?.mode;
-  if (!isBlocked(item)) return [];
-  return bundle.needsOf(item).flatMap((placed) => {
-    const { need } = placed;
-    if (isAddress(need) || need.optional) return [];
-    const [targets, runners] = [bundle.targets(need, item.namespace), bundle.runners(need, item.namespace)];
-    const late = (operation: Operation) =>
-      ARRIVALS[operation](targets, runners).find((other) => other && isLater(other, item, operation));
-    const onInstall = late("install");
-    // On an upgrade, all but hooks are there from the release before.
-    const blocker = onInstall ?? [late("upgrade")].find((other) => other && helmHooks(other).length > 0);
-    if (!blocker) return [];
-    const operation = onInstall ? "install" : "upgrade";
-    const refuses = refusesWorkloads(mode);
+/** Undefined if the operation leaves this object alone. */
+export function slotOf(item: Item, operation: Operation): Slot | undefined {
+  return SLOTS[operation](item);
+}
 
-    if (helmHooks(item).length > 0 && (refuses || item.kind === "Job" || item.kind === "Pod")) {
-      const fix = `make ${blocker.title} an earlier hook, or run this one later`;
-      return error(
-        "hook",
-        placed,
-        `${need.text}: Helm waits for this hook before it applies ${blocker.title}, so the ${operation} deadlocks; ${fix}`,
-      );
-    }
-    if (phase(blocker, operation) === 1 && phase(item, operation) === 0 && (refuses || item.kind !== "CronJob")) {
-      const cause = `${blocker.title} is a post-${operation} hook, which helm --wait runs only once ${item.title} is ready`;
-      return error(
-        "hook",
-        placed,
-        `${need.text}: ${cause}, so the ${operation} deadlocks; make it a pre-${operation} hook or an ordinary ${blocker.kind}`,
-      );
-    }
-    if (!refuses) return [];
-    const cause = `mode ${mode} refuses ${item.title} until this is met, but ${blocker.title} is applied later`;
-    return error("order", placed, `${need.text}: ${cause}; use mode hold, or apply ${blocker.title} first`);
-  });
+export function isLater(a: Item, b: Item, operation: Operation): boolean {
+  const [first, second] = [slotOf(a, operation), slotOf(b, operation)];
+  if (!first || !second) return false;
+  if (first.phase !== second.phase) return first.phase > second.phase;
+  return first.wave === second.wave ? first.turn > second.turn : first.wave > second.wave;
+}
+
+/** Whether the tool finishes the wave, phase or hook that `b` is in before it applies `a`. */
+export function isInLaterStage(a: Item, b: Item, operation: Operation): boolean {
+  const [first, second] = [slotOf(a, operation), slotOf(b, operation)];
+  if (!first || !second || !isLater(a, b, operation)) return false;
+  return first.phase !== second.phase || first.wave !== second.wave || (operation !== "sync" && first.phase !== 0);
+}
+
+/** `wave -1`, `the PostSync phase`, `wave 2 of the PreSync phase` */
+export function describeWave(item: Item): string {
+  const { phase = 0, wave = 0 } = slotOf(item, "sync") ?? {};
+  if (phase === 0) return `wave ${wave}`;
+  return `${wave === 0 ? "" : `wave ${wave} of `}the ${phase < 0 ? "PreSync" : "PostSync"} phase`;
 }

@@ -1,20 +1,24 @@
-import { DECLARATION_KEYS } from "../../api/keys.ts";
-import { templatePath } from "../../api/kinds.ts";
+import { DECLARATION_KEYS, ENABLED, MODE, NEEDS } from "../../api/keys.ts";
+import { templatePath, WORKLOAD_KINDS } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { Labels } from "../../needs/need.ts";
 import { layerOf, validateDeclaration } from "../../core/declarations/declaration.ts";
 import type { FieldError, PlacedNeed } from "../../core/declarations/field-error.ts";
 import { type Policy, type PolicyObject, readPolicy } from "../../core/policies/needs-policy.ts";
-import type { Settings } from "../../core/declarations/requirement.ts";
-import { at } from "../../readiness/fields.ts";
+import type { Mode, Settings } from "../../core/declarations/requirement.ts";
+import { at, groupOf } from "../../readiness/fields.ts";
 import { validateManifest } from "../../manifests/schema.ts";
 import { error, type Problem, warning } from "./problem.ts";
+
+export const ENABLED_PATH = ["metadata", "labels", ENABLED];
 
 /** What one object in a file asks for, read as the gate reads it, and where each part is written. */
 export interface Source {
   needs: PlacedNeed[];
   /** A NeedSet has none. */
   settings?: Settings;
+  /** It is no workload, but has the label and the annotation that make the gate judge its creation. */
+  enabled?: boolean;
   /** What the gate or the API server would refuse. */
   errors: Problem[];
   /** What the gate would warn of. */
@@ -25,6 +29,10 @@ export interface Source {
 
 export function isOurs(object: KubeObject, ...kinds: string[]): boolean {
   return kinds.includes(object.kind ?? "") && (object.apiVersion ?? "").startsWith("kubeneeds.io/");
+}
+
+export function isWorkload(object: KubeObject): boolean {
+  return WORKLOAD_KINDS.includes(object.kind ?? "") && !groupOf(object).includes(".");
 }
 
 /** The paths of the `metadata` fields that can hold a declaration, outermost first. */
@@ -56,15 +64,27 @@ function readAnnotations(object: KubeObject): Source {
     return { path, annotations: layerOf(written as Labels) };
   });
 
+  const enabled = !isWorkload(object) && at(object, ...ENABLED_PATH) === "true" && !!layers[0]?.annotations?.[NEEDS];
+  if (typeof at(object, ...ENABLED_PATH) === "boolean")
+    errors.push({ path: ENABLED_PATH, message: `${ENABLED} must be text, as every label is; put it in quotes` });
+  const defaults = enabled ? [{ path: [], annotations: { [MODE]: "delay" } }] : [];
   const declared = layers.some(({ annotations }) => annotations)
-    ? validateDeclaration(object.kind ?? "", layers)
+    ? validateDeclaration(object.kind ?? "", [...defaults, ...layers])
     : undefined;
+  const settings = declared?.settings;
   return {
     needs: declared?.needs ?? [],
-    settings: declared?.settings,
-    errors: [...errors, ...(declared?.errors ?? [])].map(asSyntax),
-    warnings: (declared?.warnings ?? []).map((each) => warning("key", each, each.message)),
+    settings: settings && enabled ? { ...settings, mode: modeWithoutPods(settings.mode) } : settings,
+    enabled,
+    errors: [...errors, ...(declared?.errors ?? [])].map(asError),
+    warnings: (declared?.warnings ?? []).map(asWarning),
   };
+}
+
+/** The gate cannot tell which pods belong to an object of another kind, so it stops the object instead. */
+function modeWithoutPods(mode: Mode): Mode {
+  if (mode === "reject" || mode === "warn") return mode;
+  return mode === "reject-pods" ? "reject" : "delay";
 }
 
 function readSpec(typed: KubeObject): Source {
@@ -74,11 +94,15 @@ function readSpec(typed: KubeObject): Source {
     needs,
     settings: policy?.requirement,
     policy: errors.length === 0 ? policy : undefined,
-    errors: errors.map(asSyntax),
-    warnings: warnings.map((each) => warning("policy", each, each.message)),
+    errors: errors.map(asError),
+    warnings: warnings.map(asWarning),
   };
 }
 
-function asSyntax(found: FieldError): Problem {
-  return error("syntax", found, found.message);
+function asError(found: FieldError): Problem {
+  return error(found, found.message);
+}
+
+function asWarning(found: FieldError): Problem {
+  return warning(found, found.message);
 }

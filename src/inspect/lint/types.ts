@@ -7,8 +7,9 @@ import { BUILT_IN_TYPES, type KnownType, likelySlipOf, typeOf } from "../../mani
 /** A guess compares a word with every type, so input with endless types and misspellings would take quadratic time. */
 const MAX_GUESSES = 200;
 
+/** For a kind whose CRD is not in the files, the name is all there is to go by. */
 const CLUSTER_SCOPED =
-  /^(Namespace|Node|PersistentVolume|CustomResourceDefinition|APIService|Cluster\w+|\w+Class|CSI(Driver|Node)|(Mutating|Validating)\w+|NeedSet)$/;
+  /^(Namespace|Node|PersistentVolume|CustomResourceDefinition|APIService|Cluster\w+|(?!SecretProvider)\w+Class|CSI(Driver|Node)|(Mutating|Validating)\w+|NeedSet)$/;
 
 /** The built-in types, and those that a set of manifests defines or uses. */
 export class KnownTypes {

@@ -2,35 +2,48 @@ import { bindings } from "../../core/binding/bindings.ts";
 import { appliedDependent, nextPod } from "../../core/binding/dependents.ts";
 import type { PlacedNeed } from "../../core/declarations/field-error.ts";
 import { type Provider, withoutProvided } from "../../core/workloads/providers.ts";
-import { isPolicy, type Settings } from "../../core/declarations/requirement.ts";
+import { isPolicy, refusesWorkloads, type Settings } from "../../core/declarations/requirement.ts";
 import type { Workload } from "../../core/workloads/workload.ts";
 import { cached, memoized } from "../../util/maps.ts";
 import type { Bundle, Item } from "./bundle.ts";
-import { surelyCovers } from "./policies.ts";
+import { surelyCovers } from "./coverage.ts";
 
 export interface Wait extends PlacedNeed {
   /** The need, and the policy that asks for it if there is one. */
   via: string;
   /** `policy/NAME`, if a policy asks for it. */
   policy?: string;
+  /** The NeedsPolicy of that name. */
+  policyItem?: Item;
 }
 
 /** Whether an unmet need stops a dependent for good. */
 function blocks({ mode, onTimeout, timeoutMs }: Settings): boolean {
-  return mode !== "warn" && !(mode === "hold" && onTimeout === "release" && timeoutMs);
+  return mode !== "warn" && !(["hold", "init"].includes(mode) && onTimeout === "release" && timeoutMs);
 }
 
 /** Whether an unmet need of its own keeps this item from starting for good. */
-export function isBlocked({ source: { settings }, namespace }: Item): boolean {
-  return settings !== undefined && namespace !== "" && blocks(settings);
+export function isBlocked({ source: { settings, enabled }, namespace }: Item): boolean {
+  return settings !== undefined && (namespace !== "" || enabled === true) && blocks(settings);
 }
 
+/** Whether the gate keeps the object itself from being created while a need of its own is unmet. */
+export function isRefused({ workload, source: { settings, enabled } }: Item): boolean {
+  return (workload !== undefined || enabled === true) && refusesWorkloads(settings?.mode);
+}
+
+const knownWaits = new WeakMap<Item, Wait[]>();
+
 /** What would keep an item from starting, by its own annotations and by the bundle's policies. `counts` picks among those. */
-export function waitsOf(item: Item, bundle: Bundle, counts = blocks): Wait[] {
-  const { workload, namespace } = item;
+export function waitsOf(item: Item, bundle: Bundle, counts?: (settings: Settings) => boolean): Wait[] {
+  return counts ? findWaits(item, bundle, counts) : cached(knownWaits, item, () => findWaits(item, bundle, blocks));
+}
+
+function findWaits(item: Item, bundle: Bundle, counts: (settings: Settings) => boolean): Wait[] {
+  const { workload, namespace, source } = item;
   const own = (): Wait[] => bundle.needsOf(item).map((placed) => ({ ...placed, via: placed.need.text }));
-  // The files do not tell which other kinds the gate has been given, so their annotations are taken at their word.
-  if (!workload) return isBlocked(item) ? own() : [];
+  // Without the label, only the needs on another kind's pod template reach the gate: they come with its pods.
+  if (!workload) return isBlocked(item) ? own().filter(({ path }) => source.enabled || path[0] === "spec") : [];
 
   const covering = coveringPolicies(bundle, namespace);
   bundle.budget.spend("matches", covering.size);
@@ -45,6 +58,7 @@ export function waitsOf(item: Item, bundle: Bundle, counts = blocks): Wait[] {
     if (!policy) return own();
     const waits = bundle.needsOf(policy).map(({ need }) => ({
       need,
+      policyItem: policy,
       path: ["metadata", "name"],
       via: `${need.text} [${requirement.source.text}]`,
       policy: requirement.source.text,
@@ -77,7 +91,7 @@ const membersOf = memoized((lists: Item[][]) => {
   return { items, namespaces: new Set([...items].map(({ namespace }) => namespace)) };
 });
 
-/** All that the provider exemption asks of a need's runners: whether they include this workload, or a neighbour. */
+/** `withoutProvided` asks only whether this workload or another in its namespace provides a need, so one stands for all. */
 function providersNear(item: Item, { kind, name }: Workload, runners: Item[][]): Provider[] {
   const { namespace } = item;
   const { items, namespaces } = membersOf(runners);

@@ -1,30 +1,38 @@
-import { WORKLOAD_KINDS } from "../../api/kinds.ts";
-import type { Labels, Need } from "../../needs/need.ts";
-import type { FieldError } from "../../core/declarations/field-error.ts";
-import { coversNamespace, type Policy } from "../../core/policies/needs-policy.ts";
-import { coveredProviders, waitsForPods } from "../../core/policies/policy-warnings.ts";
-import { at } from "../../readiness/fields.ts";
-import { cached, memoized } from "../../util/maps.ts";
-import { nearest } from "../../util/text.ts";
-import type { Bundle, Item } from "./bundle.ts";
-import { type Problem, warning } from "./problem.ts";
+import { WORKLOAD_KINDS } from "../../../api/kinds.ts";
+import type { Need } from "../../../needs/need.ts";
+import type { FieldError } from "../../../core/declarations/field-error.ts";
+import type { Policy } from "../../../core/policies/needs-policy.ts";
+import { coveredAgents, coveredProviders, waitsForPods } from "../../../core/policies/policy-warnings.ts";
+import { at } from "../../../readiness/fields.ts";
+import { cached, memoized } from "../../../util/maps.ts";
+import { misspeltName } from "../../../diagnosis/misspelt-name.ts";
+import type { Bundle, Item } from "../bundle.ts";
+import { surelyCovers } from "../coverage.ts";
+import { type Problem, warning } from "../problem.ts";
+import { isOurs } from "../source.ts";
 
-const NAME_LABEL = "kubernetes.io/metadata.name";
 /** A guess compares a name with every Namespace in the files. */
 const MAX_GUESSES = 200;
 
-/** The gate's warnings on a policy's namespaces, as far as the files tell. */
-export function policyNamespaces(item: Item, bundle: Bundle): Problem[] {
-  const { policy } = item.source;
-  if (!policy) return [];
+/** The warnings that the gate would give when the policy is applied, as far as the files tell. */
+export function policyMistakes(item: Item, bundle: Bundle): Problem[] {
+  if (!isOurs(item.object, "NeedsPolicy")) return [];
+  const { policy, warnings } = item.source;
+  if (!policy) return warnings;
   const provided = bundle
     .needsOf(item)
     .flatMap((placed) => providerNamespaces(placed.need, bundle).map((namespace) => ({ ...placed, namespace })));
-  return [
-    ...coveredProviders(policy, provided, (name) => surelyCovers(policy, name, bundle)),
+  const covers = (name: string): boolean => surelyCovers(policy, name, bundle);
+  bundle.budget.spend("matches", agentsIn(bundle).length);
+  const found = [
+    ...coveredProviders(policy, provided, covers),
+    ...coveredAgents(policy, agentsIn(bundle), covers),
     ...misspeltExemptions(policy, bundle),
-  ].map((found) => warning("policy", found, found.message));
+  ];
+  return [...warnings, ...found.map((each) => warning(each, each.message))];
 }
+
+const agentsIn = memoized(({ items }: Bundle) => items.filter(({ workload }) => workload?.nodeCritical));
 
 const namespacesOf = memoized((lists: Item[][]) =>
   [...new Set(lists.map(([runner]) => runner?.namespace))].slice(0, 2),
@@ -42,28 +50,15 @@ function providerNamespaces(need: Need, bundle: Bundle): (string | undefined)[] 
   return namespacesOf(bundle.runners(need, ""));
 }
 
-/** A namespace that the files do not define may have any labels. The chart always excludes kube-system. */
-export function surelyCovers(policy: Policy, name: string, bundle: Bundle): boolean {
-  const defined = bundle.named("", "Namespace", "", name).at(-1);
-  if (name === "kube-system" || (!defined && policy.namespaceSelector.some(({ key }) => key !== NAME_LABEL)))
-    return false;
-  const labels: Labels = { ...defined?.object.metadata?.labels, [NAME_LABEL]: name };
-  // At time 0 every exemption is active, so the result does not depend on the day.
-  return coversNamespace(policy, name, labels, 0);
-}
-
 const guessesFor = memoized<Bundle, Map<string, string | undefined>>(() => new Map());
 
 /** The cluster may have namespaces that the files do not, so only a near miss of one in the files counts. */
 function misspeltExemptions(policy: Policy, bundle: Bundle): FieldError[] {
   const guesses = guessesFor(bundle);
-  // `team-a` and `team-b`, or `shard1` and `shard2`, are two namespaces and no slip.
-  const stem = (name: string): string => name.replace(/\d+|\b[a-z]{1,3}\b/g, "");
   const meant = (name: string): string | undefined => {
     if (guesses.size >= MAX_GUESSES) return undefined;
     const names = bundle.named("", "Namespace", "", undefined).map((namespace) => namespace.name);
-    const guess = nearest(name, names);
-    return guess && stem(guess) !== stem(name) ? guess : undefined;
+    return misspeltName(name, names);
   };
   return (policy.spec.exempt?.namespaces ?? []).flatMap(({ name }, index) => {
     if (bundle.named("", "Namespace", "", name).length > 0) return [];

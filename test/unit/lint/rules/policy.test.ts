@@ -1,11 +1,6 @@
-import { lint } from "../../../src/inspect/lint/lint.ts";
+import { lint } from "../../../../src/inspect/lint/lint.ts";
+import { daemonSet, ours, testRule } from "../support.ts";
 
-const ours = (kind: string, name: string, spec: unknown) => ({
-  apiVersion: "kubeneeds.io/v1alpha1",
-  kind,
-  metadata: { name },
-  spec,
-});
 const policy = (spec: object) => ours("NeedsPolicy", "p", { needs: ["cm/a"], ...spec });
 
 test.each([
@@ -51,34 +46,41 @@ const namespace = (name: string, labels = {}) => ({ apiVersion: "v1", kind: "Nam
 const inData = ["service/db -n data", "deployment/cache -n data"];
 const tenants = { matchLabels: { tenant: "yes" } };
 
-test.each([
-  ["needs with no -n", [policy({ needs: ["service/db", "job/seed"] })], "will not wait for each other"],
-  ["a policy for all namespaces", [policy({ needs: inData })], "both provided in namespace data"],
-  [
-    "a Namespace that the selector matches",
-    [namespace("data", tenants.matchLabels), policy({ needs: inData, namespaceSelector: tenants })],
-    "both provided in namespace data",
-  ],
-  [
-    "the members of a NeedSet",
-    [ours("NeedSet", "s", { needs: ["svc/a -n one", "svc/b -n two"] }), policy({ needs: ["needset/s"] })],
-    "can block each other",
-  ],
-  [
-    "a misspelt exemption",
-    [namespace("payments"), policy({ exempt: { namespaces: [{ name: "paymnets" }] } })],
-    "did you mean payments?",
-  ],
-])("a warning for %s", (_, objects, words) => {
-  expect(lint(objects, "default")).toMatchObject([{ rule: "policy", message: expect.stringContaining(words) }]);
-});
+const agent = (home = "fabric", priorityClassName = "system-node-critical") =>
+  daemonSet(home, "agent", { podSpec: { priorityClassName } });
 
-test.each([
-  ["a namespace whose labels are not in the files", [policy({ needs: inData, namespaceSelector: tenants })]],
-  ["providers in an exempt namespace", [policy({ needs: inData, exempt: { namespaces: [{ name: "data" }] } })]],
-  ["providers in kube-system", [policy({ needs: ["ds/cni -n kube-system", "svc/kube-dns -n kube-system"] })]],
-  ["needs that no workload provides", [policy({ needs: ["cm/a", "secret/b", "service/db --for create", "job/x"] })]],
-  ["an exemption of a sibling", [namespace("team-a"), policy({ exempt: { namespaces: [{ name: "team-b" }] } })]],
-])("no warning for %s", (_, objects) => {
-  expect(lint(objects, "default")).toEqual([]);
+testRule("policy", {
+  warnings: [
+    ["will not wait for each other", [policy({ needs: ["service/db", "job/seed"] })]],
+    ["both provided in namespace data", [policy({ needs: inData })]],
+    [
+      "both provided in namespace data",
+      [namespace("data", tenants.matchLabels), policy({ needs: inData, namespaceSelector: tenants })],
+    ],
+    [
+      "can block each other",
+      [ours("NeedSet", "s", { needs: ["svc/a -n one", "svc/b -n two"] }), policy({ needs: ["needset/s"] })],
+    ],
+    ["did you mean payments?", [namespace("payments"), policy({ exempt: { namespaces: [{ name: "paymnets" }] } })]],
+    ["covers the node-critical daemonset/agent", [policy({}), agent()]],
+    ["add fabric to the chart's excludeNamespaces, or to spec.exempt", [policy({ mode: "reject" }), agent()]],
+    ["node-critical", [policy({ kinds: ["Pod"] }), agent()]],
+  ],
+  clean: [
+    ["a namespace whose labels are not in the files", [policy({ needs: inData, namespaceSelector: tenants })]],
+    ["providers in an exempt namespace", [policy({ needs: inData, exempt: { namespaces: [{ name: "data" }] } })]],
+    ["providers in kube-system", [policy({ needs: ["ds/cni -n kube-system", "svc/kube-dns -n kube-system"] })]],
+    ["needs that no workload provides", [policy({ needs: ["cm/a", "secret/b", "service/db --for create", "job/x"] })]],
+    ["an exemption of a sibling", [namespace("team-a"), policy({ exempt: { namespaces: [{ name: "team-b" }] } })]],
+    ["an agent in kube-system", [policy({}), agent("kube-system")]],
+    ["an ordinary DaemonSet", [policy({}), agent("fabric", "high")]],
+    ...[
+      { exempt: { namespaces: [{ name: "fabric" }] } },
+      { failurePolicy: "Ignore" },
+      { mode: "warn" },
+      { kinds: ["Deployment"] },
+      { objectSelector: tenants },
+      { namespaceSelector: tenants },
+    ].map((spec) => [`an agent and ${JSON.stringify(spec)}`, [namespace("fabric"), policy(spec), agent()]]),
+  ],
 });

@@ -1,11 +1,11 @@
-import { templatePath } from "../../api/kinds.ts";
-import type { ObjectNeed, SelectorTerm } from "../../needs/need.ts";
-import { formatSelector } from "../../needs/selector.ts";
-import { at } from "../../readiness/fields.ts";
-import { memoized } from "../../util/maps.ts";
-import type { Bundle, Item } from "./bundle.ts";
-import { isHook } from "./order.ts";
-import { type Problem, warning } from "./problem.ts";
+import { templatePath } from "../../../api/kinds.ts";
+import type { ObjectNeed, SelectorTerm } from "../../../needs/need.ts";
+import { formatSelector } from "../../../needs/selector.ts";
+import { at } from "../../../readiness/fields.ts";
+import { memoized } from "../../../util/maps.ts";
+import type { Bundle, Item } from "../bundle.ts";
+import { isHook } from "../order.ts";
+import { type Problem, warning } from "../problem.ts";
 
 /** `migrate-1-4-0`, `migrate-r7`, `migrate-3f9c2ab`; but not `s3-init`. */
 const VERSIONED_NAME = /[-.]([vr]?\d+|(?=[a-f]*\d)[\da-f]{6,})([-.]|$)/;
@@ -28,7 +28,7 @@ export function staleJobs(item: Item, bundle: Bundle): Problem[] {
       ownImages.size === 0 || [...ownImages].some((image) => imagesOf(job).names.has(image))
         ? `write job/${need.name} --same-image`
         : `--same-image would tie it to the release, but the Job runs no image of ${item.title}; give it one, or label it revision={{ .Release.Revision }} and select that with -l`;
-    return warning("stale-job", placed, `${need.text}: ${cause}, so the last release's Job would meet it; ${fix}`);
+    return warning(placed, `${need.text}: ${cause}, so the last release's Job would meet it; ${fix}`);
   });
 }
 

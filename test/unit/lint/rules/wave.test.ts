@@ -1,0 +1,61 @@
+import {
+  annotated,
+  configMap,
+  cronJob,
+  db,
+  hook,
+  inPhase,
+  inWave,
+  job,
+  MIGRATE,
+  NS,
+  ours,
+  RELEASES,
+  service,
+  testRule,
+  waiting,
+  web,
+  widget,
+} from "../support.ts";
+
+const migrate = job(NS, "migrate", { labels: { version: "1" } });
+const policy = ours("NeedsPolicy", "p", { needs: ["cm/a"] });
+
+testRule("wave", {
+  errors: [
+    [
+      "Argo CD waits for job/seed in wave -1 before it applies configmap/a in wave 0",
+      [configMap(NS, "a"), inWave(-1, job(NS, "seed", { needs: "cm/a" }))],
+    ],
+    ["deployment/db in wave 10", [service(NS, "db"), inWave(10, db()), inWave(9, web("service/db"))]],
+    [
+      "job/seed in the PreSync phase",
+      [inWave(-5, configMap(NS, "a")), inPhase("PreSync", job(NS, "seed", { needs: "cm/a" }))],
+    ],
+    ["job/migrate in the PostSync phase", [inPhase("PostSync", migrate), inWave(99, web(MIGRATE))]],
+    [
+      "job/migrate in wave 2 of the PostSync phase",
+      [annotated({ "helm.sh/hook-weight": "2" }, hook("post-upgrade")), inWave(0, web(MIGRATE))],
+    ],
+    ["waits for widget/w in wave 0", [inWave(1, configMap(NS, "a")), waiting("cm/a", widget())]],
+    ["cm/a [policy/p]: Argo CD waits", [inWave(-1, policy), web(), inWave(1, configMap(NS, "a"))]],
+    ["a hook that no sync runs", [inPhase("SyncFail", migrate), web(MIGRATE)]],
+  ],
+  clean: [
+    ["the same wave", [inWave(3, web("service/db")), inWave(3, service(NS, "db")), inWave(3, db())]],
+    ["reject before an earlier wave in the file", [inWave(1, web(MIGRATE, { mode: "reject" })), migrate]],
+    ["a CronJob, which is healthy at once", [cronJob(NS, "c", { needs: "cm/a" }), inWave(1, configMap(NS, "a"))]],
+    ["a hold that times out", [annotated(RELEASES, web("cm/a")), inWave(1, configMap(NS, "a"))]],
+    ["a Helm hook that Argo CD's own annotation overrides", [inPhase("Sync", hook("post-install")), web(MIGRATE)]],
+    ["a pre-upgrade hook, which every sync runs", [hook("pre-upgrade"), inWave(1, web(MIGRATE))]],
+    [
+      "a hook that is deleted when the sync ends",
+      [
+        annotated({ "argocd.argoproj.io/hook-delete-policy": "HookSucceeded" }, inPhase("PreSync", migrate)),
+        web(MIGRATE),
+      ],
+    ],
+    ["an object that something else applies", [inPhase("Skip", configMap(NS, "a")), web("cm/a")]],
+    ["a policy that comes after the workload", [inWave(2, policy), web(), inWave(1, configMap(NS, "a"))]],
+  ],
+});
