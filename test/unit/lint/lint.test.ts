@@ -101,7 +101,7 @@ test("no shape of a field makes it throw", () => {
       const objects = structuredClone(bundle);
       path.slice(0, -1).reduce((parent, key) => parent[key], objects)[path.at(-1)] = value;
       const more = isForArgo ? [inWave(1, configMap(NS, "c"))] : [];
-        expect(lint([...objects, ...more], NS).length).toBeGreaterThan(0);
+      expect(lint([...objects, ...more], NS).length).toBeGreaterThan(0);
     }),
     { seed: 6, numRuns: 600 },
   );
