@@ -68,10 +68,12 @@ export function graphOf(roots: readonly Node[]): Pick<View, "nodes" | "causes"> 
   );
   const troubled = roots.filter((root) => !isStuck(root) && root.causes.length > 0 && !blamed.has(root));
   const causes = [...holding, ...rootCauses(troubled).filter(({ node }) => !known.has(node))];
+  const firstMember = (node: Node): string =>
+    [...reach([node]).keys()].filter(({ cycle }) => cycle?.key === node.cycle?.key).map(idOf).sort()[0] ?? "";
   return {
     nodes: [...nodes.values()].sort((a, b) => (a.id < b.id ? -1 : 1)),
     causes: causes.map((cause) => ({
-      id: idOf(cause.node),
+      id: cause.cycle ? firstMember(cause.node) : idOf(cause.node),
       cycle: cause.cycle && printable(cause.cycle, 2000),
       heldPods: cause.heldPods,
       workloads: cause.workloads.map(({ root }) => idOf(root)),

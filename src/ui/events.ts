@@ -4,7 +4,7 @@ import type { Client } from "../kube/client.ts";
 import { listAll } from "../kube/list.ts";
 import { titleOf } from "../core/workloads/workload.ts";
 import { numberAt, textAt } from "../readiness/fields.ts";
-import { cached } from "../util/maps.ts";
+import { groupBy } from "../util/maps.ts";
 import { printable } from "../util/text.ts";
 import { type Snapshot, unlessHidden } from "../inspect/cluster/snapshot.ts";
 import type { Node } from "../inspect/why/graph.ts";
@@ -32,7 +32,7 @@ export async function eventsOf(client: Client, snapshot: Snapshot, node: Node): 
       // A workload of the same name that was deleted leaves its Events behind.
       if (workload ? !uids.has(involved("uid")) : object !== title) return [];
       return {
-        object: printable(object),
+        objects: [printable(object)],
         type: printable(textAt(event, "type")),
         reason: printable(textAt(event, "reason")),
         message: printable(textAt(event, "message"), 1000),
@@ -41,9 +41,14 @@ export async function eventsOf(client: Client, snapshot: Snapshot, node: Node): 
       };
     })
     .sort((a, b) => b.at.localeCompare(a.at));
-  // Every replica says the same, and would push all else off the list.
-  const alike = new Map<string, ViewEvent>();
-  for (const event of own ?? [])
-    cached(alike, `${event.reason} ${event.message}`, () => ({ ...event, count: 0 })).count += event.count;
-  return own && [...alike.values()].slice(0, SHOWN);
+  return own && mergeAlike(own).slice(0, SHOWN);
+}
+
+/** Each replica of a workload gets the same Events, which would push all others off the list. */
+function mergeAlike(events: readonly ViewEvent[]): ViewEvent[] {
+  return [...groupBy(events, ({ reason, message }) => `${reason} ${message}`).values()].map((alike) => ({
+    ...(alike[0] as ViewEvent),
+    objects: [...new Set(alike.flatMap(({ objects }) => objects))],
+    count: alike.reduce((sum, { count }) => sum + count, 0),
+  }));
 }

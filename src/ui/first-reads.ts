@@ -14,7 +14,7 @@ const ALWAYS_READ = [STATUSES, PODS, ...CONTROLLERS, SERVICES, ENDPOINT_SLICES, 
 export async function startFirstReads(client: Client, namespace: string | undefined): Promise<void> {
   await client.get(pathOf(PODS, namespace), { query: { limit: "1" } });
   const cache = (client.cache = new ReadCache(client, namespace === undefined));
-  // If one fails, its reader says so.
+  // The tracer asks for each list again, and reports a failure then.
   for (const resource of ALWAYS_READ) cache.list({ resource, namespace }).catch(() => {});
   cache.list({ resource: PODS, namespace, fieldSelector: "spec.nodeName=" }).catch(() => {});
 }

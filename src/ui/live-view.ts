@@ -50,13 +50,13 @@ export class LiveView {
     }).finally(() => engine.stop());
   }
 
-  /** The timeline adds a quarter to every look, so the first picture does without it. */
+  /** Reading the times makes each update a quarter slower, so they are left out until a page shows the timeline. */
   addTimeline(): void {
     this.withTimeline = true;
     this.client.cache?.onChange();
   }
 
-  /** Only what is in the graph can be asked about. */
+  /** The Events of a node in the latest graph. Any other id has none, so a page cannot ask about other objects. */
   async events(id: string): Promise<ViewEvent[] | undefined> {
     const node = [...reach(this.last?.roots ?? [], edgesOf).keys()].find((each) => idOf(each) === id);
     return this.last && node ? eventsOf(this.client, this.last.snapshot, node) : [];

@@ -1,31 +1,49 @@
 import { ANNOTATION } from "../api/keys.ts";
 import { withText } from "../needs/format.ts";
 import type { Need } from "../needs/need.ts";
-import { cached } from "../util/maps.ts";
+import { cached, groupBy } from "../util/maps.ts";
 import { printable } from "../util/text.ts";
 import type { Manifest } from "../manifests/files.ts";
 import { Bundle, type Item } from "../inspect/lint/bundle.ts";
-import { lint } from "../inspect/lint/lint.ts";
+import { lintBundle } from "../inspect/lint/lint.ts";
+import { waitsOf } from "../inspect/lint/waits.ts";
 import { idOf } from "../inspect/why/graph.ts";
-import type { View, ViewFinding, ViewNode } from "./view.ts";
+import { at } from "../readiness/fields.ts";
+import type { View, ViewEdge, ViewFinding, ViewNode } from "./view.ts";
+
+const SHOWN_PLACES = 5;
+
+function link(from: ViewNode, edges: readonly ViewEdge[]): void {
+  from.edges = [...groupBy(edges, ({ to }) => to)].map(([to, alike]) => ({
+    to,
+    source: [...new Set(alike.flatMap(({ source }) => source ?? []))].join(", ") || undefined,
+  }));
+}
 
 /** What manifests declare, with lint's findings on it. `namespace` is for objects that name none. */
 export function manifestGraph(manifests: readonly Manifest[], namespace: string): Pick<View, "nodes" | "findings"> {
-  const objects = manifests.map(({ object }) => object);
-  const bundle = new Bundle(objects, namespace);
+  const bundle = new Bundle(
+    manifests.map(({ object }) => object),
+    namespace,
+  );
   const nodes = new Map<string, ViewNode>();
   const placeOf = (index: number, line = manifests[index]?.line): string =>
     printable(`${manifests[index]?.file}:${line}`, 1000);
   const add = (node: Omit<ViewNode, "id" | "notes" | "edges">): ViewNode =>
     cached(nodes, idOf(node), () => ({ ...node, id: idOf(node), notes: [], edges: [] }));
-  const itemNode = ({ workload, title, namespace: home, index }: Item): ViewNode =>
-    add({
-      type: workload ? "workload" : "object",
-      title,
-      namespace: printable(String(home)) || undefined,
-      state: "declared",
-      reason: placeOf(index),
-    });
+  const identityOf = ({ workload, title, namespace: home }: Item): Pick<ViewNode, "type" | "title" | "namespace"> => ({
+    type: workload ? "workload" : "object",
+    title,
+    namespace: printable(String(home)) || undefined,
+  });
+  // In a Kustomize folder, a workload and each patch for it are documents of the same name.
+  const documents = groupBy(bundle.items, (item) => idOf(identityOf(item)));
+  function itemNode(item: Item): ViewNode {
+    const identity = identityOf(item);
+    const places = (): string[] =>
+      (documents.get(idOf(identity)) ?? []).slice(0, SHOWN_PLACES).map(({ index }) => placeOf(index));
+    return nodes.get(idOf(identity)) ?? add({ ...identity, state: "declared", reason: places().join(", ") });
+  }
 
   function needNode(need: Need, home: string): ViewNode {
     const [target] = bundle.targets(need, home);
@@ -38,24 +56,43 @@ export function manifestGraph(manifests: readonly Manifest[], namespace: string)
       state: target ? "declared" : "external",
       reason: target ? placeOf(target.index) : "it has to be there already",
     });
-    node.edges = [...new Set(bundle.runners(need, home).flat())].map((runner) => ({ to: itemNode(runner).id }));
+    link(
+      node,
+      bundle
+        .runners(need, home)
+        .flat()
+        .map((runner) => ({ to: itemNode(runner).id })),
+    );
     return node;
   }
 
+  const applied = new Set<string>();
+  const ownEdges = (item: Item, source: string): ViewEdge[] =>
+    bundle.needsOf(item).map(({ need }) => ({ to: needNode(need, item.namespace).id, source }));
+  const policyEdges = (item: Item): ViewEdge[] =>
+    waitsOf(item, bundle, () => true).flatMap(({ need, policy }) => {
+      if (!policy) return [];
+      applied.add(policy);
+      return { to: needNode(need, item.namespace).id, source: printable(policy) };
+    });
+  for (const items of documents.values()) {
+    // A patch lacks the labels by which a policy selects or exempts the workload.
+    const whole = items.find(({ object }) => at(object.spec, "selector")) ?? (items[0] as Item);
+    if (whole.kind === "NeedsPolicy" || !items.some(({ workload, source }) => workload ?? source.settings)) continue;
+    link(itemNode(whole), [...items.flatMap((item) => ownEdges(item, ANNOTATION)), ...policyEdges(whole)]);
+  }
+  // A policy's needs are drawn at the workloads that it covers. If the files show none, they are drawn at the policy.
   for (const item of bundle.items) {
-    if (!item.workload && !item.source.settings) continue;
-    const source = item.kind === "NeedsPolicy" ? printable(`policy/${item.name}`) : ANNOTATION;
-    itemNode(item).edges = bundle.needsOf(item).map(({ need }) => ({ to: needNode(need, item.namespace).id, source }));
+    const source = `policy/${item.name}`;
+    if (item.kind === "NeedsPolicy" && !applied.has(source)) link(itemNode(item), ownEdges(item, printable(source)));
   }
 
-  const findings = lint(objects, namespace).map(
-    ({ index, path, inner, severity, rule, title, message }): ViewFinding => {
-      const node = itemNode(bundle.items[index] as Item);
-      if (node.state !== "error") node.state = severity;
-      const place = placeOf(index, manifests[index]?.lineOf(path, inner));
-      return { id: node.id, object: title, place, severity, rule, message: printable(message, 4096) };
-    },
-  );
+  const findings = lintBundle(bundle).map(({ index, path, inner, severity, rule, title, message }): ViewFinding => {
+    const node = itemNode(bundle.items[index] as Item);
+    if (node.state !== "error") node.state = severity;
+    const place = placeOf(index, manifests[index]?.lineOf(path, inner));
+    return { id: node.id, object: title, place, severity, rule, message: printable(message, 4096) };
+  });
   findings.sort((a, b) => a.severity.localeCompare(b.severity));
   return { nodes: [...nodes.values()], findings };
 }

@@ -19,7 +19,7 @@ export interface ViewEdge {
   to: string;
   source?: string;
   via?: string;
-  /** It is a reason why the node it starts from is not ready. */
+  /** `to` is a reason why the node that has this edge is not ready. */
   stops?: boolean;
 }
 
@@ -76,11 +76,13 @@ export interface View {
 }
 
 export interface ViewEvent {
-  object: string;
+  /** Each object that it was said of, newest first. */
+  objects: string[];
   type: string;
   reason: string;
   message: string;
   at: string;
+  /** For all of them together. */
   count: number;
 }
 

@@ -2,11 +2,10 @@ import { holdingPolicy, untilStatus } from "../cluster/support/holds.ts";
 import * as cluster from "../cluster/support/index.ts";
 import { customResource, ownedPod } from "../cluster/support/operators.ts";
 import { stuckBookshop } from "../sandbox/bookshop.ts";
-import { box, boxes, expectAccessible, openPage } from "./support.ts";
+import { box, boxes, causesOf, expectAccessible, openPage } from "./support.ts";
 
 const { apply, configMap, deployment, eventually, isHeld, namespace, sandbox, tenant, unique, untilPods } = cluster;
 
-const causesOf = (page) => page.getByRole("list", { name: "Root causes" }).locator("> li > button");
 const placesOf = (page) =>
   page
     .locator(".box.workload")
@@ -48,6 +47,16 @@ test("a stuck application, from its root causes to its timeline", async () => {
   expect(details).toMatch(/job\/migrate\s+waiting\s+not finished.* from annotation/);
   expect(details).toMatch(/service\/cache\s+ready/);
   expect(details).toContain(`kubeneeds release deployment/catalog -n ${ns}`);
+  // The Event that both pods have is listed once, and names both.
+  const pods = await cluster.podsOf(deployment(ns, "catalog"));
+  for (const { metadata } of pods) {
+    const involvedObject = { kind: "Pod", namespace: ns, name: metadata.name, uid: metadata.uid };
+    await cluster.create({ ...cluster.ref("v1", "Event", ns, metadata.name), involvedObject, reason: "Alike", message: "the same" });
+  }
+  await eventually(async () => {
+    const event = await panel.locator(".events li", { hasText: "Alike" }).innerText();
+    expect(event.match(/(?<=pod\/)[\w-]+/g).sort()).toEqual(pods.map(({ metadata }) => metadata.name).sort());
+  });
   await expectAccessible(page);
 
   // It mends with no reload. Nothing moves, and the choice stays.
@@ -74,6 +83,7 @@ test("a stuck application, from its root causes to its timeline", async () => {
     expect.stringMatching(/catalog|orders/),
     "deployment/web",
   ]);
+  expect(await page.locator(".critical li").first().innerText()).toMatch(/^statefulset\/postgres \+\d+s/);
   const migrate = page.getByRole("row", { name: /^On the critical path.*job\/\s?migrate held/ });
   expect((await migrate.locator(".held").boundingBox()).width).toBeGreaterThan(50);
   await expectAccessible(page);
@@ -143,11 +153,23 @@ test("it says when it has lost the cluster, keeps its picture, and recovers", as
   await untilPods(await apply(deployment(ns, "web", { needs: "configmap/a, configmap/b" })), isHeld);
   const { page, server, problems } = await openPage(["-A"], sandbox.env);
   await page.getByLabel("Namespace").selectOption(ns);
+  await page.getByRole("button", { name: "Timeline" }).click();
+  await page.getByRole("table").waitFor();
   await sandbox.stop("kube-apiserver");
   try {
     await page.getByRole("alert").getByText("Lost the cluster").waitFor();
     expect(await page.getByRole("status").innerText()).toBe("Out of date");
     expect(await causesOf(page).count()).toBe(2);
+    // Nothing tells the page that the hold goes on, so its bars and ages stand still while the banner's age grows.
+    const age = page.getByRole("alert").locator("time");
+    const times = () => page.locator("main table, aside").allInnerTexts();
+    const before = await times();
+    expect(before.join()).toMatch(/held for \d+s[^]*still held after \d+s/);
+    for (let second = 0; second < 2; second++) {
+      const was = await age.innerText();
+      await eventually(async () => expect(await age.innerText()).not.toBe(was));
+    }
+    expect(await times()).toEqual(before);
   } finally {
     await sandbox.start("kube-apiserver");
   }

@@ -63,6 +63,7 @@ test("it follows edits, and keeps its picture while a file is broken", async () 
   await shows("configmap/b: not in the files");
   save("b.yaml", "kind: [");
   expect(await page.getByRole("alert").innerText()).toMatch(/^Cannot read the files: .*b\.yaml:\d/);
+  expect(await page.getByRole("complementary").innerText()).toMatch(/^The files cannot be checked\s+\S*b\.yaml:\d/);
   await shows("configmap/b: not in the files");
   save("b.yaml", JSON.stringify(configMap("shop", "b")));
   await shows("configmap/b: in the files");
@@ -76,7 +77,7 @@ test("the keyboard reaches the graph, moves through it, and opens and closes a b
   for (const key of ["ArrowDown", "Enter"]) await page.keyboard.press(key);
   await eventually(async () => expect(await focused(page)).toBe("deployment/web in shop"));
   await page.keyboard.press("Escape");
-  expect(await focused(page)).toMatch(/^deployment\/web in shop: in the files/);
+  await eventually(async () => expect(await focused(page)).toMatch(/^deployment\/web in shop: in the files/));
   await page.keyboard.press("/");
   expect(await focused(page)).toBe("Search");
 });
@@ -93,4 +94,30 @@ test("1,000 workloads in 100 namespaces fold, and what is wrong is still drawn",
     .getByRole("button", { name: /^team-42 / })
     .click();
   await eventually(async () => expect(await boxes(page, '[data-id*=":team-42:"]')).toHaveLength(10));
+});
+
+test("a search is one step for Back, however many letters it has", async () => {
+  const { page, server } = await draw([...app("shop", "db"), ...app("shop", "web", "service/db")]);
+  await page.getByRole("searchbox").pressSequentially("absent");
+  await page.getByRole("heading", { name: "Nothing matches" }).waitFor();
+  await page.goBack();
+  await box(page, "deployment/web").waitFor();
+  expect([page.url(), await page.getByRole("searchbox").inputValue()]).toEqual([server.url, ""]);
+});
+
+test("boxes whose names and namespaces start alike show where they differ", async () => {
+  const release = "monitoring-kube-prometheus";
+  const names = ["operator", "alertmanager", "node-exporter"].map((part) => `${release}-${part}`);
+  const namespaces = ["eu", "us"].map((region) => `observability-production-${region}`);
+  const { page } = await draw(namespaces.flatMap((ns) => names.map((name) => deployment(ns, name, { needs: "cm/a" }))));
+  const lines = await page.locator(".box.workload").evaluateAll((all) =>
+    all.map((each) =>
+      [...each.querySelectorAll(".line")]
+        .filter((line) => line.scrollWidth <= line.clientWidth)
+        .map((line) => line.textContent)
+        .join(),
+    ),
+  );
+  expect(new Set(lines).size).toBe(6);
+  expect(lines).toContainEqual(expect.stringMatching(/…alertmanager,deployment,in .*eu$/));
 });

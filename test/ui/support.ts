@@ -1,6 +1,6 @@
 import { afterAll, afterEach, beforeAll, expect } from "@jest/globals";
 import axe from "axe-core";
-import type { Browser, Page } from "playwright-core";
+import type { Browser, Locator, Page } from "playwright-core";
 import { startPage } from "../sandbox/page.ts";
 import { LAPTOP, launchChromium } from "./chromium.ts";
 
@@ -24,7 +24,7 @@ export async function openPage(args: string[], env?: NodeJS.ProcessEnv) {
   opened.push(async () => {
     await context.close();
     const { code, stderr } = await server.stop();
-    const printed = stderr.replace(/^warning: the API server .*; trying again\n/gm, "");
+    const printed = stderr.replace(/^warning: the API server .*; (trying again|still waiting)\n/gm, "");
     expect({ problems, code, printed }).toEqual({ problems: [], code: 0, printed: "" });
   });
   await page.goto(server.url);
@@ -40,6 +40,20 @@ export async function boxes(page: Page, selector = ""): Promise<string[]> {
 
 export function box(page: Page, title: string) {
   return page.locator(`.box[data-id$=":${title}"]`);
+}
+
+export function causesOf(page: Page) {
+  return page.getByRole("list", { name: "Root causes" }).locator("> li > button");
+}
+
+/** Whether all of an element shows, in spite of scrolling. */
+export function isOnScreen(locator: Locator): Promise<boolean> {
+  return locator.evaluate(
+    (element) =>
+      new Promise((resolve) =>
+        new IntersectionObserver(([{ intersectionRatio }]) => resolve(intersectionRatio > 0.98)).observe(element),
+      ),
+  );
 }
 
 /** Runs all of axe's default rules on the page as it stands, in light and in dark. */

@@ -5,10 +5,12 @@ import type { PageOptions, PageServer } from "../../ui/server.ts";
 import { UsageError } from "../../util/errors.ts";
 import { onEndingSignal } from "../child.ts";
 import { asArguments, openCluster } from "../flags.ts";
-import { print } from "../terminal.ts";
+import { print, printWarning } from "../terminal.ts";
 import type { UiFlags } from "./ui.ts";
 
 const ASSETS = fileURLToPath(new URL("../../ui/assets", import.meta.url));
+/** The client gives a request 70 s, and a terminal that is blank for that long looks hung. */
+const WARN_AFTER_MS = 3000;
 
 export async function ui(flags: UiFlags): Promise<void> {
   onEndingSignal(() => process.exit(0));
@@ -27,7 +29,12 @@ async function showFiles(paths: readonly string[], flags: UiFlags): Promise<void
 async function showCluster(flags: UiFlags): Promise<void> {
   const { client, namespace: home, context } = await openCluster(flags);
   const namespace = flags.allNamespaces ? undefined : home;
-  await startFirstReads(client, namespace);
+  const warning = setTimeout(
+    printWarning,
+    WARN_AFTER_MS,
+    `the API server of context ${context} has not answered yet; still waiting`,
+  );
+  await startFirstReads(client, namespace).finally(() => clearTimeout(warning));
   const loading = import("../../ui/live-view.ts").then(
     ({ LiveView }) => new LiveView(client, { title: context, namespace, flags: identityFlags(flags) }),
   );

@@ -1,27 +1,27 @@
 import type { JSX } from "preact";
 import { useEffect, useMemo } from "preact/hooks";
-import { focusBox } from "./canvas.tsx";
-import { Causes, Findings } from "./causes.tsx";
+import type { Update } from "../view.ts";
+import { Causes } from "./causes.tsx";
 import { Details } from "./details.tsx";
+import { Findings } from "./findings.tsx";
 import { GraphView } from "./graph.tsx";
 import { Banner, Header } from "./header.tsx";
-import { useChoices, useUpdates } from "./hooks.ts";
+import { StaleSince, useAftermath, useChoices, useUpdates } from "./hooks.ts";
 import { Model } from "./model.ts";
 import { plural } from "./parts.tsx";
+import { usePlace } from "./place.ts";
+import { causesIn } from "./ranking.ts";
 import { TimelineView } from "./timeline.tsx";
 
-export function App(): JSX.Element {
-  const { update, connected } = useUpdates();
+function Page({ update, disconnectedAt }: { update: Update; disconnectedAt?: number }): JSX.Element {
   const [choices, choose] = useChoices();
-  const model = useMemo(() => update && new Model(update.view), [update]);
-  const open = (id: string): void => {
-    choose({ node: id });
-    if (!id) focusBox(model?.boxesOf(choices.node)[0] ?? "");
-  };
+  const model = useMemo(() => new Model(update.view), [update]);
+  const aftermath = useAftermath(model, choices.cause);
+  usePlace(choices.node, (id) => model.boxesOf(id));
 
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.target instanceof HTMLInputElement) return;
-    if (event.key === "Escape") return choices.node ? open("") : choose({ cause: "" });
+    if (event.key === "Escape") return choose(choices.node ? { node: "" } : { cause: "" });
     if (event.key !== "/") return;
     event.preventDefault();
     document.getElementById("search")?.focus();
@@ -30,15 +30,14 @@ export function App(): JSX.Element {
     addEventListener("keydown", onKeyDown);
     return () => removeEventListener("keydown", onKeyDown);
   });
-  const causes = update?.view.causes.length;
+  const causes = causesIn(model, choices.namespace).length;
   useEffect(() => {
     document.title = causes ? `${plural(causes, "root cause")} · kubeneeds` : "kubeneeds";
   }, [causes]);
 
-  if (!update || !model)
-    return connected ? <p class="empty muted">Reading the cluster…</p> : <Banner connected={false} />;
-  const props = { model, choices, choose };
+  const props = { model, choose, choices: { ...choices, cause: aftermath?.successor?.id ?? choices.cause } };
   const { timeline } = update.view;
+  const connected = disconnectedAt === undefined;
   return (
     <>
       <a class="skip" href="#main">
@@ -46,22 +45,30 @@ export function App(): JSX.Element {
       </a>
       <Header update={update} connected={connected} choices={choices} choose={choose} />
       <Banner update={update} connected={connected} />
-      <aside key={choices.node} aria-label={choices.node ? "Details" : "What is wrong"}>
-        {choices.node ? (
-          <Details model={model} id={choices.node} open={open} />
-        ) : timeline ? (
-          <Causes {...props} />
-        ) : (
-          <Findings {...props} />
-        )}
-      </aside>
-      <main id="main" tabIndex={-1}>
-        {timeline && choices.view === "timeline" ? (
-          <TimelineView timeline={timeline} {...props} />
-        ) : (
-          <GraphView {...props} />
-        )}
-      </main>
+      <StaleSince.Provider value={update.lost ? Date.parse(update.lost.since) : disconnectedAt}>
+        <aside key={choices.node} aria-label={choices.node ? "Details" : "What is wrong"}>
+          {choices.node ? (
+            <Details model={model} id={choices.node} open={(id) => choose({ node: id })} />
+          ) : timeline ? (
+            <Causes {...props} asked={choices.cause} aftermath={aftermath} />
+          ) : (
+            <Findings {...props} unreadable={update.lost?.reason} />
+          )}
+        </aside>
+        <main id="main" tabIndex={-1}>
+          {timeline && choices.view === "timeline" ? (
+            <TimelineView timeline={timeline} {...props} />
+          ) : (
+            <GraphView {...props} />
+          )}
+        </main>
+      </StaleSince.Provider>
     </>
   );
+}
+
+export function App(): JSX.Element {
+  const { update, disconnectedAt } = useUpdates();
+  if (update) return <Page update={update} disconnectedAt={disconnectedAt} />;
+  return disconnectedAt ? <Banner connected={false} /> : <p class="empty muted">Reading the cluster…</p>;
 }

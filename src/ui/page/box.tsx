@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import type { ViewNode } from "../view.ts";
-import { BOX, type Point } from "./layout.ts";
-import { Age, Icon, splitTitle, toneOf, wordOf } from "./parts.tsx";
+import { BOX, type Point } from "./geometry.ts";
+import { splitTitle } from "./names.ts";
+import { Age, Icon, toneOf, wordOf } from "./parts.tsx";
 
 const SHORT_KINDS = new Map([["persistentvolumeclaim", "claim"]]);
 
@@ -11,12 +12,13 @@ interface Props {
   /** `lit` and `dim` are relative to what is chosen or searched for. */
   emphasis: "chosen" | "lit" | "dim" | "";
   isCause: boolean;
-  showNamespace: boolean;
+  /** Its name and, if the graph has several, its namespace, each shortened to tell it from the other boxes. */
+  label: { name?: string; namespace?: string };
   open(): void;
 }
 
-export function Box({ node, place, emphasis, isCause, showNamespace, open }: Props): JSX.Element {
-  const [kind, name] = splitTitle(node.title);
+export function Box({ node, place, emphasis, isCause, label, open }: Props): JSX.Element {
+  const [kind] = splitTitle(node.title);
   const tag = node.cycle ? "cycle" : isCause ? "root cause" : "";
   const where = node.namespace ? ` in ${node.namespace}` : "";
   return (
@@ -34,9 +36,7 @@ export function Box({ node, place, emphasis, isCause, showNamespace, open }: Pro
       onClick={open}
     >
       <Icon state={node.state} />
-      <span class="line">
-        <strong>{name}</strong> {showNamespace && <span class="muted">{node.namespace}</span>}
-      </span>
+      <strong class="line">{label.name}</strong>
       <span class="line muted">
         {node.state !== "declared" && (
           <span class="state">
@@ -46,6 +46,7 @@ export function Box({ node, place, emphasis, isCause, showNamespace, open }: Pro
         )}
         {SHORT_KINDS.get(kind) ?? kind}
       </span>
+      {label.namespace && <span class="line muted">in {label.namespace}</span>}
       {tag && <span class="tag">{tag}</span>}
     </button>
   );

@@ -1,15 +1,20 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { ViewNode } from "../view.ts";
-import { pathOf } from "./arrow-path.ts";
+import { Arrows } from "./arrows.tsx";
 import { Box } from "./box.tsx";
 import type { Drawn } from "./folding.ts";
-import { arrange, type Layout, type Point, routeKey } from "./layout.ts";
+import type { Point } from "./geometry.ts";
+import { arrange, type Layout } from "./layout.ts";
 import { type Model, withoutImplied } from "./model.ts";
+import { shortNames, splitTitle } from "./names.ts";
+import { controlOf } from "./place.ts";
 
 const MARGIN = 26;
 /** Smaller text than this cannot be read, so a larger graph scrolls. */
 const LEGIBLE = 0.8;
+/** About how many characters of a name fit in a box. */
+const NAME_ROOM = 17;
 const DIRECTIONS = new Map([["ArrowLeft", [-1, 0]], ["ArrowRight", [1, 0]], ["ArrowUp", [0, -1]], ["ArrowDown", [0, 1]]]); // prettier-ignore
 
 interface Props {
@@ -17,10 +22,6 @@ interface Props {
   drawn: Drawn;
   chosen: string;
   open(id: string): void;
-}
-
-export function focusBox(id: string): void {
-  document.querySelector<HTMLElement>(`[data-id="${CSS.escape(id)}"]`)?.focus();
 }
 
 /** Moves the focus to the nearest box in an arrow key's direction. */
@@ -33,11 +34,18 @@ function moveFocus(event: KeyboardEvent, { places }: Layout): void {
   const cost = (to: Point): number =>
     ahead(to) + Math.abs((to.x - from.x) * dy) / 4 + 4 * Math.abs((to.y - from.y) * dx);
   const [next] = [...places].filter(([, to]) => ahead(to) > 1).sort(([, a], [, b]) => cost(a) - cost(b));
-  if (next) focusBox(next[0]);
+  if (next) controlOf(next[0])?.focus();
 }
 
 function dragToScroll({ currentTarget, target, buttons, movementX, movementY }: MouseEvent): void {
   if (buttons === 1 && target !== currentTarget) (currentTarget as HTMLElement).scrollBy(-movementX, -movementY);
+}
+
+function isInView(box: Element, viewport: Element): boolean {
+  const [inner, outer] = [box.getBoundingClientRect(), viewport.getBoundingClientRect()];
+  return (
+    inner.left >= outer.left && inner.right <= outer.right && inner.top >= outer.top && inner.bottom <= outer.bottom
+  );
 }
 
 /** The graph itself. It scrolls natively, so the wheel, touch and the keyboard all work as usual. */
@@ -47,9 +55,11 @@ export function Canvas({ model, drawn: { ids, matching }, chosen, open }: Props)
   const [tidied, setTidied] = useState(0);
   const [frame, setFrame] = useState({ scale: 1, left: 0 });
   const arrows = useMemo(() => [...ids].flatMap((id) => model.needs(id)).filter(({ to }) => ids.has(to)), [model, ids]);
-  const skeleton = useMemo(() => withoutImplied(arrows), [arrows]);
-  // A path that is met does not stand for an arrow that stops something.
-  const stopping = useMemo(() => withoutImplied(arrows.filter(({ stops }) => stops)), [arrows]);
+  // A path of needs that are met does not stand for an arrow that stops something.
+  const skeleton = useMemo(
+    () => new Set([...withoutImplied(arrows), ...withoutImplied(arrows.filter(({ stops }) => stops))]),
+    [arrows],
+  );
   const layout = useMemo(
     () => (previous.current = arrange(ids, [...skeleton], Math.max(400, innerWidth - 420) / LEGIBLE, previous.current)),
     [arrows, tidied],
@@ -57,31 +67,51 @@ export function Canvas({ model, drawn: { ids, matching }, chosen, open }: Props)
   const [width, height] = [layout.width + 2 * MARGIN, layout.height + 2 * MARGIN];
   const zoom = (scale: number): void =>
     setFrame({ scale, left: Math.max(0, ((viewport.current?.clientWidth ?? 0) - width * scale) / 2) });
-  // Only a full layout moves the frame. A change of state must not shift what someone is looking at.
-  useLayoutEffect(() => {
+  const fit = (): void => {
     const { clientWidth = 0, clientHeight = 0 } = viewport.current ?? {};
     zoom(Math.max(LEGIBLE, Math.min(1.1, clientWidth / width, clientHeight / height)));
-  }, [layout.epoch]);
+  };
+  // A change of state must not shift what someone is looking at. Only a full layout or a new root cause does that.
+  useLayoutEffect(fit, [layout.epoch]);
+  const causes = [...model.causes].filter((id) => ids.has(id));
+  const known = useRef(causes);
+  const wanted = useRef(causes[0]);
   useLayoutEffect(() => {
-    const box =
-      viewport.current?.querySelector(".chosen") ?? (chosen ? undefined : viewport.current?.querySelector(".cause"));
-    if (chosen || viewport.current?.scrollTop === 0) box?.scrollIntoView({ block: "nearest", inline: "nearest" });
+    const fresh = causes.find((id) => !known.current.includes(id));
+    known.current = causes;
+    const box = fresh && !chosen && controlOf(fresh);
+    if (!box || !viewport.current) return;
+    wanted.current = fresh;
+    if (!isInView(box, viewport.current)) fit();
+  }, [layout]);
+  useLayoutEffect(() => {
+    const box = chosen ? viewport.current?.querySelector(".chosen") : controlOf(wanted.current ?? "");
+    box?.scrollIntoView({ block: "nearest", inline: "nearest" });
+    if (chosen) wanted.current = undefined;
   }, [chosen, frame]);
 
   const own = model.boxesOf(chosen);
   const lit = own.length > 0 ? model.related(chosen) : undefined;
-  const emphasisOf = (id: string): "chosen" | "lit" | "dim" | "" =>
-    own.includes(id)
-      ? "chosen"
-      : lit
-        ? lit.has(id)
-          ? "lit"
-          : "dim"
-        : matching.has(id) || !model.nodes.get(id)?.namespace
-          ? ""
-          : "dim";
+  const emphasisOf = (id: string): "chosen" | "lit" | "dim" | "" => {
+    if (own.includes(id)) return "chosen";
+    if (lit) return lit.has(id) ? "lit" : "dim";
+    return matching.has(id) || model.causes.has(id) || !model.nodes.get(id)?.namespace ? "" : "dim";
+  };
   const boxes = [...layout.places].sort(([, a], [, b]) => a.y - b.y || a.x - b.x);
-  const namespaces = new Set([...ids].flatMap((id) => model.nodes.get(id)?.namespace ?? []));
+  const nodes = model.nodesOf(ids);
+  const names = shortNames(
+    nodes.map(({ title }) => splitTitle(title)[1]),
+    NAME_ROOM,
+  );
+  const namespaces = shortNames(
+    nodes.flatMap(({ namespace }) => namespace ?? []),
+    NAME_ROOM,
+  );
+  const labelOf = ({ title, namespace = "" }: ViewNode): { name?: string; namespace?: string } => ({
+    name: names.get(splitTitle(title)[1]),
+    namespace: namespaces.size > 1 ? namespaces.get(namespace) : undefined,
+  });
+  const shown = arrows.filter((arrow) => skeleton.has(arrow) || own.includes(arrow.from) || own.includes(arrow.to));
   const tidy = (): void => {
     previous.current = undefined;
     setTidied(tidied + 1);
@@ -101,38 +131,7 @@ export function Canvas({ model, drawn: { ids, matching }, chosen, open }: Props)
               transform: `translateX(${frame.left}px) scale(${frame.scale}) translate(${MARGIN}px, ${MARGIN}px)`,
             }}
           >
-            <svg width={layout.width} height={layout.height} aria-hidden="true">
-              <marker
-                id="head"
-                viewBox="0 0 6 6"
-                refX="6"
-                refY="3"
-                markerWidth="6"
-                markerHeight="6"
-                markerUnits="userSpaceOnUse"
-                orient="auto"
-              >
-                <path d="M0 0l6 3-6 3z" />
-              </marker>
-              {arrows.map((arrow) => {
-                const direct = own.includes(arrow.from) || own.includes(arrow.to);
-                if (!direct && !skeleton.has(arrow) && !stopping.has(arrow)) return null;
-                const emphasis = !lit
-                  ? ""
-                  : direct
-                    ? "direct"
-                    : lit.has(arrow.from) && lit.has(arrow.to)
-                      ? "lit"
-                      : "dim";
-                return (
-                  <path
-                    key={routeKey(arrow)}
-                    class={`arrow ${arrow.met ? "" : "unmet"} ${emphasis}`}
-                    d={pathOf(layout, arrow)}
-                  />
-                );
-              })}
-            </svg>
+            <Arrows drawing={layout} arrows={shown} own={own} lit={lit} />
             {boxes.map(([id, place]) => (
               <Box
                 key={id}
@@ -140,7 +139,7 @@ export function Canvas({ model, drawn: { ids, matching }, chosen, open }: Props)
                 place={place}
                 emphasis={emphasisOf(id)}
                 isCause={model.causes.has(id)}
-                showNamespace={namespaces.size > 1}
+                label={labelOf(model.nodes.get(id) as ViewNode)}
                 open={() => open(id)}
               />
             ))}

@@ -1,12 +1,11 @@
 import type { JSX } from "preact";
-import { useEffect, useRef } from "preact/hooks";
 import type { ViewNode } from "../view.ts";
-import { More } from "./causes.tsx";
+import { CycleHeading } from "./cause-card.tsx";
 import { useEvents } from "./hooks.ts";
-import { closure, type Model } from "./model.ts";
-import { Age, Badge, Commands, Name, NodeRow, plural, Reason, Section } from "./parts.tsx";
+import type { Model } from "./model.ts";
+import { Age, Badge, Commands, More, NameOfId, NodeRow, plural, Reason, Section, SHOWN } from "./parts.tsx";
 
-const SHOWN = 30;
+const SHOWN_OBJECTS = 3;
 
 function Events({ id }: { id: string }): JSX.Element {
   const events = useEvents(id);
@@ -15,7 +14,7 @@ function Events({ id }: { id: string }): JSX.Element {
   if (events.length === 0) return <p class="muted">None. Kubernetes keeps Events for about an hour.</p>;
   return (
     <ul class="events">
-      {events.map(({ type, reason, message, object, at, count }) => (
+      {events.map(({ type, reason, message, objects, at, count }) => (
         <li>
           <span class="heading">
             {type === "Warning" ? <Badge state="warning" word={reason} /> : <strong>{reason}</strong>}
@@ -25,7 +24,10 @@ function Events({ id }: { id: string }): JSX.Element {
             </span>
           </span>
           <span class="reason">{message}</span>
-          <span class="reason muted">{object}</span>
+          <span class="reason muted">
+            {objects.slice(0, SHOWN_OBJECTS).join(", ")}
+            {objects.length > SHOWN_OBJECTS && ` and ${objects.length - SHOWN_OBJECTS} more`}
+          </span>
         </li>
       ))}
     </ul>
@@ -40,13 +42,12 @@ interface Props {
 }
 
 function Relations({ model, node, open }: Omit<Props, "id"> & { node: ViewNode }): JSX.Element {
-  const get = (id: string): ViewNode[] => [model.nodes.get(id) ?? []].flat();
-  const behind = closure([node.id], (id) =>
-    get(id).flatMap(({ edges }) => edges.flatMap(({ to, stops }) => (stops ? to : []))),
+  const causes = model.view.causes.filter(
+    (cause) => (cause.cycle || cause.id !== node.id) && model.behind(cause).has(node.id),
   );
-  const causes = model.view.causes.filter(({ id, cycle }) => id !== node.id && !cycle && behind.has(id));
   const direct = model.view.nodes.filter(({ edges }) => edges.some(({ to }) => to === node.id));
-  const dependents = node.type === "workload" ? model.dependents(node.id).flatMap(({ from }) => get(from)) : direct;
+  const dependents =
+    node.type === "workload" ? model.nodesOf(model.dependents(node.id).map(({ from }) => from)) : direct;
   const row = { home: node.namespace ?? model.view.namespace, open };
   const edgesTitle =
     node.type === "need" ? "Provided by" : node.edges.some(({ source }) => source) ? "Needs" : "Waits for";
@@ -55,13 +56,20 @@ function Relations({ model, node, open }: Omit<Props, "id"> & { node: ViewNode }
       {causes.length > 0 && (
         <Section title={causes.length === 1 ? "Root cause" : "Root causes"}>
           <ul>
-            {causes
-              .flatMap(({ id }) => get(id))
-              .map((cause) => (
-                <NodeRow key={cause.id} node={cause} {...row}>
+            {causes.map(({ id, cycle }) => {
+              const cause = model.nodes.get(id) as ViewNode;
+              return cycle ? (
+                <li key={id}>
+                  <button type="button" class="row" onClick={() => open(id)}>
+                    <CycleHeading path={cycle} />
+                  </button>
+                </li>
+              ) : (
+                <NodeRow key={id} node={cause} {...row}>
                   <Reason node={cause} />
                 </NodeRow>
-              ))}
+              );
+            })}
           </ul>
         </Section>
       )}
@@ -69,7 +77,7 @@ function Relations({ model, node, open }: Omit<Props, "id"> & { node: ViewNode }
         <Section title={edgesTitle}>
           <ul>
             {node.edges.flatMap(({ to, source, via }) =>
-              get(to).map((need) => (
+              model.nodesOf([to]).map((need) => (
                 <NodeRow key={to} node={need} {...row}>
                   <span class="reason muted">
                     {[need.state !== "ready" && need.reason, source && `from ${source}`, via && `in ${via}`]
@@ -99,7 +107,7 @@ function Relations({ model, node, open }: Omit<Props, "id"> & { node: ViewNode }
               <NodeRow key={each.id} node={each} {...row} />
             ))}
           </ul>
-          <More total={dependents.length} shown={SHOWN} />
+          <More total={dependents.length} />
         </Section>
       )}
     </>
@@ -108,18 +116,14 @@ function Relations({ model, node, open }: Omit<Props, "id"> & { node: ViewNode }
 
 export function Details({ model, id, open }: Props): JSX.Element {
   const node = model.nodes.get(id);
-  const heading = useRef<HTMLHeadingElement>(null);
-  // What was pressed to get here may be gone from the page, and the keyboard's place with it.
-  useEffect(() => heading.current?.focus(), [id]);
-  const [, namespace, ...title] = id.split(":");
   return (
     <div class="details">
       <button type="button" class="back" onClick={() => open("")}>
         <span aria-hidden="true">←</span> {model.view.timeline ? "Root causes" : "Findings"} <kbd>Esc</kbd>
       </button>
       <div class="summary">
-        <h2 ref={heading} tabIndex={-1}>
-          <Name title={node?.title ?? title.join(":")} namespace={namespace} />
+        <h2 tabIndex={-1}>
+          <NameOfId id={id} />
         </h2>
         {node ? (
           <p class="standing">
@@ -134,7 +138,7 @@ export function Details({ model, id, open }: Props): JSX.Element {
           <p class="muted">It is no longer in the graph: it was deleted, or it stops nothing any more.</p>
         )}
         {node && <Reason node={node} />}
-        {node?.cycle && <span class="reason">In a cycle: {node.cycle}</span>}
+        {node?.cycle && <span class="reason">It is part of a cycle.</span>}
       </div>
       {model.view.findings
         ?.filter((finding) => finding.id === id)

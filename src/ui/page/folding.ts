@@ -1,14 +1,10 @@
+import { groupBy } from "../../util/maps.ts";
 import type { ViewNode } from "../view.ts";
 import { closure, isFine, type Model } from "./model.ts";
+import { boxesFound, type Filters } from "./search.ts";
 
 /** More boxes than this cannot be read, and take too long to lay out. */
 export const MAX_BOXES = 80;
-
-export interface Filters {
-  q: string;
-  namespace: string;
-  state: string;
-}
 
 /** The workloads of one namespace that are not drawn. */
 export interface Fold {
@@ -27,16 +23,6 @@ export interface Drawn {
   unrelated: number;
 }
 
-export function passes(node: ViewNode, { q, namespace, state }: Filters): boolean {
-  if (namespace && node.namespace !== namespace) return false;
-  if (state && (state === "unhealthy" ? isFine(node) : node.state !== state)) return false;
-  const text = q && `${node.namespace ?? ""}/${node.title} ${isFine(node) ? "" : node.reason}`.toLowerCase();
-  return q
-    .toLowerCase()
-    .split(/\s+/)
-    .every((word) => text.includes(word));
-}
-
 /**
  * Chooses the boxes to draw: what is wrong first, nearest to its cause first, and then whole healthy namespaces while
  * there is room. `kept` were drawn before under the same filters, and stay, so that recovering moves nothing.
@@ -51,16 +37,16 @@ export function chooseBoxes(
   const needs = (id: string): string[] => model.needs(id).map(({ to }) => to);
   const dependents = (id: string): string[] => model.dependents(id).map(({ from }) => from);
   const asked = Boolean(filters.q || filters.state);
-  // A search finds a Service at the workload behind it.
-  const found = filters.q && !filters.state ? model.view.nodes : model.boxes;
-  const all = new Set(found.filter((node) => passes(node, filters)).flatMap(({ id }) => model.boxesOf(id)));
+  const all = boxesFound(model, filters);
   const isUnrelated = (id: string): boolean => isFine(nodeOf(id)) && needs(id).length + dependents(id).length === 0;
   const matching = new Set([...all].filter((id) => asked || kept.has(id) || !isUnrelated(id)));
 
+  const stoppers = (id: string): string[] => model.needs(id).flatMap(({ to, stops }) => (stops ? to : []));
+  // Someone who searches for a stuck workload wants its root cause too, however far away that is.
   const context = filters.state
     ? []
     : filters.q
-      ? [...matching].flatMap((id) => [...needs(id), ...dependents(id)])
+      ? [...closure(matching, stoppers), ...[...matching].flatMap((id) => [...needs(id), ...dependents(id)])]
       : closure(matching, needs);
   const wanted = new Set([...matching, ...context]);
   const ids = new Set([...model.boxesOf(chosen), ...[...kept].filter((id) => wanted.has(id))]);
@@ -75,8 +61,9 @@ export function chooseBoxes(
     if (chosen) take(model.related(chosen), 2 * MAX_BOXES);
     const stopped = (id: string): string[] => model.dependents(id).flatMap(({ from, stops }) => (stops ? from : []));
     // The first dozen causes each get a share of the room, before the largest takes the rest.
-    const share = Math.floor(MAX_BOXES / Math.min(12, model.causes.size));
-    const trees = [...model.causes].slice(0, MAX_BOXES).map((cause) => [...closure([cause], stopped)]);
+    const causes = [...model.causes].filter((id) => wanted.has(id)).slice(0, MAX_BOXES);
+    const share = Math.floor(MAX_BOXES / Math.min(12, causes.length));
+    const trees = causes.map((cause) => [...closure([cause], stopped)].filter((id) => wanted.has(id)));
     for (const tree of trees) take(tree.slice(0, share), limit);
     for (const tree of trees) take(tree);
     take(unhealthy);
@@ -103,8 +90,9 @@ export function chooseBoxes(
 }
 
 function byNamespace(nodes: readonly ViewNode[]): Map<string, ViewNode[]> {
-  const groups = new Map<string, ViewNode[]>();
-  for (const node of nodes)
-    if (node.namespace && !groups.get(node.namespace)?.push(node)) groups.set(node.namespace, [node]);
+  const groups = groupBy(
+    nodes.filter(({ namespace }) => namespace),
+    ({ namespace = "" }) => namespace,
+  );
   return new Map([...groups].sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true })));
 }

@@ -3,15 +3,9 @@ import { useMemo, useRef } from "preact/hooks";
 import { commandLine } from "../../util/command-line.ts";
 import { Canvas } from "./canvas.tsx";
 import { chooseBoxes } from "./folding.ts";
-import type { Choices, Choose } from "./hooks.ts";
+import type { Choose } from "./hooks.ts";
 import type { Model } from "./model.ts";
-import { Copyable, Icon, plural } from "./parts.tsx";
-
-interface Props {
-  model: Model;
-  choices: Choices;
-  choose: Choose;
-}
+import { Copyable, Icon, type PaneProps, plural } from "./parts.tsx";
 
 function HowToDeclare({ model: { view }, namespace }: { model: Model; namespace?: string }): JSX.Element {
   const where = view.timeline ? (namespace ? `in ${namespace}` : "in this cluster") : "in these files";
@@ -50,7 +44,7 @@ export function NoMatch({ choose }: { choose: Choose }): JSX.Element {
   );
 }
 
-export function GraphView({ model, choices, choose }: Props): JSX.Element {
+export function GraphView({ model, choices, choose }: PaneProps): JSX.Element {
   const { q, namespace, state } = choices;
   const chosen = choices.node || choices.cause;
   const filters = JSON.stringify([q, namespace, state]);

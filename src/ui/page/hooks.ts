@@ -1,5 +1,8 @@
-import { useCallback, useEffect, useState } from "preact/hooks";
+import { createContext } from "preact";
+import { useCallback, useContext, useEffect, useRef, useState } from "preact/hooks";
 import type { Update, ViewEvent } from "../view.ts";
+import type { Model } from "./model.ts";
+import { type Aftermath, aftermathOf } from "./ranking.ts";
 
 const KEYS = ["view", "q", "namespace", "state", "cause", "node"] as const;
 const EVENTS_MS = 700;
@@ -24,17 +27,28 @@ export function useChoices(): [Choices, Choose] {
     const next = { ...readChoices(), ...change };
     const url = new URL(location.href);
     url.search = String(new URLSearchParams(Object.entries(next).filter(([, value]) => value)));
-    // Back should not step through a search letter by letter.
-    if (url.href !== location.href) history["q" in change ? "replaceState" : "pushState"](null, "", url);
+    // A search is one step in the history: its first letter adds the entry, and later letters change that entry.
+    const typing = Object.keys(change).join() === "q";
+    const step = typing && history.state === "typing" ? "replaceState" : "pushState";
+    if (url.href !== location.href) history[step](typing ? "typing" : null, "", url);
     setChoices(next);
   }, []);
   return [choices, choose];
 }
 
-/** The latest update, and whether the command that serves this page still answers. */
-export function useUpdates(): { update?: Update; connected: boolean } {
+/** Undefined while the chosen root cause is still one, and if the page never saw what it stopped. */
+export function useAftermath(model: Model, id: string): Aftermath | undefined {
+  const seen = useRef(new Map<string, string[]>()).current;
+  const cause = model.view.causes.find((each) => each.id === id);
+  if (cause) seen.set(id, cause.workloads);
+  const stopped = seen.get(id);
+  return cause || !stopped ? undefined : aftermathOf(model, stopped);
+}
+
+/** The latest update and, if the command that serves this page no longer answers, since when. */
+export function useUpdates(): { update?: Update; disconnectedAt?: number } {
   const [update, setUpdate] = useState<Update>();
-  const [connected, setConnected] = useState(true);
+  const [disconnectedAt, setDisconnectedAt] = useState<number>();
   useEffect(() => {
     let source: EventSource | undefined;
     // A browser allows six connections to a host, so a tab that nobody sees gives its own up.
@@ -42,9 +56,9 @@ export function useUpdates(): { update?: Update; connected: boolean } {
       source?.close();
       if (document.hidden) return;
       source = new EventSource("updates");
-      source.onerror = () => setConnected(false);
+      source.onerror = () => setDisconnectedAt((since) => since ?? Date.now());
       source.onmessage = ({ data }: MessageEvent<string>) => {
-        setConnected(true);
+        setDisconnectedAt(undefined);
         setUpdate(JSON.parse(data) as Update);
       };
     };
@@ -55,8 +69,11 @@ export function useUpdates(): { update?: Update; connected: boolean } {
       source?.close();
     };
   }, []);
-  return { update, connected };
+  return { update, disconnectedAt };
 }
+
+/** When the page stopped getting updates. It cannot tell that a hold went on after that, so its ages and bars stop there. */
+export const StaleSince = createContext<number | undefined>(undefined);
 
 /** The time, each second. */
 export function useNow(): number {
@@ -65,7 +82,7 @@ export function useNow(): number {
     const timer = setInterval(() => setTick(Date.now()), 1000);
     return () => clearInterval(timer);
   }, []);
-  return Date.now();
+  return useContext(StaleSince) ?? Date.now();
 }
 
 /** The server answers from a watch, so asking often costs the cluster nothing. */

@@ -1,35 +1,15 @@
 import { Graph, layout } from "@dagrejs/dagre";
-import { type Arrow, closure } from "./model.ts";
+import { BOX, type Drawing, type Link, passesBehind, type Point, routeKey } from "./geometry.ts";
+import { closure } from "./model.ts";
 
-export const BOX = { width: 184, height: 42 };
 const GAP = { x: 18, y: 22, between: 44 };
 const [COLUMN, ROW] = [BOX.width + GAP.x, BOX.height + GAP.y];
-
-export interface Point {
-  x: number;
-  y: number;
-}
-
-export type Link = Pick<Arrow, "from" | "to">;
-
-interface Drawing {
-  /** Each box's centre. What is needed lies above what needs it. */
-  places: Map<string, Point>;
-  /** The points that an arrow passes between its ends, by `routeKey`. */
-  routes: Map<string, Point[]>;
-  width: number;
-  height: number;
-}
 
 export interface Layout extends Drawing {
   /** How many boxes were fitted in since the last full layout. */
   patched: number;
   /** The same object until a full layout moves boxes. */
   epoch: object;
-}
-
-export function routeKey({ from, to }: Link): string {
-  return `${from}\n${to}`;
 }
 
 function componentsOf(ids: ReadonlySet<string>, links: readonly Link[]): Set<string>[] {
@@ -114,9 +94,12 @@ function fitIn(result: Layout, id: string, links: readonly Link[]): boolean {
   const near = need ?? dependent;
   if (!near) return false;
   const y = Math.max(BOX.height / 2, near.y + (need ? ROW : -ROW));
+  const isClear = (x: number, points: Point[], gap: number): boolean =>
+    points.every((other) => Math.abs(other.x - x) >= gap || Math.abs(other.y - y) >= ROW);
   const isFree = (x: number): boolean =>
     x >= BOX.width / 2 &&
-    [...places.values()].every((other) => Math.abs(other.x - x) >= COLUMN || Math.abs(other.y - y) >= ROW);
+    isClear(x, [...places.values()], COLUMN) &&
+    isClear(x, [...result.routes.values()].flat(), COLUMN / 2);
   let step = 0;
   while (!isFree(near.x + (step * COLUMN) / 2)) step = step > 0 ? -step : 1 - step;
   const x = near.x + (step * COLUMN) / 2;
@@ -127,7 +110,13 @@ function fitIn(result: Layout, id: string, links: readonly Link[]): boolean {
   return true;
 }
 
-/** With `previous`, boxes stay where they were, unless so many have joined them that the picture needs drawing anew. */
+/** Whether an arrow points upwards, which the reader takes for a cycle, although it is part of none. */
+function feignsCycle({ places }: Layout, { from, to }: Link, links: readonly Link[]): boolean {
+  const needs = (id: string): string[] => links.flatMap((link) => (link.from === id ? link.to : []));
+  return (places.get(to) as Point).y > (places.get(from) as Point).y && !closure([to], needs).has(from);
+}
+
+/** With `previous`, boxes stay where they were, unless many have joined them or the picture would mislead. */
 export function arrange(ids: ReadonlySet<string>, links: readonly Link[], room: number, previous?: Layout): Layout {
   const places = new Map([...(previous?.places ?? [])].filter(([id]) => ids.has(id)));
   const fresh = { routes: new Map(), width: 0, height: 0, patched: 0, epoch: {} };
@@ -145,8 +134,12 @@ export function arrange(ids: ReadonlySet<string>, links: readonly Link[], room: 
     (joining.length > 0 && result.patched > Math.max(12, places.size))
   )
     return arrange(ids, links, room);
-  // Each one is joined to a placed box by some path, so going round again places them all.
+  // A box whose neighbours are all new too is placed in a later round, once one of them has a place.
   for (let rest = joining; rest.length > 0;) rest = rest.filter((id) => !fitIn(result, id, links));
   append(result, apart, links, room);
-  return result;
+  if (result.epoch !== previous?.epoch) return result;
+  const misleads = (link: Link): boolean =>
+    feignsCycle(result, link, links) ||
+    (passesBehind(result, link) && !(previous.routes.has(routeKey(link)) && passesBehind(previous, link)));
+  return links.some(misleads) ? arrange(ids, links, room) : result;
 }

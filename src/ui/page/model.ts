@@ -1,9 +1,8 @@
-import type { View, ViewNode } from "../view.ts";
+import { addTo } from "../../util/maps.ts";
+import type { View, ViewCause, ViewNode } from "../view.ts";
+import type { Link } from "./geometry.ts";
 
-/** From a box to one that it needs. */
-export interface Arrow {
-  from: string;
-  to: string;
+export interface Arrow extends Link {
   met: boolean;
   stops: boolean;
 }
@@ -12,16 +11,20 @@ export function isFine({ state }: ViewNode): boolean {
   return state === "ready" || state === "declared" || state === "external";
 }
 
+export function isStuck({ state }: ViewNode): boolean {
+  return state === "held" || state === "refused";
+}
+
 export function closure(start: Iterable<string>, next: (id: string) => Iterable<string>): Set<string> {
   const found = new Set(start);
   for (const id of found) for (const other of next(id)) found.add(other);
   return found;
 }
 
-/** The arrows that no longer path implies. In a real application those are about half, and the rest only tangle the picture. */
-export function withoutImplied<T extends Pick<Arrow, "from" | "to">>(arrows: readonly T[]): Set<T> {
+/** Drops an arrow from A to C if others lead from A to B to C. In a real application about half are of that sort. */
+export function withoutImplied<T extends Link>(arrows: readonly T[]): Set<T> {
   const outgoing = new Map<string, T[]>();
-  for (const arrow of arrows) if (!outgoing.get(arrow.from)?.push(arrow)) outgoing.set(arrow.from, [arrow]);
+  for (const arrow of arrows) addTo(outgoing, arrow.from, arrow);
   const kept = new Set(arrows);
   const next = (id: string): string[] => (outgoing.get(id) ?? []).flatMap((arrow) => (kept.has(arrow) ? arrow.to : []));
   // One at a time, or the arrows of a cycle would each imply another and all be dropped.
@@ -41,10 +44,12 @@ export class Model {
   private readonly standIns = new Map<string, string[]>();
   private readonly outgoing = new Map<string, Arrow[]>();
   private readonly incoming = new Map<string, Arrow[]>();
+  private readonly stopped = new Map<string, string[]>();
 
   constructor(readonly view: View) {
     this.nodes = new Map(view.nodes.map((node) => [node.id, node]));
     for (const node of view.nodes) {
+      for (const { to, stops } of node.edges) if (stops) addTo(this.stopped, to, node.id);
       if (node.type !== "need") continue;
       const providers = node.edges.flatMap(({ to }) => this.nodes.get(to) ?? []);
       const explained =
@@ -64,6 +69,16 @@ export class Model {
     this.boxes = view.nodes.filter(({ id }) => !this.standIns.has(id));
     this.causes = new Set(view.causes.flatMap(({ id }) => this.boxesOf(id)));
     for (const box of this.boxes) this.connect(box);
+  }
+
+  /** The nodes of these ids, less those that have left the graph. */
+  nodesOf(ids: Iterable<string>): ViewNode[] {
+    return [...ids].flatMap((id) => this.nodes.get(id) ?? []);
+  }
+
+  /** A root cause, and every node that waits for it, directly or through others. That includes the rest of a cycle. */
+  behind({ id }: ViewCause): Set<string> {
+    return closure([id], (each) => this.stopped.get(each) ?? []);
   }
 
   /** Where a node is drawn. */
@@ -103,7 +118,6 @@ export class Model {
       }
     }
     this.outgoing.set(from, [...arrows.values()]);
-    for (const arrow of arrows.values())
-      if (!this.incoming.get(arrow.to)?.push(arrow)) this.incoming.set(arrow.to, [arrow]);
+    for (const arrow of arrows.values()) addTo(this.incoming, arrow.to, arrow);
   }
 }

@@ -3,7 +3,19 @@ import { useState } from "preact/hooks";
 import { commandLine } from "../../util/command-line.ts";
 import { formatDuration } from "../../inspect/timeline/bars.ts";
 import type { ViewNode, ViewState } from "../view.ts";
-import { useNow } from "./hooks.ts";
+import { type Choices, type Choose, useNow } from "./hooks.ts";
+import type { Model } from "./model.ts";
+import { splitTitle } from "./names.ts";
+
+/** What each of the page's panes is given. */
+export interface PaneProps {
+  model: Model;
+  choices: Choices;
+  choose: Choose;
+}
+
+/** How many rows a list shows. */
+export const SHOWN = 50;
 
 const RING = "M8 1.75a6.25 6.25 0 1 0 .01 0z";
 const OCTAGON = "M5.4 1.75h5.2l3.65 3.65v5.2l-3.65 3.65H5.4L1.75 10.6V5.4z";
@@ -48,10 +60,10 @@ export function Badge({ state, word = wordOf(state) }: { state: ViewState; word?
   );
 }
 
-/** `deployment/web` as its type and the rest. A URL or a selector stays whole. */
-export function splitTitle(title: string): [kind: string, name: string] {
-  const [, kind = "", name = title] = /^([a-z0-9.-]+)\/([^/].*)$/.exec(title) ?? [];
-  return [kind, name];
+/** A node that has left the graph is known only by its id. */
+export function NameOfId({ id }: { id: string }): JSX.Element {
+  const [, namespace, ...title] = id.split(":");
+  return <Name title={title.join(":")} namespace={namespace} />;
 }
 
 export function Name({ title, namespace, home }: { title: string; namespace?: string; home?: string }): JSX.Element {
@@ -66,7 +78,7 @@ export function Name({ title, namespace, home }: { title: string; namespace?: st
   );
 }
 
-/** Redraws by itself, so that the clock redraws nothing else. */
+/** Has a timer of its own, so that the graph is not redrawn every second. */
 export function Age({ since, brief }: { since: string; brief?: boolean }): JSX.Element {
   const age = formatDuration(useNow() - Date.parse(since));
   return (
@@ -74,6 +86,10 @@ export function Age({ since, brief }: { since: string; brief?: boolean }): JSX.E
       {brief ? /^\d+\w/.exec(age)?.[0] : age}
     </time>
   );
+}
+
+export function More({ total, shown = SHOWN }: { total: number; shown?: number }): JSX.Element | null {
+  return total > shown ? <p class="muted more">And {total - shown} more. Search or filter to see them.</p> : null;
 }
 
 export function Section({ title, children }: { title: string; children: ComponentChildren }): JSX.Element {
@@ -147,7 +163,7 @@ interface RowProps {
 export function NodeRow({ node, home, open, children }: RowProps): JSX.Element {
   return (
     <li>
-      <button type="button" class="row" onClick={() => open(node.id)}>
+      <button type="button" class="row" data-id={node.id} onClick={() => open(node.id)}>
         <span class="heading">
           <Name title={node.title} namespace={node.namespace} home={home} />
           <Badge state={node.state} />

@@ -3,26 +3,20 @@ import { useEffect } from "preact/hooks";
 import { barsOf, describeBar, formatDuration, spanOf } from "../../inspect/timeline/bars.ts";
 import { criticalPath, lengthOf, type Link } from "../../inspect/timeline/critical-path.ts";
 import type { StartUp } from "../../inspect/timeline/types.ts";
-import type { ViewNode } from "../view.ts";
-import { More } from "./causes.tsx";
-import { passes } from "./folding.ts";
 import { NoMatch } from "./graph.tsx";
-import { type Choices, type Choose, useNow } from "./hooks.ts";
-import type { Model } from "./model.ts";
-import { Name, splitTitle } from "./parts.tsx";
+import { type Choose, useNow } from "./hooks.ts";
+import { More, Name, type PaneProps } from "./parts.tsx";
+import { boxesFound } from "./search.ts";
 
 const SHOWN = 150;
 /** In seconds. The axis takes the first that gives it at most five steps. */
 const STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 43_200, 86_400];
 
-interface Props {
-  model: Model;
+interface Props extends PaneProps {
   timeline: StartUp[] | "unread";
-  choices: Choices;
-  choose: Choose;
 }
 
-function CriticalPath({ path, choose }: { path: Link[]; choose: Choose }): JSX.Element {
+function CriticalPath({ path, home, choose }: { path: Link[]; home?: string; choose: Choose }): JSX.Element {
   return (
     <section class="critical">
       <h2>
@@ -35,8 +29,8 @@ function CriticalPath({ path, choose }: { path: Link[]; choose: Choose }): JSX.E
       <ol>
         {path.map((link) => (
           <li key={link.id}>
-            <button type="button" title={link.title} onClick={() => choose({ node: link.id })}>
-              {splitTitle(link.title)[1]}{" "}
+            <button type="button" data-id={`link ${link.id}`} onClick={() => choose({ node: link.id })}>
+              <Name title={link.title} namespace={link.namespace} home={home} />{" "}
               {link.added === undefined ? (
                 <span class="muted">waits</span>
               ) : (
@@ -63,7 +57,8 @@ export function TimelineView({ model, timeline: workloads, choices, choose }: Pr
         <h2>No workload has started here yet</h2>
       </div>
     );
-  const matching = workloads.filter(({ id }) => passes(model.nodes.get(id) as ViewNode, choices));
+  const found = boxesFound(model, choices);
+  const matching = workloads.filter(({ id }) => found.has(id));
   if (matching.length === 0) return <NoMatch choose={choose} />;
   const chosen = workloads.filter(({ id }) => id === choices.node);
   const path = criticalPath(workloads, chosen.length > 0 ? chosen : matching, now);
@@ -79,7 +74,7 @@ export function TimelineView({ model, timeline: workloads, choices, choose }: Pr
   return (
     <>
       <div class="timeline">
-        <CriticalPath path={path} choose={choose} />
+        <CriticalPath path={path} home={home} choose={choose} />
         <table>
           <thead>
             <tr>

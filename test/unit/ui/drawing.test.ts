@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { chooseBoxes, MAX_BOXES } from "../../../src/ui/page/folding.ts";
-import { pathOf } from "../../../src/ui/page/arrow-path.ts";
-import { arrange, BOX } from "../../../src/ui/page/layout.ts";
+import { BOX, passesBehind, pathOf } from "../../../src/ui/page/geometry.ts";
+import { arrange } from "../../../src/ui/page/layout.ts";
 import { closure, Model, withoutImplied } from "../../../src/ui/page/model.ts";
 
 const ANY = { q: "", namespace: "", state: "" };
@@ -101,7 +101,7 @@ test("leaving out implied arrows changes what reaches what in no graph, cycles i
   expect([...withoutImplied([ac, ab, bc])]).toEqual([ab, bc]);
 });
 
-test("when a few boxes come or go, no other moves and none overlap", () => {
+test("when a few boxes come or go, none overlap, and the others move only in a full layout", () => {
   fc.assert(
     fc.property(graphs, graphs, (links, others) => {
       const first = arrange(idsOf(links), links, 900);
@@ -109,7 +109,7 @@ test("when a few boxes come or go, no other moves and none overlap", () => {
       const second = arrange(idsOf(changed), changed, 900, first);
       expect(new Set(second.places.keys())).toEqual(idsOf(changed));
       for (const [id, place] of second.places) {
-        expect(place).toEqual(first.places.get(id) ?? place);
+        if (second.epoch === first.epoch) expect(place).toEqual(first.places.get(id) ?? place);
         const near = ({ x, y }) => Math.abs(x - place.x) < BOX.width && Math.abs(y - place.y) < BOX.height;
         expect([...second.places.values()].filter(near)).toHaveLength(1);
       }
@@ -118,6 +118,32 @@ test("when a few boxes come or go, no other moves and none overlap", () => {
     RUNS,
   );
 });
+
+const linksOf = (text) => text.split(" ").map(([from, to]) => ({ from, to }));
+const after = (before, now) => {
+  const first = arrange(idsOf(linksOf(before)), linksOf(before), 900);
+  return [first, arrange(idsOf(linksOf(now)), linksOf(now), 900, first)];
+};
+
+test.each([
+  ["a new dependent", "ba cb", "ba cb db"],
+  ["a new need", "ba cb", "ba cb cd"],
+  ["a box that goes", "ba cb dc", "ba cb"],
+])("%s moves no other box", (_name, before, now) => {
+  const [first, second] = after(before, now);
+  for (const id of "abc") expect(second.places.get(id)).toEqual(first.places.get(id));
+});
+
+test.each(["ab bc cd", "bc cd da", "cd da ab", "da ab bc", "ab bc cd ad"])(
+  "once a cycle is mended to %s, each arrow points down and passes behind no box",
+  (now) => {
+    const [, layout] = after("ab bc cd da", now);
+    for (const link of linksOf(now)) {
+      expect(layout.places.get(link.to).y).toBeLessThan(layout.places.get(link.from).y);
+      expect(passesBehind(layout, link)).toBe(false);
+    }
+  },
+);
 
 test("sixty dependents of one box are wrapped to the room that there is", () => {
   const links = Array.from({ length: 60 }, (_, at) => ({ from: `n${at}`, to: "mesh" }));

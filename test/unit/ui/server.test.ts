@@ -1,6 +1,8 @@
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -84,6 +86,22 @@ test.each([
   },
   60_000,
 );
+
+test("ui says so while the API server does not answer", async () => {
+  const silent = createServer((socket) => socket.resume()).listen(0, "127.0.0.1");
+  await once(silent, "listening");
+  const kubeconfig = join(assets, "kubeconfig");
+  const config = {
+    "current-context": "far",
+    contexts: [{ name: "far", context: { cluster: "far", user: "me" } }],
+    clusters: [{ name: "far", cluster: { server: `https://127.0.0.1:${silent.address().port}` } }],
+    users: [{ name: "me", user: {} }],
+  };
+  writeFileSync(kubeconfig, JSON.stringify(config));
+  const child = spawn(process.execPath, [MAIN, "ui", "--no-open", "--kubeconfig", kubeconfig], { env: {} });
+  const [line] = await once(createInterface(child.stderr), "line").finally(() => [child.kill(), silent.close()]);
+  expect(line).toBe("warning: the API server of context far has not answered yet; still waiting");
+}, 60_000);
 
 test("a shell reads a copied command back as its arguments", async () => {
   const args = ["pods -l 'tier in (a,b)'", "$HOME", "", "two  spaces", "*", "job/migrate"];
