@@ -69,7 +69,10 @@ export function graphOf(roots: readonly Node[]): Pick<View, "nodes" | "causes"> 
   const troubled = roots.filter((root) => !isStuck(root) && root.causes.length > 0 && !blamed.has(root));
   const causes = [...holding, ...rootCauses(troubled).filter(({ node }) => !known.has(node))];
   const firstMember = (node: Node): string =>
-    [...reach([node]).keys()].filter(({ cycle }) => cycle?.key === node.cycle?.key).map(idOf).sort()[0] ?? "";
+    [...reach([node]).keys()]
+      .filter(({ cycle }) => cycle?.key === node.cycle?.key)
+      .map(idOf)
+      .sort()[0] ?? "";
   return {
     nodes: [...nodes.values()].sort((a, b) => (a.id < b.id ? -1 : 1)),
     causes: causes.map((cause) => ({

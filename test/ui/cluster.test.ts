@@ -51,7 +51,12 @@ test("a stuck application, from its root causes to its timeline", async () => {
   const pods = await cluster.podsOf(deployment(ns, "catalog"));
   for (const { metadata } of pods) {
     const involvedObject = { kind: "Pod", namespace: ns, name: metadata.name, uid: metadata.uid };
-    await cluster.create({ ...cluster.ref("v1", "Event", ns, metadata.name), involvedObject, reason: "Alike", message: "the same" });
+    await cluster.create({
+      ...cluster.ref("v1", "Event", ns, metadata.name),
+      involvedObject,
+      reason: "Alike",
+      message: "the same",
+    });
   }
   await eventually(async () => {
     const event = await panel.locator(".events li", { hasText: "Alike" }).innerText();

@@ -4,9 +4,10 @@ import { startFirstReads } from "../../ui/first-reads.ts";
 import type { PageOptions, PageServer } from "../../ui/server.ts";
 import { UsageError } from "../../util/errors.ts";
 import { onEndingSignal } from "../child.ts";
-import { asArguments, openCluster } from "../flags.ts";
+import { asArguments, type ClusterFlags, type Flags, openCluster } from "../flags.ts";
 import { print, printWarning } from "../terminal.ts";
-import type { UiFlags } from "./ui.ts";
+
+type UiFlags = ClusterFlags & Flags<"allNamespaces" | "filename"> & { port?: number; open: boolean };
 
 const ASSETS = fileURLToPath(new URL("../../ui/assets", import.meta.url));
 /** The client gives a request 70 s, and a terminal that is blank for that long looks hung. */

@@ -1,15 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
-import {
-  clusterOptions,
-  examples,
-  fileOption,
-  type ClusterFlags,
-  type Flags,
-  namespaceOption,
-  recursiveOption,
-} from "../flags.ts";
-
-export type UiFlags = ClusterFlags & Flags<"allNamespaces" | "filename"> & { port?: number; open: boolean };
+import { clusterOptions, examples, fileOption, namespaceOption, recursiveOption } from "../flags.ts";
 
 function portNumber(text: string): number {
   if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
@@ -32,5 +22,5 @@ export function register(program: Command): void {
   examples(clusterOptions(command), [
     ["What is stuck, anywhere?", "ui -A"],
     ["Draw manifests before applying them", "ui -f manifests/"],
-  ]).action(async (flags: UiFlags) => (await import("./ui-run.ts")).ui(flags));
+  ]).action(async (flags) => (await import("./ui-run.ts")).ui(flags));
 }

@@ -13,8 +13,8 @@ import { controlOf } from "./place.ts";
 const MARGIN = 26;
 /** Smaller text than this cannot be read, so a larger graph scrolls. */
 const LEGIBLE = 0.8;
-/** About how many characters of a name fit in a box. */
-const NAME_ROOM = 17;
+/** How many characters of a name fit in a box, in the widest of the usual fonts. */
+const NAME_ROOM = 15;
 const DIRECTIONS = new Map([["ArrowLeft", [-1, 0]], ["ArrowRight", [1, 0]], ["ArrowUp", [0, -1]], ["ArrowDown", [0, 1]]]); // prettier-ignore
 
 interface Props {

@@ -25,7 +25,7 @@ export function CycleHeading({ path }: { path: string }): JSX.Element {
         <span class="name">A cycle</span>
         <Badge state="failed" word="deadlock" />
       </span>
-      <span class="reason">{path}</span>
+      <span class="reason">{path.replaceAll(" -> ", " → ")}</span>
     </>
   );
 }

@@ -1,4 +1,4 @@
-export const BOX = { width: 184, height: 50 };
+export const BOX = { width: 184, height: 52 };
 
 export interface Point {
   x: number;

@@ -122,10 +122,8 @@ export function TimelineView({ model, timeline: workloads, choices, choose }: Pr
                       {row.released !== undefined && <span class="starting" style={{ flexGrow: bar.starting || 1 }} />}
                     </span>
                   </td>
-                  <td title={describeBar(bar)}>{describeBar(bar)}</td>
-                  <td class="muted" title={need}>
-                    {need}
-                  </td>
+                  <td>{describeBar(bar)}</td>
+                  <td class="muted">{need}</td>
                 </tr>,
                 ...row.notes.map((note) => (
                   <tr key={row.id + note} class="note">
