@@ -5,6 +5,8 @@ export interface Resource {
   plural: string;
   kind: string;
   namespaced: boolean;
+  /** Secrets are read whole only with this set. Otherwise the API server is asked for their metadata alone. */
+  withData?: true;
 }
 
 export function groupVersion({ group, version }: { group: string; version: string }): string {

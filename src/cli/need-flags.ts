@@ -27,7 +27,7 @@ export function needOptions(command: Command): Command {
     .option("-A, --all-namespaces", "look in every namespace")
     .option(
       "--for <test>",
-      "create, delete, rollout, finished, condition=TYPE[=VALUE] or jsonpath={.path}[=VALUE]; repeats",
+      "create, delete, rollout, finished, condition=TYPE[=VALUE] or jsonpath={.path}[=VALUE], where !=, >=, <=, > and < work too; repeats",
       collect,
     )
     .option("--min <count>", "this many must be ready, instead of all", collect)

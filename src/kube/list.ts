@@ -10,7 +10,7 @@ export interface Scope {
   name?: string;
   labelSelector?: string;
   fieldSelector?: string;
-  /** Always so for Secrets. */
+  /** Always so for Secrets, unless the resource has `withData`. */
   metadataOnly?: boolean;
 }
 
@@ -32,7 +32,7 @@ export function selectors({ name, labelSelector, fieldSelector }: Scope): Record
 }
 
 export function accept({ resource, metadataOnly }: Scope, suffix: "" | "List" = ""): Record<string, string> {
-  const partial = metadataOnly || sameType(resource, SECRETS);
+  const partial = metadataOnly || (sameType(resource, SECRETS) && !resource.withData);
   return partial ? { accept: `application/json;as=PartialObjectMetadata${suffix};g=meta.k8s.io;v=v1` } : {};
 }
 

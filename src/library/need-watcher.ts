@@ -5,6 +5,7 @@ import { Engine } from "../engine/engine.ts";
 import { Resolver } from "../engine/probes/resolver.ts";
 import { isAddress } from "../needs/address.ts";
 import type { AddressNeed } from "../needs/need.ts";
+import { shownText } from "../needs/secrets.ts";
 import { type Finding, seen } from "../core/binding/finding.ts";
 import { isSameImage, isSameNode } from "../core/declarations/requirement.ts";
 import { pause } from "../util/timing.ts";
@@ -67,6 +68,7 @@ export async function openNeedWatcher(
     node,
     images: each.images ?? images,
     trust: "caller",
+    secretData: true,
     recall: recalls.get(each),
   });
   const results = (all: ReadonlyMap<RequestedNeed, Finding | undefined>) =>
@@ -83,7 +85,7 @@ export async function openNeedWatcher(
   async function settle(each: RequestedNeed, until: number): Promise<[RequestedNeed, Finding | undefined]> {
     const { need } = each;
     const finding = await (isAddress(need) ? probe(need, until) : engine?.settle(need, contextOf(each), until));
-    if (finding?.obstacle === "invalid") throw new InputError(`${need.text}: ${seen(finding)}`);
+    if (finding?.obstacle === "invalid") throw new InputError(`${shownText(need)}: ${seen(finding)}`);
     return [each, finding];
   }
 

@@ -1,4 +1,5 @@
 import type { Finding } from "../core/binding/finding.ts";
+import { shownText } from "../needs/secrets.ts";
 import { printable } from "../util/text.ts";
 import type { RequestedNeed } from "./parse.ts";
 import type { NeedResult } from "./types.ts";
@@ -7,7 +8,7 @@ import type { NeedResult } from "./types.ts";
 export function resultsOf({ need: requested, dependent, namespace }: RequestedNeed, finding: Finding): NeedResult[] {
   const leaves = finding.parts?.length ? finding.parts : [finding];
   return leaves.map(({ need, state, reason, detail }) => ({
-    need: need.text,
+    need: shownText(need),
     state,
     reason,
     ...(detail && { detail }),

@@ -1,36 +1,39 @@
 import { cut, didYouMean, quoted } from "../util/text.ts";
+import { excludeEachOther, numberIn } from "./compare.ts";
 import { normalisePath, parsePath } from "./jsonpath-syntax.ts";
-import type { Test } from "./need.ts";
+import type { Comparison, Test } from "./need.ts";
 
 const KINDS = ["create", "delete", "rollout", "finished", "condition", "jsonpath"];
+const OPERATOR = /^(!=|[<>]=?|=)/;
 const CONDITION_WORD = /^[A-Za-z0-9][-\w./:]{0,315}$/;
 
 /** The values of all of a need's `--for` flags, without repeats. Throws if they can never hold together. */
 export function parseTests(values: readonly string[]): Test[] {
   const tests = new Map<string, Test>();
   for (const test of values.map(parseTest)) {
-    const earlier = tests.get(subject(test));
-    if (earlier && expected(earlier) !== expected(test)) throw contradiction(earlier, test);
-    if (!earlier) tests.set(subject(test), test);
+    const rival = [...tests.values()].find((earlier) => contradicts(earlier, test));
+    if (rival) throw contradiction(rival, test);
+    // kubectl compares a condition's type and value without regard to case.
+    const key = test.kind === "condition" ? test.text.toLowerCase() : test.text;
+    if (!tests.has(key)) tests.set(key, test);
   }
-  const deleted = tests.get("delete");
-  const other = [...tests.values()].find((test) => test !== deleted);
-  if (deleted && other) throw contradiction(deleted, other);
   return [...tests.values()];
 }
 
-// kubectl compares a condition's type and value without regard to case.
-function subject(test: Test): string {
-  if (test.kind === "condition") return `condition=${test.type.toLowerCase()}`;
-  return test.kind === "jsonpath" && test.value !== undefined ? `${test.path}=` : test.text;
-}
-
-function expected(test: Test): string | undefined {
-  return test.kind === "condition" ? test.value.toLowerCase() : test.kind === "jsonpath" ? test.value : undefined;
+function contradicts(a: Test, b: Test): boolean {
+  if (a.kind === "condition" && b.kind === "condition")
+    return a.type.toLowerCase() === b.type.toLowerCase() && a.value.toLowerCase() !== b.value.toLowerCase();
+  if (a.kind !== "jsonpath" || b.kind !== "jsonpath") return (a.kind === "delete") !== (b.kind === "delete");
+  if (a.path !== b.path || a.value === undefined || b.value === undefined) return false;
+  return excludeEachOther({ operator: a.operator, value: a.value }, { operator: b.operator, value: b.value });
 }
 
 function contradiction(a: Test, b: Test): SyntaxError {
-  return new SyntaxError(`--for ${quoted(a.text)} and --for ${quoted(b.text)} cannot both hold; keep one`);
+  // The values are left out, since the object may be a Secret.
+  if (a.kind === "jsonpath" && b.kind === "jsonpath")
+    return new SyntaxError(`two comparisons of ${quoted(a.path)} cannot both hold; keep one`);
+  const [first, second] = [a, b].map((test) => quoted(test.kind === "jsonpath" ? `jsonpath=${test.path}` : test.text));
+  return new SyntaxError(`--for ${first} and --for ${second} cannot both hold; keep one`);
 }
 
 function parseTest(text: string): Test {
@@ -68,27 +71,31 @@ function parseJsonPath(typed: string): Test {
   // Quotes that a shell would have removed survive in an exec-form command, and inside other quotes.
   const text = typed.replace(/^(['"])(\{.*\})\1/, "$2");
   const end = endOfPath(text);
-  if (text.startsWith("{") && text[end - 1] !== "}") {
+  const written = text.slice(0, end).trimEnd();
+  if (written.startsWith("{") && !written.endsWith("}")) {
     throw new SyntaxError(
-      "write the JSONPath as {.path} or {.path}=VALUE: only = compares, and every brace and quote must close",
+      "write the JSONPath as {.path} or {.path}=VALUE, with =, !=, >=, <=, > or < after the brace; every brace and quote must close",
     );
   }
-  const path = normalisePath(text.slice(0, end));
+  const path = normalisePath(written);
   parsePath(path);
   if (end === text.length) return { kind: "jsonpath", path, text: `jsonpath=${path}` };
-  const value = text
-    .slice(end + 1)
-    .replace(/^['"]+/, "")
-    .replace(/(?<!['"])['"]+$/, "");
+  const operator = OPERATOR.exec(text.slice(end))?.[0] ?? "=";
+  const rest = text.slice(end + operator.length);
+  const value = (operator === "=" ? rest : rest.trim()).replace(/^['"]+/, "").replace(/(?<!['"])['"]+$/, "");
   if (value === "")
     throw new SyntaxError(
-      "the JSONPath has no value after =; give one, or drop the = to ask only that the field exists",
+      `the JSONPath has no value after ${operator}; give one, or drop the ${operator} to ask only that the field is set`,
     );
-  if (value.startsWith("=")) throw new SyntaxError("compare a JSONPath with a single =, as in {.status.phase}=Running");
-  return { kind: "jsonpath", path, value, text: `jsonpath=${path}=${value}` };
+  if (value.startsWith("="))
+    throw new SyntaxError(`compare a JSONPath with a single =, as in {.status.phase}${operator}VALUE`);
+  if (/^[<>]/.test(operator) && !Number.isFinite(numberIn(value)))
+    throw new SyntaxError(`${operator} compares plain numbers, as in {.status.readyReplicas}${operator}2`);
+  const test = { kind: "jsonpath", path, value, text: `jsonpath=${path}${operator}${value}` } as const;
+  return operator === "=" ? test : { ...test, operator: operator as Comparison };
 }
 
-/** The first `=` outside brackets and quotes. */
+/** The first operator outside brackets and quotes. */
 function endOfPath(text: string): number {
   let depth = 0;
   let quote: string | undefined;
@@ -99,7 +106,7 @@ function endOfPath(text: string): number {
     else if (char === '"' || char === "'") quote = char;
     else if (char === "[") depth++;
     else if (char === "]") depth--;
-    else if (char === "=" && depth === 0) return at;
+    else if (depth === 0 && OPERATOR.test(text.slice(at, at + 2))) return at;
   }
   return text.length;
 }

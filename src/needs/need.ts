@@ -11,11 +11,14 @@ export interface SelectorTerm {
 
 export type { Labels };
 
+export type Comparison = "!=" | ">=" | "<=" | ">" | "<";
+
 /** One `--for`. `text` is its canonical spelling, such as `condition=Ready=False`. */
 export type Test = { text: string } & (
   | { kind: "create" | "delete" | "rollout" | "finished" }
   | { kind: "condition"; type: string; value: string }
-  | { kind: "jsonpath"; path: string; value?: string }
+  /** With a `value` and no `operator`, it asks for equality. */
+  | { kind: "jsonpath"; path: string; operator?: Comparison; value?: string }
 );
 
 export interface ObjectNeed {

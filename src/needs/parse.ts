@@ -2,6 +2,7 @@ import { quoted } from "../util/text.ts";
 import { maskCredentials } from "./credentials.ts";
 import type { Need, NeedError, Origin, Parsed } from "./need.ts";
 import { readPhrase } from "./phrase.ts";
+import { maskSecretValues } from "./secrets.ts";
 import { splitPhrases, straighten, type Phrase } from "./words.ts";
 
 export const MAX_NEEDS = 64;
@@ -41,7 +42,8 @@ export function parsePhrases(
       }
     } catch (error) {
       if (!(error instanceof SyntaxError)) throw error;
-      errors.push({ line: phrase.line, message: `${quoted(maskCredentials(phrase.source))}: ${error.message}` });
+      const source = maskSecretValues(maskCredentials(phrase.source));
+      errors.push({ line: phrase.line, message: `${quoted(source)}: ${error.message}` });
     }
     if (needs.size > MAX_NEEDS)
       return refused(

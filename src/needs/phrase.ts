@@ -2,6 +2,7 @@ import { isPrintable } from "../util/text.ts";
 import { buildNeed } from "./build.ts";
 import { readFlags, type Arguments } from "./flags.ts";
 import type { Need, Origin } from "./need.ts";
+import { GATE_READS_NO_SECRET, readsSecretData } from "./secrets.ts";
 
 /** Slips that would otherwise surface as a baffling "not a valid name". */
 const SLIPS: readonly [RegExp, string][] = [
@@ -18,8 +19,12 @@ const PASTED = /^(kubectl wait|kubectl rollout status|(kubectl needs|kubeneeds) 
 export function readPhrase(words: readonly string[], origin: Origin, extra: readonly string[] = []): Need[] {
   if (![...words, ...extra].every(isPrintable))
     throw new SyntaxError("this holds a control or invisible character; type it again");
+  if (words.some((word, at) => /^(!=|[<>=])/.test(word) && words[at - 1]?.includes("jsonpath=")))
+    throw new SyntaxError("write a comparison with no spaces, as in jsonpath={.status.readyReplicas}>=2");
   try {
-    return readNeeds(readFlags([...words, ...extra], origin));
+    const needs = readNeeds(readFlags([...words, ...extra], origin));
+    if (origin === "stored" && needs.some(readsSecretData)) throw new SyntaxError(GATE_READS_NO_SECRET);
+    return needs;
   } catch (error) {
     const line = words.filter((word) => !word.includes("jsonpath=")).join(" ");
     const slip = SLIPS.find(([pattern]) => pattern.test(line));

@@ -14,7 +14,7 @@ const BLANK: Verdict = {
   ...waiting("no status yet", byRule(RULE, "if it never gets one, use --for create")),
   blank: true,
 };
-const GENERATION = /^(last|(last)?(observed|reconciled|applied|synced|processed|successful))Generation$/i;
+const GENERATION = /^(last|(last)?(observed|reconciled|applied|sync|synced|processed|successful))Generation$/i;
 
 /** For a custom kind with no rule: ready on strong evidence for, and none against. */
 export function genericRule(object: KubeObject): Verdict {

@@ -1,6 +1,8 @@
 import type { KubeObject } from "../api/object.ts";
+import { compares } from "../needs/compare.ts";
 import { select } from "../needs/jsonpath.ts";
 import type { Test } from "../needs/need.ts";
+import { looksPastMetadata } from "../needs/secrets.ts";
 import { DEFAULT_TESTS, isBuiltIn } from "./built-in.ts";
 import { conditionOf, conditionsOf, describe, nestedConditionsOf, staleness } from "./conditions.ts";
 import { groupOf, quote, textAt } from "./fields.ts";
@@ -59,7 +61,7 @@ function applyTest(object: KubeObject, test: Test): Verdict {
     case "condition":
       return condition(object, test.type, test.value);
     case "jsonpath":
-      return jsonpath(object, test.path, test.value);
+      return jsonpath(object, test);
   }
 }
 
@@ -81,15 +83,19 @@ function condition(object: KubeObject, type: string, value: string): Verdict {
 }
 
 /** Where a path selects several values, all of them must match. */
-function jsonpath(object: KubeObject, path: string, wanted: string | undefined): Verdict {
+function jsonpath(object: KubeObject, test: Extract<Test, { kind: "jsonpath" }>): Verdict {
+  const { path, operator, value: wanted } = test;
   const values = select(path, object).filter((value) => value !== null && value !== undefined);
-  if (wanted === undefined) {
-    const set = values.some((value) => value !== "" && !(Array.isArray(value) && value.length === 0));
-    return set ? ready("field is set") : waiting("field not set", `${path} is empty`);
-  }
-  if (values.length === 0) return waiting("field not set", `${path} is empty`);
-  const wrong = values.find((value) => typeof value === "object" || String(value).trim() !== wanted.trim());
+  const isSecret = object.kind === "Secret" && groupOf(object) === "" && looksPastMetadata(test);
+  // A Secret's key that is yet to be filled is an empty string, which must not pass for a value that differs.
+  const isSet = values.some((value) => value !== "" && !(Array.isArray(value) && value.length === 0));
+  if (wanted === undefined || isSecret ? !isSet : values.length === 0)
+    return waiting("field not set", `${path} is empty`);
+  if (wanted === undefined) return ready("field is set");
+  const wrong = values.find((value) => typeof value === "object" || !compares(String(value), operator, wanted));
   if (wrong === undefined) return ready("field matches");
+  if (isSecret) return waiting("field does not match", `${path} holds a Secret's data, in base64, which is not shown`);
   const seen = typeof wrong === "object" ? "a list or map" : `"${quote(String(wrong))}"`;
-  return waiting("field does not match", `${path} is ${seen}, not "${wanted}"`);
+  const unmet = operator === "!=" ? "" : `, not ${operator ? `${operator} ${wanted}` : `"${wanted}"`}`;
+  return waiting("field does not match", `${path} is ${seen}${unmet}`);
 }

@@ -4,10 +4,19 @@ const MAX_DETAIL = 400;
 
 export type State = "ready" | "waiting" | "missing" | "failed" | "unknown";
 
+/** A Service's port. An EndpointSlice repeats its name and protocol, which make up `key`. */
+export interface ServicePort {
+  key: string;
+  port?: number;
+  /** The name of the container port that it leads to, if it goes by name. */
+  target?: string;
+}
+
 /** Something outside the object that must hold too. The engine follows these. */
 export type Link =
   | { to: "node"; name: string }
-  | { to: "endpoints"; namespace: string; name: string }
+  /** A ready endpoint must carry one of the Service's `ports`, or the one `port` that the API server calls. */
+  | { to: "endpoints"; namespace: string; name: string; ports?: readonly ServicePort[]; port?: number }
   | { to: "api"; group: string; version: string }
   /** A TCP port of an ExternalName Service, which is `unknown` unless all such ports are probed. */
   | { to: "address"; host: string; port: number }

@@ -117,6 +117,7 @@ test.concurrent.each([
   ["--for=create pods -l job-name=done", true],
   ["--for=condition=Ready pods -A -l team=TEAM,app!=done", false],
   ["--for=condition=Ready pods -A -l team=TEAM --field-selector status.phase=Running,metadata.name!=slow", true],
+  ["--for=jsonpath={.data.a} secret/key", true],
   ["--for=delete pods --field-selector status.phase=Failed", false],
   ["--for=delete pods --field-selector status.phase=Pending", true],
 ])("kubectl wait and kubeneeds wait agree: %s is %s", async (line, met) => {
@@ -135,7 +136,6 @@ test.concurrent.each([
 test.concurrent.each([
   ["a terminating object", "--for=condition=Ready gadget/leaving", false],
   ["an empty field", "--for=jsonpath={.status.none} gadget/good", false],
-  ["a Secret's data", "--for=jsonpath={.data.a} secret/key", false],
   ["one of several types with no match", "--for=jsonpath={.metadata.uid} deploy,sts -l team=TEAM", false],
   ["finished pods among others", "--for=condition=Ready pods --all", true],
   ["a path with several values", "--for=jsonpath={.status.copies[*]}=x gadget/nested", true],

@@ -9,8 +9,10 @@ import {
   eventually,
   isHeld,
   isReady,
+  kubectl,
   namespace,
   patchStatus,
+  podsOf,
   ref,
   remove,
   ROOT,
@@ -44,14 +46,35 @@ test.concurrent.each([
   expect([code, message]).toEqual([403, expect.stringContaining(`cannot work:\n  - ${field}`)]);
 });
 
-test.concurrent("a rule overrides the generic one, until it is deleted", async () => {
+test.concurrent("a rule overrides the generic one, and once deleted applies until another arrives", async () => {
   const { group, is } = await database({ ...READY, lag: 90 });
   await is("ready");
   const strict = await apply(rule(group, { ready: "self.status.lag < 10" }));
   await is(`ReadinessRule ${group}`);
   expect((await tryApply(rule(group, { ready: "self.status.lag <" }))).code).toBe(403);
   await remove(strict);
+  await is(`ReadinessRule ${group}, removed under a minute ago`);
+  await apply({ ...rule(group, { ready: "self.status.lag < 100" }), metadata: { name: `next.${group}` } });
   await is("ready");
+});
+
+test.concurrent("kubectl replace --force of an unchanged rule releases nothing", async () => {
+  const { ns, group, object, needs, is } = await database({ ...READY, lag: 90 });
+  const strict = rule(group, { ready: "self.status.lag < 10" });
+  await apply(strict);
+  await is(`ReadinessRule ${group}`);
+  const web = await apply(deployment(ns, "web", { needs }));
+  await untilPods(web, isHeld);
+  for (let round = 0; round < 3; round++)
+    expect(await kubectl("replace --force -f -", { input: JSON.stringify(strict) })).toMatchObject({ code: 0 });
+  // The gate reports each of these two states only after it has judged the held pod under that state.
+  await remove(strict);
+  await untilUnmet(web, "removed under a minute ago");
+  await apply(strict);
+  await untilUnmet(web, `[ReadinessRule ${group}]`);
+  expect((await podsOf(web)).map(isHeld)).toEqual([true]);
+  await patchStatus(object, { lag: 1 });
+  await untilPods(web, isReady);
 });
 
 test.concurrent("a rule that misspells a served kind gets a warning", async () => {

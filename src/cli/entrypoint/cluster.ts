@@ -12,6 +12,7 @@ import { at, listAt, textAt } from "../../readiness/fields.ts";
 import { ready, waiting } from "../../readiness/verdict.ts";
 
 const ENDPOINTS: Resource = { ...SERVICES, plural: "endpoints", kind: "Endpoints" };
+const SERVING = ready("has a ready endpoint");
 const NOT_FOUND: Outcome = { state: "missing", reason: "not found" };
 
 const selecting = (labels: Labels | undefined) => formatSelector(fromLabels(labels));
@@ -60,17 +61,30 @@ export class ClusterTests {
     const slices = await listAll(this.client, { resource: ENDPOINT_SLICES, namespace, labelSelector }).catch((error) =>
       hasCode(error, 403, 404) ? undefined : obstructed(error, ENDPOINT_SLICES),
     );
-    let serving = slices
-      ?.flatMap((slice) => listAt(slice, "endpoints"))
-      .some((endpoint) => at(endpoint, "conditions", "ready") !== false);
-    if (!slices?.length) {
-      const endpoints = await getOne(this.client, { resource: ENDPOINTS, namespace, name }).catch((error) =>
-        slices && hasCode(error, 403) ? undefined : obstructed(error, ENDPOINTS),
-      );
-      if (!endpoints) return this.withoutEndpoints(namespace, name);
-      serving = listAt(endpoints, "subsets").some((subset) => listAt(subset, "addresses").length > 0);
-    }
-    return serving ? ready("has a ready endpoint") : waiting("no ready endpoint");
+    if (slices?.length) return this.routes(namespace, name, slices);
+    const endpoints = await getOne(this.client, { resource: ENDPOINTS, namespace, name }).catch((error) =>
+      slices && hasCode(error, 403) ? undefined : obstructed(error, ENDPOINTS),
+    );
+    if (!endpoints) return this.withoutEndpoints(namespace, name);
+    const serving = listAt(endpoints, "subsets").some((subset) => listAt(subset, "addresses").length > 0);
+    return serving ? SERVING : waiting("no ready endpoint");
+  }
+
+  /** A pod that lacks the Service's named port is listed too, in an EndpointSlice with no ports. */
+  private async routes(namespace: string, name: string, slices: readonly KubeObject[]): Promise<Outcome> {
+    const serving = slices.filter((slice) =>
+      listAt(slice, "endpoints").some((endpoint) => at(endpoint, "conditions", "ready") !== false),
+    );
+    if (serving.length === 0) return waiting("no ready endpoint");
+    if (serving.some((slice) => listAt(slice, "ports").length > 0)) return SERVING;
+    const service = await getOne(this.client, { resource: SERVICES, namespace, name }).catch((error) =>
+      hasCode(error, 403) ? undefined : obstructed(error, SERVICES),
+    );
+    // Only a headless Service may declare no ports, and its slices say that it is headless.
+    const isPortless = service
+      ? listAt(service.spec, "ports").length === 0
+      : serving.some(({ metadata }) => metadata?.labels?.["service.kubernetes.io/headless"] !== undefined);
+    return isPortless ? SERVING : waiting("no ready endpoint has its port", "check the Service's targetPort");
   }
 
   /** The original waits for ever here. This reads the Service, if the Role allows it, only to say why. */

@@ -18,6 +18,8 @@ export interface Context {
   strictNamespaces?: boolean;
   /** False where the gate has not been given Secrets. */
   secrets?: boolean;
+  /** Set by `check` and `wait`, which may test a Secret's keys with their caller's rights. */
+  secretData?: boolean;
   /** Names the providers of a met need too, for drawing a healthy graph. */
   allProviders?: boolean;
   /** What the gate last reported of a need. It stands in for a probe, since the caller's network is not the gate's. */

@@ -1,6 +1,7 @@
 import { SHARED_WITH } from "../../api/keys.ts";
 import { NAMESPACES, NEED_SETS, PODS, sameType, SECRETS } from "../../api/resource.ts";
 import type { Need, ObjectNeed } from "../../needs/need.ts";
+import { looksPastMetadata } from "../../needs/secrets.ts";
 import { type Access, accessAbroad } from "../../core/declarations/access.ts";
 import { type Finding, worst } from "../../core/binding/finding.ts";
 import { unknown } from "../../readiness/verdict.ts";
@@ -9,8 +10,6 @@ import type { Context } from "./context.ts";
 import { background, podsBehindApi } from "./links.ts";
 import { evaluateObjects } from "./objects.ts";
 import type { Outcome, Reader } from "./reader.ts";
-
-const SECRET_BODY = /^\W*(data|stringData|type)\b/;
 
 /** The state of a need. What the asker may not see is left out here, so nothing later can let it slip. */
 export function evaluate(need: Need, reader: Reader, context: Context): Finding {
@@ -62,8 +61,9 @@ function evaluateObject(need: ObjectNeed, reader: Reader, context: Context): Out
     return unknown("--same-image needs the dependent's images, which are not known");
   if (sameType(type, SECRETS) && context.secrets === false)
     return unknown("the gate may not look at Secrets; set the chart value secrets.enabled");
-  if (sameType(type, SECRETS) && need.tests.some((test) => test.kind === "jsonpath" && SECRET_BODY.test(test.path)))
-    return unknown("only a Secret's metadata is read; test a label or an annotation instead");
+  const withData = sameType(type, SECRETS) && need.tests.some(looksPastMetadata);
+  if (withData && !context.secretData)
+    return unknown("only a Secret's metadata is read; check and wait can test its keys");
 
   const namespace = type.namespaced ? (need.namespace ?? context.namespace) : undefined;
   const access = accessTo(namespace, reader, context);
@@ -78,7 +78,7 @@ function evaluateObject(need: ObjectNeed, reader: Reader, context: Context): Out
         : "jsonpath cannot look at a cluster-scoped object from an annotation; use a NeedSet",
     );
   }
-  const outcome = evaluateObjects(need, type, reader, context);
+  const outcome = evaluateObjects(need, withData ? { ...type, withData } : type, reader, context);
   return access === "full" ? outcome : { ...outcome, detail: undefined };
 }
 

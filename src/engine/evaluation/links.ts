@@ -1,13 +1,4 @@
-import {
-  API_SERVICES,
-  CRDS,
-  ENDPOINT_SLICES,
-  nameOf,
-  NODES,
-  type Resource,
-  SERVICES,
-  STORAGE_CLASSES,
-} from "../../api/resource.ts";
+import { API_SERVICES, CRDS, nameOf, NODES, type Resource, SERVICES, STORAGE_CLASSES } from "../../api/resource.ts";
 import type { ServedType } from "../../kube/served-types.ts";
 import { fromLabels } from "../../needs/selector.ts";
 import type { Trust } from "../../core/declarations/access.ts";
@@ -15,6 +6,7 @@ import { worst } from "../../core/binding/finding.ts";
 import type { Provider } from "../../core/workloads/providers.ts";
 import { type Link, waiting } from "../../readiness/verdict.ts";
 import { addressOutcome, externalNameOutcome } from "./addresses.ts";
+import { endpointsOutcome } from "./endpoints.ts";
 import type { ApiVersion, Outcome, Reader, Reading } from "./reader.ts";
 import type { Summary } from "./summary.ts";
 
@@ -76,17 +68,8 @@ function follow(link: Link, reader: Reader): Outcome {
       if (problem) return problem;
       return node?.verdict.state === "ready" ? READY : waiting("its node is not Ready", link.name);
     }
-    case "endpoints": {
-      const selector = fromLabels({ "kubernetes.io/service-name": link.name });
-      const { value: slices, problem } = reader.list({
-        resource: ENDPOINT_SLICES,
-        namespace: link.namespace,
-        selector,
-        free: true,
-      });
-      if (problem) return problem;
-      return slices.some(({ verdict }) => verdict.state === "ready") ? READY : waiting("no ready endpoint");
-    }
+    case "endpoints":
+      return endpointsOutcome(link, reader);
     case "api": {
       const answer = reader.probe(link);
       return answer.state === "missing" ? { ...answer, state: "waiting" } : answer;

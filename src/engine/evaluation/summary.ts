@@ -12,6 +12,7 @@ import type { Workload } from "../../core/workloads/workload.ts";
 import { at, listAt } from "../../readiness/fields.ts";
 import { judge } from "../../readiness/judge.ts";
 import { finished } from "../../readiness/kinds/job.ts";
+import { portKey } from "../../readiness/kinds/network.ts";
 import type { Rules } from "../../readiness/rules.ts";
 import { applyTests } from "../../readiness/tests.ts";
 import type { Verdict } from "../../readiness/verdict.ts";
@@ -30,6 +31,8 @@ export interface Facts {
   remembered?: boolean;
   /** A Service's selector. */
   selects?: Labels;
+  /** An EndpointSlice's ports, as `portKey` writes them. */
+  ports?: readonly string[];
   sharedWith?: readonly string[];
   /** A CRD's objects can have a status. */
   hasStatus?: boolean;
@@ -116,6 +119,7 @@ function crdFacts({ spec }: KubeObject): Facts {
 const FACTS = new Map<string, (object: KubeObject) => Facts>([
   ["pods", podFacts],
   ["services", ({ spec }) => ({ selects: at(spec, "selector") as Labels | undefined })],
+  ["endpointslices.discovery.k8s.io", (slice) => ({ ports: intern(listAt(slice, "ports").map(portKey)) })],
   ["namespaces", ({ metadata }) => ({ sharedWith: sharedWith(metadata?.annotations?.[SHARED_WITH]) })],
   ["customresourcedefinitions.apiextensions.k8s.io", crdFacts],
   [

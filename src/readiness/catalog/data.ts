@@ -21,15 +21,28 @@ export const DATA: Entry[] = [
      self.status.instances.all(i, i.?readyReplicas.orValue(0) > 0 && i.readyReplicas >= i.?replicas.orValue(0))`,
     ),
   ),
-  rules(
-    "acid.zalan.do",
-    "postgresql",
-    oneOf("PostgresClusterStatus", "Running"),
-    oneOf("PostgresClusterStatus", "CreateFailed", "Invalid"),
+  // The operator tries a failed create again, and calls a cluster that is scaled to zero Running.
+  wanting(
+    "it is Running, with at least one instance",
+    rules(
+      "acid.zalan.do",
+      "postgresql",
+      `${oneOf("PostgresClusterStatus", "Running")} && self.?spec.?numberOfInstances.orValue(1) > 0`,
+      oneOf("PostgresClusterStatus", "Invalid"),
+    ),
   ),
   rules("mysql.oracle.com", "InnoDBCluster", oneOf("cluster.status", "ONLINE"), oneOf("cluster.status", "INVALID")),
-  // `errors` is a log, which outlives the errors.
-  rules("clickhouse.altinity.com", "ClickHouseInstallation", oneOf("status", "Completed"), oneOf("status", "Aborted")),
+  // `errors` is a log, which outlives the errors. A stopped installation is Completed too.
+  wanting(
+    "it is Completed, and not stopped",
+    rules(
+      "clickhouse.altinity.com",
+      "ClickHouseInstallation",
+      `${oneOf("status", "Completed")} &&
+     !(string(self.?spec.?stop.orValue('')).lowerAscii() in ['yes', 'true', 'on', '1', 'enable', 'enabled'])`,
+      oneOf("status", "Aborted"),
+    ),
+  ),
 
   // ProposalReady comes before the rebalance.
   rules("kafka.strimzi.io", "KafkaRebalance", READY),
@@ -55,12 +68,12 @@ export const DATA: Entry[] = [
     "CephCluster",
     `${oneOf("phase", "Ready", "Connected")} && ${oneOf("ceph.health", "HEALTH_OK")}`,
   ),
-  // A volume is detached, and its robustness unknown, until a pod uses it.
+  // A volume is detached, and its robustness unknown, until a pod uses it. Longhorn salvages a faulted volume.
   rules(
     "longhorn.io",
     "Volume",
-    `${oneOf("state", "detached")} || ${oneOf("state", "attached")} && ${oneOf("robustness", "healthy")}`,
-    oneOf("robustness", "faulted"),
+    `${oneOf("state", "detached")} && !(${oneOf("robustness", "faulted")}) ||
+     ${oneOf("state", "attached")} && ${oneOf("robustness", "healthy")}`,
   ),
   // The phase stays Bound when an update is refused.
   rules(
@@ -68,7 +81,7 @@ export const DATA: Entry[] = [
     "TridentBackendConfig",
     `${oneOf("phase", "Bound")} && ${oneOf("lastOperationStatus", "Success")}`,
   ),
-  // As with a claim, to hold the first consumer would deadlock.
+  // A volume that waits for its first consumer is ready, since holding that pod would keep the volume from binding.
   rules(
     "cdi.kubevirt.io",
     "DataVolume",

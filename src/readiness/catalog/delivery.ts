@@ -5,11 +5,17 @@ const promoted = (of: string) =>
 
 /** Argo, Flux, Flagger, Karmada, OLM and Crossplane. */
 export const DELIVERY: Entry[] = [
-  // Drift leaves an Application usable. One that could not be compared has no resources, and so looks Healthy.
-  rules(
-    "argoproj.io",
-    "Application",
-    `${oneOf("health.status", "Healthy")} && ${oneOf("sync.status", "Synced", "OutOfSync")}`,
+  // Drift leaves an Application usable. But resources that do not exist do not affect its health, so an Application
+  // that was never synced, or could not be compared, is Healthy too.
+  wanting(
+    "it is Healthy, and is in sync or was synced before",
+    rules(
+      "argoproj.io",
+      "Application",
+      `${oneOf("health.status", "Healthy")} && (${oneOf("sync.status", "Synced")} || ${oneOf("sync.status", "OutOfSync")} &&
+     (size(${list("history")}) > 0 || ${oneOf("operationState.phase", "Succeeded")}) &&
+     !${list("resources")}.exists(r, r.?health.?status.orValue('') == 'Missing'))`,
+    ),
   ),
   rules("argoproj.io", "AppProject", NO_OBJECTION),
   rules("argoproj.io", "CronWorkflow", `!${is("SubmissionError")}`, is("SpecError")),
@@ -74,8 +80,13 @@ export const DELIVERY: Entry[] = [
       is("InstallPlanFailed"),
     ),
   ),
-  // InstallReady comes before Installing.
-  rules("operators.coreos.com", "ClusterServiceVersion", oneOf("phase", "Succeeded"), oneOf("phase", "Failed")),
+  // InstallReady comes before Installing. OLM leaves the phase Failed by itself, as when the operator's pod recovers.
+  rules(
+    "operators.coreos.com",
+    "ClusterServiceVersion",
+    oneOf("phase", "Succeeded"),
+    `${oneOf("phase", "Failed")} && ${oneOf("reason", "InstallComponentFailedNoRetry", "InvalidInstallStrategy")}`,
+  ),
   rules("operators.coreos.com", "CatalogSource", oneOf("connectionState.lastObservedState", "READY")),
   // Its conditions all report faults.
   wanting(

@@ -37,8 +37,9 @@ export function is(type: string, status = "True", conditions = list("conditions"
   return `${conditions}.exists(c, c.?type.orValue('') == '${type}' && c.?status.orValue('') == '${status}')`;
 }
 
-/** Whether the condition `c` was written for the present spec. */
-export const CURRENT = "(!has(c.observedGeneration) || c.observedGeneration >= self.?metadata.?generation.orValue(0))";
+/** Whether the condition `c` was written for the present spec. Some operators write the generation as a string. */
+export const CURRENT =
+  "(!has(c.observedGeneration) || int(c.observedGeneration) >= self.?metadata.?generation.orValue(0))";
 
 /** Whether a condition is True for the present spec. */
 export function holds(type: string): string {
@@ -49,4 +50,6 @@ export const READY = holds("Ready");
 
 /** For configuration whose CRD has a status that usually stays empty: ready unless it is objected to. */
 export const NO_OBJECTION = `!${list("conditions")}.exists(c,
-  c.?type.orValue('') in ['Ready', 'Valid', 'Accepted', 'Reconciled', 'Synced'] && c.?status.orValue('') != 'True')`;
+  c.?type.orValue('').matches('^(Not[A-Z]|Invalid)|(Degraded|Failed|Error|Stalled)$') ? c.?status.orValue('') == 'True' :
+  c.?type.orValue('').matches('(Ready|Valid|Accepted|Reconciled|Synced|Programmed|Bound|ResolvedRefs)$') &&
+  c.?status.orValue('') != 'True')`;

@@ -8,7 +8,7 @@ const ROUTE = `cel.bind(parents, ${list("parents")}.filter(p, ${OF_PARENT}.exist
   parents.all(p, ${is("Accepted", "True", OF_PARENT)} && !${OF_PARENT}.exists(c,
     c.?type.orValue('') in ['ResolvedRefs', 'Programmed'] && c.?status.orValue('') != 'True')))`;
 
-/** Istio writes a status only where its analysis or distribution tracking is switched on. */
+/** Istio writes a status only in ambient mode, or where its analysis or distribution tracking is switched on. */
 const ISTIO = `${NO_OBJECTION} && !${list("validationMessages")}.exists(m, m.?level.orValue('') == 'ERROR')`;
 
 /** Gloo reports once for each installation. Older versions report once in all, and may give the state's number. */
@@ -43,8 +43,8 @@ export const NETWORK: Entry[] = [
 
   // Contour has nothing to start for it, so a valid one is in use.
   rules("projectcontour.io", "ExtensionService", holds("Valid")),
-  // The operator copies these to 3scale's own API, and reports nothing after Synced.
-  rules("capabilities.3scale.net", "Backend Product", holds("Synced"), `${is("Invalid")} || ${is("Failed")}`),
+  // The operator copies these to 3scale's own API, and reports nothing after Synced. It retries after Failed.
+  rules("capabilities.3scale.net", "Backend Product", `${holds("Synced")} && !${is("Failed")}`, is("Invalid")),
 
   rules("cilium.io", "CiliumNetworkPolicy CiliumClusterwideNetworkPolicy", NO_OBJECTION),
   rules("metallb.io", "IPAddressPool L2Advertisement BGPAdvertisement BGPPeer", NO_OBJECTION),

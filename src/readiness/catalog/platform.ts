@@ -45,14 +45,16 @@ export const PLATFORM: Entry[] = [
     "ServiceMonitor PodMonitor Probe ScrapeConfig PrometheusRule AlertmanagerConfig",
     `!${list("bindings")}.exists(b, ${is("Accepted", "False", "b.?conditions.orValue([])")})`,
   ),
-  // A sidecar has no pods of its own. Otherwise `statusReplicas` is "READY/WANTED".
+  // A sidecar has no pods of its own. Otherwise `statusReplicas` is "READY/WANTED". As with a DaemonSet, one node
+  // that is down must not hold the pods of all the others.
   wanting(
-    "all its replicas are ready, or as a sidecar it has a version",
+    "all its replicas are ready (as a daemonset, any), or as a sidecar it has a version",
     rules(
       "opentelemetry.io",
       "OpenTelemetryCollector",
       `self.?spec.?mode.orValue('') == 'sidecar' ? ${field("version")} != '' :
-     cel.bind(n, ${field("scale.statusReplicas")}.split('/'), size(n) == 2 && n[0] != '0' && n[0] == n[1])`,
+     cel.bind(n, ${field("scale.statusReplicas")}.split('/'), size(n) == 2 && n[0] != '0' &&
+       (n[0] == n[1] || self.?spec.?mode.orValue('') == 'daemonset'))`,
     ),
   ),
   rules("opentelemetry.io", "Instrumentation", NO_OBJECTION),

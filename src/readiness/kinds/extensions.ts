@@ -1,10 +1,11 @@
 import type { KubeObject } from "../../api/object.ts";
 import { conditionOf, describe } from "../conditions.ts";
-import { at, listAt, textAt } from "../fields.ts";
+import { at, listAt, numberAt, textAt } from "../fields.ts";
 import { failed, ready, waiting, type Link, type Verdict } from "../verdict.ts";
 
 function endpointsOf(service: unknown): Link {
-  return { to: "endpoints", namespace: textAt(service, "namespace"), name: textAt(service, "name") };
+  const port = numberAt(service, "port") ?? 443;
+  return { to: "endpoints", namespace: textAt(service, "namespace"), name: textAt(service, "name"), port };
 }
 
 /** Available stays True for some 20 seconds after the backend breaks, so the API itself must answer too. */

@@ -1,6 +1,6 @@
 import type { KubeObject } from "../../api/object.ts";
 import { at, listAt, numberAt, textAt } from "../fields.ts";
-import { ready, unknown, waiting, type Verdict } from "../verdict.ts";
+import { ready, unknown, waiting, type ServicePort, type Verdict } from "../verdict.ts";
 
 export function service(object: KubeObject): Verdict {
   if (textAt(object.spec, "type") === "ExternalName") {
@@ -14,7 +14,21 @@ export function service(object: KubeObject): Verdict {
   }
   const namespace = textAt(object, "metadata", "namespace");
   const name = textAt(object, "metadata", "name");
-  return { state: "ready", reason: "has a ready endpoint", links: [{ to: "endpoints", namespace, name }] };
+  const ports = listAt(object.spec, "ports").map(servicePort);
+  return {
+    ...ready("has a ready endpoint"),
+    links: [{ to: "endpoints", namespace, name, ...(ports.length > 0 && { ports }) }],
+  };
+}
+
+function servicePort(port: unknown): ServicePort {
+  const target = textAt(port, "targetPort");
+  return { key: portKey(port), port: numberAt(port, "port"), ...(target && { target }) };
+}
+
+/** kube-proxy pairs a Service's port with an EndpointSlice's by name and protocol. */
+export function portKey(port: unknown): string {
+  return `${textAt(port, "name")}/${textAt(port, "protocol") || "TCP"}`;
 }
 
 export function endpointSlice(object: KubeObject): Verdict {

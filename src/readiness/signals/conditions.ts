@@ -1,9 +1,22 @@
 import { describe, staleness, type Condition } from "../conditions.ts";
 import { at, quote } from "../fields.ts";
+import { namesPrerequisite, statesPrerequisite } from "./prerequisites.ts";
 import { faultIn, objectionIn, saysDone, UNUSED } from "./reasons.ts";
 import type { Signal, Subject } from "./signal.ts";
 import { saysWritten, strengthOf } from "./strength.ts";
-import { HALTED, hasAny, isDownAlone, isGood, toneOf, vocabulary, withoutFeatures, wordsOf, worstIn } from "./words.ts";
+import {
+  HALTED,
+  hasAny,
+  isDownAlone,
+  isGood,
+  isGoodAlone,
+  isNegated,
+  toneOf,
+  vocabulary,
+  withoutFeatures,
+  wordsOf,
+  worstIn,
+} from "./words.ts";
 
 /** The first of these that is present is the operator's overall verdict. */
 const OVERALL = ["ready", "available", "healthy", "succeeded", "successful", "success", "complete", "completed"];
@@ -81,6 +94,7 @@ function faultOf({ name, status }: Named, state: State): Signal["fault"] {
 /** How a condition that reports a problem when it is True reads. `ErrorPagesReady` is no such condition. */
 function warningIn({ words, name }: Named): "trouble" | "work" | undefined {
   if (hasAny(words, TROUBLE) || hasAny(words, HALTED) || isDownAlone(words)) return "trouble";
+  if (isNegated(words.at(-1)) && namesPrerequisite(words)) return "trouble";
   const plain = withoutFeatures(words);
   const fault = faultIn(plain.join(" ")) ?? (/(ready|healthy)$/.test(name) ? undefined : worstIn(plain));
   if (fault === "unfinished") return isGood(words.at(-1)) ? undefined : "work";
@@ -118,7 +132,8 @@ function isSuperseded(condition: Named, overall: Named | undefined, isHistory: b
 function goalState(subject: Subject, condition: Named, overall: Named | undefined, nested: boolean): State {
   const { words, name, status, reason } = condition;
   const last = words.at(-1) ?? "";
-  const positive = isGood(last) || STEPS.has(last) || name.endsWith("uptodate");
+  const positive =
+    isGood(last) || (isGoodAlone(words) && name !== "started") || STEPS.has(last) || name.endsWith("uptodate");
   const required = VITAL.has(name) || condition === overall;
   if (!required && status !== "True" && UNUSED.test(reason)) return undefined;
   if (!required && (overall || !positive)) return objects(condition, positive) ? "waiting" : undefined;
@@ -127,9 +142,15 @@ function goalState(subject: Subject, condition: Named, overall: Named | undefine
   return status === "False" && isFinal(condition) ? "failed" : "waiting";
 }
 
-/** A side condition is often False for an unused part, so only ill health, a failure or work under way counts. */
+/**
+ * A side condition is often False for an unused part, so only these count: ill health, a failure, work under way, and
+ * a prerequisite that is not in place.
+ */
 function objects({ words, name, status, reason }: Named, positive: boolean): boolean {
   if (status === "True") return positive && objectionIn(reason) === "failed";
+  if (statesPrerequisite(words) && (status === "False" || (status === "Unknown" && namesPrerequisite(words))))
+    return true;
+  if (positive && status === "False" && /Missing|NotFound|Unavailable|Unreachable/.test(reason)) return true;
   // Something that is not active may only be waiting for work.
   if (positive && faultIn(reason) === "unfinished" && !/^(active|running|scheduled)$/.test(name)) return true;
   return status === "False" && (toneOf(reason) === "failed" || /^(healthy|ready)$/.test(words.at(-1) ?? ""));
@@ -142,7 +163,8 @@ function heldState(subject: Subject, { words, name, reason, message }: Named, ne
   if (objection) return objection === "failed" && /^(completed?|finished|done)$/.test(name) ? "failed" : "waiting";
   if (STEPS.has(words.at(-1) ?? "")) return undefined;
   // Operators built on Ansible set Running=True while they reconcile, and then change only its reason.
-  if (name === "running" && !saysDone(reason) && !/Ready|Available|Healthy/.test(reason)) return "weak";
+  const isObserved = /Ready|Available|Healthy|[a-z]Running$/.test(reason) && !/reconcil/i.test(`${reason} ${message}`);
+  if (name === "running" && !saysDone(reason) && !isObserved) return "weak";
   return strengthOf(subject, words, { nested, topic: words[0], reason });
 }
 

@@ -33,6 +33,8 @@ function shortfalls({ object: { spec, status }, isRun }: Subject): Signal[] {
   const [have, want] = [numberAt(status, "replicas"), numberAt(spec, "replicas")];
   if (have === 0 && want === 0) return against(() => "scaled to zero");
   if (Number(have) < Number(want)) return against(() => `${have} of ${want} replicas exist`);
+  const streak = first(status, ["consecutiveFailures", "consecutiveErrors"]) ?? 0;
+  if (streak > 0) return against(() => `its last ${streak} attempts failed`);
   const active = numberAt(status, "active") ?? 0;
   if (isRun && active > 0) return against(() => `${active} still active`);
   const failed = numberAt(status, "failed") ?? 0;

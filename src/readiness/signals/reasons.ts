@@ -1,3 +1,4 @@
+import { textAt } from "../fields.ts";
 import { HALTED, hasAny, isDownAlone, isGood, vocabulary, wordsOf, worstIn, type Fault } from "./words.ts";
 
 const NEGATION = vocabulary("no not without zero");
@@ -36,6 +37,11 @@ export function objectionIn(reason: string, message = ""): Fault | undefined {
   const [, have, want] = TALLY.exec(opening) ?? [];
   const complains = COMPLAINT.test(opening) || STATEMENT.test(opening) || Number(have) < Number(want);
   return faultIn(text) ?? (isHalted || complains ? "unfinished" : undefined);
+}
+
+/** What the `reason` and `message` beside a good state or flag say against it. */
+export function objectionBeside(holder: unknown): Fault | undefined {
+  return objectionIn(textAt(holder, "reason"), textAt(holder, "message"));
 }
 
 /** `Reconciled`, `ReconcileSuccess`: the controller's last pass had no error, which says nothing of what it started. */

@@ -5,15 +5,16 @@ import type { Fault } from "./words.ts";
 /** One thing that a status says, for or against. */
 export interface Signal {
   /**
-   * `weak` is a True condition or a good word that does not show the object to be usable, such as `Accepted=True`. `unclear` is a state word
-   * that is not in the vocabulary: it is no evidence, and keeps counts and parts from making the object ready.
+   * `weak` is a True condition or a good word that does not show the object to be usable, such as `Accepted=True`.
+   * `unclear` is a state word that is not in the vocabulary: it is no evidence, and keeps flags, counts and parts from
+   * making the object ready.
    */
   state: "ready" | "weak" | "waiting" | "failed" | "unclear";
   /** For a weak signal, the `--for` that would accept it. */
   test?: string;
   /** The operator's own overall verdict, such as `Ready` or `phase`, which outranks what it says of its parts. */
   overall?: boolean;
-  /** Its words, such as `ReconcileSuccess` or `Deployed`, say only that the controller's last pass had no error. */
+  /** Its words, such as `ReconcileSuccess` or `Deployed`, say what the controller did, and not how the result is doing. */
   lastPass?: boolean;
   /** What plainly is wrong. Only a signal that has one can count against an overall verdict. */
   fault?: Fault;
@@ -38,13 +39,13 @@ export interface Subject {
 const RUN =
   /(Job|Run|Workflow|Experiment|Backup|Restore|Migration|Build|Task|Snapshot|Import|Upload|Download|Scan|Test|Execution|Operation|Request|Upgrade)$/;
 const CONFIGURATION =
-  /(Class|Policy|Route|Rules?|Config|Configuration|Settings|Secret|Template|Profile|Filter|Grant|Role|Binding)$/;
+  /(Class|Policy|Route|Rules?|Config|Configuration|Settings|Secret|Template|Profile|Filter|Grant|Role|Binding|Backend|Upstream|Middleware|Mapping|Parameters)$/;
 const PROVISIONED = `replicas replicaCount instances size clusterSize nodeSets nodePools image containers podTemplate
   template.spec.containers resources.requests storage persistence volumeClaimTemplate volumeClaimTemplates forProvider`
   .split(/\s+/)
   .map((path) => path.split("."));
 const RECURRING = /Cron|Schedule/;
-/** The last operation is the present one, so it is not in the past. */
+/** `lastOperation` is left out, since it describes the operation that is running now. */
 const PAST_OR_WISHED =
   /^(last(?!Operation)|previous|prev|desired|expected|requested|target)(?![a-z])|[hH]istory|^events$/;
 const PAST_WISHED_OR_BACKUP = new RegExp(`${PAST_OR_WISHED.source}|[bB]ackup`);

@@ -1,3 +1,4 @@
+import { namesPrerequisite } from "./prerequisites.ts";
 import { saysReconciled } from "./reasons.ts";
 import type { Subject } from "./signal.ts";
 import { hasAny, vocabulary, wordsOf } from "./words.ts";
@@ -5,10 +6,11 @@ import { hasAny, vocabulary, wordsOf } from "./words.ts";
 /** The controller has read the spec, and has no complaint about it. */
 const ACCEPTED = vocabulary("accepted admitted approved valid validated validation verified resolved registered");
 /** The controller has written what the spec asks for, which may not be running yet. */
-const WRITTEN = vocabulary("synced synchronized reconciled reconcile applied configured created updated");
+const WRITTEN = vocabulary(
+  "synced synchronized reconciled reconcile applied configured created updated enforced realized",
+);
 /** What a controller prepares before it starts a server, or runs beside one. */
-const SUPPORT =
-  /^(config|secret|cert|tls|credential|rbac|dependenc|prerequisite|storage|volume|pvc|network|dns|metrics|monitoring|proxy)/;
+const SUPPORT = /^(config|secret|cert|tls|credential|rbac|storage|volume|pvc|network|dns|metrics|monitoring|proxy)/;
 
 interface Source {
   /** Below the top of the status, where a parent such as a gateway reports that it uses the object. */
@@ -31,6 +33,7 @@ export function strengthOf(
   { nested, topic = "", reason }: Source,
 ): "ready" | "weak" {
   const name = words.join("");
+  if (namesPrerequisite(words) || namesPrerequisite([topic])) return "weak";
   const support = SUPPORT.exec(topic)?.[0];
   if (provisions && support && !kind.toLowerCase().includes(support)) return "weak";
   if (/(ready|available|healthy)$/.test(name)) return "ready";

@@ -5,7 +5,7 @@ export function vocabulary(words: string): ReadonlySet<string> {
   return new Set(words.trim().split(/\s+/));
 }
 
-// These four are read in a state, a flag, a condition's type and its reason.
+// FAILED, IMPAIRED, UNDER_WAY and HALTED mean the same in a state, a flag, a condition's type and its reason.
 const FAILED = vocabulary(`failed failure fail error errored invalid rejected denied aborted cancelled canceled
   stalled fatal terminal expired revoked lost unauthorized forbidden refused`);
 const IMPAIRED = vocabulary(`degraded unhealthy unavailable unready unreachable unschedulable partial partially
@@ -14,11 +14,11 @@ const IMPAIRED = vocabulary(`degraded unhealthy unavailable unready unreachable 
 const UNDER_WAY = vocabulary(`progressing progress reconciling creating provisioning initializing installing
   deploying starting updating upgrading restarting rolling deleting terminating waiting bootstrapping preparing migrating
   restoring recovering resizing stopping pausing pending queued syncing applying building processing retrying scaling
-  draining finalizing incomplete`);
-/** On purpose, so it is no fault in a part. */
+  draining finalizing incomplete awaiting`);
+/** The user asked for this, so a halted part is no fault of the object's. */
 export const HALTED = vocabulary("paused suspended stopped hibernated");
 
-// These two count anywhere in a state, but a reason or a type may use them of something else, as in OldPodsDeleted.
+// DOWN and BUSY count anywhere in a state, but a reason or a type may use them of something else, as in OldPodsDeleted.
 const DOWN = vocabulary(`not no non un unknown unbound unsupported inactive down yellow amber halted disabled deleted
   terminated blocked timed warning out outdated mismatch false warn stale dead noncompliant orphaned
   delete rollback shutdown maintenance`);
@@ -29,10 +29,11 @@ const GOOD = vocabulary(`ready available healthy running active succeeded succee
   green valid validated accepted admitted applied configured connected created done finished operational
   stable issued enabled published serving working passing passed pass compliant resolved registered attached activated
   normal updated exists promoted loaded true usable reachable discoverable verified fulfilled satisfied streaming
-  replicating listening watching propagated authenticated`);
+  replicating listening watching propagated authenticated formed converged`);
 
 /** Good only as the whole text: "Up" means ready, but "ScaleUp" does not. */
-const GOOD_ALONE = /^(up|uptodate|insync|inuse|current|live|alive|steady|started|atlatest.*)$/;
+const GOOD_ALONE =
+  /^(up|uptodate|insync|inuse|current|live|alive|steady|started|inservice|functional|enforced|realized|unsealed|atlatest.*)$/;
 
 /** A server in one of these states is ready, but something that runs to completion is not. */
 const ONGOING = vocabulary("running started active created accepted streaming replicating listening watching");
@@ -47,6 +48,16 @@ export function wordsOf(text: string): string[] {
 
 export function isGood(word: string | undefined): boolean {
   return GOOD.has(word ?? "");
+}
+
+/** `InSync`, `Alive`: a whole type or state that is good, although its last word is not good everywhere. */
+export function isGoodAlone(words: readonly string[]): boolean {
+  return GOOD_ALONE.test(words.join(""));
+}
+
+/** `Unsynced`, `Unmet`. */
+export function isNegated(word = ""): boolean {
+  return word === "unmet" || (word.startsWith("un") && isGood(word.slice(2)));
 }
 
 export function hasAny(words: readonly string[], list: ReadonlySet<string>): boolean {
@@ -71,14 +82,13 @@ export function toneOf(text: string, isRun = false): Fault | "good" | undefined 
   // "NoError" is neither evidence for nor against.
   if (words[0] === "no" && /^(error|failure|warning|conflict)s?$/.test(words[1] ?? "")) return undefined;
   const fault = worstIn(words);
-  const isNegated = words.some((word) => word.startsWith("un") && isGood(word.slice(2)));
-  if (fault !== "failed" && (isNegated || hasAny(words, HALTED) || hasAny(words, DOWN))) return "impaired";
+  if (fault !== "failed" && (words.some(isNegated) || hasAny(words, HALTED) || hasAny(words, DOWN))) return "impaired";
   if (fault) return fault;
   // ReadyToUpgrade names the step that comes next.
   if (/\bready (to|for) (?!use|serve|accept|traffic)/.test(words.join(" "))) return "unfinished";
   const isBusy = words.some((word) => word.endsWith("ing") && !isGood(word) && !NOT_BUSY.has(word));
   if (isBusy || hasAny(words, BUSY) || (isRun && hasAny(words, ONGOING))) return "unfinished";
-  return hasAny(words, GOOD) || GOOD_ALONE.test(words.join("")) ? "good" : undefined;
+  return hasAny(words, GOOD) || isGoodAlone(words) ? "good" : undefined;
 }
 
 /** A reason or a type of one word can only be about the object itself, so it reads as a state. Advice is no fault. */

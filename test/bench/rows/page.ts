@@ -36,6 +36,7 @@ async function run({ create, patchStatus }: Bench, ns: string, name: string, nee
     kind: "EndpointSlice",
     metadata: { namespace: ns, name, labels: { "kubernetes.io/service-name": name } },
     addressType: "IPv4",
+    ports: [{ port: 8080 }],
     endpoints: [{ addresses: ["198.18.0.1"] }],
   });
 }

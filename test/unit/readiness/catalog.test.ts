@@ -12,7 +12,9 @@ const parent = (observedGeneration, ...texts) => ({
   conditions: texts.map((text) => cond(text, { observedGeneration })),
 });
 const route = (refs, ...parents) => s({ parents }, { parentRefs: Array(refs).fill({ name: "gw" }) });
-const app = (health, sync) => s({ health: { status: health }, sync: { status: sync } });
+const app = (health, sync, more) => s({ health: { status: health }, sync: { status: sync }, ...more });
+const history = [{ id: 0 }];
+const collector = (statusReplicas, mode) => s({ scale: { statusReplicas } }, { mode });
 const cnpg = (more) => phase("Cluster in healthy state", { readyInstances: 1, instances: 1, ...more });
 const spark = (state, type) => s({ applicationState: { state } }, { restartPolicy: { type } });
 const brokers = (configurationState) => s({ state: "ClusterRunning", brokersState: { 0: { configurationState } } });
@@ -24,14 +26,14 @@ const FIXTURES = [
   [/^postgresql.cnpg.io\/Cluster/, { ready: [cnpg()], waiting: [cnpg({ readyInstances: 0 }), cnpg(conds("cnpg.io/hibernation=True")), phase("Setting up primary")], failed: [phase("Cluster is unrecoverable and needs manual intervention")] }],
   [/cnpg.io\/ScheduledBackup/, { ready: [s({ lastCheckTime: "t" })], waiting: [s({}, { suspend: true })] }],
   [/crunchydata/, { ready: [s({ instances: [{ replicas: 2, readyReplicas: 2 }] })], waiting: [s({ instances: [{ replicas: 2 }], ...conds("ProxyAvailable=True") }), {}] }],
-  [/zalan.do/, { ready: [s({ PostgresClusterStatus: "Running" })], waiting: [s({ PostgresClusterStatus: "SyncFailed" })], failed: [s({ PostgresClusterStatus: "CreateFailed" })] }],
+  [/zalan.do/, { ready: [s({ PostgresClusterStatus: "Running" })], waiting: [s({ PostgresClusterStatus: "CreateFailed" }), s({ PostgresClusterStatus: "Running" }, { numberOfInstances: 0 })], failed: [s({ PostgresClusterStatus: "Invalid" })] }],
   [/InnoDBCluster/, { ready: [s({ cluster: { status: "ONLINE" } })], waiting: [s({ cluster: { status: "ONLINE_UNCERTAIN" } })], failed: [s({ cluster: { status: "INVALID" } })] }],
-  [/clickhouse/, { ready: [s({ status: "Completed", errors: ["an old one"] })], waiting: [s({ status: "InProgress" })], failed: [s({ status: "Aborted" })] }],
+  [/clickhouse/, { ready: [s({ status: "Completed", errors: ["an old one"] })], waiting: [s({ status: "InProgress" }), s({ status: "Completed" }, { stop: "Yes" })], failed: [s({ status: "Aborted" })] }],
   [/KafkaRebalance/, { ready: [reconciled()], waiting: [s(conds("ProposalReady=True"))] }],
   [/banzaicloud/, { ready: [brokers("ConfigInSync")], waiting: [brokers("ConfigOutOfSync"), brokers(""), s({ state: "ClusterReconciling" })] }],
   [/minio/, { ready: [s({ currentState: "Initialized", healthStatus: "green" }), s({ currentState: "Initialized" })], waiting: [s({ currentState: "Initialized", healthStatus: "red" })] }],
   [/CephCluster/, { ready: [phase("Ready", { ceph: { health: "HEALTH_OK" } })], waiting: [phase("Ready", { ceph: { health: "HEALTH_ERR" } }), phase("Ready", { ceph: { health: "HEALTH_WARN" } })] }],
-  [/longhorn/, { ready: [s({ state: "detached", robustness: "unknown" }), s({ state: "attached", robustness: "healthy" })], waiting: [s({ state: "attaching" })], failed: [s({ state: "detached", robustness: "faulted" })] }],
+  [/longhorn/, { ready: [s({ state: "detached", robustness: "unknown" }), s({ state: "attached", robustness: "healthy" })], waiting: [s({ state: "attaching" }), s({ state: "detached", robustness: "faulted" })] }],
   [/trident/, { ready: [phase("Bound", { lastOperationStatus: "Success" })], waiting: [phase("Bound", { lastOperationStatus: "Failed" }), phase("Bound")] }],
   [/DataVolume/, { ready: [phase("Succeeded"), phase("WaitForFirstConsumer")], waiting: [phase("ImportInProgress")], failed: [phase("Failed")] }],
   [/\/SparkApplication/, { ready: [spark("COMPLETED", "Never"), spark("RUNNING", "Always")], waiting: [spark("RUNNING", "Never")], failed: [spark("FAILED", "Never")] }],
@@ -39,7 +41,7 @@ const FIXTURES = [
   [/FlinkSessionJob/, { ready: [s({ jobStatus: { state: "RUNNING" } })], waiting: [s({ jobStatus: { state: "CREATED" } })], failed: [s({ jobStatus: { state: "FAILED" } })] }],
   [/velero/, { ready: [{}], waiting: [phase("Unavailable")] }],
 
-  [/^argoproj.io\/Application/, { ready: [app("Healthy", "Synced"), app("Healthy", "OutOfSync")], waiting: [app("Healthy", "Unknown"), app("Progressing", "Synced")] }],
+  [/^argoproj.io\/Application/, { ready: [app("Healthy", "Synced"), app("Healthy", "OutOfSync", { history })], waiting: [app("Healthy", "OutOfSync"), app("Healthy", "OutOfSync", { history, resources: [{ health: { status: "Missing" } }] }), app("Healthy", "Unknown"), app("Progressing", "Synced")] }],
   [/CronWorkflow/, { ready: [{}], waiting: [s(conds("SubmissionError=True"))], failed: [s(conds("SpecError=True"))] }],
   [/CommitStatus/, { ready: [reconciled({ environments: [{ phase: "success" }] })], waiting: [reconciled({ environments: [{ phase: "pending" }] }), {}] }],
   [/ChangeTransferPolicy/, { ready: [reconciled(shas("a", "a"))], waiting: [reconciled(shas("a", "b")), reconciled()] }],
@@ -53,18 +55,18 @@ const FIXTURES = [
     waiting: [s({ state: "UpgradePending", ...conds("InstallPlanPending=True RequiresApproval") })],
     failed: [s(conds("InstallPlanFailed=True"))],
   }],
-  [/ClusterServiceVersion/, { ready: [phase("Succeeded")], waiting: [phase("InstallReady")], failed: [phase("Failed")] }],
+  [/ClusterServiceVersion/, { ready: [phase("Succeeded")], waiting: [phase("InstallReady"), phase("Failed", { reason: "InstallCheckFailed" })], failed: [phase("Failed", { reason: "InstallComponentFailedNoRetry" })] }],
   [/CatalogSource/, { ready: [s({ connectionState: { lastObservedState: "READY" } })], waiting: [s({ connectionState: { lastObservedState: "CONNECTING" } })] }],
   [/OperatorGroup/, { ready: [s({ namespaces: [""] })], waiting: [{}, s({ namespaces: ["a"], ...conds("MultipleOperatorGroup=True") })] }],
 
   [/^gateway.networking/, {
-    ready: [route(1, parent(2, "Accepted=True", "ResolvedRefs=True")), route(1, parent(1, "Accepted=False"), parent(2, "Accepted=True"))],
+    ready: [route(1, parent(2, "Accepted=True", "ResolvedRefs=True")), route(1, parent("2", "Accepted=True")), route(1, parent(1, "Accepted=False"), parent(2, "Accepted=True"))],
     waiting: [route(2, parent(2, "Accepted=True")), route(1, parent(1, "Accepted=True")), route(1, parent(2, "Accepted=True", "ResolvedRefs=False")), {}],
   }],
-  [/istio/, { ready: [{}, s({ validationMessages: [{ level: "WARNING" }] })], waiting: [s({ validationMessages: [{ level: "ERROR" }] }), s(conds("Reconciled=False"))] }],
+  [/istio/, { ready: [{}, s(conds("ZtunnelAccepted=True")), s({ validationMessages: [{ level: "WARNING" }] })], waiting: [s(parent("2", "WaypointAccepted=False")), s({ validationMessages: [{ level: "ERROR" }] }), s(conds("Reconciled=False"))] }],
   [/solo.io/, { ready: [s({ state: 1 }), s({ statuses: { a: { state: "Accepted" } } })], waiting: [{}, s({ statuses: { a: { state: "Accepted" }, b: {} } })], failed: [s({ state: 2 }), s({ statuses: { a: { state: "Rejected" } } })] }],
   [/ExtensionService/, { ready: [s(conds("Valid=True"))], waiting: [s(conds("Valid=False")), s(parent(1, "Valid=True")), {}] }],
-  [/3scale/, { ready: [s(conds("Synced=True"))], waiting: [s(conds("Synced=False")), {}], failed: [s(conds("Invalid=True"))] }],
+  [/3scale/, { ready: [s(conds("Synced=True"))], waiting: [s(conds("Synced=False")), s(conds("Synced=True", "Failed=True")), {}], failed: [s(conds("Invalid=True"))] }],
   [/TargetGroupBinding/, { ready: [s({ observedGeneration: 2 })], waiting: [s({ observedGeneration: 1 }), {}] }],
 
   [/^acme/, { ready: [s({ state: "valid" })], waiting: [s({ state: "ready" })], failed: [s({ state: "invalid" })] }],
@@ -72,13 +74,13 @@ const FIXTURES = [
   [/hashicorp/, { ready: [s({ lastGeneration: 2 })], waiting: [s({ lastGeneration: 1 }), s({ lastGeneration: 2, error: "denied" })] }],
   [/gatekeeper/, { ready: [s({ created: true })], waiting: [{}], failed: [s({ created: true, byPod: [{ errors: [{ message: "bad Rego" }] }] })] }],
   [/^monitoring/, { ready: [{}, s({ bindings: [conds("Accepted=True")] })], waiting: [s({ bindings: [conds("Accepted=False")] })] }],
-  [/OpenTelemetryCollector/, { ready: [s({ scale: { statusReplicas: "2/2" } }), s({ version: "1" }, { mode: "sidecar" })], waiting: [s({ scale: { statusReplicas: "1/2" } }), s({ scale: { statusReplicas: "0/0" } }), {}] }],
+  [/OpenTelemetryCollector/, { ready: [collector("2/2", "deployment"), collector("9/10", "daemonset"), s({ version: "1" }, { mode: "sidecar" })], waiting: [collector("1/2", "deployment"), collector("0/10", "daemonset"), s({ scale: { statusReplicas: "0/0" } }), {}] }],
   [/KeptnMetric/, { ready: [s({ value: "0.5" })], waiting: [s({ value: "0.5", errMsg: "timeout" }), {}] }],
   [/VerticalPodAutoscaler/, { ready: [s(conds("RecommendationProvided=True"))], waiting: [{}], failed: [s(conds("ConfigUnsupported=True"))] }],
 
   [
     /AppProject|^apiextensions.crossplane|ProviderConfig|^cilium|^metallb|SecretProviderClass|Instrumentation|TriggerAuthentication/,
-    { ready: [{}, s({ users: 3 })], waiting: [s(conds("Valid=False"))] },
+    { ready: [{}, s({ users: 3 }), s(conds("NotReady=False"))], waiting: [s(conds("Valid=False")), s(conds("Degraded=True"))] },
   ],
 ];
 
@@ -107,8 +109,7 @@ describe.each(CATALOG.map((spec) => [`${spec.group}/${spec.kind}`, spec]))(
 
     test("is a valid ReadinessRule, for a kind that the generic rule gets wrong", () => {
       expect(compileRule("copy", { group, kind, ready, failed })).toMatchObject({ group, kind });
-      // 3scale's entries stay, since without them an upgrade would take away the gate's right to read those kinds.
-      expect(cases.some(({ state, object }) => genericRule(object).state !== state)).toBe(!type.includes("3scale"));
+      expect(cases.some(({ state, object }) => genericRule(object).state !== state)).toBe(true);
     });
   },
 );

@@ -9,6 +9,12 @@ const slice = (ready, namespace = "ns", serving = ready) =>
     metadata: { namespace, labels: { "kubernetes.io/service-name": "x" } },
     endpoints: [{ addresses: ["192.0.2.1"], conditions: { ready, serving } }],
   });
+const exposing = (...ports) => make("/Service", { spec: { ports } });
+const carrying = (ready, ...ports) => ({ ...slice(ready), ports });
+const [SQL, HTTPS] = [
+  { name: "sql", port: 5432, targetPort: "sql" },
+  { name: "https", port: 443 },
+];
 const pod = make("/Pod", { spec: { nodeName: "x" }, status: { phase: "Running", ...conds("Ready=True") } });
 const node = (text) => make("/Node", { status: conds(text) });
 const claim = make("/PersistentVolumeClaim", { spec: { storageClassName: "x" } });
@@ -32,6 +38,15 @@ test.each([
   ["waiting: no ready endpoint", [service, slice(true, "ns", false)]],
   ["unknown: endpoints not checked", [webhooks("x", "y"), slice(true)]],
   ["waiting: no ready endpoint", [webhooks("y", "x"), slice(false)]],
+  ["waiting: no ready endpoint has its port", [exposing(SQL), carrying(true)]],
+  ["waiting: no ready endpoint has its port", [exposing(SQL), carrying(true), carrying(false, SQL)]],
+  ["waiting: no ready endpoint has its port", [exposing(SQL), carrying(true, { name: "other", port: 5432 })]],
+  ["waiting: no ready endpoint has its port", [exposing(SQL), carrying(true, { ...SQL, protocol: "UDP" })]],
+  ["ready: has a ready endpoint", [exposing(SQL, HTTPS), carrying(true, HTTPS)]],
+  ["ready: has a ready endpoint", [exposing({ port: 80 }), carrying(true, { name: "", port: 8080, protocol: "TCP" })]],
+  ["waiting: no ready endpoint has its port", [webhooks("x"), exposing(SQL, HTTPS), carrying(true, SQL)]],
+  ["waiting: no ready endpoint has its port", [webhooks("x"), exposing(SQL), carrying(true, SQL)]],
+  ["ready: every webhook has a caBundle and a ready endpoint", [webhooks("x"), exposing(HTTPS), carrying(true, HTTPS)]],
   ["ready: running and ready", [pod, node("Ready=False"), node("Ready=True")]],
   ["waiting: no status yet", [widget(), crd({ name: "v2" })]],
   ["ready: running and ready", [pod, node("Ready=True")]],

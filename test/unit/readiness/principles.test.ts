@@ -153,3 +153,59 @@ test.each([
 test.each(["NodeError", "NotificationFailed", "NotIssued"])("%s is no double negative", (type) => {
   expect(verdictOf(conds("Ready=True", `${type}=True`)).state).toBe("waiting");
 });
+
+principle("a prerequisite that is not in place counts beside an overall verdict", [
+  [
+    conds("Available=True", "DependenciesFulfilled=False"),
+    "DependenciesFulfilled=False",
+    conds("Available=True", "DependenciesFulfilled=True"),
+  ],
+  [conds("Ready=True", "RequirementsMet=Unknown"), "RequirementsMet", conds("Ready=True", "Upgradeable=False")],
+  [conds("Ready=True", "PreflightPassed=False"), "PreflightPassed", conds("Ready=True", "DependenciesChanged=False")],
+  [conds("Ready=True", "SecretFound=False"), "SecretFound", conds("Ready=True", "VulnerabilitiesFound=False")],
+  [conds("Ready=True", "BrokerAvailable=False"), "BrokerAvailable", conds("Ready=True", "NewReleaseAvailable=False")],
+  [conds("Ready=True", "LicenseValid=False"), "LicenseValid", conds("Ready=True", "LicenseValid=False NotRequired")],
+  [conds("Ready=True", "DependenciesUnmet=True"), "DependenciesUnmet", conds("Ready=True", "DependenciesUnmet=False")],
+  [conds("Ready=True", "PlanApplied=False SourceNotFound"), "SourceNotFound", conds("Ready=True", "PlanApplied=False")],
+  [
+    { phase: "Running", ...conds("QuotaSufficient=False") },
+    "QuotaSufficient",
+    { phase: "Running", ...conds("QuotaSufficient=True") },
+  ],
+  [conds("DependenciesReady=True"), "try --for", conds("DependenciesReady=True", "Ready=True")],
+]);
+
+principle("a flag says what a condition of its name would", [
+  [{ connected: false }, "status.connected is false", { connected: true }],
+  [{ phase: "Running", isOnline: false }, "isOnline is false", { phase: "Running", isLeader: false }],
+  [{ provisioned: true, message: "failed to attach" }, "failed to", { provisioned: true, message: "attached" }],
+  [{ provisioned: true, failedRefresh: true }, "failedRefresh", { provisioned: true, failedRefresh: false }],
+  [{ provisioned: true, phase: "Frozen" }, "Frozen", { provisioned: true }],
+  [{ provisioned: true, lastSyncGeneration: 1 }, "observed 1", { provisioned: true, lastSyncGeneration: 2 }],
+  [{ installed: true }, "try --for", { serving: true }, { replicas: 2 }],
+  [{ connected: true }, "try --for", { succeeded: true }, {}, "WidgetMigration"],
+  [{ store: { connected: true } }, "try --for", { established: true }],
+  [{ initialized: true, created: true, enabled: true }, "try --for", { initialized: true, isReady: true }],
+  [{ ...READY, resizeInProgress: true }, "resizeInProgress", { ...READY, backupInProgress: true }],
+  [{ ...READY, consecutiveFailures: 2 }, "last 2 attempts", { ...READY, consecutiveFailures: 0 }],
+]);
+
+principle("a field of any name, or a map of members, counts for a plain word of health", [
+  [{ value: "error: refused" }, "refused", { value: "OK" }],
+  [{ summary: "true" }, "try --for", { summary: "Healthy" }],
+  [{ hostHealth: { a: "Healthy", b: "Unhealthy" } }, "b is Unhealthy", { hostHealth: { a: "Healthy", b: "Healthy" } }],
+  [{ memberStates: { a: "Running" } }, "try --for", { memberStates: { a: "Up" } }],
+  [{ memberStates: { a: "Ready" } }, "try --for", { ...READY, memberStates: { a: "Ready" } }, { replicas: 3 }],
+  [
+    { ...READY, hostHealth: { a: "Unhealthy" } },
+    "a is Unhealthy",
+    { ...READY, hostHealth: { a: "Unhealthy", b: "Healthy" } },
+  ],
+]);
+
+principle("a condition of another name counts when it reports on the object, and not on its controller", [
+  [conds("ClusterFormed=False"), "ClusterFormed", conds("ClusterFormed=True"), { replicas: 3 }],
+  [conds("InSync=False"), "InSync", conds("InSync=True")],
+  [conds("Running=True ReconcilerRunning"), "try --for", conds("Running=True InstanceRunning")],
+  [{ phase: "Running", repair: { phase: "Copying" } }, "Copying", { phase: "Running", repair: { phase: "Done" } }],
+]);
