@@ -13,7 +13,11 @@ import {
 
 /** The flags that belong to the grammar are not listed: they go to its parser as words. */
 export type NeedFlags = ClusterFlags &
-  Flags<"allNamespaces" | "filename" | "output" | "timeout"> & { node?: string; image?: string[] };
+  Flags<"allNamespaces" | "filename" | "output" | "timeout"> & {
+    node?: string;
+    image?: string[];
+    skipProvided?: boolean;
+  };
 
 /** What `check` and `wait` share. */
 export function needOptions(command: Command): Command {

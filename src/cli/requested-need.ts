@@ -1,11 +1,9 @@
 import type { Need } from "../library/types.ts";
 import { parseArguments } from "../needs/arguments.ts";
 import { FLAGS } from "../needs/flags.ts";
-import { imagesOf } from "../core/workloads/workload.ts";
 import { UsageError } from "../util/errors.ts";
 import { asArguments } from "./flags.ts";
 import type { NeedFlags } from "./need-flags.ts";
-import { printWarning } from "./terminal.ts";
 
 /** The command's `-n` is only the default for needs that name no namespace. */
 const GRAMMAR_FLAGS = FLAGS.filter((flag) => flag !== "--namespace");
@@ -22,42 +20,10 @@ export async function requestedNeeds(args: readonly string[], flags: NeedFlags):
       `-f reads the needs that manifests declare, and ${words[0]?.split("=")[0]} applies only to needs given as arguments`,
     );
   }
-  return [...needs.map(({ text }) => ({ text })), ...(flags.filename ? await declaredIn(flags.filename) : [])];
-}
-
-async function declaredIn(paths: readonly string[]): Promise<Need[]> {
-  const [{ readManifests }, { Bundle }, { misplacedKeys }, { unseenKind }] = await Promise.all([
-    import("../manifests/files.ts"),
-    import("../inspect/lint/bundle.ts"),
-    import("../inspect/lint/rules/key.ts"),
-    import("../inspect/lint/rules/unseen-kind.ts"),
-  ]);
-  const manifests = await readManifests(paths);
-  const bundle = new Bundle(
-    manifests.map(({ object }) => object),
-    "default",
-  );
-  const declared = bundle.items.flatMap((item) => {
-    const manifest = manifests[item.index];
-    for (const { severity, path, inner, message } of [
-      ...item.source.errors,
-      ...(item.kind === "NeedsPolicy" ? item.source.warnings : []),
-      ...misplacedKeys(item),
-      ...unseenKind(item),
-    ]) {
-      const text = `${manifest?.file}:${manifest?.lineOf(path, inner)}: ${item.title}: ${message}`;
-      if (severity === "error") throw new UsageError(text);
-      printWarning(text);
-    }
-    // A NeedSet asks for nothing until something refers to it.
-    if (!item.source.settings) return [];
-    return bundle.needsOf(item).map(({ need }) => ({
-      text: need.text,
-      dependent: item.title,
-      images: item.workload && imagesOf([item.workload]),
-      namespace: item.object.metadata?.namespace || undefined,
-    }));
-  });
-  if (declared.length === 0) printWarning("these manifests declare no needs");
-  return declared;
+  if (flags.skipProvided && !flags.filename) throw new UsageError("--skip-provided takes the manifests of -f");
+  const typed = needs.map((need) => ({ need }));
+  const all = flags.filename
+    ? await (await import("./declared-needs.ts")).withDeclared(typed, flags.filename, flags)
+    : typed;
+  return all.map(({ need, ...origin }) => ({ text: need.text, ...origin }));
 }

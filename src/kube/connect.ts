@@ -7,8 +7,6 @@ import { agentFor, proxyFromEnvironment } from "./proxy.ts";
 import { RetryingClient } from "./retrying-client.ts";
 import { trustedRoots } from "./roots.ts";
 
-export type Environment = Readonly<Record<string, string | undefined>>;
-
 export interface Connection {
   client: Client;
   /** The context's namespace; in a pod, the pod's. */
@@ -39,7 +37,7 @@ export function connect(options: ConnectOptions): Connection {
   const chosen = files.length > 0 ? chooseContext(files, context) : undefined;
   const roots = () => trustedRoots(env);
   const config = new Credentials();
-  if (chosen) config.loadFromContext(chosen, roots, { ...options, env });
+  if (chosen) config.loadFromContext(chosen, roots, { ...options, env }, () => chooseContext(files, chosen.name));
   else if (inPod && !context && !kubeconfig) config.loadFromCluster();
   else if (files.length > 0) throw new Error("it has no current context; pick one with --context");
   else throw new Error(`there is none at ${candidates.join(" or ")}; name one with --kubeconfig or KUBECONFIG`);

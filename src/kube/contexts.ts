@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { parse } from "yaml";
 import { z } from "zod";
+import { decodeText } from "../util/decode.ts";
 
 const text = z.coerce.string().nullish();
 // kubectl reads YAML 1.1, where `yes` and `on` are booleans too.
@@ -26,6 +27,7 @@ const USER = z.looseObject({
   "as-groups": z.array(z.coerce.string()).nullish(),
   "as-user-extra": z.record(z.string(), z.array(z.coerce.string())).nullish(),
   exec: EXEC.nullish(),
+  "auth-provider": z.looseObject({ name: text, config: z.looseObject({ "id-token": text }).nullish() }).nullish(),
 });
 const CLUSTER = z.looseObject({
   server: text,
@@ -80,11 +82,9 @@ function withScheme(typed: string): string {
 }
 
 function readFile(path: string): z.infer<typeof FILE> {
-  const bytes = readFileSync(path);
+  const source = decodeText(readFileSync(path));
   let file: z.infer<typeof FILE>;
   try {
-    // Windows PowerShell's `>` writes UTF-16, and kubectl reads it.
-    const source = bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf16le" : "utf8");
     file = FILE.parse(
       parse(source.replace(/\r\n?/g, "\n"), { uniqueKeys: false, merge: true, logLevel: "error" }) ?? {},
     );

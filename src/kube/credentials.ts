@@ -4,6 +4,8 @@ import { isPrintable } from "../util/text.ts";
 import type { Chosen, User } from "./contexts.ts";
 import { ExecPlugin, type PluginOptions } from "./exec-plugin.ts";
 import { KubeConfig } from "./kube-config.ts";
+import { allowedPlugin } from "./kuberc.ts";
+import { OidcToken } from "./oidc.ts";
 
 export interface Impersonation {
   user?: string;
@@ -15,15 +17,29 @@ export interface Impersonation {
 export class Credentials extends KubeConfig {
   plugin?: ExecPlugin;
   private impersonation: OutgoingHttpHeaders = {};
+  private oidc?: OidcToken;
   private roots?: string;
 
-  loadFromContext({ cluster, user, namespace }: Chosen, roots: () => string, options: PluginOptions): void {
+  /** `choose` reads the kubeconfig again. */
+  loadFromContext(
+    { name, cluster, user, namespace }: Chosen,
+    roots: () => string,
+    options: PluginOptions,
+    choose: () => Chosen | undefined,
+  ): void {
     const plain = cluster.server.startsWith("http:");
     // kubectl sends no credentials over plain HTTP. `insecure-skip-tls-verify` asks for them all the same.
     const { exec, tokenFile, ...own }: User = plain && !cluster["insecure-skip-tls-verify"] ? {} : user;
     const isStatic =
       tokenFile || own.token || own.username || own["client-certificate"] || own["client-certificate-data"];
-    if (exec && !isStatic) this.plugin = new ExecPlugin(exec, cluster, options);
+    if (exec && !isStatic) {
+      const command = allowedPlugin(exec.command, options.env, options.kuberc);
+      this.plugin = new ExecPlugin({ ...exec, command }, cluster, options);
+    }
+    if (own["auth-provider"]?.name === "oidc") {
+      if (!tokenFile && !own.token) this.oidc = new OidcToken(user, name, () => choose()?.user);
+      delete own["auth-provider"];
+    }
     // The library knows a token file only as this provider, which also reads it again as it rotates.
     const rotating = tokenFile && { token: undefined, "auth-provider": { name: "tokenFile", config: { tokenFile } } };
     const skipVerify = plain || Boolean(cluster["insecure-skip-tls-verify"]);
@@ -65,6 +81,7 @@ export class Credentials extends KubeConfig {
     await super.applyToHTTPSOptions(options);
     const headers = Object.assign((options.headers ??= {}) as OutgoingHttpHeaders, this.impersonation);
     if (this.roots) options.ca = this.roots;
+    if (this.oidc) headers.Authorization = `Bearer ${this.oidc.get()}`;
     if (this.plugin) {
       const { token, clientCertificateData: cert, clientKeyData: key } = await this.plugin.credential();
       if (token) headers.Authorization = `Bearer ${token}`;

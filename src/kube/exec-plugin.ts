@@ -11,6 +11,7 @@ import { z } from "zod";
 import { printable } from "../util/text.ts";
 import { before } from "../util/timing.ts";
 import type { Cluster, Exec } from "./contexts.ts";
+import type { Environment } from "./environment.ts";
 
 const CREDENTIAL = z
   .object({
@@ -24,7 +25,9 @@ const CREDENTIAL = z
 export type ExecCredential = z.infer<typeof CREDENTIAL>;
 
 export interface PluginOptions {
-  env: Readonly<Record<string, string | undefined>>;
+  env: Environment;
+  /** Where kubectl's preferences are, unless `KUBERC` says otherwise. */
+  kuberc?: string;
   /** The plugin may prompt on this process's terminal, if there is one. */
   interactive?: boolean;
   /** Gets each line of the plugin's standard error, such as a URL to log in at. */

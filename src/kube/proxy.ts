@@ -1,7 +1,7 @@
 import http from "node:http";
 import https from "node:https";
 import { BlockList, isIP, type Socket } from "node:net";
-import type { Environment } from "./connect.ts";
+import type { Environment } from "./environment.ts";
 import { HttpProxyAgent, HttpsProxyAgent, SocksProxyAgent } from "./kube-config.ts";
 
 /** The proxy that kubectl would use. proxy-from-env and undici match no CIDR in `NO_PROXY`, and they proxy loopback. */

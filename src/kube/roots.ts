@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { rootCertificates } from "node:tls";
-import type { Environment } from "./connect.ts";
+import type { Environment } from "./environment.ts";
 
 /** Where Debian, Red Hat, SUSE, and Alpine or macOS keep the system's roots. */
 const SYSTEM_BUNDLES = [

@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
-import type { Connection, Environment } from "../kube/connect.ts";
+import type { Connection } from "../kube/connect.ts";
+import type { Environment } from "../kube/environment.ts";
 import { describeError } from "../util/errors.ts";
 import { InputError } from "./errors.ts";
 import type { ClusterOptions } from "./types.ts";
@@ -15,11 +16,13 @@ export type WithEnvironment<T> = T & { env: Environment };
 export async function openConnection(options: WithEnvironment<ClusterOptions>, retry = true): Promise<Connection> {
   const { connect } = await import("../kube/connect.ts");
   const { env, kubeconfig, context, as, asGroups, asUid, interactive, onWarning } = options;
+  const home = kubeFolder(env);
   try {
     return connect({
       kubeconfig,
       context,
-      candidates: env.KUBECONFIG ? env.KUBECONFIG.split(delimiter) : defaultKubeconfig(env),
+      candidates: env.KUBECONFIG ? env.KUBECONFIG.split(delimiter) : home ? [join(home, "config")] : [],
+      kuberc: home && join(home, "kuberc"),
       inPod: Boolean(env.KUBERNETES_SERVICE_HOST),
       impersonate: { user: as, groups: asGroups, uid: asUid },
       env,
@@ -32,11 +35,11 @@ export async function openConnection(options: WithEnvironment<ClusterOptions>, r
   }
 }
 
-function defaultKubeconfig({ HOME }: Environment): string[] {
+function kubeFolder({ HOME }: Environment): string | undefined {
   try {
-    return [join(HOME || homedir(), ".kube", "config")];
+    return join(HOME || homedir(), ".kube");
   } catch {
     // A container's user may have neither HOME nor an entry in /etc/passwd.
-    return [];
+    return undefined;
   }
 }

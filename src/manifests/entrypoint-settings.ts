@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Environment } from "../kube/connect.ts";
+import type { Environment } from "../kube/environment.ts";
 import { isDnsLabel, isDnsSubdomain, isLabelKey, isLabelValue, isObjectName } from "../needs/names.ts";
 import type { Labels } from "../needs/need.ts";
 import { formatSelector, fromLabels } from "../needs/selector.ts";

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { KubeObject } from "../api/object.ts";
 import type { FieldPath } from "../core/declarations/field-error.ts";
 import { isFields } from "../readiness/fields.ts";
+import { decodeText } from "../util/decode.ts";
 import { describeError, UsageError } from "../util/errors.ts";
 import { parseDocuments, type SourceDocument } from "./documents.ts";
 import { InputBudget } from "./limits.ts";
@@ -26,7 +27,6 @@ export interface Manifest {
 const FILE_PROBLEMS: Readonly<Record<string, string>> = {
   ENOENT: "no such file or folder",
   EACCES: "permission denied",
-  ERR_ENCODING_INVALID_ENCODED_DATA: "this is not UTF-8 text; save it as UTF-8",
 };
 
 /**
@@ -85,7 +85,7 @@ async function readText(path: string, budget: InputBudget): Promise<string> {
     budget.spend("bytes", chunk.length);
     chunks.push(chunk);
   }
-  return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
+  return decodeText(Buffer.concat(chunks));
 }
 
 interface Origin {

@@ -109,3 +109,31 @@ test.concurrent("wait and the gate follow a field until it leaves a value", asyn
   expect((await waiting).code).toBe(0);
   await untilNeed(ns, need, "ready");
 });
+
+test.concurrent("check --skip-provided asks only about what the files do not bring", async () => {
+  const [ns, group] = [await namespace(), uniqueGroup()];
+  const brought = [
+    "service/db",
+    `service/db -n ${ns}`,
+    "endpoints/db",
+    "pods -l app=db --min 2",
+    `tcp/db.${ns}.svc:8080`,
+    `apiversion/${group}/v1`,
+    `crd/gauges.${group}`,
+  ];
+  const outside = ["configmap/licence", "service/db -n default", "deployments -l app=db --min 2"];
+  const files = (needs) =>
+    JSON.stringify([
+      deployment(undefined, "web", { needs: needs.join("\n") }),
+      deployment(undefined, "db"),
+      service(undefined, "db"),
+      crd(group, "Gauge"),
+    ]);
+  const run = (needs) => kubeneeds(`check -f - -n ${ns} --skip-provided -o json`, { input: files(needs) });
+
+  const { code, stdout, stderr } = await run([...brought, ...outside]);
+  expect([code, JSON.parse(stdout).map(({ need }) => need)]).toEqual([1, outside]);
+  expect(stderr).toContain(`left out ${brought.length} needs`);
+  expect(await run(brought)).toMatchObject({ code: 0, stdout: "[]\n" });
+  expect((await kubeneeds("check service/db --skip-provided")).code).toBe(2);
+});

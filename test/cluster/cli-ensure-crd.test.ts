@@ -1,4 +1,19 @@
-import { apply, crd, eventually, waitFor, find, get, kubeneeds, patch, remove, unique } from "./support/index.ts";
+import {
+  apply,
+  configMap,
+  crd,
+  eventually,
+  waitFor,
+  find,
+  get,
+  kubectl,
+  kubeneeds,
+  namespace,
+  patch,
+  ref,
+  remove,
+  unique,
+} from "./support/index.ts";
 
 const ensure = (objects, flags = "") => kubeneeds(`ensure-crd -f - ${flags}`, { input: JSON.stringify(objects) });
 const newGroup = () => `${unique("crds")}.example`;
@@ -76,4 +91,61 @@ test.concurrent("a CRD that the API server refuses is bad input, with its file a
     stderr: expect.stringMatching(/<stdin>:1: .*unknown field.*subresource/),
   });
   expect(await find(widget)).toBeUndefined();
+});
+
+test.concurrent("takes the CRDs out of a whole bundle, in silence", async () => {
+  const [ns, group] = [await namespace(), newGroup()];
+  const [widget, settings] = [crd(group, "Widget"), configMap(ns, "settings")];
+  try {
+    expect(await ensure([settings, ref(`${group}/v1`, "Widget", ns, "a"), widget])).toMatchObject({
+      code: 0,
+      stderr: "",
+    });
+    expect(await find(settings)).toBeUndefined();
+  } finally {
+    await remove(widget);
+  }
+});
+
+/** The same CRD with these versions, of which the first is stored. */
+const inVersions = ({ spec, ...rest }, ...names) => ({
+  ...rest,
+  spec: { ...spec, versions: names.map((name, index) => ({ ...spec.versions[0], name, storage: index === 0 })) },
+});
+
+test.concurrent("retires a version that was once stored, when the kind has no objects", async () => {
+  const widget = crd(newGroup(), "Widget");
+  try {
+    await ensure([inVersions(widget, "v1beta1")]);
+    expect(await ensure([widget], "--dry-run")).toMatchObject({ code: 0, stdout: expect.stringContaining("updated") });
+    expect((await get(widget)).status.storedVersions).toEqual(["v1beta1"]);
+    expect(await ensure([widget])).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/updated .*served as v1\)/),
+    });
+    expect(await get(widget)).toMatchObject({
+      spec: { versions: [{ name: "v1" }] },
+      status: { storedVersions: ["v1"] },
+    });
+  } finally {
+    await remove(widget);
+  }
+});
+
+test.concurrent("with objects it changes nothing, and the steps that it gives retire the version", async () => {
+  const [ns, group] = [await namespace(), newGroup()];
+  const widget = crd(group, "Widget");
+  await apply(inVersions(widget, "v1beta1"), { ...ref(`${group}/v1beta1`, "Widget", ns, "a"), spec: { size: 3 } });
+  const { code, stderr } = await ensure([widget]);
+  expect([code, stderr]).toEqual([1, expect.stringContaining("(1) apply a definition that still lists v1beta1")]);
+  expect((await get(widget)).spec.versions).toMatchObject([{ name: "v1beta1", storage: true }]);
+
+  await ensure([inVersions(widget, "v1", "v1beta1")]);
+  const [, read, write, record] = /: kubectl (get .*?) \| kubectl (.*?) \(3\).*: kubectl (patch .*?) \(4\)/.exec(
+    stderr,
+  );
+  expect((await kubectl(write, { input: (await kubectl(read)).stdout })).code).toBe(0);
+  expect((await kubectl(record.replaceAll("'", ""))).code).toBe(0);
+  expect((await ensure([widget])).code).toBe(0);
+  expect((await get(ref(`${group}/v1`, "Widget", ns, "a"))).spec).toEqual({ size: 3 });
 });

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { randomBytes } from "node:crypto";
 import { constants } from "node:fs";
 import { access, chmod, chown, readFile, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
@@ -17,7 +18,9 @@ export async function replaceFiles(files: ReadonlyMap<string, { before: string; 
       const status = await stat(path);
       if (!status.isFile()) throw new Error("this is not a regular file");
       await access(path, constants.W_OK);
-      const text = await readFile(path, "utf8");
+      const bytes = await readFile(path);
+      if (!isUtf8(bytes)) throw new Error("only UTF-8 files are edited in place; save it as UTF-8, or use -o yaml");
+      const text = bytes.toString();
       const byteOrderMark = text === before ? "" : "\ufeff";
       if (text !== byteOrderMark + before) throw new Error("it changed while it was being read");
       const draft = join(dirname(path), `.${basename(path).slice(0, 100)}.${randomBytes(4).toString("hex")}.tmp`);

@@ -11,11 +11,15 @@ export function register(program: Command): void {
     .command("check")
     .summary("look once at whether needs are met")
     .description("Looks once at each need, with your own credentials. The gate need not be installed.");
-  needOptions(command).addOption(timeoutOption("how long the API server may take to answer", "60s")).action(run);
+  needOptions(command)
+    .option("--skip-provided", "leave out the needs that the files of -f provide themselves")
+    .addOption(timeoutOption("how long the API server may take to answer", "60s"))
+    .action(run);
   examples(command, [
     ["Is the database up?", "check service/postgres -n data"],
     ["Several needs, each with its own flags", "check 'job/migrate -n shop' 'nodes --min 3'"],
     ["Would these workloads start now?", "check -f manifests/ -o json"],
+    ["Is all there that this release does not bring?", "check -f manifests/ --skip-provided"],
   ]);
 }
 

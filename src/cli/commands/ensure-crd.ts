@@ -7,7 +7,7 @@ export function register(program: Command): void {
     .command("ensure-crd")
     .summary("create or update CRDs, and wait until they are served")
     .description(
-      "Creates or updates each CRD, then waits until it is Established and served. On failure it removes a CRD only if this run created it and it never became Established.",
+      "Creates or updates each CRD, then waits until it is Established and served. Other objects in the input are left alone. On failure it removes a CRD only if this run created it and it never became Established.",
     )
     .addOption(fileOption().makeOptionMandatory())
     .addOption(recursiveOption())

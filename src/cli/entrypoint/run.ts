@@ -1,6 +1,6 @@
 import type { Outcome } from "../../engine/evaluation/reader.ts";
 import { describeDependency, readSettings, type Dependency } from "../../manifests/entrypoint-settings.ts";
-import type { Environment } from "../../kube/connect.ts";
+import type { Environment } from "../../kube/environment.ts";
 import type { NeedResult } from "../../library/types.ts";
 import { isUnmet } from "../../core/binding/finding.ts";
 import { CliError, EXIT } from "../../util/errors.ts";

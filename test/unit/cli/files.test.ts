@@ -88,7 +88,15 @@ test.each([
   [json(pod("a")).replace('"metadata"', '// mine\n"metadata"'), /:4: neither JSON nor YAML has/],
   ["just words", /:1: this is not a Kubernetes object/],
   ["# nothing", /no Kubernetes object/],
-  [Buffer.from(`\ufeff${yaml("a")}`, "utf16le"), /in\.yaml: this is not UTF-8/],
 ])("broken input %# is refused with its place", async (content, message) => {
   await expect(read(content)).rejects.toMatchObject({ exitCode: 2, message: expect.stringMatching(message) });
+});
+
+test.each([
+  ["little-endian", (bytes) => bytes],
+  ["big-endian", (bytes) => bytes.swap16()],
+])("%s UTF-16, as PowerShell writes it, reads as UTF-8 does", async (_name, order) => {
+  const text = `${yaml("a")}  annotations: {note: größe 𝄞}\n`.replaceAll("\n", "\r\n");
+  const [{ object }] = await read(order(Buffer.from(`\ufeff${text}`, "utf16le")));
+  expect(object.metadata).toEqual({ name: "a", annotations: { note: "größe 𝄞" } });
 });

@@ -1,3 +1,4 @@
+import { readFileSync, writeFileSync } from "node:fs";
 import { jest } from "@jest/globals";
 import { connect, type ConnectOptions } from "../../../src/kube/connect.ts";
 import { kubeconfigFile, peer, scratchFile } from "./support.ts";
@@ -78,4 +79,65 @@ test("each impersonation flag replaces the kubeconfig's field", async () => {
 
 test("a field of the wrong type is named, and its value is not", () => {
   expect(() => clientOf({ "as-groups": "hunter2" })).toThrow(/kubeconfig; check users\[0\]\.user\["as-groups"\]$/);
+});
+
+test("an expired OIDC token says what to run, and the token that kubectl then writes is picked up", async () => {
+  const jwt = (seconds) =>
+    `e30.${Buffer.from(JSON.stringify({ exp: Date.now() / 1000 + seconds })).toString("base64url")}.c2ln`;
+  const [first, renewed] = [jwt(60), jwt(7200)];
+  const config = { "id-token": first, "refresh-token": "once", "client-id": "a", "idp-issuer-url": open.url };
+  const kubeconfig = kubeconfigFile(
+    { server: open.url, "insecure-skip-tls-verify": true },
+    { "auth-provider": { name: "oidc", config } },
+  );
+  const { client, context } = connect({ kubeconfig });
+  expect(await tokenOf(client)).toBe(`Bearer ${first}`);
+  later(61_000);
+  await expect(tokenOf(client)).rejects.toThrow(
+    `has expired; to renew it, run: kubectl --context=${context} auth whoami`,
+  );
+  writeFileSync(kubeconfig, readFileSync(kubeconfig, "utf8").replace(first, renewed));
+  expect(await tokenOf(client)).toBe(`Bearer ${renewed}`);
+});
+
+describe("kuberc", () => {
+  const HEAD = "apiVersion: kubectl.config.k8s.io/v1beta1\nkind: Preference\n";
+  const only = (entry) => `credentialPluginPolicy: Allowlist\ncredentialPluginAllowlist: [${entry}]`;
+  const plugin = shell(`echo '{"status": {"token": "ran"}}'`);
+  const under = (text, env = {}, user = plugin) =>
+    clientOf(user, { kuberc: scratchFile(HEAD + text), env: { PATH: "/bin", ...env } });
+
+  test.each([
+    ["aliases: []"],
+    ["credentialPluginPolicy: AllowAll"],
+    [only("{name: sh}")],
+    [only("{name: absent}, {command: /bin/sh}")],
+    ["credentialPluginPolicy: DenyAll", { KUBERC: "off" }],
+    ["credentialPluginPolicy: DenyAll", { KUBECTL_KUBERC: "false" }],
+  ])("lets the plugin run under %j", async (...[text, env]) => {
+    expect(await tokenOf(under(text, env))).toBe("Bearer ran");
+  });
+
+  test.each([
+    ["credentialPluginPolicy: DenyAll", "credentialPluginPolicy is DenyAll"],
+    [only("{name: true}"), "check credentialPluginAllowlist[0].name"],
+    [only("{name: cat}"), "add it to credentialPluginAllowlist"],
+    [only(""), "add it to credentialPluginAllowlist"],
+    ["credentialPluginAllowlist: [{name: cat}]", "must be Allowlist"],
+    ["credentialPluginPolicy: denyall", "check credentialPluginPolicy"],
+    ["credentialPluginPolicy: [", "is not valid YAML"],
+  ])("refuses the plugin under %j", (text, message) => {
+    expect(() => under(text)).toThrow(message);
+  });
+
+  test("KUBERC names another file, and no policy touches a static token", async () => {
+    const KUBERC = scratchFile(`${HEAD}credentialPluginPolicy: DenyAll`);
+    expect(() => under("", { KUBERC })).toThrow("DenyAll");
+    expect(await tokenOf(under("", { KUBERC }, { token: "static" }))).toBe("Bearer static");
+  });
+
+  test("the program that was allowed runs, whatever PATH the kubeconfig gives it", async () => {
+    const user = { exec: { ...plugin.exec, env: [{ name: "PATH", value: "/nowhere" }] } };
+    expect(await tokenOf(under(only("{name: sh}"), {}, user))).toBe("Bearer ran");
+  });
 });

@@ -189,6 +189,7 @@ test("a custom kind that shares a built-in kind's name or suffix is not taken fo
 
 describe("links", () => {
   const endpoints = (namespace, name) => ({ to: "endpoints", namespace, name });
+  const called = (name) => ({ ...endpoints("sys", name), port: 443 });
   const spec = { group: "metrics.k8s.io", version: "v1beta1", service: { namespace: "sys", name: "m" } };
   const api = { to: "api", group: "metrics.k8s.io", version: "v1beta1" };
 
@@ -198,7 +199,7 @@ describe("links", () => {
     ["/Service", { metadata: DELETED }, [endpoints("ns", "x")]],
     ["/PersistentVolumeClaim", pending({ storageClassName: "local" }), [{ to: "storageClass", name: "local" }]],
     ["apiregistration.k8s.io/APIService", { spec, status: conds("Available=True") }, [api]],
-    ["apiregistration.k8s.io/APIService", { spec }, [api, endpoints("sys", "m")]],
+    ["apiregistration.k8s.io/APIService", { spec }, [api, called("m")]],
     [
       "apiextensions.k8s.io/CustomResourceDefinition",
       { spec: { group: "example.com", names: { plural: "widgets" } } },
@@ -207,7 +208,7 @@ describe("links", () => {
     [
       "admissionregistration.k8s.io/MutatingWebhookConfiguration",
       { webhooks: [hook("a"), hook("b"), hook("a")] },
-      [endpoints("sys", "a"), endpoints("sys", "b")],
+      [called("a"), called("b")],
     ],
   ])("of %s (%#)", (type, fields, links) => {
     expect(judge(make(type, fields)).links).toEqual(links);

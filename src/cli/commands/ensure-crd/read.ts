@@ -2,12 +2,11 @@ import { isDeepStrictEqual } from "node:util";
 import type { Manifest } from "../../../manifests/files.ts";
 import { isDnsSubdomain } from "../../../needs/names.ts";
 import { UsageError } from "../../../util/errors.ts";
-import { count, printWarning } from "../../terminal.ts";
+import { count } from "../../terminal.ts";
 
 /** The CRDs among some manifests, by name. Whatever is wrong with the input is found before anything is written. */
 export function crdsIn(manifests: readonly Manifest[]): Map<string, Manifest> {
   const crds = new Map<string, Manifest>();
-  const others = manifests.filter(({ object }) => object.kind !== "CustomResourceDefinition");
   for (const manifest of manifests) {
     const { kind, apiVersion, metadata, spec } = manifest.object;
     if (kind !== "CustomResourceDefinition") continue;
@@ -22,8 +21,8 @@ export function crdsIn(manifests: readonly Manifest[]): Map<string, Manifest> {
     crds.set(name, manifest);
   }
   if (crds.size === 0)
-    throw new UsageError(`${others[0]?.file}: no CustomResourceDefinition among ${count(others.length, "object")}`);
-  if (others.length > 0)
-    printWarning(`skipping ${count(others.length, "object")} of other kinds than CustomResourceDefinition`);
+    throw new UsageError(
+      `${manifests[0]?.file}: no CustomResourceDefinition among ${count(manifests.length, "object")}`,
+    );
   return crds;
 }

@@ -1,12 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
 import type { KubeObject } from "../../../api/object.ts";
 import { CRDS, pathOf } from "../../../api/resource.ts";
+import { seen } from "../../../core/binding/finding.ts";
 import { hasCode, type Client } from "../../../kube/client.ts";
+import { Discovery } from "../../../kube/discovery.ts";
 import { getOne } from "../../../kube/list.ts";
 import { conditionOf } from "../../../readiness/conditions.ts";
 import { at, isFields } from "../../../readiness/fields.ts";
 import { CliError, EXIT } from "../../../util/errors.ts";
 import { backoff, pause } from "../../../util/timing.ts";
+import { assertNoObjects, forgetRetired, retiredVersions, withRetired } from "./retire.ts";
+import { untilServed } from "./served.ts";
 
 export interface Written {
   action: "created" | "updated" | "unchanged";
@@ -32,7 +36,11 @@ export async function writeCrd(
     try {
       if (!existing) return { action: "created", stored: await client.post(pathOf(CRDS), merged(crd, {}), options) };
       if (!leaving) {
-        const stored = await client.put<KubeObject>(pathOf(CRDS, undefined, name), merged(crd, existing), options);
+        const retires = retiredVersions(existing, crd).length > 0;
+        if (retires) await assertNoObjects(client, existing, crd);
+        const next = merged(retires ? withRetired(existing, crd) : crd, existing);
+        const stored = await client.put<KubeObject>(pathOf(CRDS, undefined, name), next, options);
+        if (retires) return dryRun ? { action: "updated", stored } : await finishRetiring(client, name, crd, stop);
         const content = ({ spec, metadata }: KubeObject) => [spec, metadata?.labels, metadata?.annotations];
         return { action: isDeepStrictEqual(content(stored), content(existing)) ? "unchanged" : "updated", stored };
       }
@@ -42,6 +50,17 @@ export async function writeCrd(
     await pause(backoff(tries - 1, 1000), stop);
     if (stop.aborted) throw new CliError(leaving ? "it is still being deleted" : "others keep changing it", EXIT.unmet);
   }
+}
+
+/** The storage version has moved. Until the API server has taken that in, an object can still be created in the old one. */
+async function finishRetiring(client: Client, name: string, crd: KubeObject, stop: AbortSignal): Promise<Written> {
+  const outcome = await untilServed(client, new Discovery(client), name, true, stop);
+  const interim = await getOne(client, { resource: CRDS, name });
+  if (outcome.state !== "ready" || !interim)
+    throw new CliError(`its old version is not retired yet: ${seen(outcome)}`, EXIT.unmet);
+  await assertNoObjects(client, interim, crd);
+  await forgetRetired(client, interim, crd);
+  return { ...(await writeCrd(client, name, crd, false, stop)), action: "updated" };
 }
 
 /** The file's spec, with what others have added: labels, annotations, finalizers and an injected caBundle. */
