@@ -7,7 +7,7 @@ const MENTIONS_SECRET = /(^|[\s"',])secrets?(\.v1)?\.?([\s"'/,]|$)/i;
 const AFTER_PATH = /(jsonpath=(?!\W*metadata\b)(?:\[[^\]]*\]|[^=<>![])*(?:!=|[<>]=?|=))(?:"[^"]*"|'[^']*'|[^\s"']+)/gi;
 
 export const GATE_READS_NO_SECRET =
-  'the gate reads only a Secret\'s metadata; test a label or an annotation, or run "kubeneeds wait" with rights of its own';
+  'the gate does not read a Secret\'s data; test a label or an annotation, or run "kubeneeds wait" with rights of its own';
 
 /** Whether a test takes more of an object than the API server's metadata-only answer holds. */
 export function looksPastMetadata(test: Test): boolean {

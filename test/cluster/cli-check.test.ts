@@ -96,7 +96,7 @@ test.concurrent("wait tests a Secret's key with the caller's rights, and prints 
 test.concurrent("a need on a Secret's key is refused in a declaration, a NeedSet and a policy", async () => {
   const [ns, need] = [await namespace(), "secret/issued --for jsonpath={.data.token}"];
   for (const object of [deployment(ns, "web", { needs: need }), needSet([need]), policy({ needs: [need] })])
-    expect((await tryApply(object, { dryRun: true })).message).toContain("the gate reads only a Secret's metadata");
+    expect((await tryApply(object, { dryRun: true })).message).toContain("the gate does not read a Secret's data");
 });
 
 test.concurrent("wait and the gate follow a field until it leaves a value", async () => {

@@ -87,7 +87,7 @@ test.concurrent("a sidecar injector with reject-pods", async () => {
   const gate = await applyFile(EXAMPLES[2]);
   const [ns, home] = await Promise.all([namespaceUnder(gate), namespace()]);
   // It has no rules, so the API server never calls it.
-  const clientConfig = { service: { namespace: home, name: "injector" }, caBundle: btoa("a certificate") };
+  const clientConfig = { service: { namespace: home, name: "injector", port: 8080 }, caBundle: btoa("a certificate") };
   await apply(service(home, "injector"), {
     ...ref("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", undefined, "sidecar-injector"),
     webhooks: [{ name: "inject.example.com", clientConfig, sideEffects: "None", admissionReviewVersions: ["v1"] }],

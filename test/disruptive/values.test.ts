@@ -244,7 +244,7 @@ test.concurrent("a Secret can be waited for, and its data is out of reach", asyn
   // A jsonpath sees whatever the API server sent, by watch, list or get.
   for (const target of ["secret/login", "secrets"]) {
     await untilNeed(ns, `${target} --for jsonpath={.metadata.annotations.team}=a`, "ready");
-    await untilNeed(ns, `${target} --for jsonpath={.data.password}=x`, "the gate reads only a Secret's metadata");
+    await untilNeed(ns, `${target} --for jsonpath={.data.password}=x`, "the gate does not read a Secret's data");
     await untilNeed(ns, `${target} --for jsonpath={.metadata.annotations.*}=a`, "ready");
   }
 });
