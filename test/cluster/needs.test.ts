@@ -98,7 +98,7 @@ describe("default tests", () => {
     await both((kind) => apply(declare(kind, btoa("bundle"))));
     await are("waiting (no ready endpoint)");
     await apply(service(ns, "hook"), pod(ns, "hook"));
-    await are("waiting (no ready endpoint has its port: the Service has no port 443)");
+    await are("waiting (no ready endpoint has its port)");
     await apply(service(ns, "hook", { ports: [{ port: 443 }] }));
     await are("ready");
   });
