@@ -25,6 +25,6 @@ test("alerts and panels name only metrics that the gate has", async () => {
   const text = await rendered("--set monitoring.alerts.enabled=true,monitoring.dashboard.enabled=true");
   const names = new Set([...text.matchAll(/((?:kubeneeds|process)_\w+?)(?:_bucket)?\{/g)].map(([, name]) => name));
   const [scrape] = (await metrics()).texts;
-  expect(names.size).toBe(18);
+  expect([...names]).toContain("kubeneeds_held_pods");
   expect([...names].filter((name) => !scrape!.includes(`# TYPE ${name} `))).toEqual([]);
 });

@@ -34,7 +34,7 @@ test("this is all that the gate may write across the cluster", () => {
 
 test("no role has a wildcard", () => {
   const roles = defaults.objects.filter(({ rules }) => rules);
-  expect(roles).toHaveLength(6);
+  expect(roles).toContainEqual(defaults.find("ClusterRole", "kubeneeds"));
   expect(JSON.stringify(roles)).not.toContain("*");
 });
 

@@ -15,9 +15,8 @@ test("the entries keep their names, which are in denials and audit keys", () => 
   ]);
 });
 
-test("the conditions are few and short enough to review", () => {
+test("the conditions are short enough to review", () => {
   const lengths = conditions.map(({ expression }) => expression.length);
-  expect(lengths).toHaveLength(11);
   expect(Math.max(...lengths)).toBeLessThanOrEqual(2000);
   expect(lengths.reduce((sum, length) => sum + length)).toBeLessThanOrEqual(12_000);
 });

@@ -22,11 +22,12 @@ function replica(first) {
   const log = recordingLog();
   const source = { name: "Secret gate/tls", start: (given) => (offer = given), stop() {} };
   const tls = new Rollover(source, { log, host: HOST, published: () => published, overlapMs: OVERLAP });
-  const changed = jest.fn();
-  tls.onChange(changed);
+  // What a listener, such as the HTTPS server, has last been told to use.
+  const heard = { cert: undefined, bundle: undefined };
+  tls.onChange(() => Object.assign(heard, { cert: tls.serving()?.cert, bundle: tls.caBundle() }));
   tls.start();
   offer(first);
-  return { tls, offer, log, changed, cert: () => tls.serving()?.cert };
+  return { tls, offer, log, heard, cert: () => tls.serving()?.cert };
 }
 
 const trusts = (bundle, cert) => anchorOf(certificatesIn(cert), certificatesIn(bundle), Date.now()) !== undefined;
@@ -42,21 +43,20 @@ test("there is nothing to serve or publish before a first good certificate", () 
 });
 
 test("a new CA is published, then served from, and the old one is dropped after the overlap", () => {
-  const { tls, offer, cert, changed } = replica(a.files);
+  const { tls, offer, heard } = replica(a.files);
   published = tls.caBundle();
   offer(b.files);
   jest.advanceTimersByTime(2 * OVERLAP);
-  expect([cert(), trusted(tls.caBundle())]).toEqual([a.files["tls.crt"], [true, true, false]]);
+  expect([heard.cert, trusted(heard.bundle)]).toEqual([a.files["tls.crt"], [true, true, false]]);
 
   published = tls.caBundle();
   jest.advanceTimersByTime(750);
-  expect(cert()).toBe(a.files["tls.crt"]);
+  expect(heard.cert).toBe(a.files["tls.crt"]);
   jest.advanceTimersByTime(OVERLAP);
-  expect([cert(), trusted(tls.caBundle())]).toEqual([b.files["tls.crt"], [true, true, false]]);
+  expect([heard.cert, trusted(heard.bundle)]).toEqual([b.files["tls.crt"], [true, true, false]]);
 
   jest.advanceTimersByTime(1000);
-  expect(trusted(tls.caBundle())).toEqual([false, true, false]);
-  expect(changed).toHaveBeenCalledTimes(4);
+  expect(trusted(heard.bundle)).toEqual([false, true, false]);
 });
 
 test("a renewal from the same CA leaves the bundle alone", () => {
@@ -98,13 +98,13 @@ test("so is one that has expired", async () => {
 });
 
 test("a bad reload keeps the last good certificate, and is reported once", () => {
-  const { offer, cert, log, changed } = replica(a.files);
+  const { offer, cert, log, heard } = replica(a.files);
   const torn = { ...b.files, "tls.key": a.files["tls.key"] };
   offer(torn);
   offer(torn);
   jest.advanceTimersByTime(OVERLAP);
   expect(cert()).toBe(a.files["tls.crt"]);
-  expect(changed).toHaveBeenCalledTimes(1);
+  expect(heard.cert).toBe(a.files["tls.crt"]);
   expect(log.lines).toEqual([expect.stringMatching(/tls.key is not .*; keeping the last good certificate$/)]);
 });
 

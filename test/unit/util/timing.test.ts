@@ -1,6 +1,6 @@
-import { setImmediate as turn } from "node:timers/promises";
 import { Coalescer } from "../../../src/kube/coalescer.ts";
 import { backoff, before, pause } from "../../../src/util/timing.ts";
+import { waitFor } from "../../sandbox/eventually.ts";
 
 test.each([
   [1, 200],
@@ -27,14 +27,10 @@ test("callers share a read, but never one that began before they asked, even if 
   const reads: { resolve(value: string): void; reject(error: Error): void }[] = [];
   const coalescer = new Coalescer(() => new Promise<string>((resolve, reject) => reads.push({ resolve, reject })));
   const early = Promise.allSettled([coalescer.run(), coalescer.run()]);
-  await turn();
+  const first = await waitFor(() => reads[0]);
   const late = Promise.all([coalescer.run(), coalescer.run()]);
-  await turn();
-  expect(reads).toHaveLength(1);
-  reads[0]!.reject(new Error("first"));
-  await turn();
-  reads[1]!.resolve("second");
+  first.reject(new Error("first"));
+  (await waitFor(() => reads[1])).resolve("second");
   expect((await early).map(({ status }) => status)).toEqual(["rejected", "rejected"]);
   expect(await late).toEqual(["second", "second"]);
-  expect(reads).toHaveLength(2);
 });

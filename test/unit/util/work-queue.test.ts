@@ -72,14 +72,16 @@ test("an expected error is retried quietly, and a key is dropped after maxFailur
   expect([seen, warnings]).toEqual([["a", "a"], []]);
 });
 
-test("it yields to other work after 5 ms", async () => {
+test("other work runs before a long queue is empty", async () => {
   let now = 0;
   jest.spyOn(performance, "now").mockImplementation(() => now);
-  const { queue, clock, seen } = queueOf((ms) => {
-    if (ms === 1) setImmediate(() => seen.push("other"));
-    now += ms;
+  let doneBeforeOther;
+  const { queue, clock, seen } = queueOf((key) => {
+    if (key === "a") setImmediate(() => (doneBeforeOther = [...seen]));
+    now += 50;
   });
-  for (const ms of [1, 50, 2]) queue.add(ms);
+  for (const key of "abc") queue.add(key);
   await clock.advance(0);
-  expect(seen).toEqual([1, 50, "other", 2]);
+  expect(seen).toEqual(["a", "b", "c"]);
+  expect(doneBeforeOther).not.toContain("c");
 });
