@@ -29,7 +29,7 @@ export async function holdUnrecorded(cluster: Cluster) {
     for (const each of some) assert.deepEqual((await cluster.podsOf(each)).map(isHeld), [true], each.metadata.name);
   };
   return {
-    /** With the gate down: 0.1.0 would free them. */
+    /** Call this while the gate is down, since version 0.1.0 frees a held pod that loses its owner. */
     orphan: () => Promise.all([adopted, byHand, own].map(orphan)),
     async check() {
       await cluster.untilPods(owned, (pod) => pod.metadata.annotations[RECORD] !== undefined);
