@@ -11,9 +11,11 @@ import { toolsFor } from "../../test/sandbox/binaries/tools.ts";
 import { parseVersions } from "../../test/sandbox/binaries/versions.ts";
 import { CHART, ROOT } from "../../test/sandbox/names.ts";
 import { renderManifests } from "./manifests.ts";
+import { packNpm } from "./package.ts";
 import { sbom } from "./sbom.ts";
 
-const USAGE = "usage: npm run release -- --image REGISTRY/OWNER/kubeneeds [--tag vX.Y.Z] [--out DIR] [--set KEY=VALUE]";
+const USAGE =
+  "usage: npm run release -- --image REGISTRY/OWNER/kubeneeds [--tag vX.Y.Z] [--repository URL] [--out DIR] [--set KEY=VALUE]";
 const { version } = JSON.parse(readFileSync(`${ROOT}package.json`, "utf8"));
 
 function run(program: string, ...args: string[]): string {
@@ -22,7 +24,8 @@ function run(program: string, ...args: string[]): string {
 
 function readFlags() {
   const text = { type: "string" } as const;
-  const { values } = parseArgs({ options: { image: text, tag: text, out: text, set: { ...text, multiple: true } } });
+  const options = { image: text, tag: text, repository: text, out: text, set: { ...text, multiple: true } } as const;
+  const { values } = parseArgs({ options });
   // A GitHub owner may have capitals, and an image's name may not.
   const image = values.image?.toLowerCase() ?? "";
   if (!/^([\w.-]+(:\d+)?\/)?[\w.-]+(\/[\w.-]+)*$/.test(image))
@@ -30,9 +33,12 @@ function readFlags() {
   if (values.tag !== undefined && values.tag !== `v${version}`) {
     throw new Error(`the tag is ${values.tag}, but package.json has ${version}; make tags with npm version`);
   }
+  const { repository } = values;
+  if (repository !== undefined && !/^https:\/\/[^/@\s]+\/\S+$/.test(repository))
+    throw new Error(`--repository takes the https:// address of the repository's page, with no credentials\n${USAGE}`);
   // npm runs scripts in the project's root, and says in INIT_CWD where the user was.
   const out = resolve(process.env.INIT_CWD ?? "", values.out ?? "release");
-  return { image, out, set: (values.set ?? []).flatMap((value) => ["--set", value]) };
+  return { image, repository, out, set: (values.set ?? []).flatMap((value) => ["--set", value]) };
 }
 
 /** The packaged chart names the published image, where the checkout's names none. */
@@ -47,7 +53,7 @@ function packageChart(helm: string, image: string, folder: string): string {
 }
 
 async function build(scratch: string): Promise<void> {
-  const { image, out, set } = readFlags();
+  const { image, repository, out, set } = readFlags();
   mkdirSync(out, { recursive: true });
   if (readdirSync(out).length > 0) throw new Error(`${out} is not empty; remove it, or give another --out`);
   const tools = toolsFor(parseVersions(process.env.KUBENEEDS_VERSIONS)).filter(({ name }) => name === "helm");
@@ -60,7 +66,7 @@ async function build(scratch: string): Promise<void> {
     ...renderManifests(helm, chart, set),
     "sbom.cdx.json": sbom(ROOT, scratch),
   };
-  run("npm", "pack", "--pack-destination", out);
+  packNpm(ROOT, repository, scratch, out);
   for (const [name, content] of Object.entries(files)) writeFileSync(join(out, name), content);
 
   const sha256 = (name: string) =>

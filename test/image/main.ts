@@ -1,14 +1,14 @@
 // Builds the Dockerfile with buildah, and runs the image against a sandbox. Needs root, or `buildah unshare`.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { chmodSync, copyFileSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import net from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, describe, test } from "node:test";
+import { holdAndRelease } from "../package/main-job.ts";
 import { CREDENTIALS, startRegistry } from "../release/registry.ts";
-import { buildRelease, must, PACKAGE, PUBLISH } from "../release/support.ts";
-import { provideBinaries } from "../sandbox/binaries/provide.ts";
+import { buildRelease, imageNode, must, PACKAGE, PUBLISH } from "../release/support.ts";
 import { waitFor } from "../sandbox/eventually.ts";
 import { launchSandbox } from "../sandbox/handle.ts";
 import { RELEASE, ROOT } from "../sandbox/names.ts";
@@ -30,9 +30,7 @@ const env = { ...process.env, BUILDAH_ISOLATION: "chroot", CONTAINERS_STORAGE_CO
 const host = (program: string, ...args: string[]) =>
   execFileSync(program, args, { env, cwd: ROOT, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] }).trim();
 
-const major = /node:(\d+)/.exec(readFileSync(`${ROOT}Dockerfile`, "utf8"))![1];
-const versions = `node=${major} ${process.env.KUBENEEDS_VERSIONS ?? ""}`;
-const { node } = await provideBinaries({ ...process.env, KUBENEEDS_VERSIONS: versions }, { say: console.error });
+const node = await imageNode();
 console.error("Building the image");
 host("bash", "test/image/base.sh", node, "localhost/base");
 // The other architecture's base only carries its label, so that image is built and pushed but never run.
@@ -63,7 +61,7 @@ test("the user of these tests can write nowhere, as on a read-only root", () => 
   assert.equal(host("find", root, "!", "-type", "l", "(", "-perm", "-o+w", "-o", "-uid", "12345", ")"), "");
 });
 
-test("it holds the build, the CRDs and production packages only", () => {
+test("it holds the build, the CRDs and production packages only", (context) => {
   const list = (path: string) => readdirSync(join(root, "opt/kubeneeds", path)).sort();
   assert.deepEqual(list("."), ["LICENSE", "dist", "helm", "node_modules", "package.json"]);
   assert.deepEqual(list("helm/kubeneeds/crds"), readdirSync(`${ROOT}helm/kubeneeds/crds`).sort());
@@ -71,18 +69,23 @@ test("it holds the build, the CRDs and production packages only", () => {
     list("node_modules").filter((name) => ["express", "jest", "typescript"].includes(name)),
     ["express"],
   );
+  const megabytes = parseInt(host("du", "--summarize", "--block-size=1MB", join(root, "opt/kubeneeds")));
+  context.diagnostic(`the image adds ${megabytes} MB to its base`);
+  assert.ok(megabytes < 45);
 });
 
 test("it holds no native module, which would not run on the other architecture", () => {
   assert.equal(host("find", join(root, "opt/kubeneeds"), "-name", "*.node"), "");
 });
 
-test("a release pushes it for amd64 and arm64 under one tag", async (context) => {
+test("a release pushes it for amd64 and arm64 under one tag, which a second run leaves alone", async (context) => {
   const registry = await startRegistry();
   context.after(registry.close);
   const IMAGE = `${registry.host}/Team/kubeneeds`;
   const settings = { ...env, ...CREDENTIALS, IMAGE, REGISTRY_AUTH_FILE: join(store, "auth.json") };
-  await must(PUBLISH, ["image", await buildRelease("--image", IMAGE)], { env: settings });
+  const folder = await buildRelease("--image", IMAGE);
+  assert.doesNotMatch(await must(PUBLISH, ["image", folder], { env: settings }), /already published/);
+  assert.match(await must(PUBLISH, ["image", folder], { env: settings }), /already published/);
   const manifestOf = (reference: string) => registry.json(`/v2/team/kubeneeds/manifests/${reference}`);
   const images = manifestOf(PACKAGE.version).manifests.map(({ digest, platform }) => {
     const { architecture, config } = registry.json(manifestOf(digest).config.digest);
@@ -134,4 +137,6 @@ describe("against a cluster", async () => {
       await gate.stop(30_000);
     }
   });
+
+  test("its files hold and release a pod", () => holdAndRelease(sandbox, join(root, "opt/kubeneeds")));
 });

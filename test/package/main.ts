@@ -1,87 +1,49 @@
 // Installs the last commit as a user would, outside the checkout, and runs what was installed. It needs the npm registry.
 import assert from "node:assert/strict";
-import { copyFileSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { createServer } from "node:net";
-import { tmpdir } from "node:os";
+import { copyFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { eventually } from "../sandbox/eventually.ts";
+import { buildRelease, must, PACKAGE, pathWithNpm12, scratch } from "../release/support.ts";
 import { launchSandbox } from "../sandbox/handle.ts";
 import { ROOT } from "../sandbox/names.ts";
-import { listen } from "../sandbox/network.ts";
-import { run, type RunOptions, startDaemon, tail } from "../sandbox/processes.ts";
+import { run } from "../sandbox/processes.ts";
+import { holdAndRelease } from "./main-job.ts";
 
-const scratch = mkdtempSync(join(tmpdir(), "kubeneeds-package-"));
+const MOST_MB = 45;
+const NEEDED =
+  /^(dist\/.*\.(js|d\.ts|licences\.txt)|dist\/ui\/assets\/.*|helm\/adopt\/plugin\.yaml|helm\/kubeneeds\/crds\/.*|package\.json|(README|CHANGELOG)\.md|node_modules\/.*)$/;
 const POD = JSON.stringify({
   apiVersion: "v1",
   kind: "Pod",
   metadata: { annotations: { "kubeneeds.io/needs": "nodes" } },
 });
 
-async function must(program: string, args: string[], options: RunOptions = {}): Promise<string> {
-  const { code, stdout, stderr } = await run(program, args, { cwd: scratch, ...options });
-  assert.equal(code, 0, `${program} ${args.join(" ")}\n${stdout}${stderr}`);
-  return stdout;
-}
-
-/** Gives the folder with the commands. */
-async function install(name: string, source: string, global: boolean): Promise<string> {
-  const prefix = join(scratch, name);
-  await must("npm", [
-    "install",
-    `--global=${global}`,
-    "--prefix",
-    prefix,
-    "--prefer-offline",
-    "--no-audit",
-    "--no-fund",
-    source,
-  ]);
-  const modules = join(prefix, global ? "lib" : "", "node_modules");
-  const files = readdirSync(join(modules, "kubeneeds"), { recursive: true, encoding: "utf8" }).filter((path) =>
-    /\.\w+$/.test(path),
-  );
-  const needed =
-    /^(dist\/.*\.(js|d\.ts|licences\.txt)|dist\/ui\/assets\/.*|helm\/adopt\/plugin\.yaml|helm\/kubeneeds\/crds\/.*|package\.json|README\.md|node_modules\/.*)$/;
+/** `folder` holds the node_modules that the package is installed in, and `bin` has its commands. */
+async function install(name: string, source: string, flags: string[], env = process.env) {
+  const prefix = scratch();
+  const quietly = ["--prefer-offline", "--no-audit", "--no-fund"];
+  await must("npm", ["install", ...flags, "--prefix", prefix, ...quietly, source], { cwd: prefix, env });
+  const global = flags.includes("--global");
+  const folder = join(prefix, global ? "lib" : "");
+  const files = readdirSync(join(folder, "node_modules/kubeneeds"), { recursive: true, encoding: "utf8" });
   assert.deepEqual(
-    files.filter((path) => !needed.test(path)),
+    files.filter((path) => /\.\w+$/.test(path) && !NEEDED.test(path)),
     [],
   );
-  console.log(`installed from ${name}`);
-  return global ? join(prefix, "bin") : join(modules, ".bin");
+  const megabytes = parseInt(await must("du", ["--summarize", "--block-size=1MB", prefix]));
+  assert.ok(megabytes < MOST_MB, `${name} takes ${megabytes} MB`);
+  console.log(`${name} takes ${megabytes} MB on disk`);
+  return { name, folder, bin: join(prefix, global ? "bin" : "node_modules/.bin") };
 }
 
-async function freePort(): Promise<number> {
-  const server = createServer();
-  const port = await listen(server, "127.0.0.1");
-  server.close();
-  return port;
-}
-
-async function exercise(bin: string, base: NodeJS.ProcessEnv): Promise<void> {
-  const env = { ...base, PATH: `${bin}:${base.PATH}` };
+async function runCommands(bin: string, base: NodeJS.ProcessEnv): Promise<void> {
+  const options = { cwd: bin, env: { ...base, PATH: `${bin}:${base.PATH}` }, input: POD };
   const kubeneeds = join(bin, "kubeneeds");
-  assert.match(await must("kubectl", ["needs", "--help"], { env }), /^Usage: kubectl needs/);
-  assert.match(await must(kubeneeds, ["lint", "-f", "-"], { env, input: POD }), /no findings/);
-  assert.match(
-    await must(kubeneeds, ["wait", "-f", "-", "--timeout", "30s"], { env, input: POD }),
-    /needs nodes: ready/,
-  );
-
-  const [port, ops, log] = [await freePort(), await freePort(), join(scratch, "serve.log")];
-  const flags = ["-n", "kubeneeds", `--port=${port}`, `--ops-port=${ops}`, "--shutdown-seconds=0"];
-  const gate = startDaemon(kubeneeds, ["serve", ...flags], log, { env, cwd: scratch });
-  try {
-    await eventually(async () => assert.ok((await fetch(`http://127.0.0.1:${ops}/readyz`)).ok)).catch(() =>
-      assert.fail(tail(log)),
-    );
-  } finally {
-    await gate.stop(5000);
-  }
-  console.log(`${kubeneeds} lints, waits and serves`);
+  assert.match(await must("kubectl", ["needs", "--help"], options), /^Usage: kubectl needs/);
+  assert.match(await must(kubeneeds, ["lint", "-f", "-"], options), /no findings/);
+  assert.match(await must(kubeneeds, ["wait", "-f", "-", "--timeout", "30s"], options), /needs nodes: ready/);
 }
 
-/** `folder` holds the node_modules that the package was installed in. */
 async function importFrom(folder: string, env: NodeJS.ProcessEnv): Promise<void> {
   copyFileSync(`${ROOT}test/package/consumer.mts`, join(folder, "consumer.mts"));
   const strict = ["--strict", "--exactOptionalPropertyTypes", "--noUncheckedIndexedAccess", "--module", "nodenext"];
@@ -93,24 +55,29 @@ async function importFrom(folder: string, env: NodeJS.ProcessEnv): Promise<void>
     signal: AbortSignal.timeout(60_000),
   });
   assert.deepEqual(result, { code: 0, stdout: "", stderr: "" });
-  console.log(`a TypeScript program in ${folder} compiles and runs`);
 }
 
+const clone = scratch();
+await must("git", ["clone", "--quiet", ROOT, clone]);
+const url = `git+${pathToFileURL(clone)}`;
+const packed = (await must("npm", ["pack", "--silent"], { cwd: clone })).trim().split("\n").at(-1) ?? "";
+const released = join(await buildRelease("--image=kubeneeds"), `kubeneeds-${PACKAGE.version}.tgz`);
+const npm12 = { ...process.env, PATH: await pathWithNpm12() };
+const installs = [
+  await install("npm pack's tarball", join(clone, packed), ["--global"]),
+  await install("the release's tarball on npm 12", released, ["--global"], npm12),
+  await install("the git URL", url, ["--allow-git=root"]),
+  // These are the flags in docs/guides/install.md.
+  await install("the git URL on npm 12", url, ["--global", "--install-links", "--allow-git=root"], npm12),
+];
+const sandbox = await launchSandbox({ install: false });
 try {
-  const clone = join(scratch, "clone");
-  await must("git", ["clone", "--quiet", ROOT, clone]);
-  const tarball = (await must("npm", ["pack", "--silent"], { cwd: clone })).trim().split("\n").at(-1) ?? "";
-  const bins = [
-    await install("tarball", join(clone, tarball), true),
-    await install("git", `git+${pathToFileURL(clone)}`, false),
-  ];
-  const sandbox = await launchSandbox();
-  try {
-    for (const bin of bins) await exercise(bin, sandbox.env);
-    for (const folder of ["tarball/lib", "git"]) await importFrom(join(scratch, folder), sandbox.env);
-  } finally {
-    await sandbox.shutDown();
+  for (const { name, folder, bin } of installs) {
+    await runCommands(bin, sandbox.env);
+    await holdAndRelease(sandbox, join(folder, "node_modules/kubeneeds"));
+    await importFrom(folder, sandbox.env);
+    console.log(`${name} lints, waits, holds and releases a pod, and serves a TypeScript program`);
   }
 } finally {
-  rmSync(scratch, { recursive: true, force: true });
+  await sandbox.shutDown();
 }

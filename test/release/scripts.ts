@@ -1,30 +1,34 @@
-// Builds a release, and publishes it to a registry on loopback. The image is in test/image.
+// Builds a release, and publishes it to registries on loopback. The image is in test/image.
 import assert from "node:assert/strict";
-import { appendFileSync, cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { after, test } from "node:test";
 import { parse, parseAllDocuments } from "yaml";
 import { MAIN, ROOT } from "../sandbox/names.ts";
 import { run } from "../sandbox/processes.ts";
 import { helm } from "../unit/chart/support.ts";
+import { startNpmRegistry } from "./npm-registry.ts";
 import { CREDENTIALS, startRegistry } from "./registry.ts";
-import { buildRelease, must, PACKAGE, PUBLISH, scratch } from "./support.ts";
+import { buildRelease, must, PACKAGE, pathWithNpm12, PUBLISH, scratch } from "./support.ts";
 
 const { version } = PACKAGE;
 const registry = await startRegistry();
 after(registry.close);
+const npm = await startNpmRegistry();
+after(npm.close);
 const IMAGE = `${registry.host}/Some-Team/kubeneeds`;
-const folder = await buildRelease("--image", IMAGE, "--tag", `v${version}`);
+const FLAGS = ["--image", IMAGE, "--tag", `v${version}`, "--repository", "https://git.example/Some-Team/kubeneeds"];
+const folder = await buildRelease(...FLAGS);
 const [CHART, TARBALL] = [`kubeneeds-chart-${version}.tgz`, `kubeneeds-${version}.tgz`];
 const read = (name: string) => readFileSync(join(folder, name));
 
-// The publishers get none of the user's own settings or credentials. `gh` is a stand-in that prints its arguments.
+// The publishers get none of the user's own settings or credentials.
 const home = scratch();
-writeFileSync(join(home, "gh"), '#!/bin/sh\necho "$@"\n', { mode: 0o755 });
+symlinkSync(`${ROOT}test/release/gh.sh`, join(home, "gh"));
 const env = {
-  PATH: `${home}:${dirname(helm)}:${process.env.PATH}`,
+  PATH: `${home}:${dirname(helm)}:${await pathWithNpm12()}`,
   HOME: home,
-  npm_config_registry: `http://${registry.host}`,
+  ...npm.env,
   npm_config_update_notifier: "false",
   IMAGE,
   ...CREDENTIALS,
@@ -47,7 +51,7 @@ test("the chart and both manifests run the published image, and the manifests do
   }
 });
 
-test("the SBOM lists every package that the image installs, and no test tool", () => {
+test("the SBOM lists every package that is installed or bundled, and no test tool", () => {
   const listed = JSON.parse(String(read("sbom.cdx.json"))).components.map((each) => `${each.name}@${each.version}`);
   const { packages } = JSON.parse(readFileSync(`${ROOT}package-lock.json`, "utf8"));
   const installed = Object.keys(packages).filter((path) => path && !packages[path].dev && !packages[path].devOptional);
@@ -56,12 +60,19 @@ test("the SBOM lists every package that the image installs, and no test tool", (
     expected.filter((name) => !listed.includes(name)),
     [],
   );
+  const bundled = ["@kubernetes/client-node", "http-proxy-agent", "https-proxy-agent", "socks-proxy-agent", "preact"];
+  // The last is nested in the lock file, and is bundled only because another bundled package imports it.
+  for (const path of [...bundled, "https-proxy-agent/node_modules/agent-base"]) {
+    const name = `${path.split("node_modules/").at(-1)}@${packages[`node_modules/${path}`].version}`;
+    assert.ok(listed.includes(name), name);
+  }
   assert.ok(!listed.some((name) => name.startsWith("jest@")));
 });
 
 for (const [flags, message] of [
   [["--image", IMAGE, "--tag", "v99.0.0"], `package.json has ${version}`],
   [["--image", `${IMAGE}:1`], "a name with no tag"],
+  [["--image", IMAGE, "--repository", "team/kubeneeds"], "--repository takes"],
   [["--image", IMAGE, "--out", folder], "is not empty"],
 ] as const) {
   test(`a build is refused: ${message}`, async () => {
@@ -70,23 +81,45 @@ for (const [flags, message] of [
   });
 }
 
-test("the chart is pushed as an OCI artifact", async () => {
+test("the chart is pushed as an OCI artifact, and can be pushed again", async () => {
+  await must(PUBLISH, ["chart", folder], { env });
   await must(PUBLISH, ["chart", folder], { env });
   const { layers } = registry.json(`/v2/some-team/charts/kubeneeds/manifests/${version}`);
   assert.deepEqual(registry.stored.get(layers[0].digest), read(CHART));
 });
 
-test("the package is published as it was packed", async () => {
-  await must(PUBLISH, ["npm", folder], { env });
-  const { _attachments, "dist-tags": tags } = registry.json("/kubeneeds");
-  assert.deepEqual(tags, { [version.includes("-") ? "next" : "latest"]: version });
-  assert.equal(_attachments[TARBALL].data, read(TARBALL).toString("base64"));
+test("a job that may not prove its identity cannot publish the package, and is told where to read", async () => {
+  const { code, stderr } = await run(PUBLISH, ["npm", folder], { env: { ...env, ACTIONS_ID_TOKEN_REQUEST_URL: "" } });
+  assert.deepEqual([code, npm.published], [1, []]);
+  assert.match(stderr, /trusted publisher/);
 });
 
-test("the GitHub release gets every file", async () => {
-  const words = (await must(PUBLISH, ["github", folder], { env })).trim().split(" ");
-  assert.deepEqual(words.slice(0, 3), ["release", "create", `v${version}`]);
-  for (const name of readdirSync(folder)) assert.ok(words.includes(`./${name}`), name);
+test("the package is published as it was packed, with the workflow's repository and no stored token", async () => {
+  await must(PUBLISH, ["npm", folder], { env });
+  const [{ _attachments, versions, "dist-tags": tags }] = npm.published;
+  assert.deepEqual(tags, { [version.includes("-") ? "next" : "latest"]: version });
+  assert.equal(_attachments[TARBALL].data, read(TARBALL).toString("base64"));
+  assert.equal(versions[version].repository.url, "git+https://git.example/Some-Team/kubeneeds.git");
+});
+
+test("a second build of the package counts as published, but one with other files is refused", async () => {
+  assert.match(await must(PUBLISH, ["npm", await buildRelease(...FLAGS)], { env }), /already published/);
+  const { code, stderr } = await run(PUBLISH, ["npm", await buildRelease("--image", IMAGE)], { env });
+  assert.deepEqual([code, /npm has other files/.test(stderr)], [1, true], stderr);
+});
+
+test("the GitHub release stays a draft until it has every file, however often the step is run", async () => {
+  const state = () => ["tag", "draft"].map((name) => readFileSync(join(home, "release", name), "utf8").trim());
+  assert.equal((await run(PUBLISH, ["github", folder], { env: { ...env, GH_FAILS: "upload" } })).code, 1);
+  assert.deepEqual(state(), [`v${version}`, "true"]);
+  await must(PUBLISH, ["github", folder], { env });
+  assert.deepEqual(state(), [`v${version}`, "false"]);
+  assert.deepEqual(readdirSync(join(home, "release/files")), readdirSync(folder));
+  assert.match(await must(PUBLISH, ["github", folder], { env }), /already published/);
+});
+
+test("the changelog has this version's section", () => {
+  assert.ok(readFileSync(`${ROOT}CHANGELOG.md`, "utf8").includes(`\n## ${version.split("-")[0]}\n`));
 });
 
 test("nothing is published with a wrong credential, or from a folder that was changed", async () => {

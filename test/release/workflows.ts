@@ -32,7 +32,7 @@ const steps = jobs.flatMap((job) => job.steps ?? []);
 test("actionlint and ShellCheck find nothing", async () => {
   const binaries: Record<string, string> = await provideBinaries(process.env, { say: console.error }, [ACTIONLINT]);
   await must(binaries.actionlint, paths);
-  await must("shellcheck", [".ci/run", "scripts/release/image.sh", "scripts/release/publish.sh"]);
+  await must("shellcheck", [".ci/run", "scripts/release/image.sh", "scripts/release/publish.sh", "test/release/gh.sh"]);
 });
 
 test("every action is pinned to a commit", () => {
@@ -44,11 +44,18 @@ test("every action is pinned to a commit", () => {
 test("only the job that publishes may write", () => {
   for (const { permissions } of workflows) assert.deepEqual(permissions, { contents: "read" });
   const raised = jobs.filter((job) => job.permissions).map(({ id, permissions }) => [id, permissions]);
-  assert.deepEqual(raised, [["publish", { contents: "write", packages: "write" }]]);
+  assert.deepEqual(raised, [["publish", { contents: "write", packages: "write", "id-token": "write" }]]);
 });
 
 test("each step is one call of a script that these tests run too", () => {
   const known =
     /^(\.ci\/run|npm ci|npm run release -- .*|(buildah unshare )?scripts\/release\/(image|publish)\.sh .*)$/;
   for (const command of steps.flatMap((step) => step.run ?? [])) assert.match(command, known);
+});
+
+test("nothing is published before the checks have passed, the image has run and npm has accepted the workflow", () => {
+  const publish = jobs.find(({ id }) => id === "publish");
+  assert.ok(publish.needs.includes("check"));
+  const calls = publish.steps.flatMap(({ run = "" }) => /image\.sh|publish\.sh \w+/.exec(run) ?? []);
+  assert.deepEqual(calls.slice(0, 2), ["image.sh", "publish.sh npm"]);
 });

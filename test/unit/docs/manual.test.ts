@@ -22,7 +22,7 @@ function filesIn(...folders: string[]): string[] {
   );
 }
 
-test.each([...MANUAL, "CONTRIBUTING.md", "SECURITY.md", "certs/README.md"])(
+test.each([...MANUAL, "CHANGELOG.md", "CONTRIBUTING.md", "SECURITY.md", "certs/README.md"])(
   "the links in %s lead somewhere",
   (page) => {
     expect(localLinksOf(page).filter((href) => !leadsSomewhere(targetOf(page, href)))).toEqual([]);
