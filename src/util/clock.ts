@@ -6,13 +6,15 @@ export interface Clock {
   after(ms: number, run: () => void): () => void;
 }
 
-/** Node fires a longer timer at once. */
-const LONGEST_MS = 2 ** 31 - 1;
+/** A delay that `setTimeout` takes. Node fires a longer timer at once, and Node 24 warns of a negative one on stderr. */
+export function timerMs(ms: number): number {
+  return Math.min(Math.max(ms, 0), 2 ** 31 - 1);
+}
 
 export const SYSTEM_CLOCK: Clock = {
   now: Date.now,
   after(ms, run) {
-    const timer = setTimeout(run, Math.min(ms, LONGEST_MS)).unref();
+    const timer = setTimeout(run, timerMs(ms)).unref();
     return () => clearTimeout(timer);
   },
 };

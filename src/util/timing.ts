@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn, setTimeout as wait } from "node:timers/promises";
+import { timerMs } from "./clock.ts";
 
 /** Sleeps, and returns early without an error when `signal` aborts. */
 export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
@@ -18,7 +19,7 @@ export function backoff(failures: number, ceilingMs = 10_000): number {
 /** The result of `work`, or undefined once `deadline` (epoch ms) has passed. The work itself goes on. */
 export function before<T>(deadline: number, work: Promise<T>): Promise<T | undefined> {
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(resolve, Math.min(deadline - Date.now(), 2 ** 31 - 1), undefined);
+    const timer = setTimeout(resolve, timerMs(deadline - Date.now()), undefined);
     work.then(resolve, reject).finally(() => clearTimeout(timer));
   });
 }

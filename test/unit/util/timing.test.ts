@@ -1,4 +1,5 @@
 import { Coalescer } from "../../../src/kube/coalescer.ts";
+import { timerMs } from "../../../src/util/clock.ts";
 import { backoff, before, pause } from "../../../src/util/timing.ts";
 import { waitFor } from "../../sandbox/eventually.ts";
 
@@ -18,6 +19,10 @@ test("before gives the result, the error, or nothing at the deadline", async () 
   await expect(before(Infinity, Promise.resolve(1))).resolves.toBe(1);
   await expect(before(Infinity, Promise.reject(new Error("no")))).rejects.toThrow("no");
   await expect(before(0, new Promise(() => {}))).resolves.toBeUndefined();
+});
+
+test("a timer's delay stays within what Node takes without a warning", () => {
+  expect([-5, 0, 40, Infinity].map(timerMs)).toEqual([0, 0, 40, 2 ** 31 - 1]);
 });
 
 test("an aborted pause ends without an error", () =>
