@@ -6,7 +6,7 @@ import { parseNeeds } from "../needs/parse.ts";
 import type { FieldPath } from "../core/declarations/field-error.ts";
 import { at, isFields, listAt, textAt } from "../readiness/fields.ts";
 import type { Item } from "../inspect/lint/bundle.ts";
-import { podSpecOf } from "./input.ts";
+import { nameOf, podSpecOf } from "./input.ts";
 
 /** What is added to an object's own `metadata`. */
 export type OwnMetadata = Record<"labels" | "annotations", Labels>;
@@ -16,6 +16,8 @@ export interface Change {
   annotations: Labels;
   initContainers: readonly string[];
   volumes: readonly string[];
+  /** The port of each container that gets a TCP readiness probe. */
+  probes?: readonly { container: string; port: number }[];
   metadata?: OwnMetadata;
 }
 
@@ -65,11 +67,7 @@ export function volumesOnlyOf(workload: Item, removed: readonly string[]): strin
     .filter((name) => freed.has(name) && !used.has(name) && !mentioned.has(name));
 }
 
-export function nameOf(entry: unknown): string {
-  return textAt(entry, "name");
-}
-
-/** A copy that differs at `path` and shares all else, since aliases make several places one object. */
+/** A copy that differs at `path`. A change in place would also show wherever a YAML alias uses the same object. */
 export function updated(value: unknown, [key, ...rest]: FieldPath, update: (old: unknown) => unknown): unknown {
   if (key === undefined) return update(value);
   if (Array.isArray(value)) return value.with(Number(key), updated(value[Number(key)], rest, update));
@@ -95,6 +93,11 @@ export function withMetadata(object: unknown, kind: string, { annotations, metad
     );
 }
 
+/** The kubelet's default period of 10 s would slow the start of all that waits for the pod. */
+export function tcpProbe(port: number): object {
+  return { tcpSocket: { port }, periodSeconds: 2 };
+}
+
 export function applyChange(object: KubeObject, kind: string, change: Change): KubeObject {
   const template = templatePath(kind);
   let result = withMetadata(object, kind, change);
@@ -103,6 +106,11 @@ export function applyChange(object: KubeObject, kind: string, change: Change): K
       const rest = listAt(old).filter((entry) => !change[list].includes(nameOf(entry)));
       return rest.length > 0 ? rest : undefined;
     });
+  }
+  for (const { container, port } of change.probes ?? []) {
+    const path = [...template, "spec", "containers"];
+    const index = listAt(result, ...path).findIndex((each) => nameOf(each) === container);
+    result = updated(result, [...path, index, "readinessProbe"], () => tcpProbe(port));
   }
   return result as KubeObject;
 }

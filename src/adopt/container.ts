@@ -2,18 +2,16 @@ import { posix } from "node:path";
 import { at, listAt, textAt } from "../readiness/fields.ts";
 import type { Item } from "../inspect/lint/bundle.ts";
 import { Environment, scalar } from "./environment.ts";
+import { resolveHost } from "./hosts.ts";
 import { entrypointOf } from "./images.ts";
-import { podSpecOf, type Input } from "./input.ts";
+import type { Input } from "./input.ts";
 import { Keep } from "./keep.ts";
-import { LOADS_CODE } from "./shell/shell.ts";
+import { isProjected, mountedFiles, volumeOf } from "./mounts.ts";
 
+/** These make a shell or a client load code or settings that the input does not show. */
+export const LOADS_CODE = /^(BASH_ENV|BASH_FUNC_.*|LD_PRELOAD|PS4|PSQLRC|CURL_HOME|WGETRC|KUBECONFIG)$/;
 const OWN_NAMESPACE = /^(\/var)?\/run\/secrets\/kubernetes\.io\/serviceaccount\/namespace$/;
 const CLIENT_SETTINGS = /\/\.(curlrc|wgetrc|psqlrc|my\.cnf|mongoshrc\.js|mongorc\.js|kube(\/config)?|profile|bashrc)$/;
-
-/** A volume's ConfigMap references: its own, or those of its projected sources. */
-export function configMapsIn(volume: unknown): unknown[] {
-  return [volume, ...listAt(volume, "projected", "sources")].map((source) => at(source, "configMap")).filter(Boolean);
-}
 
 /** What an init container would see: its command, its variables and the files that ConfigMaps give it. */
 export class Container {
@@ -27,12 +25,11 @@ export class Container {
     private readonly input: Input,
   ) {
     this.environment = new Environment(spec, workload, input);
-    const volumes = listAt(podSpecOf(workload), "volumes");
     this.mounts = listAt(spec, "volumeMounts")
       .map((mount) => ({
         path: posix.resolve("/", textAt(mount, "mountPath")),
         mount,
-        volume: volumes.find((volume) => at(volume, "name") === at(mount, "name")),
+        volume: volumeOf(mount, workload),
       }))
       .sort((a, b) => b.path.length - a.path.length);
   }
@@ -73,6 +70,10 @@ export class Container {
     return this.environment.guess(name);
   }
 
+  isOutside(host: string): boolean {
+    return resolveHost(host, this.workload, this.input).place === "outside";
+  }
+
   checkPath(path: string): void {
     if (path.split(":").some((folder) => folder && this.mountOf(folder)))
       throw new Keep("its PATH has a mounted folder, so any command may be something else");
@@ -80,10 +81,7 @@ export class Container {
 
   /** Whether a file that is saved in the working folder might outlast the container. */
   savesToVolume(): boolean {
-    const lasting = ({ mount, volume }: { mount: unknown; volume: unknown }) =>
-      at(mount, "readOnly") !== true &&
-      !["configMap", "secret", "projected", "downwardAPI"].some((type) => at(volume, type));
-    return this.mounts.some(lasting);
+    return this.mounts.some(({ mount, volume }) => at(mount, "readOnly") !== true && !isProjected(volume));
   }
 
   /** The text of a file, if the input gives it. */
@@ -92,23 +90,7 @@ export class Container {
     const found = this.mountOf(path);
     if (!found || at(found.mount, "subPathExpr")) return undefined;
     const inner = posix.join(textAt(found.mount, "subPath"), posix.relative(found.path, this.resolve(path)));
-    for (const source of configMapsIn(found.volume)) {
-      const items = listAt(source, "items");
-      const key =
-        items.length === 0
-          ? inner
-          : textAt(
-              items.find((item) => at(item, "path") === inner),
-              "key",
-            );
-      const text = at(
-        this.input.find("ConfigMap", textAt(source, "name"), this.namespace, this.workload)?.object,
-        "data",
-        key,
-      );
-      if (typeof text === "string") return text;
-    }
-    return undefined;
+    return mountedFiles(found.mount, this.workload, this.input).find((file) => file.path === inner)?.text;
   }
 
   /** The text of a program that a volume provides. Undefined for one of the image's own. */

@@ -9,14 +9,13 @@ import { isBlocked } from "../inspect/lint/waits.ts";
 import { isHook } from "../inspect/lint/order.ts";
 import { applyChange, templateAnnotations, withNeeds } from "./changes.ts";
 import type { Input } from "./input.ts";
-import { weakMode, type Draft, type Proposal } from "./proposals.ts";
+import { converted, weakMode, type Draft, type Proposal } from "./proposals.ts";
 
-/** Describing a cycle takes a walk of its whole group. */
+/** Describing one workload's cycle walks its whole group, so a larger group would take quadratic time. */
 const MAX_DESCRIBED = 100;
-/** Without hooks or a declaration of the workload's own, lint finds nothing but a cycle in such a need. */
+/** lint can find only a cycle in such a need, unless there are hooks or other needs, so the slow trial is skipped. */
 const PLAIN_NEED = /^(service|deployment|statefulset|job)\/[-\w.]+( -n [-\w]+)?( --for (rollout|condition=\w{1,40}))?$/;
 
-const converted = ({ proposals }: Draft) => proposals.filter(({ kept }) => kept === undefined);
 const locatedIn = ({ replacements }: Proposal) => replacements.map(({ located }) => located);
 
 /** All that a workload would wait for: by declaration, and in the containers that stay. */
@@ -48,8 +47,8 @@ export function leadsInto(group: ReadonlySet<Item>, need: Need, item: Item, { bu
 }
 
 /**
- * Keeps every container on a cycle. Today's checks may get through it, since a name resolves and a port opens before a
- * pod is ready. Converting even one of them could stop that.
+ * Keeps every container on a cycle. The containers' checks may get through the cycle, since a name resolves and a port
+ * opens before a pod is ready. A need waits for readiness, so converting even one container could deadlock it.
  */
 export function keepCycles(drafts: ReadonlyMap<Item, Draft>, input: Input): void {
   const deadlocks = deadlocksAmong(drafts.keys(), (item) => waitedFor(item, drafts.get(item), input), input);

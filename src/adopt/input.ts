@@ -1,10 +1,21 @@
 import { templatePath } from "../api/kinds.ts";
-import type { KubeObject } from "../api/object.ts";
-import { at, listAt, textAt } from "../readiness/fields.ts";
+import type { KubeObject, OwnerReference } from "../api/object.ts";
+import { controllerOf } from "../core/workloads/workload.ts";
+import { at, groupOf, isFields, listAt, textAt } from "../readiness/fields.ts";
 import { Bundle, type Item } from "../inspect/lint/bundle.ts";
 
 export function podSpecOf({ object, kind }: Item): unknown {
   return at(object, ...templatePath(kind), "spec");
+}
+
+export function nameOf(entry: unknown): string {
+  return textAt(entry, "name");
+}
+
+/** What controls the object, as in a dump of a cluster. */
+export function ownerOf({ object }: Item): OwnerReference | undefined {
+  const owners = object.metadata?.ownerReferences;
+  return Array.isArray(owners) && owners.every(isFields) ? controllerOf(object) : undefined;
 }
 
 /** The objects to adopt, with what a pod can refer to by name. */
@@ -12,6 +23,8 @@ export class Input {
   readonly bundle: Bundle;
   readonly namespaces = new Set(["default", "kube-system"]);
   private readonly byName = new Map<string, Map<string, Item>>();
+  /** KEDA's and Knative's objects, which may scale a workload to zero. */
+  readonly scalers: readonly Item[];
   private readonly byClusterIp = new Map<string, Item>();
   /** Where objects that name no namespace are assumed to go, and whether the caller said so. */
   readonly namespace: string;
@@ -24,6 +37,9 @@ export class Input {
     this.namespace = namespace ?? "default";
     this.assumed = namespace === undefined;
     this.bundle = new Bundle(objects, this.namespace);
+    this.scalers = this.bundle.items.filter(({ object }) =>
+      /^((http\.)?keda\.sh|serving\.knative\.dev)$/.test(groupOf(object)),
+    );
     for (const item of this.bundle.items) {
       this.namespaces.add(item.kind === "Namespace" ? item.name : item.namespace);
       if (item.object.apiVersion !== "v1") continue;

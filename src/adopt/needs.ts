@@ -1,23 +1,20 @@
-import { addressNeed, hostPort, isAddress } from "../needs/address.ts";
 import { withText } from "../needs/format.ts";
-import type { Need, ObjectNeed } from "../needs/need.ts";
+import type { Need } from "../needs/need.ts";
 import { readPhrase } from "../needs/phrase.ts";
 import { allowEntryFor } from "../engine/probes/allow-list.ts";
 import { at, listAt, textAt } from "../readiness/fields.ts";
+import { groupBy } from "../util/maps.ts";
 import { quoted } from "../util/text.ts";
-import type { Item } from "../inspect/lint/bundle.ts";
 import { resolveHost, type ServiceHost } from "./hosts.ts";
-import { podSpecOf, type Input } from "./input.ts";
-import { Keep, unusualPage } from "./keep.ts";
-import { checkProviders, checkService } from "./providers.ts";
+import { podSpecOf } from "./input.ts";
+import { Keep } from "./keep.ts";
+import { checkLogins } from "./logins.ts";
+import { outsideNeed } from "./outside.ts";
+import type { NewProbe } from "./probes.ts";
+import { checkObject, checkService } from "./providers.ts";
 import { isKnown } from "./shell/values.ts";
+import { serviceNeed, type Site } from "./site.ts";
 import type { Address, ObjectWait, Target } from "./target.ts";
-
-export interface Site {
-  workload: Item;
-  input: Input;
-  external: boolean;
-}
 
 export interface Replacement {
   need: Need;
@@ -25,11 +22,8 @@ export interface Replacement {
   located: Need;
   /** What `probes.allow` must list. */
   allow: string[];
-}
-
-export function serviceNeed(name: string, namespace: string, workload: Item): ObjectNeed {
-  const abroad = namespace === workload.namespace ? {} : { namespace };
-  return withText({ kind: "object", type: "service", name, ...abroad, tests: [], optional: false, sameNode: false });
+  /** Without these, the need would be met before the provider answers. */
+  probes?: NewProbe[];
 }
 
 /** The needs that say what a container's checks say. Throws a Keep if they would say less, or could never be met. */
@@ -44,7 +38,9 @@ export function replacementsFor(targets: readonly Target[], site: Site): Replace
     need.kind === "object" && need.tests.length === 1 && need.tests[0]?.kind === "create";
   const stricter = new Set(all.filter(({ need }) => !onlyExists(need)).map(({ need }) => subject(need)));
   const needed = all.filter(({ need }) => !onlyExists(need) || !stricter.has(subject(need)));
-  return [...new Map(needed.map((each) => [each.need.text, each])).values()];
+  return [...groupBy(needed, ({ need }) => need.text).values()].map((same) =>
+    same.reduce((first, other) => ({ ...first, probes: [...(first.probes ?? []), ...(other.probes ?? [])] })),
+  );
 }
 
 /** What a container that stays is known to wait for. It can still be part of a deadlock. */
@@ -97,7 +93,7 @@ function forObject(wait: ObjectWait, site: Site): Replacement[] {
       tests.some(({ text }) => /^jsonpath=\{(?!\.metadata)/.test(text))
     )
       throw new Keep("it waits for the data of a Secret, which the gate does not read");
-    checkProviders(need, site, wait.everyPod);
+    checkObject(wait, need, site);
     return { need, located: need, allow: [] };
   });
 }
@@ -114,7 +110,11 @@ function forAddress(address: Address, all: readonly Target[], site: Site): Repla
   if (host.place === "local" || aliased) throw new Keep(`${name()} is an address that only the pod itself can check`);
   if (host.place === "unclear")
     throw new Keep(`it is unclear whether ${name()} is a Service; write it as NAME.NAMESPACE.svc`);
-  if (host.place !== "service") return outside(address, all, site);
+  if (host.place !== "service") {
+    checkLogins(address.logins ?? [], [], input);
+    const need = outsideNeed(address, all, site.external);
+    return need ? [{ need, located: need, allow: [allowEntryFor(need)] }] : [];
+  }
 
   if (host.name === "kubernetes" || /^(kube-dns|coredns)$/.test(host.name))
     throw new Keep("it checks the pod's own network, which a need cannot");
@@ -131,37 +131,21 @@ function forAddress(address: Address, all: readonly Target[], site: Site): Repla
   const located = namespace === host.namespace ? need : serviceNeed(host.name, namespace, workload);
   if (textAt(host.service?.object.spec, "type") === "ExternalName")
     return [{ need, located, allow: externalName(address, host, site) }];
-  checkService(address, host, located, site);
-  return [{ need, located, allow: [] }];
+  return [{ need, located, allow: [], probes: checkService(address, host, located, site) }];
 }
 
-function externalName({ check }: Address, { service, name }: ServiceHost, { external }: Site): string[] {
+function externalName(
+  { check, port, logins = [] }: Address,
+  { service, name }: ServiceHost,
+  { external, input }: Site,
+): string[] {
+  checkLogins(logins, [], input);
   const ports = listAt(service?.object.spec, "ports").map((port) => Number(at(port, "port")));
   if (check === "http" || ports.length === 0)
     throw new Keep(`service/${name} is an ExternalName Service, so the need would check less`);
+  // The need probes every port that the Service lists, and no other.
+  if (check === "dns" || ports.some((each) => String(each) !== port))
+    throw new Keep(`service/${name} is an ExternalName Service, whose ports are not just the one that it checks`);
   if (!external) throw new Keep(`service/${name} is an ExternalName Service; --external converts this`);
   return ports.map((port) => allowEntryFor({ host: textAt(service?.object.spec, "externalName"), port }));
-}
-
-function outside(
-  { check, host, port = "", request, unusualPath, command }: Address,
-  all: readonly Target[],
-  { external }: Site,
-): Replacement[] {
-  if (check === "dns") {
-    if (all.some((other) => other.check !== "object" && other.check !== "dns" && other.host === host)) return [];
-    throw new Keep(`it waits only for the name ${quoted(host)} to resolve, which a need cannot say`);
-  }
-  if (unusualPath) throw unusualPage({ command });
-  if (request && !request.plain)
-    throw new Keep("its request has credentials or TLS settings, and the gate's probe would have none");
-  if (!/^\d+$/.test(port)) throw new Keep(`the port of ${quoted(host)} is not in the input`);
-  if (!external) throw new Keep(`${quoted(host)} is outside the cluster; --external converts this`);
-  const address = hostPort({ host, port: Number(port) });
-  try {
-    const need = addressNeed(request ? `${request.scheme}://${address}${request.path}` : `tcp/${address}`);
-    return need && isAddress(need) ? [{ need, located: need, allow: [allowEntryFor(need)] }] : [];
-  } catch (error) {
-    throw error instanceof SyntaxError ? new Keep(`a need cannot say its address (${error.message})`) : error;
-  }
 }

@@ -4,13 +4,15 @@ import { isAddress } from "../needs/address.ts";
 import { withText } from "../needs/format.ts";
 import type { Need } from "../needs/need.ts";
 import { allowEntryFor } from "../engine/probes/allow-list.ts";
-import { listAt, textAt } from "../readiness/fields.ts";
+import { at, listAt, textAt } from "../readiness/fields.ts";
 import { printable } from "../util/text.ts";
 import type { Item } from "../inspect/lint/bundle.ts";
+import { settleProbes } from "./add-probes.ts";
 import { templateAnnotations, volumesOnlyOf, withNeeds, type Change } from "./changes.ts";
 import { keepCycles, keepWhatLintRefuses } from "./deadlocks.ts";
 import { Input, podSpecOf } from "./input.ts";
-import { propose, type Draft } from "./proposals.ts";
+import type { NewProbe } from "./probes.ts";
+import { converted, propose, type Draft } from "./proposals.ts";
 import { suggest, type Suggestion } from "./suggest.ts";
 import type { Order } from "./webhooks/order.ts";
 import { planWebhookWaits, type WebhookWait } from "./webhooks/waits.ts";
@@ -22,6 +24,7 @@ export interface AdoptOptions {
   external?: boolean;
   suggest?: boolean;
   webhooks?: boolean;
+  addProbes?: boolean;
   /** How the result will be applied. By default, as the stream of `-o yaml`. */
   order?: Order;
   entries?: readonly WithEntry[];
@@ -45,6 +48,8 @@ export interface Plan {
   last: number[];
   /** What the chart value `probes.allow` must list. */
   allow: string[];
+  /** How many more containers `--add-probes` would remove. */
+  lackingProbes: number;
   /** Roles that a removed container may have been the only user of. */
   roles: string[];
   /** What to know even where the plan is not printed. */
@@ -64,22 +69,23 @@ export function planAdoption(objects: readonly KubeObject[], options: AdoptOptio
   }
   keepCycles(drafts, input);
   keepWhatLintRefuses(drafts, input);
+  const probes = settleProbes(drafts.values(), options.addProbes ?? false);
 
   const suggestions = options.suggest ? suggest(drafts, input) : undefined;
   const all = [...drafts.values()];
   const needsSecrets = all.some((draft) =>
-    removedOf(draft).some(({ replacements }) => replacements.some(({ need }) => /^secrets?\b(?!\.)/.test(need.text))),
+    converted(draft).some(({ replacements }) => replacements.some(({ need }) => /^secrets?\b(?!\.)/.test(need.text))),
   );
   const warnings = [...additions.values()].flatMap(({ origin, warnings }) =>
     warnings.map((each) => `${origin}: ${each}`),
   );
   const allow = all.flatMap((draft) => [
-    ...removedOf(draft).flatMap(({ replacements }) => replacements.flatMap((each) => each.allow)),
+    ...converted(draft).flatMap(({ replacements }) => replacements.flatMap((each) => each.allow)),
     ...(draft.additions?.needs.filter(isAddress).map(allowEntryFor) ?? []),
   ]);
   const plans = new Map(
     all
-      .map((draft) => planOf(draft, suggestions?.get(draft.workload) ?? [], input))
+      .map((draft) => planOf(draft, suggestions?.get(draft.workload) ?? [], probes.get(draft.workload), input))
       .filter(({ kept, needs, suggested, change }) => change || kept.length + needs.length + suggested.length > 0)
       .map((plan) => [plan.workload, plan]),
   );
@@ -92,6 +98,7 @@ export function planAdoption(objects: readonly KubeObject[], options: AdoptOptio
     workloads: [...plans.values()].sort((a, b) => a.workload.index - b.workload.index),
     last: webhooks?.last.map(({ index }) => index) ?? [],
     allow: [...new Set(allow)],
+    lackingProbes: all.flatMap(({ proposals }) => proposals).filter(({ lacksProbe }) => lacksProbe).length,
     roles: rolesOf(all, input),
     warnings: [...warnings, ...(webhooks?.warnings ?? [])],
   };
@@ -115,13 +122,14 @@ function withWebhookWait(plan: WorkloadPlan | undefined, workload: Item, wait: W
   };
 }
 
-function removedOf({ proposals }: Draft) {
-  return proposals.filter(({ kept }) => kept === undefined);
-}
-
-function planOf(draft: Draft, suggested: Suggestion[], { bundle }: Input): WorkloadPlan {
+function planOf(
+  draft: Draft,
+  suggested: Suggestion[],
+  probes: NewProbe[] | undefined,
+  { bundle }: Input,
+): WorkloadPlan {
   const { workload, proposals, additions } = draft;
-  const leaving = removedOf(draft);
+  const leaving = converted(draft);
   const removed = leaving.map(({ container }) => container);
   const needs: { need: Need; container?: string }[] = [
     ...leaving.flatMap(({ container, replacements }) => replacements.map(({ need }) => ({ need, container }))),
@@ -149,7 +157,12 @@ function planOf(draft: Draft, suggested: Suggestion[], { bundle }: Input): Workl
         ]
       : []),
   ]);
-  const changes = removed.length + Object.keys(annotations).length > 0;
+  if (probes && workload.kind === "StatefulSet" && Number(at(workload.object.spec, "replicas")) > 1)
+    notes.push(
+      "if a pod opens the probed port only once its peers are up, the probe stops the StatefulSet from starting",
+    );
+  const changes = removed.length + Object.keys(annotations).length > 0 || probes;
+  const probed = probes && { probes: probes.map(({ container, port }) => ({ container, port })) };
   return {
     workload,
     needs: needs.map(({ need, container }) => ({ need: need.text, container })),
@@ -157,14 +170,16 @@ function planOf(draft: Draft, suggested: Suggestion[], { bundle }: Input): Workl
     kept: proposals.flatMap(({ container, kept }) => (kept === undefined ? [] : { container, reason: kept })),
     suggested,
     notes: [...new Set([...notes, ...draft.notes])],
-    change: changes ? { annotations, initContainers: removed, volumes: volumesOnlyOf(workload, removed) } : undefined,
+    change: changes
+      ? { annotations, initContainers: removed, volumes: volumesOnlyOf(workload, removed), ...probed }
+      : undefined,
   };
 }
 
 function rolesOf(drafts: readonly Draft[], { bundle }: Input): string[] {
   const accounts = new Set(
     drafts
-      .filter((draft) => removedOf(draft).some(({ usesApi }) => usesApi))
+      .filter((draft) => converted(draft).some(({ usesApi }) => usesApi))
       .map(({ workload }) => `${workload.namespace}/${textAt(podSpecOf(workload), "serviceAccountName") || "default"}`),
   );
   const roles = bundle.items.flatMap(({ kind, object, namespace }) => {

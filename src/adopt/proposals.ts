@@ -1,17 +1,20 @@
 import { NEEDS } from "../api/keys.ts";
 import type { Need } from "../needs/need.ts";
 import { checksPods } from "../core/declarations/requirement.ts";
-import { controllerOf } from "../core/workloads/workload.ts";
-import { at, isFields, listAt, textAt } from "../readiness/fields.ts";
+import { at, listAt, textAt } from "../readiness/fields.ts";
 import { printable } from "../util/text.ts";
 import type { Item } from "../inspect/lint/bundle.ts";
-import { canBeAnnotated, nameOf } from "./changes.ts";
+import { canBeAnnotated } from "./changes.ts";
 import { Container } from "./container.ts";
-import { podSpecOf } from "./input.ts";
+import { nameOf, ownerOf, podSpecOf } from "./input.ts";
 import { Keep } from "./keep.ts";
-import { knownNeeds, replacementsFor, type Replacement, type Site } from "./needs.ts";
+import { checkMounts } from "./mounts.ts";
+import { knownNeeds, replacementsFor, type Replacement } from "./needs.ts";
+import type { Site } from "./site.ts";
 import { readWaits } from "./waits.ts";
 import type { Additions } from "./with-file.ts";
+
+const WRITES = /\b(apply|create|scale|patch|replace|restart|label|annotate|exec|install|upgrade)\b/;
 
 /** What is to become of one init container. */
 export interface Proposal {
@@ -23,6 +26,8 @@ export interface Proposal {
   blockedOn(): Need[];
   givesUp?: boolean;
   usesApi?: boolean;
+  /** It stays only because `--add-probes` was not given. */
+  lacksProbe?: boolean;
 }
 
 /** A workload in the input, and all that is to be done to it. */
@@ -33,11 +38,16 @@ export interface Draft {
   notes: string[];
 }
 
+export function converted({ proposals }: Draft): Proposal[] {
+  return proposals.filter(({ kept }) => kept === undefined);
+}
+
 export function propose(site: Site, additions: Additions | undefined): Proposal[] {
   const containers = listAt(podSpecOf(site.workload), "initContainers");
   const names = containers.map(nameOf);
   const obstacle = containers.length > 0 ? obstacleOf(site.workload) : undefined;
-  let changesCluster: string | undefined;
+  /** The last container so far that stays and has a Kubernetes client. */
+  let earlier: { container: string; writes: boolean } | undefined;
 
   return containers.map((spec): Proposal => {
     const container = nameOf(spec);
@@ -53,16 +63,17 @@ export function propose(site: Site, additions: Additions | undefined): Proposal[
       if (kept) throw kept;
       const replacements = replacementsFor(targets, site);
       if (obstacle) throw new Keep(obstacle);
-      const absent =
-        changesCluster !== undefined &&
-        replacements.some(({ located }) => site.input.bundle.targets(located, site.workload.namespace).length === 0);
-      // A hold comes before every init container, so the one that makes the object would never run.
-      if (absent) throw new Keep(`what it waits for may be made by ${changesCluster}, which runs before it`);
+      checkMounts(spec, site.workload);
+      const isAbsent = ({ located }: Replacement) =>
+        site.input.bundle.targets(located, site.workload.namespace).length === 0;
+      // A need is waited for before every init container, so one that creates or scales the object would never run.
+      if (earlier && (earlier.writes || replacements.some(isAbsent)))
+        throw new Keep(`what it waits for may be made by ${earlier.container}, which runs before it`);
       return { container, replacements, blockedOn, givesUp, usesApi };
     } catch (thrown) {
       if (!(thrown instanceof Keep)) throw thrown;
       if (kept && /\b(kubectl|oc|helm)\b/.test(`${textAt(spec, "image")} ${reader.commandLine}`))
-        changesCluster = container;
+        earlier = { container, writes: earlier?.writes || WRITES.test(reader.commandLine) };
       return { ...bare, blockedOn, kept: thrown.reason };
     }
   });
@@ -70,11 +81,8 @@ export function propose(site: Site, additions: Additions | undefined): Proposal[
 
 /** Why no need on this workload would hold its pods as an init container does. */
 function obstacleOf(item: Item): string | undefined {
-  const { kind, namespace, object } = item;
-  const owner =
-    Array.isArray(object.metadata?.ownerReferences) &&
-    object.metadata.ownerReferences.every(isFields) &&
-    controllerOf(object);
+  const { kind, namespace } = item;
+  const owner = ownerOf(item);
   if (!item.workload) return `adopt does not know how the pods of a ${printable(kind)} are made`;
   if (owner)
     return `the workload belongs to ${printable(`${owner.kind} ${owner.name}`)}, which would put the container back`;
@@ -85,7 +93,7 @@ function obstacleOf(item: Item): string | undefined {
   return undefined;
 }
 
-/** As `obstacleOf`, for the settings that the workload has once it has needs. */
+/** Why the workload's own mode, which counts once it has needs, would not hold its pods as an init container does. */
 export function weakMode({ source: { settings } }: Item): string | undefined {
   if (!settings || checksPods(settings)) return undefined;
   return `the workload's mode is ${settings.mode}, which does not keep each pod from starting`;

@@ -1,17 +1,16 @@
 import type { Need } from "../needs/need.ts";
-import { at, isFields, listAt, textAt } from "../readiness/fields.ts";
+import { at, listAt } from "../readiness/fields.ts";
 import { cached } from "../util/maps.ts";
 import { printable } from "../util/text.ts";
 import type { Item } from "../inspect/lint/bundle.ts";
-import { nameOf } from "./changes.ts";
-import { configMapsIn } from "./container.ts";
 import { deadlocksAmong, leadsInto, waitedFor } from "./deadlocks.ts";
 import { Environment, scalar } from "./environment.ts";
 import { resolveHost } from "./hosts.ts";
-import { podSpecOf, type Input } from "./input.ts";
+import { nameOf, podSpecOf, type Input } from "./input.ts";
 import { mentionsIn, type Mention } from "./mentions.ts";
-import { serviceNeed } from "./needs.ts";
+import { mountedFiles } from "./mounts.ts";
 import type { Draft } from "./proposals.ts";
+import { serviceNeed } from "./site.ts";
 
 export interface Suggestion {
   need: string;
@@ -109,26 +108,7 @@ function* settingsOf(workload: Item, input: Input): Generator<Setting> {
         yield { key: flag ?? previous ?? "name", text: value ?? word, from: `${field} ${of}` };
       }
     }
-    for (const mount of listAt(container, "volumeMounts")) yield* filesOf(mount, workload, input);
-  }
-}
-
-function* filesOf(mount: unknown, workload: Item, input: Input): Generator<Setting> {
-  const volume = listAt(podSpecOf(workload), "volumes").find((each) => nameOf(each) === nameOf(mount));
-  const subPath = textAt(mount, "subPath");
-  for (const source of configMapsIn(volume)) {
-    const data = at(input.find("ConfigMap", nameOf(source), workload.namespace, workload)?.object, "data");
-    const items = listAt(source, "items");
-    for (const [key, value] of Object.entries(isFields(data) ? data : {})) {
-      const path =
-        items.length === 0
-          ? key
-          : textAt(
-              items.find((item) => at(item, "key") === key),
-              "path",
-            );
-      if (path && (!subPath || `${path}/`.startsWith(`${subPath}/`)))
-        yield { key, text: scalar(value), from: `key ${key} of configmap/${nameOf(source)}` };
-    }
+    const files = listAt(container, "volumeMounts").flatMap((mount) => mountedFiles(mount, workload, input));
+    for (const { configMap, key, text } of files) yield { key, text, from: `key ${key} of configmap/${configMap}` };
   }
 }

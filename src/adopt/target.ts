@@ -1,10 +1,28 @@
+export interface Login {
+  to:
+    | "PostgreSQL database"
+    | "MySQL database"
+    | "MongoDB database"
+    | "ClickHouse database"
+    | "SQL Server database"
+    | "vhost"
+    | "replica set";
+  name: string;
+}
+
 /** A host that a script resolves, connects to or requests a page from. Its parts may hold text that is not known. */
 export interface Address {
   check: "dns" | "port" | "http";
   host: string;
   port?: string;
-  /** For `http`. `plain` says that the gate's own GET would do: no credential, and a certificate that verifies. */
-  request?: { scheme: string; path: string; plain: boolean };
+  /** For `http`. */
+  request?: { scheme: string; path: string };
+  /** What the client does that the gate's probe of an outside address would not, such as "follows redirects". */
+  unlikeProbe?: string;
+  /** What the script goes on after, beside a success. Worked out only for an outside address. */
+  accepts?: "a redirect" | "some errors" | "any answer";
+  /** What the client logs in to, which a server that is up may still lack. */
+  logins?: Login[];
   /** A path that is no known health endpoint. It counts only if it is the provider's readiness probe. */
   unusualPath?: boolean;
   /** The command that requests such a path, as it is written. */
@@ -24,6 +42,8 @@ export interface ObjectWait {
   excludesValue?: boolean;
   /** All of a Service's pods must be ready, where a need asks for one. */
   everyPod?: boolean;
+  /** A pod that has completed counts too, where a need leaves it out. */
+  acceptsCompleted?: boolean;
 }
 
 export type Target = Address | ObjectWait;

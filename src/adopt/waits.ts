@@ -6,11 +6,11 @@ import { interpret } from "./shell/interpreter.ts";
 import { Scripts } from "./shell/parse.ts";
 import { Shell } from "./shell/shell.ts";
 import { NeedsTimer, Simulation, StillWaiting, type Subject } from "./shell/simulation.ts";
-import type { Target } from "./target.ts";
+import type { Address, Target } from "./target.ts";
 
 /** Each condition that the input does not settle doubles the number of ways through a script. */
 const MAX_WAYS = 32;
-/** Sizes and steps are limited too, and far sooner. This stops a script's own backtracking pattern. */
+/** Stops a script's own backtracking pattern, which the limits on sizes and steps do not. */
 const MAX_MS = 2000;
 
 export interface Waits {
@@ -25,14 +25,21 @@ export interface Waits {
  * What a container waits for, if it does nothing else. Its script is simulated: along every branch, where no command
  * may do work; with all targets up, when it must succeed; and with each target down in turn, when it must wait.
  */
-export function readWaits(container: Container, timed = false): Waits {
-  const subject: Subject = { container, scripts: new Scripts(), steps: 0, timed, unusual: [] };
+export function readWaits(container: Container): Waits {
+  const waits = readWith(container, 200);
+  // Some health endpoints answer 204, and a script may compare the status with that.
+  const other = waits.kept && /\b204\b/.test(container.commandLine) ? readWith(container, 204) : waits;
+  return other.kept ? waits : other;
+}
+
+function readWith(container: Container, successCode: number, timed = false): Waits {
+  const subject: Subject = { container, scripts: new Scripts(), steps: 0, timed, successCode, unusual: [] };
   const first = new Simulation(subject, { choices: new Map() });
   try {
     // Starting a timer takes longer than reading an ordinary script.
     return timed ? runFor(MAX_MS, () => simulateAll(first)) : simulateAll(first);
   } catch (thrown) {
-    if (thrown instanceof NeedsTimer) return readWaits(container, true);
+    if (thrown instanceof NeedsTimer) return readWith(container, successCode, true);
     const tooLong = thrown instanceof OutOfTime || thrown instanceof RangeError;
     const kept = tooLong ? new Keep("it is too long to follow") : thrown;
     if (!(kept instanceof Keep)) throw thrown;
@@ -47,11 +54,25 @@ function simulateAll(first: Simulation): Waits {
   simulate(new Simulation(subject, { everyBranch: true, choices: new Map() }));
   const waits = everyWay(first, status);
   checkAllRead(subject.scripts);
-  // Such a page is judged later if the script waits for it. On any other branch, requesting it is work.
+  // A page that is no health check may do work. If the script waits for it, the provider's probe decides that later.
   const awaited = new Set(subject.unusual.length > 0 ? waits.targets.map((target) => JSON.stringify(target)) : []);
   const other = subject.unusual.find((page) => !awaited.has(JSON.stringify(page)));
   if (other) throw unusualPage(other);
+  for (const target of waits.targets)
+    if (target.check === "http" && subject.container.isOutside(target.host)) target.accepts ??= accepted(target, first);
   return waits;
+}
+
+/** Whether the script also goes on when a page answers with an error or a redirect, where the gate's probe would not. */
+function accepted({ host }: Address, up: Simulation): Address["accepts"] {
+  const passes = (httpStatus: number) => {
+    const down = { key: host, asked: up.asked.get(host) ?? 0, httpStatus };
+    const run = new Simulation(up.subject, { down, choices: new Map(up.scenario.choices) });
+    return simulate(run) === 0 && !run.retried;
+  };
+  const errors = [400, 401, 403, 404, 405, 500, 503].map(passes);
+  if (errors.includes(true)) return errors.includes(false) ? "some errors" : "any answer";
+  return [301, 302, 303, 307, 308].some(passes) ? "a redirect" : undefined;
 }
 
 /** The container's exit status, or undefined if it is still waiting. */

@@ -11,9 +11,9 @@ import { didYouMean, printable, quoted } from "../util/text.ts";
 import { parseDocuments } from "../manifests/documents.ts";
 import type { Item } from "../inspect/lint/bundle.ts";
 import { metadataPaths } from "../inspect/lint/source.ts";
-import { canBeAnnotated, nameOf } from "./changes.ts";
+import { canBeAnnotated } from "./changes.ts";
 import { scalar } from "./environment.ts";
-import { podSpecOf, type Input } from "./input.ts";
+import { nameOf, podSpecOf, type Input } from "./input.ts";
 
 export interface WithEntry {
   match: ObjectNeed;

@@ -1,7 +1,8 @@
+import { unescape } from "node:querystring";
 import type { Container } from "../container.ts";
 import { Keep } from "../keep.ts";
 import type { Reply } from "../shell/values.ts";
-import type { Address, Target } from "../target.ts";
+import type { Address, Login, Target } from "../target.ts";
 
 export interface Output {
   stdout?: string;
@@ -15,6 +16,8 @@ export interface Probe {
   targets: Target[];
   up?: Output;
   down?: Output;
+  /** What the script sees when a page answers with a redirect or an error. By default, the same as `down`. */
+  answering?(httpStatus: number): Output;
   /** The client tries again by itself. */
   retries?: boolean;
   /** A command that it runs afterwards. */
@@ -23,11 +26,16 @@ export interface Probe {
 
 export interface Call {
   container: Container;
+  /** Where an `envFrom` source is not in the input, any variable may be set, to text that is not known. */
   variable(name: string): string | undefined;
+  /** As `variable`, for one that is seldom set: only if the input shows that it is. */
+  stated(name: string): string | undefined;
   variableNames(): string[];
   stdin(): string;
   /** Text that stands for a reply in `Output`. */
   reply(reply: Reply): string;
+  /** The HTTP status of a page that is up. */
+  successCode: number;
 }
 
 /** Reads a program's arguments. Throws a Keep unless they only check that something is up. */
@@ -58,4 +66,22 @@ export function portAt(text: string, defaultPort?: string): Address {
     throw new Keep("it needs any one of several hosts, which a need cannot say");
   const [, host = authority, port] = /^\[?(.*?)\]?(?::([^:\]]*))?$/.exec(authority) ?? [];
   return { check: "port", host, port: port || defaultPort || DEFAULT_PORTS[scheme] };
+}
+
+/** As `portAt`, for a client that also has an option for the port. Clients differ in which of the two wins. */
+export function withPortOption(text: string, option: string | undefined, defaultPort: string): Address {
+  const address = portAt(text, option ?? defaultPort);
+  if (option !== undefined && address.port !== option) throw new Keep("it gives two different ports for one server");
+  return address;
+}
+
+/** The path and the query of a connection URL. */
+export function partsOf(url: string): { path: string; query: URLSearchParams } {
+  const [, path = "", query] = /^(?:[-+\w]+:\/\/)?(?:[^/]*@)?[^/?]*\/?([^?]*)\??(.*)$/s.exec(url) ?? [];
+  return { path: unescape(path), query: new URLSearchParams(query) };
+}
+
+/** An empty name is no login. */
+export function loggingIn(address: Address, to: Login["to"], name: string | null | undefined): Address {
+  return name ? { ...address, logins: [...(address.logins ?? []), { to, name }] } : address;
 }

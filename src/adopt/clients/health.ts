@@ -1,7 +1,8 @@
 // Which URLs and replies say only that a server is up. Any other GET may do work, or wait for particular data.
+import { Keep } from "../keep.ts";
 import type { Reply } from "../shell/values.ts";
 import type { Address } from "../target.ts";
-import { portAt } from "./client.ts";
+import { notOnlyACheck, portAt, type Call } from "./client.ts";
 
 const HEALTH =
   /^[-_]{0,2}(health[yz]?|health[-_]?checks?|ready|readyz|readiness|live|livez|liveness|(is[-_]?)?alive|is[-_]?ready|ping|heartbeat|started)(__|\.\w+)?$/;
@@ -26,21 +27,52 @@ function isHealthPath(pathAndQuery: string, host: string): boolean {
   const isNeutral = (segment: string) => NEUTRAL.test(segment) || host.split(/[-.]/).includes(segment);
   return (
     before.every(isNeutral) &&
-    (last === "" || ABOUT.test(last) || isNeutral(last) || (last === "check" && before.length === 0))
+    (last === "" || ABOUT.test(last) || isNeutral(last) || (/^_?check$/.test(last) && before.length === 0))
   );
 }
 
-/** A GET. `anyAnswer` says that the client takes an error page for success too, so that the open port is all. */
-export function pageAt(url: string, { plain, anyAnswer = false }: { plain: boolean; anyAnswer?: boolean }): Address {
+/** Whether a path ends in a name such as `healthz`. Such a page answers for itself, where `/` often redirects. */
+export function isHealthEndpoint(path: string): boolean {
+  return HEALTH.test(
+    path
+      .toLowerCase()
+      .replace(/\/?(\?.*)?$/, "")
+      .replace(/.*\//, ""),
+  );
+}
+
+export type Manner = Pick<Address, "unlikeProbe" | "accepts">;
+
+/** A GET. */
+export function pageAt(url: string, { unlikeProbe, accepts }: Manner = {}): Address {
   const [, scheme = "http", authority = "", path = ""] = /^(?:(\w+):\/\/)?([^/?#]*)([^#]*)/.exec(url) ?? [];
   const address = portAt(`${scheme}://${authority}`);
-  if (scheme === "telnet" || (anyAnswer && path.length <= 1)) return address;
+  if (scheme === "telnet") return address;
   return {
     ...address,
     check: "http",
-    request: { scheme, path, plain: plain && !authority.includes("@") },
+    request: { scheme, path },
+    unlikeProbe: unlikeProbe ?? (authority.includes("@") ? OWN_SETTINGS : undefined),
+    accepts,
     unusualPath: !/^https?$/.test(scheme) || !isHealthPath(path, address.host),
   };
+}
+
+const OWN_SETTINGS = "has credentials, headers or TLS settings";
+
+/** How an HTTP client's request differs from the gate's probe, given its options and the container's variables. */
+export function mannerOf(
+  call: Call,
+  { follows, settings, headers }: { follows: boolean; settings: boolean; headers: readonly string[] },
+): Manner {
+  if (headers.some((header) => /method|^@/i.test(header))) throw notOnlyACheck();
+  if (headers.some((header) => /^\s*(x-forwarded-)?host\s*[:=]/i.test(header)))
+    throw new Keep("its Host header may lead past a proxy, to a server that a need on the proxy would not wait for");
+  const isSet = (pattern: RegExp) => call.variableNames().some((name) => pattern.test(name) && call.variable(name));
+  if (isSet(/^(https?|all)_proxy$/i)) return { unlikeProbe: "goes through a proxy" };
+  if (follows) return { unlikeProbe: "follows redirects" };
+  const own = settings || headers.length > 0 || isSet(/^(CURL_CA_BUNDLE|SSL_CERT_(FILE|DIR))$/);
+  return own ? { unlikeProbe: OWN_SETTINGS } : {};
 }
 
 const GOOD = /^(up|ok|okay|healthy|ready|alive|live|pass|pong|true|serving|success|200|running)$/;

@@ -1,24 +1,20 @@
 import { Keep } from "../keep.ts";
-import { unescaped } from "../shell/builtins.ts";
 import { optionReader } from "../shell/options.ts";
+import { unescaped } from "../shell/patterns.ts";
 import { OPAQUE } from "../shell/values.ts";
 import type { Target } from "../target.ts";
 import { apiRequest } from "./api-objects.ts";
-import { notOnlyACheck, type Call, type Client } from "./client.ts";
-import { HEALTHY, pageAt } from "./health.ts";
+import { notOnlyACheck, type Call, type Client, type Output } from "./client.ts";
+import { HEALTHY, mannerOf, pageAt, type Manner } from "./health.ts";
 
-const STATUS_LINE = "HTTP/1.1 200 OK\n";
+const statusLine = (code: number) => `HTTP/1.1 ${code}${code === 200 ? " OK" : ""}\n`;
 
-function request(
-  urls: readonly string[],
-  call: Call,
-  how: Parameters<typeof pageAt>[1],
-): { target: Target; body: string } {
+function request(urls: readonly string[], call: Call, manner: Manner): { target: Target; body: string } {
   const [url = "", ...more] = urls;
   if (more.length > 0) throw notOnlyACheck();
   const api = apiRequest(url, call);
   if (api) return api;
-  const target = pageAt(url, how);
+  const target = pageAt(url, manner);
   return { target, body: target.unusualPath ? OPAQUE : call.reply(HEALTHY) };
 }
 
@@ -26,10 +22,6 @@ function request(
 function isPrinted(file: string): boolean {
   if (!/^(-|\/dev\/(stdout|stderr|null))$/.test(file)) throw new Keep("it saves what it downloads");
   return file === "-" || file === "/dev/stdout";
-}
-
-function checkHeaders(headers: readonly string[]): void {
-  if (headers.some((header) => /method|^@/i.test(header))) throw notOnlyACheck();
 }
 
 const curlOptions = optionReader(`s|silent S|show-error f|fail|fail-with-body k|insecure L|location I|head i|include
@@ -41,25 +33,28 @@ const curlOptions = optionReader(`s|silent S|show-error f|fail|fail-with-body k|
 export const curl: Client = (args, call) => {
   const options = curlOptions(args);
   if (!options.all("X").every((method) => method === "GET" || method === "HEAD")) throw notOnlyACheck();
-  checkHeaders(options.all("H"));
   const format = unescaped(options.get("w") ?? "");
   if (/%output|^@/.test(format)) throw new Keep("it writes a file");
   const showsHeaders = options.has("I") || options.has("i");
-  const { target, body } = request([...options.operands, ...options.all("url")], call, {
-    plain: !["k", "H", "u", "cacert", "capath", "E"].some(options.has),
-    anyAnswer: !showsHeaders && !["f", "w", "v"].some(options.has),
+  const manner = mannerOf(call, {
+    follows: options.has("L"),
+    settings: ["k", "u", "cacert", "capath", "E", "http2-prior-knowledge", "http0.9"].some(options.has),
+    headers: options.all("H"),
   });
+  const { target, body } = request([...options.operands, ...options.all("url")], call, manner);
   const printed = options.all("o").map(isPrinted)[0] ?? true;
-  const page = `${showsHeaders ? STATUS_LINE : ""}${options.has("I") ? `${OPAQUE}\n` : body}`;
-  const summary = (code: string) =>
-    format.replace(/%\{(\w+)\}/g, (_, name: string) => (/^(http|response)_code$/.test(name) ? code : OPAQUE));
+  const summary = (code: number | string) =>
+    format.replace(/%\{(\w+)\}/g, (_, name: string) => (/^(http|response)_code$/.test(name) ? `${code}` : OPAQUE));
+  const answer = (code: number, page: string): Output => ({
+    stdout: (printed ? (showsHeaders ? statusLine(code) : "") + page : "") + summary(code),
+    stderr: options.has("v") ? `* Connected to it\n< ${statusLine(code)}` : "",
+    status: code >= 400 && options.has("f") ? 22 : 0,
+  });
   return {
     targets: [target],
     retries: options.has("retry-connrefused") || options.has("retry-all-errors"),
-    up: {
-      stdout: (printed ? page : "") + summary("200"),
-      stderr: options.has("v") ? `* Connected to it\n< ${STATUS_LINE}` : "",
-    },
+    up: answer(call.successCode, options.has("I") ? `${OPAQUE}\n` : body),
+    answering: (code) => answer(code, ""),
     down: { stdout: summary("000"), status: 7 },
   };
 };
@@ -70,19 +65,21 @@ const wgetOptions = optionReader(`q|quiet spider S|server-response O|output-docu
 
 export const wget: Client = (args, call) => {
   const options = wgetOptions(args.map((arg) => (arg === "-nv" ? "--no-verbose" : arg)));
-  checkHeaders(options.all("header"));
   const file = options.get("O");
   if (file === undefined && !options.has("spider") && call.container.savesToVolume())
     throw new Keep("it saves what it downloads");
-  const { target, body } = request(options.operands, call, {
-    plain: !["no-check-certificate", "header", "user", "ca-certificate"].some(options.has),
-  });
+  const manner = mannerOf(call, { follows: true, settings: false, headers: options.all("header") });
+  const { target, body } = request(options.operands, call, manner);
   return {
     targets: [target],
     retries: options.has("retry-connrefused"),
     up: {
       stdout: file !== undefined && isPrinted(file) ? body : "",
-      stderr: options.has("S") ? `  ${STATUS_LINE}` : options.has("q") ? "" : "connected. 200 OK, remote file exists\n",
+      stderr: options.has("S")
+        ? `  ${statusLine(call.successCode)}`
+        : options.has("q")
+          ? ""
+          : "connected. 200 OK, remote file exists\n",
     },
   };
 };

@@ -1,10 +1,13 @@
 import type { Client } from "./client.ts";
-import { clickhouse, cqlsh, mongo, mysql, mysqlAdmin, pgIsReady, psql, redisCli, sqlcmd } from "./databases.ts";
+import { clickhouse, cqlsh, mysql, mysqlAdmin, redisCli, sqlcmd } from "./databases.ts";
 import { curl, wget } from "./http.ts";
 import { k8sWaitFor, kubectl } from "./kubectl.ts";
 import { entrypoint, kubeneeds } from "./kubeneeds.ts";
+import { mongo } from "./mongodb.ts";
 import { dig, getent, host, nc, nslookup, ping, socat, telnet } from "./network.ts";
+import { pgIsReady, psql } from "./postgres.ts";
 import {
+  elasticsearchTool,
   etcdctl,
   grpcHealthProbe,
   influx,
@@ -17,7 +20,7 @@ import {
 } from "./servers.ts";
 import { dockerize, wait4x, waitForIt, waitForPort } from "./waiters.ts";
 
-/** Each client by its program's name, less `.sh`. A new one also takes rows in test/unit/adopt/clients.test.ts. */
+/** Each client by its program's name, less `.sh`. A new client also needs rows in test/unit/adopt/clients.test.ts. */
 export const CLIENTS: ReadonlyMap<string, Client> = new Map(
   Object.entries({
     "clickhouse-client": clickhouse,
@@ -60,6 +63,7 @@ export const CLIENTS: ReadonlyMap<string, Client> = new Map(
     sqlcmd,
     telnet,
     temporal,
+    "temporal-elasticsearch-tool": elasticsearchTool,
     "valkey-cli": redisCli,
     wait4x,
     wait_for: k8sWaitFor,

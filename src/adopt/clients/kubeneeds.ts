@@ -21,9 +21,7 @@ const waitOptions = optionReader(
 function targetOf(need: Need, namespace: string | undefined): Target {
   if (isAddress(need)) {
     const port = String(need.port);
-    return need.kind === "tcp"
-      ? { check: "port", host: need.host, port }
-      : { ...pageAt(need.text, { plain: true }), port };
+    return need.kind === "tcp" ? { check: "port", host: need.host, port } : { ...pageAt(need.text), port };
   }
   const inherited = namespace && need.kind === "object" && !need.namespace ? [`--namespace=${namespace}`] : [];
   return { check: "object", words: [...(splitPhrases(need.text)[0]?.words ?? []), ...inherited] };

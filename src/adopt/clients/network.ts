@@ -1,5 +1,5 @@
 import { Keep } from "../keep.ts";
-import { optionReader } from "../shell/options.ts";
+import { optionReader, type Options } from "../shell/options.ts";
 import { FOUND, OPAQUE } from "../shell/values.ts";
 import { notOnlyACheck, portAt, type Call, type Client, type Probe } from "./client.ts";
 
@@ -28,7 +28,8 @@ export const nc: Client = (args, call) => {
   const options = ncOptions(args);
   const [host = "", ...ports] = options.operands;
   const target = portAt(host, ports[0]);
-  if (ports.length > 1) throw new Keep("it needs any one of several ports, which a need cannot say");
+  if (ports.length > 1 || /^\d+-\d+$/.test(ports[0] ?? ""))
+    throw new Keep("it needs any one of several ports, which a need cannot say");
   // BusyBox, OpenBSD and Nmap each word it differently, and a script looks for one of these.
   const stderr = options.has("v") ? `Connection to ${target.host} ${target.port} port succeeded! open Connected\n` : "";
   return {
@@ -40,7 +41,7 @@ export const nc: Client = (args, call) => {
 
 export const telnet: Client = ([host = "", port, ...more], call) => {
   if (more.length > 0 || host.startsWith("-")) throw notOnlyACheck();
-  return { targets: [portAt(host, port)], up: { stdout: `Connected to ${host}\n${answerTo(call)}` } };
+  return { targets: [portAt(host, port ?? "23")], up: { stdout: `Connected to ${host}\n${answerTo(call)}` } };
 };
 
 const socatOptions = optionReader("u T= t=");
@@ -66,10 +67,16 @@ function lookup(
   return { targets: [{ check: "dns", host }], up: { stdout: `${answer(ip, host)}\n` }, down };
 }
 
+/** A record of another type, such as SRV or TXT, says more than that the name resolves. */
+function namesOf(options: Options, type: string): string[] {
+  if (!/^(a|aaaa)$/i.test(options.get(type) ?? "a")) throw notOnlyACheck();
+  return options.operands;
+}
+
 const nslookupOptions = optionReader("type|querytype|q= timeout= retry=", { singleDash: true });
 
 export const nslookup: Client = (args, call) =>
-  lookup(nslookupOptions(args).operands, call, (ip, host) => `Name:\t${host} ${ip}\nAddress: ${ip}`, {
+  lookup(namesOf(nslookupOptions(args), "type"), call, (ip, host) => `Name:\t${host} ${ip}\nAddress: ${ip}`, {
     stdout: "** server can't find it: NXDOMAIN\n",
     stderr: "nslookup: can't resolve it\n",
   });
@@ -82,7 +89,7 @@ export const getent: Client = ([database = "", ...hosts], call) => {
 const hostOptions = optionReader("4 6 t= W=");
 
 export const host: Client = (args, call) =>
-  lookup(hostOptions(args).operands, call, (ip, name) => `${name} has address ${ip}`, {
+  lookup(namesOf(hostOptions(args), "t"), call, (ip, name) => `${name} has address ${ip}`, {
     stdout: "Host not found: 3(NXDOMAIN)\n",
   });
 

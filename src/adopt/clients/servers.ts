@@ -1,4 +1,5 @@
 // Clients of brokers and other servers, which are told where to ask and one thing to ask.
+import { Keep } from "../keep.ts";
 import { optionReader } from "../shell/options.ts";
 import { OPAQUE } from "../shell/values.ts";
 import { notOnlyACheck, portAt, type Client } from "./client.ts";
@@ -30,6 +31,7 @@ function client({
   return (args, call) => {
     const options = read(args);
     if (!operands.test(options.operands.join(" ")) || (requires && !options.has(requires))) throw notOnlyACheck();
+    if (options.all("at").length > 1) throw new Keep("it names its server twice");
     const address = options.get("at") ?? (variable && call.variable(variable)) ?? "";
     return { targets: [portAt(address, /:\/\//.test(address) ? undefined : port)], up: { stdout: `${prints}\n` } };
   };
@@ -54,7 +56,8 @@ export const etcdctl = client({
 export const rabbitmq = client({
   options: "at|n|node= q|quiet t|timeout= l|longnames erlang-cookie=",
   operands: /^(ping|status|check_running|check_port_connectivity|await_startup)$/,
-  port: "5672",
+  // These tools talk to the node's Erlang port, which a name server on the node hands out.
+  port: "",
 });
 
 export const grpcHealthProbe = client({
@@ -79,6 +82,13 @@ export const temporal = client({
   variable: "TEMPORAL_ADDRESS",
   port: "7233",
   prints: "SERVING",
+});
+
+export const elasticsearchTool = client({
+  options: "at|endpoint|ep= user|u= password|pw=",
+  operands: /^ping$/,
+  variable: "ES_SERVER",
+  port: "9200",
 });
 
 export const nats = client({

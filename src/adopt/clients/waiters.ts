@@ -1,11 +1,14 @@
 // Tools that wait for addresses by themselves.
-import { optionReader } from "../shell/options.ts";
+import { optionReader, type Options } from "../shell/options.ts";
 import type { Address } from "../target.ts";
-import { notOnlyACheck, portAt, type Client } from "./client.ts";
-import { pageAt } from "./health.ts";
+import { loggingIn, notOnlyACheck, partsOf, portAt, type Call, type Client } from "./client.ts";
+import { mannerOf, pageAt } from "./health.ts";
+import { mongoAt } from "./mongodb.ts";
+import { postgresAt } from "./postgres.ts";
 
-function addressAt(text: string, plain = true): Address {
-  if (/^https?:/.test(text)) return pageAt(text, { plain });
+/** These tools follow redirects. */
+function addressAt(text: string, call: Call, headers: readonly string[] = []): Address {
+  if (/^https?:/.test(text)) return pageAt(text, mannerOf(call, { follows: true, settings: false, headers }));
   if (/^(?!tcp[46]?:)\w+:\/\//.test(text)) throw notOnlyACheck();
   return portAt(text);
 }
@@ -18,13 +21,13 @@ function atDashes(args: readonly string[]): [own: string[], command: string[]] {
 const waitForOptions = optionReader("h|host= p|port= t|timeout= s|strict q|quiet v|verbose e|every=");
 
 /** wait-for-it, and the scripts called wait-for that copy its arguments. */
-export const waitForIt: Client = (args) => {
+export const waitForIt: Client = (args, call) => {
   const [own, then] = atDashes(args);
   const options = waitForOptions(own);
   const hosts = options.all("h").map((host) => (options.has("p") ? `${host}:${options.get("p")}` : host));
   const addresses = [...hosts, ...options.operands];
   if (addresses.length === 0 || !addresses.every((address) => address.includes(":"))) throw notOnlyACheck();
-  return { targets: addresses.map((address) => addressAt(address)), retries: true, then };
+  return { targets: addresses.map((address) => addressAt(address, call)), retries: true, then };
 };
 
 const waitForPortOptions = optionReader("h|host= s|state= t|timeout=");
@@ -40,26 +43,48 @@ const dockerizeOptions = optionReader("wait= timeout= wait-retry-interval= wait-
   stopAtOperand: true,
 });
 
-export const dockerize: Client = (args) => {
+export const dockerize: Client = (args, call) => {
   const options = dockerizeOptions(args);
-  const plain = !options.has("wait-http-header") && !options.has("skip-tls-verify");
-  return { targets: options.all("wait").map((url) => addressAt(url, plain)), retries: true, then: options.operands };
+  const targets = options.all("wait").map((url) => addressAt(url, call, options.all("wait-http-header")));
+  return { targets, retries: true, then: options.operands };
 };
 
-const wait4xOptions = optionReader(`t|timeout= i|interval= q|quiet no-color l|log-level= connection-timeout=
+const wait4xOptions = optionReader(
+  `t|timeout= i|interval= q|quiet no-color l|log-level= connection-timeout=
   backoff-policy= backoff-exponential-coefficient= backoff-exponential-max-interval= expect-status-code=
-  insecure-skip-tls-verify no-redirect h2c request-header= ca-file=`);
+  insecure-skip-tls-verify no-redirect h2c request-header= ca-file=`,
+  { shortEquals: true },
+);
 
-export const wait4x: Client = (args) => {
+/** What wait4x checks, by its first operand. */
+const PROTOCOLS: Readonly<Record<string, (address: string, call: Call, options: Options) => Address>> = {
+  http(url, call, options) {
+    const manner = mannerOf(call, {
+      follows: !options.has("no-redirect"),
+      settings: ["insecure-skip-tls-verify", "ca-file", "h2c"].some(options.has),
+      headers: options.all("request-header"),
+    });
+    return pageAt(url, options.has("expect-status-code") ? manner : { ...manner, accepts: "any answer" });
+  },
+  mysql(dsn) {
+    const [, server = "", database] = /tcp\(([^)]*)\)\/?([^?]*)/.exec(dsn) ?? [];
+    return loggingIn(portAt(server, "3306"), "MySQL database", database);
+  },
+  postgresql: (dsn, call) => postgresAt(dsn, {}, call).login,
+  postgres: (dsn, call) => postgresAt(dsn, {}, call).login,
+  mongodb: (url) => mongoAt(url),
+  rabbitmq: (url) => loggingIn(portAt(url), "vhost", partsOf(url).path),
+  tcp: (address) => portAt(address),
+  redis: (url) => portAt(url, "6379"),
+  influxdb: (url) => portAt(url),
+  kafka: (url) => portAt(url, "9092"),
+};
+
+export const wait4x: Client = (args, call) => {
   const [own, then] = atDashes(args);
   const options = wait4xOptions(own);
   const [protocol = "", ...addresses] = options.operands;
-  if (!/^(tcp|http|mysql|postgres(ql)?|redis|mongodb|rabbitmq|influxdb|kafka)$/.test(protocol)) throw notOnlyACheck();
-  if (!/^2\d\d$/.test(options.get("expect-status-code") ?? "200")) throw notOnlyACheck();
-  const plain = !["insecure-skip-tls-verify", "request-header", "ca-file"].some(options.has);
-  const targets = addresses.map((address) => {
-    if (protocol === "http") return pageAt(address, { plain, anyAnswer: !options.has("expect-status-code") });
-    return protocol === "mysql" ? portAt(/tcp\(([^)]*)\)/.exec(address)?.[1] ?? "", "3306") : portAt(address);
-  });
-  return { targets, retries: true, then };
+  const targetOf = Object.hasOwn(PROTOCOLS, protocol) ? PROTOCOLS[protocol] : undefined;
+  if (!targetOf || !/^2\d\d$/.test(options.get("expect-status-code") ?? "200")) throw notOnlyACheck();
+  return { targets: addresses.map((address) => targetOf(address, call, options)), retries: true, then };
 };

@@ -1,6 +1,6 @@
 import { templatePath } from "../../api/kinds.ts";
 import { groupOf, listAt } from "../../readiness/fields.ts";
-import { LISTS, updated, withMetadata } from "../changes.ts";
+import { LISTS, tcpProbe, updated, withMetadata } from "../changes.ts";
 import { podSpecOf } from "../input.ts";
 import type { Plan, WorkloadPlan } from "../plan.ts";
 import { escapeRegExp } from "../shell/patterns.ts";
@@ -21,6 +21,8 @@ function patchesOf({ workload, change }: WorkloadPlan): object[] {
 
   // Entries go by name, so the patch cannot take out a container that a later chart adds.
   let merge = withMetadata({ apiVersion, kind, metadata: { name } }, kind, change);
+  const probed = change.probes?.map(({ container, port }) => ({ name: container, readinessProbe: tcpProbe(port) }));
+  if (probed) merge = updated(merge, [...template, "spec", "containers"], () => probed);
   const cleanUp = LISTS.filter((list) => change[list].length > 0).flatMap((list) => {
     merge = updated(merge, [...template, "spec", list], () =>
       change[list].map((entry) => ({ name: entry, $patch: "delete" })),

@@ -10,6 +10,6 @@ export const BITNAMI_FUNCTIONS: Readonly<Record<string, string>> = {
   error: ":",
   debug_execute: '"$@" >/dev/null',
   retry_while: 'for _try in $(seq "${2:-12}"); do $1 && return 0; sleep 1; done; return 1',
-  postgresql_remote_execute: 'psql -h "$1" -p "$2"',
-  mysql_remote_execute: 'mysql -h "$1" -P "$2"',
+  postgresql_remote_execute: 'psql -h "$1" -p "$2" -d "${3:-postgres}"',
+  mysql_remote_execute: 'mysql -h "$1" -P "$2" -D "$3"',
 };

@@ -1,17 +1,12 @@
 import { Keep } from "../keep.ts";
-import type { Program } from "./command.ts";
 import { test } from "./conditions.ts";
 import { optionReader } from "./options.ts";
-import { Jump, type Shell } from "./shell.ts";
+import { compile, unescaped } from "./patterns.ts";
+import { Jump, type Program, type Shell } from "./shell.ts";
 import { hasReply, isKnown, OPAQUE, UNKNOWN } from "./values.ts";
-import { split } from "./words.ts";
+import { separatorOf, split } from "./words.ts";
 
-const ESCAPES: Readonly<Record<string, string>> = { n: "\n", r: "\r", t: "\t", "\\": "\\" };
 const readOptions = optionReader("r a= t=");
-
-export function unescaped(text: string): string {
-  return text.replace(/\\([nrt\\])/g, (_, letter: string) => ESCAPES[letter] ?? "");
-}
 
 function jump(kind: Jump["kind"]): Program {
   return ([count], shell) => {
@@ -31,11 +26,41 @@ export function shellFlags(args: readonly string[], shell: Shell): { letters: st
     if (!/^[-+][aceEfuvxol]+$/.test(flag)) throw new Keep("it passes an option that is not known to be harmless");
     const name = flag.includes("o") ? operands.shift() : undefined;
     if (flag.includes("e") || name === "errexit") shell.errexit = flag.startsWith("-");
+    if (flag.includes("a") || name === "allexport") shell.exportsAll = flag.startsWith("-");
     if (name === "pipefail") shell.pipefail = flag.startsWith("-");
     letters += flag;
   }
   return { letters, operands };
 }
+
+/** What a conversion with a width, or any but `%s` and `%d`, makes of a value is not worked out. */
+function formatted(spec: string, value: string): string {
+  if (spec === "%s" || (spec === "%d" && /^(0|[1-9]\d*)$/.test(value))) return value;
+  return hasReply(value) ? OPAQUE : UNKNOWN;
+}
+
+const read: Program = (args, shell) => {
+  const options = readOptions(args);
+  const [line = "", ...later] = shell.read().split("\n");
+  shell.streams.stdin.text = later.join("\n");
+  const { blanks, separator } = separatorOf(shell);
+  const isPlain = isKnown(line) && (options.has("r") || !line.includes("\\"));
+  const hidden = isPlain ? undefined : hasReply(line) ? OPAQUE : UNKNOWN;
+  const fieldsIn = (text: string) => split(text, shell).filter((field) => field !== undefined);
+  if (options.has("a")) shell.set(options.get("a") ?? "", fieldsIn(line));
+  shell.simulation.mayBeSlow(line);
+  let rest = line.replace(compile(`^${blanks}+|${blanks}+$`, "g"), "");
+  const names = options.operands.length > 0 ? options.operands : ["REPLY"];
+  for (const [index, name] of names.entries()) {
+    const end = compile(separator).exec(rest);
+    // The last name takes all the fields that are left, with their separators.
+    const takesAll = !end || (index === names.length - 1 && fieldsIn(rest).length > 1);
+    shell.set(name, hidden ?? (takesAll ? rest : rest.slice(0, end.index)));
+    rest = takesAll ? "" : rest.slice(end.index + end[0].length);
+  }
+  // A file that is not in the input is taken to end its line.
+  return Number(later.length === 0 && isKnown(line));
+};
 
 function testStatus(args: readonly string[], shell: Shell): number {
   const result = test(args, shell);
@@ -52,13 +77,17 @@ export const BUILTINS: Readonly<Record<string, Program>> = {
   exit: jump("exit"),
   test: testStatus,
   "[": (args, shell) => (args.at(-1) === "]" ? testStatus(args.slice(0, -1), shell) : 2),
-  let: (args, shell) => shell.runText(`((${args.join(",")}))`),
+  let: (args, shell) => args.reduce((_, expression) => shell.runText(`((${expression}))`), 1),
   eval: (args, shell) => shell.runText(args.join(" ")),
 
   echo(args, shell) {
     const flags = /^-[neE]+$/.test(args[0] ?? "") ? (args[0] ?? "") : "";
     const text = args.slice(flags ? 1 : 0).join(" ");
-    shell.print((flags.includes("e") ? unescaped(text) : text) + (flags.includes("n") ? "" : "\n"));
+    // Without -e, dash reads escapes, and bash and BusyBox do not.
+    shell.print(
+      (flags.includes("e") ? unescaped(text) : text.replace(/\\[\\abcefnrtv0]/g, UNKNOWN)) +
+        (flags.includes("n") ? "" : "\n"),
+    );
     return 0;
   },
   printf(args, shell) {
@@ -67,7 +96,9 @@ export const BUILTINS: Readonly<Record<string, Program>> = {
     for (let before = Infinity; values.length < before;) {
       before = values.length;
       shell.print(
-        unescaped(format).replace(/%[-\d.]*[a-z%]/g, (spec) => (spec === "%%" ? "%" : (values.shift() ?? ""))),
+        unescaped(format).replace(/%[^a-z%]*[a-z%]/gi, (spec) =>
+          spec === "%%" ? "%" : formatted(spec, values.shift() ?? ""),
+        ),
       );
       if (values.length === 0) break;
     }
@@ -79,6 +110,7 @@ export const BUILTINS: Readonly<Record<string, Program>> = {
     return 0;
   },
   shift([count = "1"], shell) {
+    if (!/^\d+$/.test(count)) throw new Keep("it uses shell syntax that adopt does not follow");
     shell.args = shell.args.slice(Number(count));
     shell.simulation.changed = true;
     return 0;
@@ -87,20 +119,7 @@ export const BUILTINS: Readonly<Record<string, Program>> = {
     for (const name of names) shell.set(name, undefined);
     return 0;
   },
-  read(args, shell) {
-    const options = readOptions(args);
-    const input = shell.read();
-    const [line = "", ...rest] = input.split("\n");
-    shell.streams.stdin.text = rest.join("\n");
-    const fields = split(line, shell).filter(Boolean);
-    const hidden = isKnown(line) ? undefined : hasReply(line) ? OPAQUE : UNKNOWN;
-    if (options.has("a")) shell.set(options.get("a") ?? "", fields);
-    const separator = String(shell.get("IFS") ?? " ").charAt(0);
-    options.operands.forEach((name, index, { length }) =>
-      shell.set(name, hidden ?? fields.slice(index, index === length - 1 ? undefined : index + 1).join(separator)),
-    );
-    return Number(input === "");
-  },
+  read,
   wait(args, shell) {
     if (args.length > 0 && args.length < shell.simulation.backgroundJobs && !shell.everyBranch)
       throw new Keep("it waits for only some of its background jobs");

@@ -8,13 +8,10 @@ import { BUILTINS } from "./builtins.ts";
 import { FILTERS } from "./filters.ts";
 import { LAUNCHERS, runScript } from "./launchers.ts";
 import { redirected } from "./redirects.ts";
-import { Jump, type Shell } from "./shell.ts";
+import { Jump, type Program, type Shell } from "./shell.ts";
 import { UTILITIES } from "./utilities.ts";
 import { isKnown } from "./values.ts";
 import { fieldsOf, textOf } from "./words.ts";
-
-/** A command that has no effect outside the shell. It gives its exit status. */
-export type Program = (args: readonly string[], shell: Shell, launch: typeof invoke) => number;
 
 const PROGRAMS = new Map<string, Program>(Object.entries({ ...BUILTINS, ...UTILITIES, ...FILTERS, ...LAUNCHERS }));
 const DECLARES = /^(export|local|readonly|declare|typeset)$/;
@@ -35,7 +32,8 @@ export function simpleCommand(node: Command, shell: Shell): number {
   if (words.length === 0 && assignments.length === 0 && /\$\(|`/.test(node.name.text))
     return redirected(node.redirects, shell, () => shell.status);
   const before = assignments.map(({ name }) => [name, shell.variables.has(name), shell.get(name)] as const);
-  const { changed } = shell.simulation;
+  const [{ changed }, { exported }] = [shell.simulation, shell];
+  if (assignments.length > 0) shell.exported = new Set([...exported, ...assignments.map(({ name }) => name)]);
   for (const assignment of assignments) assign(assignment, shell);
   shell.simulation.changed = changed;
   try {
@@ -44,6 +42,7 @@ export function simpleCommand(node: Command, shell: Shell): number {
       return definition ? call(definition, words.slice(1), shell) : invoke(words, shell);
     });
   } finally {
+    if (assignments.length > 0) shell.exported = exported;
     for (const [name, had, value] of before) {
       if (had) shell.variables.set(name, value);
       else shell.variables.delete(name);
@@ -67,12 +66,14 @@ function assign({ name, value, append, index }: Assignment, shell: Shell): void 
 
 function declare(node: Command, shell: Shell): number {
   const hidden = /^(export|readonly)$/.test(node.name?.value ?? "") ? undefined : shell.hidden;
+  const exports = node.name?.value === "export" || node.args.some(({ text }) => /^-\w*x/.test(text));
   for (const arg of node.args) {
     if (arg.type === "Word" && /^-[airx]+$/.test(arg.value)) continue;
     const name = arg.type === "Word" ? arg.value : arg.name;
     if (!/^\w+$/.test(name)) throw new Keep("it sets variables that adopt cannot name");
     if (hidden && !hidden.has(name)) hidden.set(name, shell.get(name));
     if (arg.type === "Assignment") assign(arg, shell);
+    if (exports) shell.exported.add(name);
   }
   return redirected(node.redirects, shell, () => 0);
 }
@@ -83,7 +84,7 @@ export function call(definition: FunctionNode, args: readonly string[], shell: S
   const name = definition.name.value;
   shell.simulation.uncalled.delete(definition);
   Object.assign(shell, { args, hidden });
-  // Taking every branch, a function that retries by calling itself would never end.
+  // When every branch is taken, a function that retries by calling itself would never end, so the inner call is empty.
   if (shell.everyBranch)
     shell.functions.set(name, { ...definition, body: { ...definition, type: "CompoundList", commands: [] } });
   try {
@@ -122,13 +123,17 @@ function check(client: Client, args: readonly string[], shell: Shell): number {
   const { simulation, streams } = shell;
   const probe = client(args, {
     container: simulation.subject.container,
-    variable: (name) => shell.text(name),
+    variable: (name) => shell.environment(name),
+    stated: (name) => (shell.get(name) === undefined ? undefined : shell.environment(name)),
     variableNames: () => [...simulation.subject.container.variableNames(), ...shell.variables.keys()],
     stdin: () => shell.read(),
     reply: (reply) => simulation.replies.add(reply),
+    successCode: simulation.subject.successCode,
   });
   const isUp = probe.targets.map((target) => simulation.ask(target, probe.retries)).every(Boolean);
-  const { stdout = "", stderr = "", status = isUp ? 0 : 1 } = (isUp ? probe.up : probe.down) ?? {};
+  const code = simulation.scenario.down?.httpStatus;
+  const output = isUp ? probe.up : ((code === undefined ? undefined : probe.answering?.(code)) ?? probe.down);
+  const { stdout = "", stderr = "", status = isUp ? 0 : 1 } = output ?? {};
   shell.print(stderr, streams.stderr);
   shell.print(stdout);
   return isUp && probe.then?.length ? shell.subshell((child) => invoke(probe.then ?? [], child)) : status;

@@ -1,7 +1,7 @@
 import type { TestExpression, Word } from "unbash";
 import { Keep } from "../keep.ts";
 import { OPERATORS } from "./arithmetic.ts";
-import { compile, fromPosix } from "./patterns.ts";
+import { compile, fromExtended } from "./patterns.ts";
 import type { Shell } from "./shell.ts";
 import { hasReply, isKnown, stronger, UNKNOWN } from "./values.ts";
 import { patternOf, textOf } from "./words.ts";
@@ -66,7 +66,7 @@ export function matchesGlob(text: string, word: Word, shell: Shell): boolean {
 }
 
 function matchesRegExp(text: string, word: Word, shell: Shell): boolean {
-  const source = patternOf(word, shell, (part) => fromPosix(part, true));
+  const source = patternOf(word, shell, fromExtended);
   const known = isKnown(text) && isKnown(source);
   const match = known ? compile(source).exec(text) : null;
   shell.set("BASH_REMATCH", known ? Array.from(match ?? [], (group = "") => group) : Array(10).fill(UNKNOWN));

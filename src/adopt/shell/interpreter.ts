@@ -1,11 +1,11 @@
-import type { AndOr, Case, For, If, Pipeline, Statement, SyntaxNode } from "unbash";
+import type { AndOr, ArithmeticExpression, Case, For, If, Pipeline, Statement, SyntaxNode } from "unbash";
 import { Keep } from "../keep.ts";
-import { arithmeticStatus, calculate } from "./arithmetic.ts";
+import { calculate } from "./arithmetic.ts";
 import { call, simpleCommand } from "./command.ts";
 import { extendedTest, matchesGlob } from "./conditions.ts";
 import { redirected } from "./redirects.ts";
 import { Jump, type Shell } from "./shell.ts";
-import { UNKNOWN } from "./values.ts";
+import { isKnown, UNKNOWN } from "./values.ts";
 import { fieldsOf, textOf } from "./words.ts";
 
 /** Deep enough for a function that retries by calling itself, and far from the end of Node's stack. */
@@ -51,7 +51,7 @@ function follow(node: SyntaxNode, shell: Shell): number {
       return forLoop(node, shell);
     case "ArithmeticFor":
       return loop(node.body, shell, (turn) => {
-        calculate(turn === 0 ? node.initialize : node.update, shell);
+        calculate(turn === 0 ? node.initialize : node.update, shell, (word) => textOf(word, shell));
         return !node.test || arithmeticStatus(node.test, shell) === 0;
       });
     case "BraceGroup":
@@ -74,6 +74,12 @@ function follow(node: SyntaxNode, shell: Shell): number {
     default:
       throw new Keep(`it uses ${node.type.toLowerCase()}, which adopt does not follow`);
   }
+}
+
+/** The exit status of `(( ))`. */
+function arithmeticStatus(expression: ArithmeticExpression | undefined, shell: Shell): number {
+  const result = calculate(expression, shell, (word) => textOf(word, shell));
+  return (isKnown(result) ? result !== "0" : shell.simulation.choose(`((${expression?.pos}))`)) ? 0 : 1;
 }
 
 function statement({ command, background }: Statement, shell: Shell): number {
@@ -152,7 +158,7 @@ function forLoop({ name, wordlist, body }: For, shell: Shell): number {
 
 function loop(body: SyntaxNode, shell: Shell, goesOn: (turn: number) => boolean): number {
   let status = 0;
-  // Taking every branch, the second turn shows what the first one's assignments do to earlier commands.
+  // When every branch is taken, a second turn shows what the body's commands do with the values that the first turn set.
   for (let turn = 0; !shell.everyBranch || turn < 2; turn++) {
     try {
       if (!goesOn(turn) && !shell.everyBranch) break;

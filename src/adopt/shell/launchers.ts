@@ -2,14 +2,19 @@
 import { Keep } from "../keep.ts";
 import { BITNAMI_LIBRARY } from "./bitnami.ts";
 import { shellFlags } from "./builtins.ts";
-import type { Program } from "./command.ts";
 import { optionReader } from "./options.ts";
-import { Jump, type Shell } from "./shell.ts";
+import { Jump, type Program, type Shell } from "./shell.ts";
+import { isKnown } from "./values.ts";
 
 const SHEBANG = /^#! ?\S*\/(?:env +)?(?:ba|a|da)?sh\b(.*)/;
 
+/** A new shell process gets only the exported variables, and none of the functions or flags. */
 function newShell(shell: Shell, work: (child: Shell) => number): number {
-  return shell.subshell((child) => work(Object.assign(child, { errexit: false, pipefail: false, tested: false })));
+  return shell.subshell((child) => {
+    const variables = new Map([...child.variables].filter(([name]) => child.isExported(name)));
+    const flags = { errexit: false, pipefail: false, tested: false, exportsAll: false, hasBitnamiFunctions: false };
+    return work(Object.assign(child, flags, { variables, functions: new Map(), args: [] }));
+  });
 }
 
 /** Follows a mounted file that is run as a program. */
@@ -32,7 +37,11 @@ const sh: Program = (args, shell, launch) =>
   newShell(shell, (child) => {
     const { letters, operands } = shellFlags(args, child);
     const [first, ...rest] = operands;
-    if (first === undefined) throw new Keep("it runs whatever its input holds");
+    if (first === undefined) {
+      const text = child.read();
+      if (!isKnown(text)) throw new Keep("it runs whatever its input holds");
+      return child.runText(text);
+    }
     if (letters.includes("c"))
       return Object.assign(child, { name: rest[0] ?? "sh", args: rest.slice(1) }).runText(first);
     if (/(^|\/)wait.for(-it)?\.sh$/.test(first) && child.simulation.subject.container.file(first) === undefined)
@@ -96,8 +105,10 @@ export const LAUNCHERS: Readonly<Record<string, Program>> = {
   env: (args, shell, launch) =>
     shell.subshell((child) => {
       const words = [...args];
-      for (let match; (match = /^(\w+)=(.*)$/s.exec(words[0] ?? "")); words.shift())
+      for (let match; (match = /^(\w+)=(.*)$/s.exec(words[0] ?? "")); words.shift()) {
         child.set(match[1] ?? "", match[2]);
+        child.exported.add(match[1] ?? "");
+      }
       if (words.length === 0) throw new Keep("it reads its whole environment");
       return launch(words, child);
     }),

@@ -11,6 +11,8 @@ export interface Options {
 interface Style {
   /** As in Go's flag package: `-wait` is one option. */
   singleDash?: boolean;
+  /** As in kubectl: `-n=shop` is `-n shop`. */
+  shortEquals?: boolean;
   /** What follows the first operand is another command's. */
   stopAtOperand?: boolean;
 }
@@ -37,7 +39,8 @@ export function optionReader(spec: string, style: Style = {}): (args: readonly s
         continue;
       }
       const long = arg.startsWith("--") || style.singleDash;
-      const [, typed = "", attached] = (long ? /^--?([^=]*)(?:=(.*))?$/s : /^-(.)(.+)?$/s).exec(arg) ?? [];
+      const short = style.shortEquals ? /^-(.)=?(.+)?$/s : /^-(.)(.+)?$/s;
+      const [, typed = "", attached] = (long ? /^--?([^=]*)(?:=(.*))?$/s : short).exec(arg) ?? [];
       const option = known.get(typed);
       if (!option) throw new Keep("it passes an option that is not known to be harmless");
       if (!long && !option.takes && attached) queue.push(`-${attached}`);

@@ -1,48 +1,30 @@
-import type { ParameterOperation } from "unbash";
+import type { ParameterOperation, Word } from "unbash";
 import { Keep } from "../keep.ts";
+import type { Expand } from "./arithmetic.ts";
 import { compile } from "./patterns.ts";
-import { bounded, type Shell, type Value } from "./shell.ts";
+import { bounded, type Shell } from "./shell.ts";
 import { hasReply, isKnown, OPAQUE, UNKNOWN } from "./values.ts";
-import { patternOf, textOf } from "./words.ts";
 
 const MAX_TRIMMED = 2048;
 
-export function lookUp(name: string, shell: Shell): Value | undefined {
-  if (/^\d+$/.test(name)) return name === "0" ? shell.name : shell.args[Number(name) - 1];
-  switch (name) {
-    case "@":
-      return shell.args;
-    case "*":
-      return shell.args.join(" ");
-    case "#":
-      return String(shell.args.length);
-    case "?":
-      return String(shell.status);
-    case "SECONDS":
-      return String(shell.simulation.clock());
-    case "BASH_SOURCE":
-      return shell.name;
-    case "$":
-    case "!":
-    case "RANDOM":
-      return UNKNOWN;
-    default:
-      return shell.text(name);
-  }
+/** Give the text of a word, and the source of a RegExp for a word that is a pattern. */
+export interface Expanders {
+  text: Expand;
+  pattern(word: Word): string;
 }
 
 /** `${x%pattern}`, `${x/a/b}`, `${x:1:2}` and `${x,,}`. */
-export function trimmed(text: string, operation: ParameterOperation, shell: Shell): string {
-  const result = apply(text.slice(0, MAX_TRIMMED), operation, shell);
+export function trimmed(text: string, operation: ParameterOperation, shell: Shell, expand: Expanders): string {
+  const result = apply(text.slice(0, MAX_TRIMMED), operation, shell, expand);
   if (hasReply(text)) return OPAQUE;
   // What a pattern does to text that is not known cannot be known either, unless it cuts that text off whole.
   return text.length <= MAX_TRIMMED && (isKnown(text) || operation.type === "Remove") ? result : UNKNOWN;
 }
 
-function apply(text: string, operation: ParameterOperation, shell: Shell): string {
+function apply(text: string, operation: ParameterOperation, shell: Shell, expand: Expanders): string {
   switch (operation.type) {
     case "Remove": {
-      const pattern = compile(`^(?:${patternOf(operation.operand, shell)})$`);
+      const pattern = compile(`^(?:${expand.pattern(operation.operand)})$`);
       const fromStart = operation.operator.startsWith("#");
       const longest = operation.operator.length === 2;
       shell.simulation.step(text.length >> 3);
@@ -55,13 +37,16 @@ function apply(text: string, operation: ParameterOperation, shell: Shell): strin
     }
     case "Replace": {
       const { operator } = operation;
-      const source = `${operator === "/#" ? "^" : ""}${patternOf(operation.pattern, shell)}${operator === "/%" ? "$" : ""}`;
-      const replacement = textOf(operation.replacement, shell);
+      const source = `${operator === "/#" ? "^" : ""}${expand.pattern(operation.pattern)}${operator === "/%" ? "$" : ""}`;
+      // Bash replaces nothing for an empty pattern, and may put the match in place of an `&`.
+      if (source === "") return text;
+      if (operation.replacement?.text.includes("&")) return UNKNOWN;
+      const replacement = expand.text(operation.replacement);
       return bounded(text.replace(compile(source, operator === "//" ? "g" : ""), () => replacement));
     }
     case "Slice": {
-      const offset = Number(textOf(operation.offset, shell));
-      const length = operation.length ? Number(textOf(operation.length, shell)) : Infinity;
+      const offset = Number(expand.text(operation.offset));
+      const length = operation.length ? Number(expand.text(operation.length)) : Infinity;
       return Number.isNaN(offset + length) ? UNKNOWN : text.slice(offset).slice(0, length);
     }
     case "CaseModification":

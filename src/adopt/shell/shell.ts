@@ -1,13 +1,19 @@
-import type { Function as FunctionNode, SyntaxNode } from "unbash";
+import type { Function as FunctionNode, ParsedScript, SyntaxNode } from "unbash";
+import { LOADS_CODE } from "../container.ts";
 import { Keep } from "../keep.ts";
 import type { Simulation } from "./simulation.ts";
-import { hasReply } from "./values.ts";
+import { hasReply, UNKNOWN } from "./values.ts";
 
 const MAX_VALUE = 64 * 1024;
-/** These make a shell or a client load code or settings that the input does not show. */
-export const LOADS_CODE = /^(BASH_ENV|BASH_FUNC_.*|LD_PRELOAD|PS4|PSQLRC|CURL_HOME|WGETRC|KUBECONFIG)$/;
 
 export type Value = string | readonly string[];
+
+/** A command that has no effect outside the shell. It gives its exit status, and runs other commands by `launch`. */
+export type Program = (
+  args: readonly string[],
+  shell: Shell,
+  launch: (words: readonly string[], shell: Shell) => number,
+) => number;
 
 export interface Stream {
   text: string;
@@ -38,6 +44,10 @@ export function bounded(text: string): string {
 export class Shell {
   /** `undefined` hides a variable of the container's environment. */
   variables = new Map<string, Value | undefined>();
+  /** The script's own variables that other programs see. They see the container's variables too. */
+  exported = new Set<string>();
+  /** `set -a`. */
+  exportsAll = false;
   functions = new Map<string, FunctionNode>();
   /** What the running function's `local` variables hid. */
   hidden?: Map<string, Value | undefined>;
@@ -82,8 +92,9 @@ export class Shell {
     child.tested = this.tested;
     child.hasBitnamiFunctions = this.hasBitnamiFunctions;
     child.variables = new Map(this.variables);
+    child.exported = new Set(this.exported);
+    child.exportsAll = this.exportsAll;
     child.functions = new Map(this.functions);
-
     child.streams = { ...this.streams, ...streams };
     try {
       return work(child);
@@ -91,6 +102,49 @@ export class Shell {
       if (!(thrown instanceof Jump)) throw thrown;
       return thrown.kind === "exit" || thrown.kind === "return" ? thrown.count : 0;
     }
+  }
+
+  /** What `$(...)` gives. */
+  substitute(script: ParsedScript | undefined): string {
+    if (!script) throw new Keep("its script is nested too deeply to follow");
+    const stdout = { text: "" };
+    this.status = this.subshell((child) => child.run(script), { stdout });
+    return stdout.text.replace(/(?<!\n)\n+$/, "");
+  }
+
+  /** What `$NAME` gives, for a variable, an argument or a special parameter. */
+  parameter(name: string): Value | undefined {
+    if (/^[1-9]\d*$/.test(name)) return this.args[Number(name) - 1];
+    switch (name) {
+      case "@":
+        return this.args;
+      case "*":
+        return this.args.join(String(this.get("IFS") ?? " ").charAt(0));
+      case "#":
+        return String(this.args.length);
+      case "?":
+        return String(this.status);
+      case "SECONDS":
+        return String(this.simulation.clock());
+      case "0":
+      case "BASH_SOURCE":
+        return this.name;
+      case "$":
+      case "!":
+      case "RANDOM":
+        return UNKNOWN;
+      default:
+        return this.text(name);
+    }
+  }
+
+  isExported(name: string): boolean {
+    return this.exported.has(name) || this.simulation.subject.container.variable(name) !== undefined;
+  }
+
+  /** A variable as a program that the script starts sees it. */
+  environment(name: string): string | undefined {
+    return this.isExported(name) ? this.text(name) : this.simulation.subject.container.guess(name);
   }
 
   /** The value that the script or the manifest gives. */
@@ -111,6 +165,7 @@ export class Shell {
     if (typeof value === "string") bounded(value);
     if (name === "PATH") this.simulation.subject.container.checkPath(String(value));
     if (this.variables.get(name) !== value) this.simulation.changed = true;
+    if (this.exportsAll) this.exported.add(name);
     this.variables.set(name, value);
   }
 

@@ -7,8 +7,9 @@ import { Replies } from "./values.ts";
 
 const MAX_STEPS = 200_000;
 const LONG_TEXT = 2048;
-/** A script that still tries after this many failures is taken to try for ever. */
+/** A script that still tries after this many failures, or this many steps, is taken to try for ever. */
 const MAX_TRIES = 128;
+const MAX_STEPS_RETRYING = 10_000;
 /** A wait ends at its first success. Checking once more is common, but a third time is something else. */
 const MAX_SUCCESSES = 2;
 
@@ -19,6 +20,8 @@ export interface Subject {
   steps: number;
   /** Whether a timer will stop the simulations. */
   timed: boolean;
+  /** The HTTP status of a page that is up. */
+  successCode: number;
   /** Requests for pages that are no known health checks, on any branch. */
   unusual: Address[];
 }
@@ -26,8 +29,8 @@ export interface Subject {
 export interface Scenario {
   /** Take every branch once, whatever the conditions say, to see that no command has an effect. */
   everyBranch?: boolean;
-  /** The one target that is down, and how often the script asks for it when it is up. */
-  down?: { key: string; asked: number };
+  /** The one target that is down, how often the script asks for it when it is up, and the status that it answers with. */
+  down?: { key: string; asked: number; httpStatus?: number };
   /** The outcome of each condition that the input does not settle. One that is not listed is false. */
   choices: Map<string, boolean>;
 }
@@ -35,7 +38,7 @@ export interface Scenario {
 /** Ends a simulation in which the script keeps waiting. */
 export class StillWaiting {}
 
-/** Has the container read again under a timer. */
+/** Ends a simulation that could run for long, so that the container is read again under a time limit. */
 export class NeedsTimer {}
 
 /** One pass over a script under one scenario. Nothing is run: commands are looked up in tables. */
@@ -55,6 +58,7 @@ export class Simulation {
   backgroundJobs = 0;
   depth = 0;
   private seconds = 0;
+  private stepsRetrying = 0;
   private readonly successes = new Map<string, number>();
 
   constructor(
@@ -63,6 +67,7 @@ export class Simulation {
   ) {}
 
   step(cost = 1): void {
+    if (this.retried && (this.stepsRetrying += cost) > MAX_STEPS_RETRYING) throw new StillWaiting();
     if ((this.subject.steps += cost) > MAX_STEPS) throw new Keep("it does not end, or is too long to follow");
   }
 
@@ -101,7 +106,7 @@ export class Simulation {
     this.targets.push(target);
     if (!down) this.succeed(target);
     if (key !== down?.key) return true;
-    this.retried ||= retries || count > down.asked;
+    this.retried ||= (retries && down.httpStatus === undefined) || count > down.asked;
     if (count > down.asked + (this.changed ? MAX_TRIES : 1)) throw new StillWaiting();
     this.changed = false;
     return false;

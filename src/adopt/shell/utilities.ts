@@ -1,10 +1,9 @@
 // Programs that only print something, or pause.
 import { posix } from "node:path";
 import { Keep } from "../keep.ts";
-import { OPERATORS } from "./arithmetic.ts";
-import type { Program } from "./command.ts";
+import { numberOf, unreadable } from "./arithmetic.ts";
 import { optionReader } from "./options.ts";
-import type { Shell } from "./shell.ts";
+import type { Program, Shell } from "./shell.ts";
 import { hasReply, isKnown, OPAQUE, UNKNOWN } from "./values.ts";
 import { range } from "./words.ts";
 
@@ -43,17 +42,15 @@ export const UTILITIES: Readonly<Record<string, Program>> = {
       "\n",
     );
   }),
-  expr: printing(([left = "", operator = "", right = "", ...more]) => {
-    const result =
-      more.length === 0 && Object.hasOwn(OPERATORS, operator)
-        ? Number(OPERATORS[operator]?.(Number(left), Number(right)))
-        : NaN;
-    if (Number.isNaN(result) && isKnown(left + right)) throw new Keep("it uses arithmetic that adopt does not follow");
-    return Number.isNaN(result) ? UNKNOWN : String(result);
-  }),
+  expr([left = "", operator, right = "", ...more], shell) {
+    if (operator !== "+" || more.length > 0 || left === "" || right === "") throw unreadable();
+    const sum = numberOf(left) + numberOf(right);
+    shell.print(`${Number.isSafeInteger(sum) ? sum : UNKNOWN}\n`);
+    return Number(sum === 0);
+  },
   dirname: printing(([path = ""]) => (isKnown(path) ? posix.dirname(path) : UNKNOWN)),
   basename: printing(([path = "", suffix]) => posix.basename(path, suffix)),
-  printenv: printing(([name], shell) => (name ? (shell.text(name) ?? "") : UNKNOWN)),
+  printenv: printing(([name], shell) => (name ? (shell.environment(name) ?? "") : UNKNOWN)),
   whoami: printing(() => UNKNOWN),
   id: printing(() => UNKNOWN),
 };

@@ -1,12 +1,12 @@
-import type { ParameterExpansionPart, ParsedScript, Word, WordPart } from "unbash";
+import type { CommandExpansionPart, ParameterExpansionPart, Word, WordPart } from "unbash";
 import { Keep } from "../keep.ts";
 import { calculate } from "./arithmetic.ts";
-import { lookUp, trimmed } from "./parameters.ts";
+import { trimmed } from "./parameters.ts";
 import { compile, escapeRegExp, fromGlob } from "./patterns.ts";
 import { bounded, type Shell, type Value } from "./shell.ts";
 import { hasReply, isKnown, OPAQUE, UNKNOWN } from "./values.ts";
 
-/** Longer ranges only count a loop's tries, and a simulation stops before this many. */
+/** A longer range is a count of tries, of which a simulation makes fewer than this. */
 const MAX_RANGE = 256;
 
 type Parts = Pick<Word, "value" | "parts">;
@@ -51,16 +51,31 @@ export function fieldsOf(word: Word, shell: Shell): string[] {
       if (part.parts.length === 0) append([""]);
       for (const inner of part.parts) append([valueOf(inner, shell)].flat());
     } else if (part.type.endsWith("Expansion")) {
-      append(split(joined(valueOf(part, shell)), shell).map((piece) => piece || undefined));
+      append([valueOf(part, shell)].flat().flatMap((text) => split(text, shell)));
     } else append([joined(valueOf(part, shell))]);
   }
   shell.simulation.step(fields.length >> 2);
   return fields.filter((field) => field !== undefined);
 }
 
-export function split(text: string, shell: Shell): string[] {
-  const separators = joined(shell.get("IFS") ?? " \t\n");
-  return text.split(separators === " \t\n" ? /[ \t\n]+/ : compile(`[${separators.replace(/[\\\]^-]/g, "\\$&")}]`));
+/** What ends a field: IFS's blanks, or one of its other characters with the blanks around it. */
+export function separatorOf(shell: Shell): { blanks: string; separator: string } {
+  const characters = joined(shell.get("IFS") ?? " \t\n").replace(/[\\\]^-]/g, "\\$&");
+  if (!isKnown(characters)) throw new Keep("its IFS is not in the input");
+  const [blanks, others] = [`[${characters.replace(/[^ \t\n]/g, "")}]`, `[${characters.replace(/[ \t\n]/g, "")}]`];
+  return { blanks, separator: `${blanks}*${others}${blanks}*|${blanks}+` };
+}
+
+/** The fields of an unquoted expansion. An undefined one, at either end, only ends the field of the text beside it. */
+export function split(text: string, shell: Shell): (string | undefined)[] {
+  if (shell.get("IFS") === undefined) return text.split(/[ \t\n]+/).map((piece) => piece || undefined);
+  shell.simulation.mayBeSlow(text);
+  const { blanks, separator } = separatorOf(shell);
+  const pieces: (string | undefined)[] = text.split(compile(separator));
+  if (pieces.at(-1) === "") pieces[pieces.length - 1] = undefined;
+  const opening = compile(`^(?:${separator})`).exec(text)?.[0];
+  if (opening && compile(`^${blanks}+$`).test(opening)) pieces[0] = undefined;
+  return pieces;
 }
 
 function braces({ parts = [] }: Word, brace: WordPart, shell: Shell): string[] {
@@ -90,28 +105,30 @@ function valueOf(part: WordPart, shell: Shell): Value {
     case "DoubleQuoted":
       return textOf({ value: "", parts: part.parts }, shell);
     case "SimpleExpansion":
-      return lookUp(part.text.slice(1), shell) ?? "";
+      return shell.parameter(part.text.slice(1)) ?? "";
     case "ParameterExpansion":
       return parameter(part, shell);
     case "CommandExpansion":
-      return substitute(part.script, shell);
+      return substitution(part, shell);
     case "ArithmeticExpansion":
-      return calculate(part.expression, shell);
+      return calculate(part.expression, shell, (word) => textOf(word, shell));
     default:
       throw new Keep("it uses shell syntax that adopt does not follow");
   }
 }
 
-export function substitute(script: ParsedScript | undefined, shell: Shell): string {
-  if (!script) throw new Keep("its script is nested too deeply to follow");
-  const stdout = { text: "" };
-  shell.status = shell.subshell((child) => child.run(script), { stdout });
-  return stdout.text.replace(/(?<!\n)\n+$/, "");
+/** `$(< FILE)` gives the file's text, although it has no command that prints it. */
+function substitution({ script }: CommandExpansionPart, shell: Shell): string {
+  const text = shell.substitute(script);
+  const [only, ...more] = script?.commands.map(({ command }) => command) ?? [];
+  const [redirect] = only?.type === "Command" && !only.name && more.length === 0 ? only.redirects : [];
+  if (redirect?.type !== "Redirect" || redirect.operator !== "<") return text;
+  return shell.simulation.subject.container.file(textOf(redirect.target, shell))?.replace(/(?<!\n)\n+$/, "") ?? UNKNOWN;
 }
 
 function parameter({ parameter: name, prefix, index, operation }: ParameterExpansionPart, shell: Shell): Value {
   if (prefix === "!" && index) throw new Keep("it uses shell syntax that adopt does not follow");
-  let value = lookUp(prefix === "!" ? joined(lookUp(name, shell) ?? "") : name, shell);
+  let value = shell.parameter(prefix === "!" ? joined(shell.parameter(name) ?? "") : name);
   if (index) {
     const items = [shell.get(name) ?? []].flat();
     const subscript = textOf(index, shell);
@@ -123,7 +140,14 @@ function parameter({ parameter: name, prefix, index, operation }: ParameterExpan
   const hidden = hasReply(text) ? OPAQUE : UNKNOWN;
   if (prefix === "#") return typeof value === "object" || isKnown(text) ? String((value ?? "").length) : hidden;
   if (!operation) return value ?? "";
-  if (operation.type !== "Default") return trimmed(text, operation, shell);
+  // On a list, an operation applies to each item, or takes some of the items.
+  if (operation.type !== "Default" && (typeof value === "object" || name === "*" || index?.value === "*"))
+    throw new Keep("it uses shell syntax that adopt does not follow");
+  if (operation.type !== "Default")
+    return trimmed(text, operation, shell, {
+      text: (word) => textOf(word, shell),
+      pattern: (word) => patternOf(word, shell),
+    });
 
   const { operator, operand } = operation;
   const absent = value === undefined || (operator.startsWith(":") && text === "");

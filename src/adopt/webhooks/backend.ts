@@ -3,7 +3,7 @@ import { isBuiltIn } from "../../readiness/built-in.ts";
 import { at, groupOf, listAt, textAt } from "../../readiness/fields.ts";
 import { memoized } from "../../util/maps.ts";
 import { podSpecOf, type Input } from "../input.ts";
-import { serviceNeed } from "../needs.ts";
+import { serviceNeed } from "../site.ts";
 import { References } from "./references.ts";
 
 /** What has to be applied before a webhook configuration's webhooks answer. */

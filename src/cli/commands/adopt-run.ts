@@ -4,9 +4,18 @@ import { readWithFile } from "../../adopt/with-file.ts";
 import { NoObjects, readManifests, readTextFile, type Manifest } from "../../manifests/files.ts";
 import { UsageError } from "../../util/errors.ts";
 import { printable } from "../../util/text.ts";
+import type { Flags } from "../flags.ts";
 import { print, printJson, printWarning } from "../terminal.ts";
-import type { AdoptFlags } from "./adopt.ts";
 import { planLines, withFileLines } from "./adopt-text.ts";
+
+export interface AdoptFlags extends Flags<"namespace" | "output", "filename"> {
+  with?: string;
+  suggest?: boolean;
+  external?: boolean;
+  addProbes?: boolean;
+  webhooks?: boolean;
+  write?: boolean;
+}
 
 export async function adopt(flags: AdoptFlags): Promise<void> {
   const { filename, output, write } = flags;
@@ -70,6 +79,17 @@ function asJson({
   kept,
   suggested,
   notes,
+  change,
 }: Plan["workloads"][number]): object {
-  return { kind, name, namespace, needs, removed, kept, suggested, ...(notes.length > 0 && { notes }) };
+  return {
+    kind,
+    name,
+    namespace,
+    needs,
+    removed,
+    kept,
+    suggested,
+    probes: change?.probes,
+    ...(notes.length > 0 && { notes }),
+  };
 }

@@ -6,7 +6,7 @@ import { count } from "../terminal.ts";
 
 /** The plan, for a person. `written` lists the files that `--write` changed. */
 export function planLines(
-  { workloads, allow, roles }: Plan,
+  { workloads, allow, roles, lackingProbes }: Plan,
   manifests: readonly Manifest[],
   written?: readonly string[],
 ): string[] {
@@ -21,6 +21,7 @@ export function planLines(
       ? "No init containers."
       : `${removed} of ${count(total, "init container")} ${written ? "removed" : "can go"}.`,
   );
+  if (lackingProbes > 0) lines.push(`With --add-probes, ${lackingProbes} more can go.`);
   const waiting = workloads.filter(({ change }) => change?.metadata).length;
   if (waiting > 0) lines.push(`${count(waiting, "object")} will wait for a webhook when created.`);
   if (removed > 0)
@@ -58,6 +59,10 @@ function workloadLines(
       needsOf(name).length > 0 ? `${name}, and need ${needsOf(name).join(", ")}` : `${name}, as the --with file says`,
     ]),
     ...(change?.volumes ?? []).map((name) => ["remove", `volume ${name}, which nothing else mounts`]),
+    ...(change?.probes ?? []).map(({ container, port }) => [
+      "add",
+      `a TCP readiness probe on port ${port} to ${container}`,
+    ]),
     ...needsOf().map((need) => ["need", need]),
     ...settings.map(([key, value]) => ["set", `${key}: ${value}`]),
     ...Object.entries(change?.metadata?.labels ?? {}).map(([key, value]) => ["label", `${key}: "${value}"`]),

@@ -1,13 +1,6 @@
 import { Option, type Command } from "commander";
-import { examples, fileOption, type Flags, namespaceOption, outputOption, recursiveOption } from "../flags.ts";
-
-export interface AdoptFlags extends Flags<"namespace" | "output", "filename"> {
-  with?: string;
-  suggest?: boolean;
-  external?: boolean;
-  webhooks?: boolean;
-  write?: boolean;
-}
+import { examples, fileOption, namespaceOption, outputOption, recursiveOption } from "../flags.ts";
+import type { AdoptFlags } from "./adopt-run.ts";
 
 export function register(program: Command): void {
   const command = program
@@ -22,6 +15,10 @@ export function register(program: Command): void {
     .option("--with <file>", "also add the needs and settings, and remove the containers, that this file lists")
     .option("--suggest", "list the Services that workloads' settings name, as a file for --with")
     .option("--external", "also convert waits on addresses outside the cluster")
+    .option(
+      "--add-probes",
+      "give a provider with no readiness probe a TCP probe on the port waited for, and convert the wait",
+    )
     .option("--webhooks", "also make objects wait for the webhooks in the input that must admit them")
     .addOption(new Option("--write", "change the files in place").conflicts("output"))
     .addOption(outputOption(["yaml", "kustomize", "json"]))

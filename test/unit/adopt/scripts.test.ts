@@ -22,8 +22,8 @@ const SCRIPTS = [
   "url=postgres://db:5432/app; rest=${url#*//}; host=${rest%%[:/]*}; @ until nc -z $host 5432; do sleep 1; done",
   "IFS=: read -r host port <<< db:80; until nc -z $host $port; do @ sleep 1; done",
   'IFS=, read -ra all <<< db:80,db:81; for a in "${all[@]}"; do until nc -z ${a/:/ }; do @ sleep 1; done; done',
-  "for a in $(echo db:80,db:81 | tr , ' '); do until nc -z $(echo $a | awk -F: '{print $1}') 80; do sleep 1; done; @ done",
-  "h=$(echo http://db:80/x | sed -e 's|^[a-z]*://||' -e 's/[:/].*//'); until nc -z $h 80; do sleep 1; done; @",
+  "for a in $(echo db:80,db:81 | tr , ' '); do until nc -z $(echo $a | cut -d: -f1) 80; do sleep 1; done; @ done",
+  "h=$(echo http://db:80/x | sed 's|^[a-z]*://||' | sed 's|[:/].*||'); until nc -z $h 80; do sleep 1; done; @",
   "[[ db:80 =~ ^([^:]+):(.*)$ ]]; until nc -z ${BASH_REMATCH[1]} ${BASH_REMATCH[2]}; do sleep 1; done; @",
   "timeout 60 sh -c 'until nc -z $0 $1; do @ sleep 1; done' db 80",
   "until (echo > /dev/tcp/db/80) &>/dev/null; do @ sleep 1; done",
@@ -38,6 +38,8 @@ const SCRIPTS = [
   "echo $( @ date); until nslookup db.$(cat /var/run/secrets/kubernetes.io/serviceaccount/namespace).svc; do sleep 1; done",
   "echo ${HOME:+$( @ date)}; nc -z db 80",
   "code=000; while [ $code -ne 200 ]; do code=$(curl -so /dev/null -w %{http_code} db || true); @ sleep 1; done",
+  "bash <<'END'\nuntil nc -z db 80; do @ sleep 1; done\nEND",
+  "fib() { [ $1 -le 1 ] && echo $1 || echo $(($(fib $(($1 - 1))) + $(fib $(($1 - 2))))); }; until nc -z db 80; do @ sleep $(fib $((n += 1))); done",
   "cat <<END\nwaiting $( @ date)\nEND\nuntil nc -z db 80; do sleep 1; done",
 ];
 const PLACE = /(?<=^| )@(?= |$)/;
@@ -83,9 +85,10 @@ test("a command with an effect keeps the container, wherever it is put", () => {
       const pieces = script.split(PLACE);
       const at = 1 + (place % (pieces.length - 1));
       const changed = `${pieces.slice(0, at).join("")} ${around.replace("%", command)}; ${pieces.slice(at).join("")}`;
-      expect(outcome(changed)).toEqual(keptFor(""));
+      const result = outcome(changed);
+      expect(result).toEqual(keptFor(""));
       // Otherwise a slip in putting it there would pass for the right answer.
-      expect(outcome(changed)).not.toContain("does not parse");
+      expect(result).not.toContain("does not parse");
     }),
     { seed: 14, numRuns: 1500 },
   );
@@ -127,7 +130,7 @@ test.each([
   ["doubling lists", 'set -- a; while true; do set -- "$@" "$@"; done', "too long"],
   ["nested loops", `${"for i in {1..200}; do ".repeat(5)}:${"; done".repeat(5)}`, "too long"],
   ["many unknowns", `${Array.from({ length: 40 }, (_, at) => `[ -f /${at} ];`).join("")}${WAIT}`, "too much"],
-  ["a backtracking pattern", `echo ${"a".repeat(60)}! | grep -E '^(a+)+$'`, "too long"],
+  ["a backtracking pattern", `[[ ${"a".repeat(60)}! =~ ^(a+)+$ ]]`, "too long"],
 ])("a script that is %s gets an answer", (_, script, words) => expect(outcome(script)).toEqual(keptFor(`(${words})`)));
 
 describe("what the container is given", () => {
