@@ -5,7 +5,7 @@ import { type Client, hasCode } from "./client.ts";
 import { getOne } from "./list.ts";
 import { shippedCrds } from "./shipped-crds.ts";
 
-/** Raised with every change to a schema. */
+/** Whoever changes a CRD's schema raises this annotation's number, which tells a replica whether its copy is newer. */
 const REVISION = "kubeneeds.io/schema-revision";
 
 function revisionOf({ metadata }: KubeObject): number {

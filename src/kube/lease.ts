@@ -12,7 +12,7 @@ interface Stored {
 
 const DURATION_SECONDS = 10;
 const RENEW_MS = 2000;
-/** A holder stops acting this long after its last renewal began, before another may take over. */
+/** The leader stops acting this long after its last renewal began, so it has stopped before another replica takes over. */
 const TRUSTED_MS = 8000;
 
 /** Elects the one replica that writes states, Events and webhook entries. */

@@ -119,7 +119,7 @@ export async function openNeedWatcher(
       const looks = Promise.all(requested.map((each) => settle(each, until)));
       looking = looks;
       const live = new Map(await looks);
-      // Once watches run they alone write, or a slow look could overwrite a newer change.
+      // Once the watches run, only they update `findings`. A slow look could otherwise overwrite a newer change.
       if (!watching) for (const [each, finding] of live) if (finding) findings.set(each, finding);
       return results(live);
     },

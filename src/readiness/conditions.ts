@@ -55,15 +55,14 @@ export function describeOrLack(condition: Condition | undefined, type: string): 
   return condition ? describe(condition) : `it has no ${type} condition yet`;
 }
 
-/** Waiting, if a status or condition describes an older spec. Some operators write the number as a string, or a hash. */
+/** Waiting, if a status or condition describes an older spec. Some operators write a hash there, which says nothing. */
 export function staleness(
   object: KubeObject,
   holder: unknown = object.status,
   field = "observedGeneration",
 ): Verdict | undefined {
   const generation = numberAt(object, "metadata", "generation");
-  const raw = at(holder, field);
-  const observed = typeof raw === "string" && /^\d+$/.test(raw) ? Number(raw) : raw;
-  if (generation === undefined || typeof observed !== "number" || observed >= generation) return undefined;
+  const observed = numberAt(holder, field);
+  if (generation === undefined || observed === undefined || observed >= generation) return undefined;
   return waiting("latest change not yet observed", `generation ${generation}, observed ${observed}`);
 }

@@ -24,8 +24,10 @@ export function textAt(value: unknown, ...path: string[]): string {
   return typeof found === "string" ? found : "";
 }
 
+/** Some operators write a count or a generation as a string. To ignore it would drop the evidence that too few are ready. */
 export function numberAt(value: unknown, ...path: string[]): number | undefined {
   const found = at(value, ...path);
+  if (typeof found === "string") return /^\d{1,15}$/.test(found) ? Number(found) : undefined;
   return typeof found === "number" ? found : undefined;
 }
 

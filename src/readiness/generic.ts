@@ -46,12 +46,12 @@ function decisive(object: KubeObject, status: Fields): Signal | undefined {
   const subject = subjectOf(object);
   const conditions = conditionSignals(subject, conditionsOf(status));
   const states = stateSignals(subject, status, "status");
-  const parts = partSignals(subject, status, "status", 2);
+  const parts = partSignals(subject, status, "status", 3);
   const counts = [...countSignals(subject), ...cloudSignals(status.atProvider, "status.atProvider", 2)];
   const verdicts = [...conditions, ...states].filter(({ overall }) => overall);
   if (verdicts.length === 0) {
     const signal = worst([...conditions, ...states, ...counts, ...parts]);
-    return isFor(signal) && states.some(({ state }) => state === "unclear") ? undefined : signal;
+    return isFor(signal) && [...states, ...parts].some(({ state }) => state === "unclear") ? undefined : signal;
   }
   // The operator's overall verdict covers the parts that are on their way, unless it is only about its last pass.
   const covers = verdicts.some(({ lastPass }) => !lastPass);

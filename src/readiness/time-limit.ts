@@ -3,7 +3,7 @@ import { at } from "./fields.ts";
 
 /** Long enough that a garbage collection or a throttled container does not cut off a sound rule. */
 const GENEROUS_MS = 250;
-/** Still about a hundred times what a sound rule takes. */
+/** The limit for a rule that has been slow too often. A sound rule takes about a hundredth of it. */
 const STRICT_MS = 2;
 const SLOW_MS_PER_WINDOW = 1000;
 const WINDOW_MS = 60_000;

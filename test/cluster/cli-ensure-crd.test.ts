@@ -102,6 +102,11 @@ test.concurrent("takes the CRDs out of a whole bundle, in silence", async () => 
       stderr: "",
     });
     expect(await find(settings)).toBeUndefined();
+    const misspelt = await ensure([widget, { ...crd(group, "Other"), kind: "CustomResourcedefinition" }]);
+    expect(misspelt).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("write kind: CustomResourceDefinition"),
+    });
   } finally {
     await remove(widget);
   }

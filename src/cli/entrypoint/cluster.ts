@@ -25,8 +25,8 @@ class Obstacle extends Error {
 }
 
 /**
- * The original's tests, which are looser than the gate's in places. They need only get and list, and only on what
- * the original reads, because a chart's Role grants no more.
+ * kubernetes-entrypoint's tests, which are looser than the gate's in places. They need only get and list, and only on
+ * what that program reads, because a chart's Role grants no more.
  */
 export class ClusterTests {
   private readonly discovery: Discovery;
@@ -87,7 +87,7 @@ export class ClusterTests {
     return isPortless ? SERVING : waiting("no ready endpoint has its port", "check the Service's targetPort");
   }
 
-  /** The original waits for ever here. This reads the Service, if the Role allows it, only to say why. */
+  /** A Service with no endpoints object is never met. It is read, if the Role allows that, only to say why. */
   private async withoutEndpoints(namespace: string, name: string): Promise<Outcome> {
     try {
       const service = await getOne(this.client, { resource: SERVICES, namespace, name });
@@ -103,7 +103,7 @@ export class ClusterTests {
     }
   }
 
-  /** As in the original, a DaemonSet that has no pod on this node leaves nothing to wait for. */
+  /** As in kubernetes-entrypoint, a DaemonSet that has no pod on this node leaves nothing to wait for. */
   private async daemonSet(namespace: string, name: string): Promise<Outcome> {
     const selector = at(await this.get(DAEMON_SETS, namespace, name), "spec", "selector");
     const outcome = await this.pods(namespace, formatSelector(fromLabelSelector(selector as LabelSelector)), true);

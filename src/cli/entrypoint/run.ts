@@ -13,7 +13,7 @@ import { print, printWarning } from "../terminal.ts";
 import { ClusterTests } from "./cluster.ts";
 import { lookAtSocket, renderConfig } from "./local.ts";
 
-/** The Roles made for the original never grant watch. */
+/** The Roles made for kubernetes-entrypoint never grant watch, so this command polls. */
 const POLL_MS = 1000;
 
 export type EntrypointFlags = ClusterFlags & Flags<"dryRun" | "timeout">;

@@ -70,7 +70,7 @@ function evaluateObject(need: ObjectNeed, reader: Reader, context: Context): Out
   if (typeof access === "object") return clusterWide(access, context);
   const share = `annotate Namespace ${namespace} with ${SHARED_WITH}: ${context.namespace}`;
   if (access === "none") return unknown(`its namespace is not shared with this one; ${share}`);
-  // Each guess at a value would reveal a little of it.
+  // A tenant could learn a field of an object outside its namespace by trying values or bounds until the need is met.
   if (access === "state" && context.trust === "annotation" && need.tests.some(({ kind }) => kind === "jsonpath")) {
     return unknown(
       namespace

@@ -42,7 +42,8 @@ function isSelected({ labels, pod, remembered }: Summary, need: ObjectNeed, { no
 function counts({ pod, verdict }: Summary, { name, tests, optional }: ObjectNeed): boolean {
   if (optional && verdict.onNoNode) return false;
   if (!pod?.finished || name !== undefined || tests.some(({ kind }) => kind === "delete")) return true;
-  // An evicted pod stays until it is collected, and must not block its replacement. It counts only for a test that it passes.
+  // An evicted pod stays until it is collected. If it counted, the need would stay unmet although its replacement is
+  // ready. So a finished pod counts only for a test that it passes.
   return verdict.state === "ready";
 }
 
@@ -97,7 +98,7 @@ function judgeAll(
   return { ...decisive, state: need.min && decisive.state === "failed" ? "waiting" : decisive.state, detail };
 }
 
-/** The Jobs that count for `--same-image`. One that exists takes the place of an earlier run of its name. */
+/** The Jobs that count for `--same-image`. A Job that exists takes the place of a remembered Job of the same name. */
 function withSameImage(jobs: readonly Summary[], podImages: readonly string[] = []): Summary[] {
   const same = jobs.filter(({ images }) => images && runsSameImage(images, podImages));
   const live = new Set(same.filter(({ remembered }) => !remembered).map(({ name }) => name));

@@ -24,6 +24,7 @@ interface Open {
 
 /** What pasting leaves behind, and the parser's own words do not name. */
 const SLIPS: readonly [RegExp, string][] = [
+  [/\0/, "this is binary, or UTF-16 with no byte order mark; save it as UTF-8"],
   [/^```/m, "remove the Markdown fence (```)"],
   [/^ *[\u00a0\u3000]|:[\u00a0\u3000]/m, "this line has a no-break or wide space; type an ordinary one"],
   [/^[ \t]*\/[/*] /m, "neither JSON nor YAML has // comments; remove it"],

@@ -50,7 +50,7 @@ function named({ aside }: Subject, conditions: Condition[]): Map<string, Named> 
   for (const condition of conditions) {
     const type = condition.type.slice(condition.type.lastIndexOf("/") + 1);
     const words = wordsOf(type);
-    // Go leaves out a status that is false, so a goal that alone has none is not met.
+    // Go leaves out a boolean that is false. So if other conditions have a status and Ready has none, Ready is not met.
     const status = condition.status || (haveStatus && isGood(words.at(-1)) && !words.includes("not") ? "Unknown" : "");
     const name = words.join("");
     if (aside.test(type) || OPTIONAL.test(name) || isOlder(condition, byName.get(name))) continue;
@@ -73,7 +73,8 @@ export function conditionSignals(subject: Subject, conditions: Condition[], path
     const state = warningIn(condition) ? warningState(condition) : goalState(subject, condition, overall, path !== "");
     if (!state) return [];
     const stale = staleness(subject.object, condition);
-    // Many operators restamp only what changes, so a side condition's stamp counts only where there is no other.
+    // Many operators restamp only what changes, so a side condition's old observedGeneration counts only where
+    // neither the overall condition nor the status has one.
     const isSide = overall && condition !== overall && (isStamped || !VITAL.has(condition.name));
     if (stale && isSide && (state === "ready" || state === "weak")) return [];
     const seen = () =>
@@ -168,7 +169,7 @@ function heldState(subject: Subject, { words, name, reason, message }: Named, ne
   return strengthOf(subject, words, { nested, topic: words[0], reason });
 }
 
-/** A reason such as ReconcileFailed is retried. A refusal is not, and neither is a run that has ended. */
+/** An operator tries again after a reason such as ReconcileFailed, but not after a refusal or a run that has ended. */
 function isFinal({ name, reason }: Named): boolean {
   if (name === "succeeded") return toneOf(reason) === "failed" || reason.endsWith("Timeout");
   return /^(Failed|Denied|Rejected|Invalid(Spec|Config\w*)?)$|Terminal/.test(reason);

@@ -12,7 +12,11 @@ const COUNTS = [
 ];
 
 /** A number or a list of the members that are not ready. */
-const UNREADY = /^(unavailableReplicas|numberUnavailable|(unready|notReady|unhealthy)(Replicas|Members|Nodes|Pods)?)$/;
+const UNREADY =
+  /^((unavailable|pending)Replicas|numberUnavailable|(unready|notReady|unhealthy)(Replicas|Members|Nodes|Pods)?|failed(Replicas|Members|Nodes))$/;
+
+/** What `spec.replicas` and `spec.size` count, under the names that a status gives it. */
+const SERVERS = /^(Count|Pods|Members|Nodes|Instances|Servers)$/;
 
 function first(holder: unknown, keys: string[]): number | undefined {
   return keys.map((key) => numberAt(holder, key)).find((count) => count !== undefined);
@@ -33,6 +37,8 @@ function shortfalls({ object: { spec, status }, isRun }: Subject): Signal[] {
   const [have, want] = [numberAt(status, "replicas"), numberAt(spec, "replicas")];
   if (have === 0 && want === 0) return against(() => "scaled to zero");
   if (Number(have) < Number(want)) return against(() => `${have} of ${want} replicas exist`);
+  const exitCode = numberAt(status, "exitCode") ?? 0;
+  if (exitCode !== 0) return against(() => `status.exitCode is ${exitCode}`);
   const streak = first(status, ["consecutiveFailures", "consecutiveErrors"]) ?? 0;
   if (streak > 0) return against(() => `its last ${streak} attempts failed`);
   const active = numberAt(status, "active") ?? 0;
@@ -89,7 +95,9 @@ export function shortCounts(holder: unknown, path: string, spec?: unknown): Sign
     const [match, noun = ""] = /^(?:ready|healthy)([A-Z]\w+)?$/.exec(key) ?? [];
     if (!match || count === undefined) return [];
     const plain = noun ? noun.charAt(0).toLowerCase() + noun.slice(1) : "size";
-    const want = first(holder, [`desired${noun}`, `expected${noun}`, `total${noun}`, plain]) ?? first(spec, [plain]);
+    const want =
+      first(holder, [`desired${noun}`, `expected${noun}`, `total${noun}`, plain]) ??
+      first(spec, SERVERS.test(noun) ? [plain, "replicas", "size"] : [plain]);
     return count < Number(want) ? against(() => `${field()} is ${count} of ${want}`, count === 0) : [];
   });
 }

@@ -1,6 +1,6 @@
 import { faultIn, objectionBeside } from "./reasons.ts";
 import type { Signal, Subject } from "./signal.ts";
-import { HALTED, vocabulary, withoutFeatures } from "./words.ts";
+import { HALTED, isGood, vocabulary, withoutFeatures } from "./words.ts";
 import type { Fields } from "../fields.ts";
 
 /** The object works now, whatever it had to start. */
@@ -24,18 +24,25 @@ export function readFlag(
   const affirms = !nested && (WORKING.has(name) || SET_UP.has(name) || ENDED_WELL.has(name));
   if (holder[key] === false) {
     if (/[a-z]Ready$/.test(key) && !affirms) return { state: "waiting" };
-    return affirms ? { state: "waiting", fault: "impaired" } : undefined;
+    return affirms || (!nested && name === "initialized") ? { state: "waiting", fault: "impaired" } : undefined;
   }
   const fault = faultIn(name) ?? (UNDER_WAY.test(key) ? "unfinished" : WENT_WRONG.test(key) ? "impaired" : undefined);
   if (fault || HALTED.has(name)) return { state: "waiting", overall: !nested, fault };
-  if (!affirms) return undefined;
+  if (!affirms && (nested || !suitsKind(subject, name))) return undefined;
   const objection = objectionBeside(holder);
   if (objection) return { state: "waiting", fault: objection };
   return { state: isEnough(subject, name) ? "ready" : "weak" };
 }
 
+/** Flags that may be false in good health, and that say enough only of some kinds when true. */
+function suitsKind({ isRun, isConfiguration }: Subject, name: string): boolean {
+  if (isRun) return /^completed?$/.test(name);
+  return name === "running" || (isConfiguration && name !== "enabled" && (isGood(name) || name === "enforced"));
+}
+
 function isEnough({ isRun, provisions }: Subject, name: string): boolean {
   // A request is over once it has been granted. A migration that is merely connected has not begun.
-  if (isRun) return ENDED_WELL.has(name) || (!provisions && /^(provisioned|issued)$/.test(name));
+  if (isRun)
+    return ENDED_WELL.has(name) || name.startsWith("complete") || (!provisions && /^(provisioned|issued)$/.test(name));
   return WORKING.has(name) || (!provisions && name !== "reconciled");
 }

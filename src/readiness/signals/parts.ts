@@ -19,17 +19,23 @@ export function partSignals(subject: Subject, holder: Fields, path: string, dept
       const here = isList ? `${path}.${key}[${index}]` : `${path}.${key}`;
       const states = stateSignals(subject, part, here).flatMap((signal): Signal[] => {
         if (!isList) return [signal];
-        // The state of one member of a list neither proves the whole ready, nor ends it.
+        // One ready member does not make the object ready, and one failed member does not make it `failed`.
         return signal.state === "waiting" || signal.state === "failed" ? [{ ...signal, state: "waiting" }] : [];
       });
       const own = [...conditionSignals(subject, conditionsOf(part), here), ...states];
-      const found = own.length > 0 || depth === 1 ? own : partSignals(subject, part, here, depth - 1);
+      // A part of a part of a part is too small to vouch for the whole, but its trouble still counts.
+      const found =
+        depth === 1
+          ? own.filter(({ state }) => state === "waiting" || state === "failed")
+          : own.length > 0
+            ? own
+            : partSignals(subject, part, here, depth - 1);
       // An object can do without one impaired member of a list, and its overall verdict says whether it does.
       return [...found, ...shortCounts(part, here)].map((signal) =>
         isList && signal.fault === "impaired" ? { ...signal, fault: undefined } : signal,
       );
     });
-    // Where one parent has accepted the object, another whose conditions say nothing has yet to.
+    // If gateway A has accepted a policy and gateway B's conditions say nothing of it, B has not accepted it yet.
     const silent = byMember.findIndex((own, index) => own.length === 0 && conditionsOf(members[index]).length > 0);
     const signals = byMember.flat();
     if (silent < 0 || !signals.some(({ state }) => state === "ready")) return signals;

@@ -4,7 +4,9 @@ import { hasAny, vocabulary } from "./words.ts";
 const PREREQUISITE = /^(dependenc(y|ies)|deps|prerequisites?|prereqs?|preconditions?|preflight|requirements?)$/;
 /** A type that ends in one of these says that something required is in place. */
 const IN_PLACE = vocabulary(`fulfilled satisfied met resolved valid validated established connected reachable bound
-  authenticated authorized available sufficient compatible`);
+  authenticated authorized available sufficient compatible quorum quorate`);
+/** A whole type that names a step which every such object goes through. `MetricsDeployed` may be about an unused part. */
+const OWN_STEP = vocabulary("provisioned deployed initialized bootstrapped");
 /** These end bad news too, as in `VulnerabilitiesFound`, so they count only after something that an object reads. */
 const PRESENT = vocabulary("found exists exist present");
 const INPUT = /^(secret|credential|config|cert|crd|ref|license|source|target|parent|class|issuer|namespace|database)/;
@@ -20,6 +22,7 @@ export function namesPrerequisite(words: readonly string[]): boolean {
 export function statesPrerequisite(words: readonly string[]): boolean {
   const last = words.slice(-1);
   if (words.some((word) => OFFER.test(word))) return false;
+  if (OWN_STEP.has(words.join(""))) return true;
   if (hasAny(last, PRESENT)) return namesPrerequisite(words) || words.some((word) => INPUT.test(word));
   return (
     hasAny(last, IN_PLACE) ||

@@ -12,20 +12,23 @@ const OF_A_PART = /[a-z](Phase|State|Status|Health|Result|(?<!In)Progress)$|^(re
 /** Names that may hold anything, so only a plain word of health in one is read as the object's state. */
 const UNSPECIFIC = /^(value|condition|summary|outcome|verdict)$/;
 const PLAIN_HEALTH = /^(ok|ready|healthy|available|online|up|green|success|succeeded)$/i;
-const STATE_BY_MEMBER = /(^h|H)ealth$|(^s|S)tat(e|es|us|uses)$|(^p|P)hases?$/;
-const RATIO_FIELD = /(Ready|Replicas)$/;
+const STATE_BY_MEMBER =
+  /(^h|H)ealth$|(^s|S)tat(e|es|us|uses)$|(^p|P)hases?$|^(hosts|nodes|members|pods|instances|servers|clusters|components)$/;
+const RATIO_FIELD = /(Ready|Replicas)$|^(replicas|pods|members|nodes|instances)$/;
 const ERROR =
   /^(err|error|failure|(reconcile|reconciliation|sync|validation|terminal)Error)(s|Msg|Message|Reason|Description)?$/;
+/** `provisioningError`, `lastError`. Some operators never clear these, so an overall verdict outranks them. */
+const OTHER_ERROR = /^(?!.*[bB]ackup).*[a-z]Error(Msg|Message)?$/;
 const NOT_IN_USE = /^not.?(installed|deployed|provisioned)$/i;
 
 /** Fields that hold a state as a word, a flag or a ratio, such as `phase: Running` or `ready: 2/3`, and error fields. */
 export function stateSignals(subject: Subject, holder: Fields, path: string): Signal[] {
   return Object.entries(holder).flatMap(([key, value]): Signal[] => {
     const field = () => quote(`${path}.${key}`, 80);
-    if (ERROR.test(key)) {
+    if (ERROR.test(key) || (OTHER_ERROR.test(key) && path === "status")) {
       const error: unknown = Array.isArray(value) ? value[0] : value;
       const text = typeof error === "string" ? error : textAt(error, "message");
-      return text ? [{ state: "waiting", overall: true, seen: () => `${field()}: ${quote(text)}` }] : [];
+      return text ? [{ state: "waiting", overall: ERROR.test(key), seen: () => `${field()}: ${quote(text)}` }] : [];
     }
     if (subject.aside.test(key)) return [];
     if (isFields(value) && STATE_BY_MEMBER.test(key)) return memberSignals(subject, value, field, path !== "status");
@@ -99,7 +102,7 @@ function read(subject: Subject, holder: Fields, key: string, nested: boolean): O
     return { state, overall, fault, lastPass: saysWritten(said) || /^running$/i.test(said) };
   }
   if (tone !== "failed") {
-    const fault = faultIn(text) ?? (tone === "unfinished" && MAIN.test(key) ? tone : undefined);
+    const fault = faultIn(text) ?? ((tone === "unfinished" ? MAIN.test(key) : key === "result") ? tone : undefined);
     return { state: "waiting", overall, fault: NOT_IN_USE.test(text) ? undefined : fault };
   }
   // A sentence that mentions an error is usually about an attempt that will be made again.

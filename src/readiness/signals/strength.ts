@@ -33,7 +33,7 @@ export function strengthOf(
   { nested, topic = "", reason }: Source,
 ): "ready" | "weak" {
   const name = words.join("");
-  if (namesPrerequisite(words) || namesPrerequisite([topic])) return "weak";
+  if (namesPrerequisite([topic, ...words]) || /^finalizers?$/.test(topic)) return "weak";
   const support = SUPPORT.exec(topic)?.[0];
   if (provisions && support && !kind.toLowerCase().includes(support)) return "weak";
   if (/(ready|available|healthy)$/.test(name)) return "ready";

@@ -33,7 +33,7 @@ const GOOD = vocabulary(`ready available healthy running active succeeded succee
 
 /** Good only as the whole text: "Up" means ready, but "ScaleUp" does not. */
 const GOOD_ALONE =
-  /^(up|uptodate|insync|inuse|current|live|alive|steady|started|inservice|functional|enforced|realized|unsealed|atlatest.*)$/;
+  /^(up|uptodate|insync|inuse|current|live|alive|steady|started|inservice|functional|enforced|realized|unsealed|quorate|ready(to|for)use|acceptingconnections?|servingtraffic|atlatest.*)$/;
 
 /** A server in one of these states is ready, but something that runs to completion is not. */
 const ONGOING = vocabulary("running started active created accepted streaming replicating listening watching");

@@ -86,6 +86,7 @@ test.each([
   [`${yaml("a")}\u00a0\u00a0annotations: {}`, /:5: this line has a no-break/],
   [yaml("a").replace("kind: ", "kind:\u00a0"), /:2: this line has a no-break/],
   [json(pod("a")).replace('"metadata"', '// mine\n"metadata"'), /:4: neither JSON nor YAML has/],
+  [Buffer.from(yaml("a"), "utf16le"), /:1: this is binary, or UTF-16 with no byte order mark/],
   ["just words", /:1: this is not a Kubernetes object/],
   ["# nothing", /no Kubernetes object/],
 ])("broken input %# is refused with its place", async (content, message) => {

@@ -126,6 +126,7 @@ principle("a part that is on its way counts unless the object's health is vouche
 ]);
 
 principle("counts agree with each other and with the spec", [
+  [{ ...READY, readyReplicas: "2" }, "2 of 3", { ...READY, readyReplicas: "3" }, { replicas: "3" }],
   [{ ...READY, replicas: 1 }, "1 of 3 replicas exist", { ...READY, replicas: 3 }, { replicas: 3 }],
   [{ replicas: 3, availableReplicas: 3, readyReplicas: 1 }, "is 1 of 3", { replicas: 3, availableReplicas: 3 }],
   [{ ...READY, readyMembers: 1 }, "is 1 of 3", { ...READY, readyMembers: 3 }, { members: 3 }],
@@ -208,4 +209,21 @@ principle("a condition of another name counts when it reports on the object, and
   [conds("InSync=False"), "InSync", conds("InSync=True")],
   [conds("Running=True ReconcilerRunning"), "try --for", conds("Running=True InstanceRunning")],
   [{ phase: "Running", repair: { phase: "Copying" } }, "Copying", { phase: "Running", repair: { phase: "Done" } }],
+]);
+
+principle("a sign of trouble counts under any of its usual names", [
+  [conds("Available=True", "Deployed=False"), "Deployed=False", conds("Available=True", "MetricsDeployed=False")],
+  [conds("Ready=True", "HasQuorum=False"), "HasQuorum", conds("Ready=True", "HasQuorum=True")],
+  [conds("FinalizerConfigured=True"), "try --for", conds("ReadyToUse=True")],
+  [{ connected: true, lastError: "denied" }, "denied", { ...READY, lastError: "denied" }],
+  [{ phase: "Running", initialized: false }, "initialized is false", { phase: "Running", initialized: true }],
+  [{ phase: "Running", readyCount: 0 }, "is 0 of 3", { phase: "Running", readyCount: 3 }, { replicas: 3 }],
+  [{ phase: "Running", failedNodes: ["a"] }, "failedNodes", { phase: "Running", failedNodes: [] }],
+  [{ phase: "Running", nodes: { a: "Failed" } }, "a is Failed", { nodes: { a: "Ready" } }],
+  [{ phase: "Deployed", pods: "0/3" }, "0/3", { phase: "Deployed", pods: "3/3" }],
+  [{ phase: "Done", exitCode: 1 }, "exitCode is 1", { phase: "Done", exitCode: 0 }],
+  [{ phase: "Done", result: "NonCompliant" }, "NonCompliant", { completed: true }, {}, "WidgetScan"],
+  [{ enabled: true }, "try --for", { enforced: true }, {}, "WidgetPolicy"],
+  [{ sites: { a: { phase: "Ready" }, b: { phase: "Frozen" } } }, "try --for", { sites: { a: { phase: "Ready" } } }],
+  [{ ...READY, sites: { a: { db: conds("Ready=False") } } }, "sites.a.db", { ...READY, sites: { a: { db: READY } } }],
 ]);

@@ -9,8 +9,13 @@ export function crdsIn(manifests: readonly Manifest[]): Map<string, Manifest> {
   const crds = new Map<string, Manifest>();
   for (const manifest of manifests) {
     const { kind, apiVersion, metadata, spec } = manifest.object;
-    if (kind !== "CustomResourceDefinition") continue;
     const refuse = (problem: string) => new UsageError(`${manifest.file}:${manifest.line}: ${problem}`);
+    if (kind !== "CustomResourceDefinition") {
+      // Other objects are skipped in silence, so a CRD with a misspelt kind would be too.
+      if (apiVersion.startsWith("apiextensions.k8s.io/"))
+        throw refuse(`write kind: CustomResourceDefinition, not ${kind}`);
+      continue;
+    }
     const name = metadata?.name ?? "";
     if (apiVersion !== "apiextensions.k8s.io/v1")
       throw refuse(`Kubernetes serves CRDs as apiextensions.k8s.io/v1 only, not ${apiVersion}`);
