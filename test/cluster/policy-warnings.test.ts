@@ -1,4 +1,4 @@
-import { apply, create, namespace, ref, service, tryApply, unique } from "./support/index.ts";
+import { apply, create, daemonSet, eventually, kubeneeds, namespace, ref, service, tryApply, unique } from "./support/index.ts";
 import { namespaceUnder, needSet, policy } from "./support/policies.ts";
 
 async function warningsOn(object: object): Promise<string[]> {
@@ -60,4 +60,17 @@ test.concurrent("a timeout that can never pass gets a warning", async () => {
   expect(await warningsOn(policy({ needs: ["configmap/open"], mode: "reject-pods", timeout: "5m" }))).toEqual(
     saying("does nothing in mode reject-pods"),
   );
+});
+
+test.concurrent("a policy over a node-critical agent gets the same warning from the apply and from audit", async () => {
+  const gate = policy({ needs: ["configmap/open"] });
+  const ns = await namespaceUnder(gate);
+  const warning = new RegExp(`covers the node-critical daemonset/fabric, .* add ${ns} to the chart's excludeNamespaces`);
+  const audit = async (draft) => (await kubeneeds("audit -f -", { input: JSON.stringify(draft) })).stderr;
+  await apply(daemonSet(ns, "logs"), daemonSet(ns, "fabric", { podSpec: { priorityClassName: "system-node-critical" } }));
+
+  await eventually(async () => expect(await warningsOn(gate)).toEqual([expect.stringMatching(warning)]));
+  expect(await audit(gate)).toMatch(warning);
+  const exempting = withSpec(gate, { exempt: { namespaces: [{ name: ns }] } });
+  expect([await warningsOn(exempting), await audit(exempting)]).toEqual([[], ""]);
 });

@@ -2,7 +2,7 @@ import type { Need } from "../../needs/need.ts";
 import { matches } from "../../needs/selector.ts";
 import { didYouMean, printable } from "../../util/text.ts";
 import type { FieldError, PlacedNeed } from "../declarations/field-error.ts";
-import { checksPods } from "../declarations/requirement.ts";
+import { checksPods, refusesWorkloads } from "../declarations/requirement.ts";
 import { titleOf, type Workload } from "../workloads/workload.ts";
 import type { Policy } from "./needs-policy.ts";
 
@@ -55,7 +55,7 @@ export function coveredAgents(
   covers: (namespace: string) => boolean,
 ): FieldError[] {
   const { mode, updateMode } = policy.requirement;
-  if (policy.spec.failurePolicy === "Ignore" || (mode === "warn" && !updateMode)) return [];
+  if (policy.spec.failurePolicy === "Ignore" || (mode === "warn" && !refusesWorkloads(updateMode))) return [];
   const agents = new Map<string, string>();
   for (const { namespace = "", workload } of workloads) {
     if (workload?.nodeCritical && !workload.owner && selectsWorkload(policy, workload) && covers(namespace))
