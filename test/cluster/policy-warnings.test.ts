@@ -1,4 +1,15 @@
-import { apply, create, daemonSet, eventually, kubeneeds, namespace, ref, service, tryApply, unique } from "./support/index.ts";
+import {
+  apply,
+  create,
+  daemonSet,
+  eventually,
+  kubeneeds,
+  namespace,
+  ref,
+  service,
+  tryApply,
+  unique,
+} from "./support/index.ts";
 import { namespaceUnder, needSet, policy } from "./support/policies.ts";
 
 async function warningsOn(object: object): Promise<string[]> {
@@ -65,9 +76,14 @@ test.concurrent("a timeout that can never pass gets a warning", async () => {
 test.concurrent("a policy over a node-critical agent gets the same warning from the apply and from audit", async () => {
   const gate = policy({ needs: ["configmap/open"] });
   const ns = await namespaceUnder(gate);
-  const warning = new RegExp(`covers the node-critical daemonset/fabric, .* add ${ns} to the chart's excludeNamespaces`);
+  const warning = new RegExp(
+    `covers the node-critical daemonset/fabric, .* add ${ns} to the chart's excludeNamespaces`,
+  );
   const audit = async (draft) => (await kubeneeds("audit -f -", { input: JSON.stringify(draft) })).stderr;
-  await apply(daemonSet(ns, "logs"), daemonSet(ns, "fabric", { podSpec: { priorityClassName: "system-node-critical" } }));
+  await apply(
+    daemonSet(ns, "logs"),
+    daemonSet(ns, "fabric", { podSpec: { priorityClassName: "system-node-critical" } }),
+  );
 
   await eventually(async () => expect(await warningsOn(gate)).toEqual([expect.stringMatching(warning)]));
   expect(await audit(gate)).toMatch(warning);

@@ -12,6 +12,8 @@ export interface Finding {
   parts?: readonly Finding[];
   /** Of an unmet need: what would meet it. For the gate's own use, and never shown. */
   providers?: readonly Provider[];
+  /** Of a need that any Job of its name meets: the images that this Job ran. For the gate's own use. */
+  jobImages?: readonly string[];
   /** Taken from a status that the gate wrote, by a caller who cannot see what the gate sees. */
   fromGate?: boolean;
   /**

@@ -87,7 +87,7 @@ function judgeAll(
   }));
   const ready = outcomes.filter(({ state }) => state === "ready").length;
   const { name, ...decisive } = worst(outcomes) as (typeof outcomes)[number];
-  if (need.name !== undefined) return decisive;
+  if (need.name !== undefined) return { ...decisive, ...imagesOfAnyRun(need, objects[0], decisive) };
 
   const leaving = need.tests.some(({ kind }) => kind === "delete");
   const tally = leaving ? `${objects.length} left` : `${ready} of ${need.min ?? objects.length} ready`;
@@ -96,6 +96,12 @@ function judgeAll(
   const detail = `${printable(name)}${decisive.detail ? `, ${decisive.detail}` : ""}; ${tally}`;
   // With --min, others can make up for one that has failed.
   return { ...decisive, state: need.min && decisive.state === "failed" ? "waiting" : decisive.state, detail };
+}
+
+/** Where nothing ties a met need to one run of its Job, the apply warns if that run was another release's. */
+function imagesOfAnyRun(need: ObjectNeed, job: Summary | undefined, { state }: Outcome): Pick<Outcome, "jobImages"> {
+  const isPlain = !need.sameImage && !need.selector;
+  return state === "ready" && isPlain && job?.images && !job.images.hashed ? { jobImages: job.images.containers } : {};
 }
 
 /** The Jobs that count for `--same-image`. A Job that exists takes the place of a remembered Job of the same name. */

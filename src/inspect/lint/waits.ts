@@ -1,5 +1,4 @@
-import { bindings } from "../../core/binding/bindings.ts";
-import { appliedDependent, nextPod } from "../../core/binding/dependents.ts";
+import { newRevisionBindings, waitsForGood } from "../../core/binding/new-revision.ts";
 import type { PlacedNeed } from "../../core/declarations/field-error.ts";
 import { type Provider, withoutProvided } from "../../core/workloads/providers.ts";
 import { isPolicy, refusesWorkloads, type Settings } from "../../core/declarations/requirement.ts";
@@ -17,14 +16,9 @@ export interface Wait extends PlacedNeed {
   policyItem?: Item;
 }
 
-/** Whether an unmet need stops a dependent for good. */
-function blocks({ mode, onTimeout, timeoutMs }: Settings): boolean {
-  return mode !== "warn" && !(["hold", "init"].includes(mode) && onTimeout === "release" && timeoutMs);
-}
-
 /** Whether an unmet need of its own keeps this item from starting for good. */
 export function isBlocked({ source: { settings, enabled }, namespace }: Item): boolean {
-  return settings !== undefined && (namespace !== "" || enabled === true) && blocks(settings);
+  return settings !== undefined && (namespace !== "" || enabled === true) && waitsForGood(settings);
 }
 
 /** Whether the gate keeps the object itself from being created while a need of its own is unmet. */
@@ -36,7 +30,9 @@ const knownWaits = new WeakMap<Item, Wait[]>();
 
 /** What would keep an item from starting, by its own annotations and by the bundle's policies. `counts` picks among those. */
 export function waitsOf(item: Item, bundle: Bundle, counts?: (settings: Settings) => boolean): Wait[] {
-  return counts ? findWaits(item, bundle, counts) : cached(knownWaits, item, () => findWaits(item, bundle, blocks));
+  return counts
+    ? findWaits(item, bundle, counts)
+    : cached(knownWaits, item, () => findWaits(item, bundle, waitsForGood));
 }
 
 function findWaits(item: Item, bundle: Bundle, counts: (settings: Settings) => boolean): Wait[] {
@@ -47,13 +43,9 @@ function findWaits(item: Item, bundle: Bundle, counts: (settings: Settings) => b
 
   const covering = coveringPolicies(bundle, namespace);
   bundle.budget.spend("matches", covering.size);
-  const policies = { all: [...covering.values()].flatMap(({ source }) => source.policy ?? []), since: () => 0 };
-  const admitted = { ...workload, marked: true };
-  const bound = [nextPod(namespace, [admitted]), appliedDependent(namespace, [admitted])]
-    .flatMap((dependent) => bindings(dependent, policies))
-    .filter(({ action, requirement }) => action !== "notice" && counts(requirement));
-  const sources = new Map(bound.map(({ requirement }) => [requirement.source.text, requirement]));
-  return [...sources.values()].flatMap((requirement) => {
+  const policies = [...covering.values()].flatMap((policy) => policy.source.policy ?? []);
+  return newRevisionBindings(namespace, workload, policies).flatMap(({ requirement }) => {
+    if (!counts(requirement)) return [];
     const policy = isPolicy(requirement) ? covering.get(requirement.source.name ?? "") : undefined;
     if (!policy) return own();
     const waits = bundle.needsOf(policy).map(({ need }) => ({
