@@ -4,7 +4,7 @@ import type { NewProbe } from "./probes.ts";
 import { converted, type Draft } from "./proposals.ts";
 import { unprobed } from "./providers.ts";
 
-/** Keeps each container whose provider lacks a probe and is not to get one. Gives the probes to add, by provider. */
+/** Keeps each container whose provider has no probe and will get none. Gives the probes to add, by provider. */
 export function settleProbes(drafts: Iterable<Draft>, add: boolean): Map<Item, NewProbe[]> {
   const planned = new Map<Item, NewProbe[]>();
   const rivalOf = (probe: NewProbe, others: readonly NewProbe[]) =>

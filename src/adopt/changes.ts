@@ -6,6 +6,8 @@ import { parseNeeds } from "../needs/parse.ts";
 import type { FieldPath } from "../core/declarations/field-error.ts";
 import { at, isFields, listAt, textAt } from "../readiness/fields.ts";
 import type { Item } from "../inspect/lint/bundle.ts";
+import { metadataPaths } from "../inspect/lint/source.ts";
+import { scalar } from "./environment.ts";
 import { nameOf, podSpecOf } from "./input.ts";
 
 /** What is added to an object's own `metadata`. */
@@ -25,6 +27,13 @@ export const LISTS = ["initContainers", "volumes"] as const;
 
 export function templateAnnotations({ object, kind }: Item): unknown {
   return at(object, ...templatePath(kind), "metadata", "annotations");
+}
+
+/** The innermost value that the object's own annotations give a setting. */
+export function writtenSetting({ object }: Item, key: string): string | undefined {
+  return metadataPaths(object)
+    .map((path) => scalar(at(object, ...path, "annotations", key)).trim())
+    .findLast(Boolean);
 }
 
 /** False where adding an annotation would overwrite something that is malformed. */
@@ -48,7 +57,7 @@ export function withNeeds(annotations: unknown, needs: readonly Need[]): string 
   return lines.includes("\n") ? `${lines}\n` : lines;
 }
 
-/** Volumes that only these init containers use. One that an annotation names may be for an injected sidecar. */
+/** Volumes that only these init containers use. A volume that an annotation names stays, as an injected sidecar may use it. */
 export function volumesOnlyOf(workload: Item, removed: readonly string[]): string[] {
   const spec = podSpecOf(workload);
   if (listAt(spec, "volumes").length === 0) return [];

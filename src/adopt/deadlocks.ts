@@ -6,14 +6,14 @@ import { printable } from "../util/text.ts";
 import { Bundle, type Item } from "../inspect/lint/bundle.ts";
 import { lintBundle } from "../inspect/lint/lint.ts";
 import { isBlocked } from "../inspect/lint/waits.ts";
-import { isHook } from "../inspect/lint/order.ts";
+import { isForArgo, isHook } from "../inspect/lint/order.ts";
 import { applyChange, templateAnnotations, withNeeds } from "./changes.ts";
 import type { Input } from "./input.ts";
-import { converted, weakMode, type Draft, type Proposal } from "./proposals.ts";
+import { converted, settingsOf, weakMode, type Draft, type Proposal } from "./proposals.ts";
 
 /** Describing one workload's cycle walks its whole group, so a larger group would take quadratic time. */
 const MAX_DESCRIBED = 100;
-/** lint can find only a cycle in such a need, unless there are hooks or other needs, so the slow trial is skipped. */
+/** lint can find only a cycle in such a need, unless there are hooks, waves or other needs, so the slow trial is skipped. */
 const PLAIN_NEED = /^(service|deployment|statefulset|job)\/[-\w.]+( -n [-\w]+)?( --for (rollout|condition=\w{1,40}))?$/;
 
 const locatedIn = ({ replacements }: Proposal) => replacements.map(({ located }) => located);
@@ -41,7 +41,7 @@ export function deadlocksAmong(
   );
 }
 
-/** Whether one of a need's lists of providers lies wholly within a group of deadlocked workloads. */
+/** Whether a need waits for a member of a group of deadlocked workloads. */
 export function leadsInto(group: ReadonlySet<Item>, need: Need, item: Item, { bundle }: Input): boolean {
   return bundle.runners(need, item.namespace).some((runners) => runners.some((runner) => group.has(runner)));
 }
@@ -73,7 +73,7 @@ export function keepCycles(drafts: ReadonlyMap<Item, Draft>, input: Input): void
 /** Lints the input as it would be, and keeps each container whose need is an error there, such as a hook deadlock. */
 export function keepWhatLintRefuses(drafts: ReadonlyMap<Item, Draft>, input: Input): void {
   const trials = new Map<number, { draft: Draft; needs: Need[]; firstLine: number }>();
-  const hasHooks = input.bundle.items.some(isHook);
+  const hasStages = isForArgo(input.bundle) || input.bundle.items.some(isHook);
   const isPlain = ({ workload, additions }: Draft, needs: readonly Need[]) =>
     !additions &&
     !workload.workload?.inner &&
@@ -83,10 +83,10 @@ export function keepWhatLintRefuses(drafts: ReadonlyMap<Item, Draft>, input: Inp
   const objects = input.bundle.items.map((item) => {
     const draft = drafts.get(item);
     const needs = draft ? [...(draft.additions?.needs ?? []), ...converted(draft).flatMap(locatedIn)] : [];
-    if (!draft || (needs.length === 0 && !draft.additions) || (!hasHooks && isPlain(draft, needs))) return item.object;
+    if (!draft || (needs.length === 0 && !draft.additions) || (!hasStages && isPlain(draft, needs))) return item.object;
     const text = withNeeds(templateAnnotations(item), needs);
     trials.set(item.index, { draft, needs, firstLine: text.trimEnd().split("\n").length - needs.length + 1 });
-    const annotations = { ...draft.additions?.settings, [NEEDS]: text };
+    const annotations = { ...settingsOf(draft), [NEEDS]: text };
     return applyChange(item.object, item.kind, { annotations, initContainers: [], volumes: [] });
   });
   if (trials.size === 0) return;

@@ -17,7 +17,7 @@ const HOST_WITHIN_KEY = /(^|[-_.])(host(name)?|addr(ess)?)[-_.]/i;
 const SERVICE_NAME_KEY = /^(?!otel|dd_|jaeger|elastic|new_relic|app).+(service|svc|host|server).?name$/i;
 const NOT_HOST_KEY =
   /(user(name)?|pass(word)?|pwd|database|db|name|type|kind|driver|engine|dialect|adapter|vendor|provider|profiles?(.active)?|schema|scheme|protocol|mode|role|group|id|topic|queue|bucket|prefix|namespace|label|tag|key|realm|exporters?|component|app(lication)?|index|storage|env(ironment)?)$/i;
-/** These list who may call the workload, or what it calls itself. */
+/** Keys that list the workload's callers or its own names, and not what it depends on. */
 const NOT_DEPENDENCY_KEY =
   /no.?proxy|nonproxy|cors|origins?$|allow|trusted|whitelist|advertise|redirect|image$|resource.attributes|^dd_service$|vhost|virtual.?host/i;
 const KEY_BEFORE = /([\w.-]+|data source)["']?(\s*[=:]\s*|\s+)[["']*$/i;
@@ -34,7 +34,7 @@ export function* mentionsIn(text: string, key: string, isName: (label: string) =
       if (!isName(first) && !isName(second)) continue;
       const before = line.slice(Math.max(0, index - 200), index);
       const after = line.slice(index + all.length, index + all.length + 200);
-      // A scheme, a user's name, a key, or a part of a path.
+      // Skips a word that is a URL's scheme or user, a key, or a part of a path.
       if (
         /^(:\/\/|(:[^\s/@,]*)?@|=)/.test(after) ||
         /(?<!\/)\/$/.test(before) ||

@@ -86,7 +86,7 @@ function forObject(wait: ObjectWait, site: Site): Replacement[] {
       wait.excludesValue &&
       tests.some((test) => test.kind === "create" || (test.kind === "jsonpath" && test.value === undefined))
     )
-      throw new Keep("it waits for a field to differ from a value, which a need cannot say");
+      throw new Keep("it waits for a field to differ from a value, which adopt does not convert");
     if (
       need.kind === "object" &&
       /^secrets?$/.test(need.type) &&

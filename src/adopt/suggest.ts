@@ -104,7 +104,7 @@ function* settingsOf(workload: Item, input: Input): Generator<Setting> {
       for (const [index, word] of words.entries()) {
         const [, flag, value] = /^(--?[\w.-]+)=(.*)$/s.exec(word) ?? [];
         const previous = /^--?[\w.-]+$/.exec(words[index - 1] ?? "")?.[0];
-        // A word with no flag is as likely a subcommand, and the key `name` rules out a bare match.
+        // A word with no flag may be a subcommand. Under the key `name`, it counts only if it looks like an address.
         yield { key: flag ?? previous ?? "name", text: value ?? word, from: `${field} ${of}` };
       }
     }

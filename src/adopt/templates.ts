@@ -12,7 +12,7 @@ export function refuseTemplates(manifests: readonly Manifest[]): void {
     if (file !== "<stdin>" && chart !== undefined && text.includes("{{") && existsSync(join(chart, "Chart.yaml")))
       throw unrendered(file);
   }
-  // Rendered objects hold other programs' templates, but never in their own name or an image's.
+  // A rendered ConfigMap may hold `{{`, for another program. A name or an image has it only before rendering.
   const workload = manifests.find(({ object }) => {
     const spec = at(object, ...templatePath(object.kind), "spec");
     const images = [...listAt(spec, "containers"), ...listAt(spec, "initContainers")].map((each) =>

@@ -4,14 +4,13 @@ import { parseNeedList, parseNeeds } from "../needs/parse.ts";
 import { matches } from "../needs/selector.ts";
 import type { FieldError, FieldPath } from "../core/declarations/field-error.ts";
 import { readSettings, SETTING_KEYS } from "../core/declarations/requirement.ts";
-import { at, isFields, listAt, textAt } from "../readiness/fields.ts";
+import { isFields, listAt, textAt } from "../readiness/fields.ts";
 import { UsageError } from "../util/errors.ts";
 import { cached } from "../util/maps.ts";
 import { didYouMean, printable, quoted } from "../util/text.ts";
 import { parseDocuments } from "../manifests/documents.ts";
 import type { Item } from "../inspect/lint/bundle.ts";
-import { metadataPaths } from "../inspect/lint/source.ts";
-import { canBeAnnotated } from "./changes.ts";
+import { canBeAnnotated, writtenSetting } from "./changes.ts";
 import { scalar } from "./environment.ts";
 import { nameOf, podSpecOf, type Input } from "./input.ts";
 
@@ -151,14 +150,12 @@ function checkContainers({ match, needs, remove, where }: WithEntry, matched: re
   throw new UsageError(`${where("remove", index)}: ${match.text} has no init container ${quoted(name)}${hint}`);
 }
 
-function add({ needs, remove, settings }: WithEntry, { object, title }: Item, additions: Additions): void {
+function add({ needs, remove, settings }: WithEntry, item: Item, additions: Additions): void {
   additions.needs.push(...needs);
   additions.remove.push(...remove);
   for (const [key, value] of Object.entries(settings)) {
-    const written = metadataPaths(object)
-      .map((path) => scalar(at(object, ...path, "annotations", key)).trim())
-      .findLast(Boolean);
+    const written = writtenSetting(item, key);
     if (written === undefined) additions.settings[key] = value;
-    else if (written !== value) additions.warnings.push(`${title} keeps its own ${key} of ${quoted(written)}`);
+    else if (written !== value) additions.warnings.push(`${item.title} keeps its own ${key} of ${quoted(written)}`);
   }
 }

@@ -10,7 +10,7 @@ const ABOUT =
   /^_?(up|status|version|info|metrics|about|index|login|robots|favicon|models|server-status|buildinfo|overview|subjects|connectors|openid-configuration|docs)(\.\w+)?$/;
 const NEUTRAL =
   /^(api|rest|v\d[\w.]*|-|q|actuator|management|manage|admin|system|server|internal|auth|ui|app|public|\.well-known|service)$/;
-/** Under these, even a health check is about one thing that the server holds. */
+/** A path such as `/migrations/ready` is about one thing that the server holds, and not about the server. */
 const PARTICULAR = /migrat|schema|bootstrap|init|seed|setup|^(sys|connectors|jobs|indices|models|tenants|databases)$/;
 /** Keycloak's own realm is there from the start. Any other has to be imported. */
 const MASTER_REALM = /^(\/auth)?\/realms\/master(\/\.well-known\/openid-configuration)?\/?$/;

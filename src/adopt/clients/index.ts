@@ -74,7 +74,7 @@ export const CLIENTS: ReadonlyMap<string, Client> = new Map(
   }),
 );
 
-/** Tools that people copy anywhere into an image. */
+/** People copy these tools into any folder of an image, so they are trusted outside the system's folders too. */
 const COPIED = /^(wait4x|wait-for(-it|-port)?|dockerize|kubectl|kubernetes-entrypoint|kubeneeds|grpc.health.probe)$/;
 
 /** `standard` says that the program is in one of the system's folders. */

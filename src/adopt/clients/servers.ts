@@ -10,7 +10,7 @@ interface Entry {
   singleDash?: boolean;
   /** What its operands must be. */
   operands?: RegExp;
-  /** An option without which it does something else. */
+  /** The option, such as `--list`, that makes the call only a check. */
   requires?: string;
   port: string;
   /** A variable that gives the address when no option does. */

@@ -11,7 +11,7 @@ const GONE = Symbol("gone");
  * change must be the same objects as in `old`, and a list may lose items or change them, but not both.
  */
 export function editDocument(text: string, old: unknown, wanted: unknown): string {
-  // Both replacements keep every offset as it is.
+  // The parser takes neither a lone CR nor a BOM before `---`. The replacements keep every offset for the edits.
   const plain = text.replace(/\r(?!\n)/g, "\n").replace(/^\ufeff---/, "--- ");
   const { contents } = parseDocument(plain, {
     keepSourceTokens: true,
@@ -78,12 +78,12 @@ class Editor {
     this.source.remove(node, new Set(node.items.filter((pair) => dropped(keyOf(pair.key)))));
     for (const [key, value] of Object.entries(wanted))
       if (!own.has(key) && value !== old[key]) this.source.add(node, { [key]: value }, key === "metadata");
-    // What a merge key brings in can only be overridden.
+    // A key that comes from `<<` cannot be deleted here, so it is set to null.
     for (const key of Object.keys(old))
       if (dropped(key) && !own.has(key)) this.source.add(node, { [key]: null }, false);
   }
 
-  /** A merge key must go on giving what it gave. */
+  /** If an edit changed the anchor that `<<` refers to, the old value is written out, so that this map does not change. */
   private merge(parent: YAMLMap | YAMLSeq, entry: Entry, gone: boolean): void {
     const node = isPair(entry) ? entry.value : entry;
     if (isSeq(node)) for (const item of node.items.filter(isNode)) this.merge(node, item, gone);

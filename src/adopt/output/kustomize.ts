@@ -2,8 +2,9 @@ import { templatePath } from "../../api/kinds.ts";
 import { groupOf, listAt } from "../../readiness/fields.ts";
 import { LISTS, tcpProbe, updated, withMetadata } from "../changes.ts";
 import { podSpecOf } from "../input.ts";
-import type { Plan, WorkloadPlan } from "../plan.ts";
+import type { Plan } from "../plan.ts";
 import { escapeRegExp } from "../shell/patterns.ts";
+import type { WorkloadPlan } from "../workload-plan.ts";
 import { toYaml } from "./yaml.ts";
 
 /** The `patches` field of a Kustomization, which Argo CD's `kustomize` and Flux's `postRenderers` have too. */
@@ -28,7 +29,7 @@ function patchesOf({ workload, change }: WorkloadPlan): object[] {
       change[list].map((entry) => ({ name: entry, $patch: "delete" })),
     );
     if (change[list].length < listAt(podSpecOf(workload), list).length) return [];
-    // A merge leaves an empty list behind. Removing it is safe only while it is empty.
+    // The merge leaves an empty list. The test stops the removal from taking out what a later chart adds to that list.
     const path = `/${[...template, "spec", list].join("/")}`;
     return [
       { op: "test", path, value: [] },

@@ -127,7 +127,7 @@ export const BUILTINS: Readonly<Record<string, Program>> = {
     return 0;
   },
   trap([handler = ""], shell) {
-    // A handler decides nothing about the wait, but it must be harmless too.
+    // A handler does not change what is waited for, but it may have an effect, so its commands are read.
     if (shell.everyBranch && handler !== "-") shell.runText(handler);
     return 0;
   },

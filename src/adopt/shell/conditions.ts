@@ -100,7 +100,7 @@ function binary(left: string, operator: string, right: string, shell: Shell): bo
   if (!compare) throw unreadable();
   if (hasReply(left + right)) {
     if (operator === "-eq" || operator === "-ne") return equal(left, right, shell) === (operator === "-eq");
-    // Of a count, a need can say only that it is above zero.
+    // Only a test for a count above zero is converted, such as `-gt 0` or `-ge 1`.
     const [none, one, many] = [0, 1, Infinity].map((count) => compare(count, Number(right)));
     if (none === one || one !== many || !shell.simulation.replies.present(left)) throw stronger();
     return one === true;

@@ -149,7 +149,7 @@ function forLoop({ name, wordlist, body }: For, shell: Shell): number {
   const items = wordlist?.flatMap((word) => fieldsOf(word, shell)) ?? [...shell.args];
   const countsTries = items.length > 10 && Number(items[0]) <= 1 && items.every((item) => /^\d+$/.test(item));
   return loop(body, shell, (turn) => {
-    // Once the script has tried again, its last try is the one that shows how it gives up.
+    // Skips from the third try to the last, since only the last shows whether the script gives up and goes on.
     if (countsTries && turn === 3 && shell.simulation.retried) items.splice(turn, items.length - turn - 1);
     if (turn < items.length || (shell.everyBranch && turn === 0)) shell.set(name.value, items[turn] ?? UNKNOWN);
     return turn < items.length;

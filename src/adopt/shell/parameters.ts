@@ -17,7 +17,7 @@ export interface Expanders {
 export function trimmed(text: string, operation: ParameterOperation, shell: Shell, expand: Expanders): string {
   const result = apply(text.slice(0, MAX_TRIMMED), operation, shell, expand);
   if (hasReply(text)) return OPAQUE;
-  // What a pattern does to text that is not known cannot be known either, unless it cuts that text off whole.
+  // `${URL#*@}` cuts off a password that is not known, and leaves a known host. Other operations may match within it.
   return text.length <= MAX_TRIMMED && (isKnown(text) || operation.type === "Remove") ? result : UNKNOWN;
 }
 

@@ -8,7 +8,7 @@ const MAX_OPENINGS = 1000;
 
 /** The scripts of one container: its command, what that sources, and what it hands to `eval` or `sh -c`. */
 export class Scripts {
-  /** The text of each simple command and redirection. Reading must visit every one of them. */
+  /** The text of each simple command and redirection. One that no simulation visits keeps the container. */
   readonly commands = new Map<SyntaxNode, string>();
   readonly visited = new Set<SyntaxNode>();
   private readonly parsed = new Map<string, ParsedScript>();

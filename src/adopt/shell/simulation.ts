@@ -10,7 +10,7 @@ const LONG_TEXT = 2048;
 /** A script that still tries after this many failures, or this many steps, is taken to try for ever. */
 const MAX_TRIES = 128;
 const MAX_STEPS_RETRYING = 10_000;
-/** A wait ends at its first success. Checking once more is common, but a third time is something else. */
+/** Many scripts check once more after the loop. One that checks a third time wants a streak, which a need cannot say. */
 const MAX_SUCCESSES = 2;
 
 /** What all simulations of one container share. */
@@ -71,7 +71,7 @@ export class Simulation {
     if ((this.subject.steps += cost) > MAX_STEPS) throw new Keep("it does not end, or is too long to follow");
   }
 
-  /** Called before work whose time steps do not bound, such as matching a script's own pattern or a long text. */
+  /** Call this before matching a script's own pattern or a long text, which the limit on steps would not stop. */
   mayBeSlow(text?: string): void {
     if (!this.subject.timed && (text === undefined || text.length > LONG_TEXT)) throw new NeedsTimer();
   }

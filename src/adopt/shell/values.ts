@@ -23,7 +23,7 @@ export interface Reply {
   present?(): boolean | undefined;
   /** What `jq FILTER` makes of it. */
   select?(filter: string): Reply | undefined;
-  /** It is there whole or not at all, so a field or a count of it says no more than that. */
+  /** The reply is only ever present or absent, so a script that cuts or counts it learns nothing more. */
   whole?: boolean;
 }
 
@@ -31,7 +31,7 @@ export interface Reply {
 export const FOUND: Reply = { whole: true, present: () => true, is: (text) => (text === "0" ? false : undefined) };
 
 export function stronger(): Keep {
-  return new Keep("it waits for a particular reply, which is more than a need can say");
+  return new Keep("it waits for a particular reply, which adopt cannot turn into a need");
 }
 
 export class Replies {

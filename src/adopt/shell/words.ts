@@ -151,13 +151,13 @@ function parameter({ parameter: name, prefix, index, operation }: ParameterExpan
 
   const { operator, operand } = operation;
   const absent = value === undefined || (operator.startsWith(":") && text === "");
-  // A variable that the input does not set may still come from the kubelet or a Secret, so its value is a guess.
+  // A variable that the input does not set may still come from the kubelet or a Secret, so either side may be used.
   const guessed = !absent && !index && !prefix && /^[A-Z_]/.test(name) && shell.get(name) === undefined;
   const wanted = absent !== operator.endsWith("+");
   const other = wanted || guessed || shell.everyBranch ? textOf(operand, shell) : "";
   if (operator.endsWith("+")) return wanted ? other : "";
   if (operator.endsWith("?")) return absent ? UNKNOWN : (value ?? "");
-  // A number is a port, a count or a pause, and none of those changes which need results.
+  // A numeric default is a port, a count or a pause. Another number would name the same Service, so the default is used.
   if (!absent && !(guessed && (isKnown(text) || /^\d+$/.test(other)))) return value ?? "";
   if (operator.endsWith("=")) shell.set(name, other);
   return other;

@@ -42,7 +42,7 @@ export function backendsIn(input: Input): (configuration: Item) => Backend {
   };
   const neededBy = memoized((item: Item): Item[] => {
     const { kind, name, namespace, object, workload } = item;
-    // These name who may use them, and not what they need.
+    // A name in one of these, such as a conversion webhook's Service, is not needed for the object to take effect.
     if (kind === "CustomResourceDefinition" || kind === "Namespace" || AMBIENT.test(kind)) return [];
     const needs = bundle.needsOf(item).map(({ need }) => need);
     if (kind === "Service") needs.push(serviceNeed(name, namespace, item));

@@ -1,47 +1,44 @@
-import type { Item } from "../../inspect/lint/bundle.ts";
+import type { Bundle, Item } from "../../inspect/lint/bundle.ts";
+import { firstOperation, isInLaterStage, isLater } from "../../inspect/lint/order.ts";
 import { isWebhookConfiguration } from "../../manifests/webhook-matches.ts";
 import { isBuiltIn } from "../../readiness/built-in.ts";
-import { at, groupOf } from "../../readiness/fields.ts";
-import { memoized } from "../../util/maps.ts";
-import { scalar } from "../environment.ts";
+import { groupOf, textAt } from "../../readiness/fields.ts";
 
-/**
- * Who decides the order of applying. kubectl and Helm 3 keep that of adopt's `stream`, or of the `files`. Kustomize
- * puts webhook configurations last, and Helm 4 sorts by kind after its post-renderer has run.
- */
-export type Order = "stream" | "files" | "kustomize" | "helm4";
+/** How adopt's result is applied: as the stream of `-o yaml`, as the edited files, or through Kustomize. */
+export type Output = "stream" | "files" | "kustomize";
 
-const annotation = ({ object }: Item, key: string) => scalar(at(object, "metadata", "annotations", key));
-
-export function isFromHelm4(item: Item): boolean {
-  return annotation(item, "postrenderer.helm.sh/postrender-filename") !== "";
+/** The order in which the result will be sent to the API server. Helm's hooks and Argo CD's waves come first in all. */
+export interface ApplyOrder {
+  /** Whether the object can be sent after all of `others`, by printing it last. */
+  canFollow(item: Item, others: Iterable<Item>): boolean;
+  /** Whether `a` is sent before `b`, where neither is moved. */
+  isBefore(a: Item, b: Item): boolean;
 }
 
-/** Helm's hooks and Argo CD's phases and waves come before any order within the manifests. */
-const stageOf = memoized((item: Item): number[] => {
-  const hooks = `${annotation(item, "helm.sh/hook")} ${annotation(item, "argocd.argoproj.io/hook")}`.trim();
-  const phase = /pre-?(install|sync)/i.test(hooks) ? -1 : hooks === "" || hooks === "Sync" ? 0 : 1;
-  const wave = annotation(item, "argocd.argoproj.io/sync-wave") || (hooks && annotation(item, "helm.sh/hook-weight"));
-  return [phase, Number(wave) || 0];
-});
+const HELM_4_MARK = "postrenderer.helm.sh/postrender-filename";
 
-function rankOf(item: Item, order: Order): (number | string)[] {
-  const isConfiguration = isWebhookConfiguration(item.object);
-  if (order === "kustomize") return [Number(isConfiguration)];
-  if (order !== "helm4") return [item.index];
-  return isConfiguration ? [1] : isBuiltIn(groupOf(item.object)) ? [0] : [2, item.kind];
+/** Helm 4 sorts after its post-renderer has run: built-in kinds, webhook configurations, and other kinds by name. */
+function helm4Rank({ object, kind }: Item): string {
+  return isWebhookConfiguration(object) ? "1" : isBuiltIn(groupOf(object)) ? "0" : `2${kind}`;
 }
 
-function precedes(a: readonly (number | string)[], b: readonly (number | string)[]): boolean {
-  const first = a.findIndex((part, index) => part !== b[index]);
-  return (a[first] ?? 0) < (b[first] ?? 0);
+/** Kustomize puts webhook configurations last. */
+function kustomizeRank({ object }: Item): string {
+  return isWebhookConfiguration(object) ? "1" : "0";
 }
 
-export function isInEarlierStage(a: Item, b: Item): boolean {
-  return precedes(stageOf(a), stageOf(b));
-}
-
-/** Where both stay in place. */
-export function isAppliedBefore(a: Item, b: Item, order: Order): boolean {
-  return precedes([...stageOf(a), ...rankOf(a, order)], [...stageOf(b), ...rankOf(b, order)]);
+export function applyOrder(bundle: Bundle, output: Output): ApplyOrder {
+  const operation = firstOperation(bundle);
+  const isHelm4 = bundle.items.some(({ object }) => textAt(object, "metadata", "annotations", HELM_4_MARK));
+  const rank = output === "kustomize" ? kustomizeRank : isHelm4 ? helm4Rank : undefined;
+  // Argo CD sorts each wave by kind, whatever the order of the manifests.
+  const staysBefore = operation === "sync" ? isLater : isInLaterStage;
+  return {
+    canFollow: (item, others) =>
+      output === "stream" && !isHelm4 && ![...others].some((other) => staysBefore(other, item, operation)),
+    isBefore(a, b) {
+      if (!rank || operation === "sync") return isLater(b, a, operation);
+      return isInLaterStage(b, a, operation) || (!isInLaterStage(a, b, operation) && rank(a) < rank(b));
+    },
+  };
 }

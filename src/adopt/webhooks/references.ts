@@ -12,7 +12,7 @@ interface Word {
   context: string;
 }
 
-/** Labels often repeat a release's name, and data is not read by Kubernetes. */
+/** Fields that name no other object. Labels often repeat a release's name, which many of its objects have. */
 const NOT_REFERENCES = /^(labels|matchLabels|selector|status|image|versions|binaryData)$/;
 const OWN_NAME_FIELDS = /^(name|generateName|namespace)$/;
 

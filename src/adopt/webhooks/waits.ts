@@ -1,15 +1,14 @@
 import { ENABLED, MODE, NEEDS } from "../../api/keys.ts";
 import type { Item } from "../../inspect/lint/bundle.ts";
-import { metadataPaths } from "../../inspect/lint/source.ts";
 import { InputWebhooks } from "../../manifests/webhook-matches.ts";
 import { withText } from "../../needs/format.ts";
 import type { Need } from "../../needs/need.ts";
-import { at, isFields, textAt } from "../../readiness/fields.ts";
+import { at, isFields } from "../../readiness/fields.ts";
 import { printable } from "../../util/text.ts";
-import { withNeeds, type OwnMetadata } from "../changes.ts";
+import { withNeeds, writtenSetting, type OwnMetadata } from "../changes.ts";
 import { podSpecOf, type Input } from "../input.ts";
 import { backendsIn, type Backend } from "./backend.ts";
-import { isAppliedBefore, isFromHelm4, isInEarlierStage, type Order } from "./order.ts";
+import { applyOrder, type Output } from "./order.ts";
 
 /** What `--webhooks` does to one object that a webhook would be called for. */
 export interface WebhookWait {
@@ -26,9 +25,9 @@ export interface WebhookPlan {
 }
 
 /** `gainsNeeds` has the workloads whose pod template this run gives a declaration. */
-export function planWebhookWaits(input: Input, given: Order, gainsNeeds: ReadonlySet<Item>): WebhookPlan {
+export function planWebhookWaits(input: Input, output: Output, gainsNeeds: ReadonlySet<Item>): WebhookPlan {
   const { items } = input.bundle;
-  const order = given === "stream" && items.some(isFromHelm4) ? "helm4" : given;
+  const order = applyOrder(input.bundle, output);
   const webhooks = new InputWebhooks(input.objects);
   const itemOf = new Map(items.map((item) => [item.object, item]));
   const backendOf = backendsIn(input);
@@ -36,6 +35,7 @@ export function planWebhookWaits(input: Input, given: Order, gainsNeeds: Readonl
   /** For each object that waits, the configurations that it waits for. */
   const awaited = new Map<Item, Item[]>();
   const moved = new Set<Item>();
+  /** Whether the webhook cannot start without the item, directly or through another webhook that its parts wait for. */
   const needsItself = (item: Item, configuration: Item, seen = new Set<Item>()): boolean => {
     if (seen.size === seen.add(configuration).size) return false;
     const { parts } = backendOf(configuration);
@@ -54,18 +54,15 @@ export function planWebhookWaits(input: Input, given: Order, gainsNeeds: Readonl
       plan.waits.set(item, { needs: [], notes: [`it does not wait for its webhook: ${obstacle}`] });
       continue;
     }
-    const canFollow = ({ parts, lacksCertificate }: Backend) =>
-      !lacksCertificate && ![...parts].some((part) => isInEarlierStage(item, part));
-    if (order === "stream" && configurations.map(backendOf).every(canFollow)) moved.add(item);
+    const canFollow = ({ parts, lacksCertificate }: Backend) => !lacksCertificate && order.canFollow(item, parts);
+    if (configurations.map(backendOf).every(canFollow)) moved.add(item);
     awaited.set(item, configurations);
 
     const needs = configurations.map((configuration) => {
       // No webhook is called before its configuration exists. Waiting for that would only stop whatever applies it.
-      const optional = !moved.has(item) && isAppliedBefore(item, configuration, order);
+      const optional = !moved.has(item) && order.isBefore(item, configuration);
       const late =
-        !moved.has(item) &&
-        !optional &&
-        [...backendOf(configuration).parts].find((part) => isAppliedBefore(item, part, order));
+        !moved.has(item) && !optional && [...backendOf(configuration).parts].find((part) => order.isBefore(item, part));
       if (late)
         plan.warnings.push(
           `${item.title} is applied before ${late.title}, which ${configuration.title} needs in order to start; apply it later`,
@@ -95,9 +92,7 @@ function needOn({ kind, name }: Item, optional: boolean): Need {
 function obstacleOf(item: Item, gainsNeeds: ReadonlySet<Item>): string | undefined {
   const { object, namespace, source } = item;
   const [labels, annotations] = ["labels", "annotations"].map((field) => at(object.metadata, field) ?? {});
-  const mode = metadataPaths(object)
-    .map((path) => textAt(object, ...path, "annotations", MODE).trim())
-    .findLast(Boolean);
+  const mode = writtenSetting(item, MODE);
   if (namespace === "kube-system") return "the gate is never called for kube-system";
   if (!isFields(labels) || !isFields(annotations) || source.errors.length > 0)
     return "its labels or annotations have a mistake; run kubeneeds lint";

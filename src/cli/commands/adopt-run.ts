@@ -12,6 +12,7 @@ export interface AdoptFlags extends Flags<"namespace" | "output", "filename"> {
   with?: string;
   suggest?: boolean;
   external?: boolean;
+  mode?: "hold" | "init";
   addProbes?: boolean;
   webhooks?: boolean;
   write?: boolean;

@@ -1,8 +1,19 @@
-import { NEEDS } from "../../api/keys.ts";
-import type { Plan, WorkloadPlan } from "../../adopt/plan.ts";
+import { MODE, NEEDS } from "../../api/keys.ts";
+import { writtenSetting } from "../../adopt/changes.ts";
+import type { Plan } from "../../adopt/plan.ts";
+import type { WorkloadPlan } from "../../adopt/workload-plan.ts";
 import type { Manifest } from "../../manifests/files.ts";
 import { printable } from "../../util/text.ts";
 import { count } from "../terminal.ts";
+
+const MEANINGS = new Map([
+  ["hold", "Mode hold: a pod waits before it is scheduled, and is not checked again when its node reboots."],
+  ["init", "Mode init: a pod is scheduled and waits on its node, and waits again when its node reboots."],
+]);
+
+function modeOf({ workload, change }: WorkloadPlan): string {
+  return change?.annotations[MODE] ?? writtenSetting(workload, MODE) ?? "hold";
+}
 
 /** The plan, for a person. `written` lists the files that `--write` changed. */
 export function planLines(
@@ -24,10 +35,8 @@ export function planLines(
   if (lackingProbes > 0) lines.push(`With --add-probes, ${lackingProbes} more can go.`);
   const waiting = workloads.filter(({ change }) => change?.metadata).length;
   if (waiting > 0) lines.push(`${count(waiting, "object")} will wait for a webhook when created.`);
-  if (removed > 0)
-    lines.push(
-      "What changes: a held pod waits before it is scheduled, and is not checked again when its node reboots.",
-    );
+  const modes = new Set(workloads.filter((plan) => plan.removed.length > 0).map(modeOf));
+  lines.push(...[...modes].flatMap((mode) => MEANINGS.get(mode) ?? []));
   if (changes) lines.push("Install the gate before you apply the result: without it, nothing waits.");
   if (roles.length > 0) lines.push(`These may no longer be needed, and are left as they are: ${roles.join(", ")}`);
   if (allow.length > 0)

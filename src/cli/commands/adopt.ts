@@ -14,6 +14,11 @@ export function register(program: Command): void {
     .addOption(namespaceOption('the namespace of objects that name none (default: "default")'))
     .option("--with <file>", "also add the needs and settings, and remove the containers, that this file lists")
     .option("--suggest", "list the Services that workloads' settings name, as a file for --with")
+    .addOption(
+      new Option("--mode <mode>", "init waits on the node, as the removed container did; hold waits before scheduling")
+        .choices(["init", "hold"])
+        .default("hold"),
+    )
     .option("--external", "also convert waits on addresses outside the cluster")
     .option(
       "--add-probes",

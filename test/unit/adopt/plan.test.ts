@@ -93,6 +93,11 @@ describe("deadlocks", () => {
     expect(pair(until("nslookup b"), `${port("a")}; ./migrate`)[0].kept[0].reason).toContain("cycle");
   });
 
+  test("a need on a later sync wave stays", () => {
+    const late = workload("db", {}, { metadata: { annotations: { "argocd.argoproj.io/sync-wave": "1" } } });
+    expect(outcome(port("db"), [service("db"), late])).toEqual(keptFor("lint would refuse"));
+  });
+
   test("a need on a post-install hook stays", () => {
     const job = workload("migrate", {}, { kind: "Job", metadata: { annotations: { "helm.sh/hook": "post-install" } } });
     expect(outcome("wait_for.sh job migrate", [job])).toEqual(keptFor("deadlocks"));
@@ -184,6 +189,39 @@ test.each([
   const reason = outcome(container, [secret]);
   expect(reason).toEqual(keptFor(""));
   expect(reason).not.toContain("hunter2");
+});
+
+describe("--mode", () => {
+  const MODE = "kubeneeds.io/mode";
+  const annotationsOf = (web, mode) => planAdoption([web], { mode }).workloads[0].change?.annotations;
+
+  test("init is written beside the needs, and hold is not, since it is the gate's default", () => {
+    expect(annotationsOf(waiting("web", port("db")), "init")).toEqual({ [NEEDS]: "service/db", [MODE]: "init" });
+    expect(annotationsOf(waiting("web", port("db")), "hold")).toEqual({ [NEEDS]: "service/db" });
+  });
+
+  test("leaves a workload's own mode, and a workload whose containers stay", () => {
+    const own = waiting("web", port("db"), { metadata: { annotations: { [MODE]: "reject-pods" } } });
+    expect(annotationsOf(own, "init")).toEqual({ [NEEDS]: "service/db" });
+    expect(annotationsOf(waiting("web", "./migrate"), "init")).toBeUndefined();
+  });
+
+  test("hold keeps a wait for what the pod's own mount makes", () => {
+    const secrets = {
+      apiVersion: "secrets-store.csi.x-k8s.io/v1",
+      kind: "SecretProviderClass",
+      metadata: { name: "app" },
+      spec: { secretObjects: [{ secretName: "synced" }] },
+    };
+    const web = workload("web", {
+      initContainers: [init(until("kubectl get secret synced"))],
+      containers: [{ volumeMounts: [{ name: "safe", mountPath: "/safe" }] }],
+      volumes: [
+        { name: "safe", csi: { driver: "secrets-store.csi.k8s.io", volumeAttributes: { secretProviderClass: "app" } } },
+      ],
+    });
+    expect(outcomeOf([web, secrets], { mode: "hold" })).toEqual(keptFor("on a node"));
+  });
 });
 
 describe("--with", () => {

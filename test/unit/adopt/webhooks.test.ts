@@ -186,6 +186,7 @@ describe("an object that cannot be put last does not stop its webhook from being
     ["Helm 4 and a custom kind", [goose("a", HELM_4), ...rest], "stream", false],
     ["a hook", [...rest, goose("a", annotated("helm.sh/hook", "pre-install"))], "stream", true],
     ["an earlier wave", [...rest, goose("a", annotated("argocd.argoproj.io/sync-wave", "-1"))], "stream", true],
+    ["Argo CD and a built-in kind", [...rest, ingress(annotated("argocd.argoproj.io/sync-wave", "0"))], "stream", true],
     ["a certificate from a later hook", [ingress(), ...rest, patch], "stream", true],
     ["a certificate from a hook that is not shown", [ingress(), EVERYTHING, ...operator("zoo", TLS)], "stream", true],
   ])("%s", (_, all, order, optional) => {
