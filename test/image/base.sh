@@ -16,7 +16,7 @@ add() {
 }
 
 add /bin/sh /bin/sh
-for tool in chmod env ln mkdir mv; do add "$(type -P "$tool")" "/usr/bin/$tool"; done
+for tool in cat chmod cp date env grep head id ln ls mkdir mv rm sed sleep stat touch tr; do add "$(type -P "$tool")" "/usr/bin/$tool"; done
 add "$node" "$node"
 [ -e "$root/usr/local/bin/node" ] || ln -s "$node" "$root/usr/local/bin/node"
 cp -r "$(dirname "$(realpath "$(type -P npm)")")/.." "$root/usr/local/lib/npm"

@@ -2,9 +2,7 @@ import assert from "node:assert/strict";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { provideBinaries } from "../sandbox/binaries/provide.ts";
-import { toolsFor } from "../sandbox/binaries/tools.ts";
-import { parseVersions } from "../sandbox/binaries/versions.ts";
+import { imageNode } from "../sandbox/binaries/node-tools.ts";
 import { ROOT } from "../sandbox/names.ts";
 import { run, type RunOptions } from "../sandbox/processes.ts";
 
@@ -28,13 +26,6 @@ export async function buildRelease(...flags: string[]): Promise<string> {
   const out = scratch();
   await must("npm", ["run", "release", "--", "--out", out, ...flags]);
   return out;
-}
-
-/** The program for the Node release that the Dockerfile's base image has. */
-export async function imageNode(): Promise<string> {
-  const major = /node:(\d+)/.exec(readFileSync(`${ROOT}Dockerfile`, "utf8"))![1];
-  const tools = toolsFor(parseVersions(`node=${major}`)).filter(({ name }) => name === "node");
-  return (await provideBinaries({ ...process.env, KUBENEEDS_BINARIES: "" }, { say: console.error }, tools)).node;
 }
 
 /** Installs npm 12, and gives a PATH that has it, with a Node that can run it. */

@@ -14,9 +14,11 @@ type Flags = Record<string, string | number | boolean>;
 
 interface Settings {
   workspace: Workspace;
-  network: Network;
+  network: Pick<Network, "ports" | "serviceRange">;
   binaries: Binaries;
   audit?: boolean;
+  /** Laid over the flags that suit the stand-in kubelet. */
+  flags?: Partial<Record<Program, Flags>>;
   signal: AbortSignal;
 }
 
@@ -64,7 +66,8 @@ export class ControlPlane {
     const { binaries, workspace, signal } = this.settings;
     signal.throwIfAborted();
     if (this.daemons.get(program)?.running) return;
-    const args = Object.entries(this.flags(program)).map(([name, value]) => `--${name}=${value}`);
+    const flags = { ...this.flags(program), ...this.settings.flags?.[program] };
+    const args = Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
     // None of the user's environment: a proxy setting would divert the calls to webhooks.
     // Collecting garbage less often trades some memory for CPU, which a laptop has less of. The limit keeps the
     // API server within the machine in the benchmark's largest cluster.
@@ -105,6 +108,15 @@ export class ControlPlane {
     };
     // With the benchmark's 150,000 pods, the API server takes minutes to start on a slow machine.
     return eventually(check, { timeoutMs: 300_000, signal });
+  }
+
+  /** Pods need the default ServiceAccount, and tenants the admin role. The controller manager makes both. */
+  async untilUsable(api: Api): Promise<void> {
+    await this.until(() => api.get("/api/v1/namespaces/default/serviceaccounts/default"));
+    await this.until(async () => {
+      const { rules } = await api.get("/apis/rbac.authorization.k8s.io/v1/clusterroles/admin");
+      if (!JSON.stringify(rules).includes("pods/log")) throw new Error("the admin role is not aggregated yet");
+    });
   }
 
   /** Discards all history before the current revision, which it returns. */

@@ -20,7 +20,7 @@ export async function foreground(
   let stop: (() => Promise<void>) | undefined;
   let failed = false;
   try {
-    stop = await startSandbox({ ...options, dir }, console.error, signal);
+    stop = await startSandbox({ ...options, dir, temporary: !options.dir }, console.error, signal);
     if ((await onReady(dir, signal)) && !signal.aborted) await once(signal, "abort");
   } catch (error) {
     failed = !signal.aborted;

@@ -33,6 +33,7 @@ export async function launchSandbox(options: Partial<Options> = {}): Promise<San
   const args = [
     options.dir && `--dir=${options.dir}`,
     options.install === false && "--no-install",
+    options.realNodes && "--real-nodes",
     options.audit && "--audit",
     options.faultProxy && "--fault-proxy",
     ...(options.set ?? []).map((value) => `--set=${value}`),

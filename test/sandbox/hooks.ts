@@ -35,11 +35,12 @@ export interface Hooks {
 }
 
 /** Tests run in another process, so the hooks are served on loopback, to those who have the administrator's token. */
-export async function serveHooks(hooks: Hooks, token: string) {
+export async function serveHooks(hooks: Partial<Hooks>, token: string) {
   const server = http.createServer(async (request, response) => {
     try {
       if (request.headers.authorization !== token) throw new Error("wrong token");
       const hook = hooks[request.url?.slice(1) as keyof Hooks] as (...args: unknown[]) => Promise<unknown>;
+      if (!hook) throw new Error(`this sandbox has no hook ${request.url}`);
       const args = (await json(request)) as unknown[];
       response.end(JSON.stringify({ result: await hook(...args.map((arg) => arg ?? undefined)) }));
     } catch (error) {
@@ -50,16 +51,18 @@ export async function serveHooks(hooks: Hooks, token: string) {
   return { url, close: () => server.close().closeAllConnections() };
 }
 
+export function remoteHook(url: string, token: string, name: string) {
+  return async (...args: unknown[]) => {
+    const headers = { authorization: token, connection: "close" };
+    const response = await fetch(`${url}/${name}`, { method: "POST", headers, body: JSON.stringify(args) });
+    const { result, error } = JSON.parse(await response.text());
+    if (error !== undefined) throw new Error(error);
+    return result;
+  };
+}
+
 export function remoteHooks(url: string, token: string): Hooks {
-  const remote =
-    (name: keyof Hooks) =>
-    async (...args: unknown[]) => {
-      const headers = { authorization: token, connection: "close" };
-      const response = await fetch(`${url}/${name}`, { method: "POST", headers, body: JSON.stringify(args) });
-      const { result, error } = JSON.parse(await response.text());
-      if (error !== undefined) throw new Error(error);
-      return result;
-    };
+  const remote = (name: keyof Hooks) => remoteHook(url, token, name);
   return {
     gates: remote("gates"),
     install: remote("install"),

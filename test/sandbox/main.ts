@@ -20,6 +20,12 @@ const options = new Command("npm run sandbox --")
       "kubelet",
     ]),
   )
+  .addOption(
+    new Option("--real-nodes", "run two real kubelets, and the gate as containers (needs root)").conflicts([
+      "faultProxy",
+      "without",
+    ]),
+  )
   .parse()
   .opts();
 

@@ -27,6 +27,13 @@ export function run(program: string, args: string[], { input, ...options }: RunO
   });
 }
 
+/** As `run`, but gives the standard output, and throws at a failing exit code. */
+export async function mustRun(program: string, args: string[], options?: RunOptions): Promise<string> {
+  const { code, stdout, stderr } = await run(program, args, options);
+  if (code !== 0) throw new Error(`${program} ${args.join(" ")} failed:\n${stdout}${stderr}`.trimEnd());
+  return stdout;
+}
+
 export interface Daemon {
   pid: number;
   running: boolean;

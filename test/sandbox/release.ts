@@ -8,9 +8,11 @@ import type { Workspace } from "./workspace.ts";
 /** Only root may listen on the chart's default, 443. */
 export const SERVICE_PORT = 8443;
 
-export async function installChart(workspace: Workspace, chart: string, set: string[], signal: AbortSignal) {
-  const values = [`service.port=${SERVICE_PORT}`, ...set].flatMap((value) => ["--set", value]);
-  const args = ["upgrade", "--install", RELEASE, chart, "--namespace", RELEASE, "--create-namespace", ...values];
+export async function installChart(workspace: Workspace, chart: string, set: string[], signal?: AbortSignal) {
+  const values = set.flatMap((value) => ["--set", value]);
+  const args = ["upgrade", "--install", RELEASE, chart, "--namespace", RELEASE, "--create-namespace"];
+  // Given no values, Helm would reuse the last ones.
+  args.push("--reset-values", ...values);
   const { code, stderr } = await run(workspace.path("bin", "helm"), args, { env: workspace.environment(), signal });
   if (code !== 0) throw new Error(`helm could not install the chart: ${stderr.trim()}`);
 }
@@ -23,9 +25,13 @@ export async function checkGate(api: Api, runner: Runner, restartsBefore: Map<st
   const crashing = unready.find(({ pod, restarts }) => restarts >= (restartsBefore.get(pod) ?? 0) + 3);
   if (crashing) throw new Hopeless(`${crashing.pod} keeps crashing. ${tail(crashing.log)}`);
   if (unready[0]) throw new Error(`${unready[0].pod} is not ready. ${tail(unready[0].log)}`);
+  await checkRollout(api, gates.length);
+}
 
+/** Throws until the Deployment has rolled out, `running` is its number of replicas, and a pod gets a verdict. */
+export async function checkRollout(api: Api, running: number): Promise<void> {
   const { metadata, spec, status } = await api.get(`/apis/apps/v1/namespaces/${RELEASE}/deployments/${RELEASE}`);
-  const counts = [gates.length, status.replicas, status.updatedReplicas, status.readyReplicas];
+  const counts = [running, status.replicas, status.updatedReplicas, status.readyReplicas];
   if (status.observedGeneration !== metadata.generation || counts.some((count = 0) => count !== spec.replicas)) {
     throw new Error(`the gate has not rolled out: ${JSON.stringify(status)}`);
   }

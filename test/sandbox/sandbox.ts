@@ -11,7 +11,8 @@ import { Runner } from "./kubelet/runner.ts";
 import { StandIn } from "./kubelet/stand-in.ts";
 import { CHART, chartIn, CHECKOUT, MAIN, NODES } from "./names.ts";
 import { claimNetwork } from "./network.ts";
-import { checkGate, installChart } from "./release.ts";
+import { assembleRealNodes } from "./nodes/assemble.ts";
+import { checkGate, installChart, SERVICE_PORT } from "./release.ts";
 import { Workspace } from "./workspace.ts";
 
 export interface Options {
@@ -26,6 +27,10 @@ export interface Options {
   faultProxy?: boolean;
   /** Stopped as soon as the gate runs, for bulk loads. */
   without?: Component[];
+  /** Runs real kubelets and containers, in place of the stand-in. */
+  realNodes?: boolean;
+  /** Nobody chose `dir`, so nobody will look for it after a kill. */
+  temporary?: boolean;
 }
 
 /** Starts a sandbox in this process, and gives the function that stops it. A failed start leaves nothing running. */
@@ -35,7 +40,7 @@ export async function startSandbox(options: Options, say: (line: string) => void
     while (undo.length > 0) await undo.pop()?.();
   };
   try {
-    await assemble(options, say, signal, undo);
+    await (options.realNodes ? assembleRealNodes : assemble)(options, say, signal, undo);
     return stop;
   } catch (error) {
     await stop();
@@ -82,7 +87,12 @@ async function assemble(options: Options, say: (line: string) => void, signal: A
       runner.problem = undefined;
       const image = checkout ? [`podAnnotations.${CHECKOUT.replaceAll(".", "\\.")}=${checkout}`] : [];
       const chart = checkout ? chartIn(checkout) : CHART;
-      await installChart(workspace, chart, [...(options.set ?? []), ...set, ...image], signal);
+      await installChart(
+        workspace,
+        chart,
+        [`service.port=${SERVICE_PORT}`, ...(options.set ?? []), ...set, ...image],
+        signal,
+      );
       await hooks.gateReady();
     },
     async gateReady() {
@@ -116,12 +126,7 @@ async function assemble(options: Options, say: (line: string) => void, signal: A
     say("Installing the chart with Helm");
     await hooks.install();
   }
-  // Pods need the first, and tenants the second. The controller manager makes both.
-  await plane.until(() => api.get("/api/v1/namespaces/default/serviceaccounts/default"));
-  await plane.until(async () => {
-    const { rules } = await api.get("/apis/rbac.authorization.k8s.io/v1/clusterroles/admin");
-    if (!JSON.stringify(rules).includes("pods/log")) throw new Error("the admin role is not aggregated yet");
-  });
+  await plane.untilUsable(api);
   for (const component of options.without ?? []) await hooks.stop(component);
 
   const control = await serveHooks(hooks, access.token);

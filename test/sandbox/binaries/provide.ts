@@ -39,6 +39,10 @@ export async function provideDeployTools(env: NodeJS.ProcessEnv, progress: Progr
   return { helm3: await pathOf(helm3), helm4: await pathOf(helm4), flux: await pathOf(fluxTool()) };
 }
 
+export function cacheFolder(env: NodeJS.ProcessEnv): string {
+  return join(env.XDG_CACHE_HOME || join(homedir(), ".cache"), "kubeneeds");
+}
+
 function lacking(folder: string, tool: Tool): string[] {
   return tool.programs.filter((program) => !existsSync(join(folder, program)));
 }
@@ -47,7 +51,7 @@ async function folderOf(tool: Tool, env: NodeJS.ProcessEnv, progress: Progress):
   // npm runs scripts in the project's folder, and remembers the caller's in INIT_CWD.
   if (env.KUBENEEDS_BINARIES) return resolve(env.INIT_CWD ?? "", env.KUBENEEDS_BINARIES);
 
-  const cache = join(env.XDG_CACHE_HOME || join(homedir(), ".cache"), "kubeneeds");
+  const cache = cacheFolder(env);
   const prefix = join(cache, "conda", `${tool.name}-${tool.conda.version}`);
   const complete = join(prefix, ".complete");
   const official = join(cache, "official", `${tool.name}-${tool.official.version}`);

@@ -48,6 +48,18 @@ export function fluxTool(site = "https://github.com/fluxcd/flux2/releases/downlo
   };
 }
 
+/** The cluster DNS of real nodes. conda-forge has no later version. */
+export function corednsTool(version = "1.8.4", arch = process.arch): Tool {
+  const file = `coredns_${version}_${platformOf(arch).replace("-", "_")}.tgz`;
+  const url = `https://github.com/coredns/coredns/releases/download/v${version}/${file}`;
+  return {
+    name: "coredns",
+    programs: ["coredns"],
+    conda: { version, packages: ["coredns"] },
+    official: { version, release: () => ({ url, checksumUrl: `${url}.sha256`, member: "coredns" }) },
+  };
+}
+
 export function toolsFor({ kubernetes, helm, node }: Versions, sites = OFFICIAL_SITES, arch = process.arch): Tool[] {
   const platform = platformOf(arch);
   const tools: Tool[] = [
