@@ -1,16 +1,20 @@
 import { CONTROLLERS } from "../api/kinds.ts";
-import { PODS, sameType } from "../api/resource.ts";
+import { NAMESPACES, PODS, sameType } from "../api/resource.ts";
 import type { Engine } from "../engine/engine.ts";
 import { engineWithGatesAddresses } from "../inspect/cluster/allow-list.ts";
-import type { Snapshot } from "../inspect/cluster/snapshot.ts";
+import { FIRST_READS, type Snapshot, unlessHidden } from "../inspect/cluster/snapshot.ts";
 import type { Client } from "../kube/client.ts";
 import type { Discovery } from "../kube/discovery.ts";
-import { getOne } from "../kube/list.ts";
+import { ListCache } from "../kube/list-cache.ts";
+import type { Lister } from "../kube/lister.ts";
+import type { ReadCache } from "../kube/read-cache.ts";
+import { WatchCache } from "../kube/watch-cache.ts";
 import { parseArguments } from "../needs/arguments.ts";
 import type { Need } from "../needs/need.ts";
 import { operatorKind, reportedAs } from "../core/workloads/operators.ts";
 import { titleOf, type Workload, workloadOf } from "../core/workloads/workload.ts";
 import { UsageError } from "../util/errors.ts";
+import { quoted } from "../util/text.ts";
 import { type ClusterFlags, type Flags, openCluster } from "./flags.ts";
 
 /** The one `TYPE/NAME` or `TYPE NAME` that `why` and `release` take, if there is one. */
@@ -34,19 +38,19 @@ export function namespaceOf(need: Need, fallback: string): string {
 
 /** The workload that a target names. Undefined if it names something else. */
 export async function findWorkload(
-  client: Client,
+  lister: Lister,
   discovery: Discovery,
   namespace: string,
   need: Need,
 ): Promise<Workload | undefined> {
   if (need.kind !== "object") return undefined;
-  await discovery.refresh();
+  if (!discovery.served?.resolve(need.type).resource) await discovery.refresh();
   if (!discovery.served) throw discovery.error;
   const resolution = discovery.served.resolve(need.type);
   if (!resolution.resource) throw new UsageError(`${need.type}: ${resolution.reason}`);
   const resource = [PODS, ...CONTROLLERS].find((each) => sameType(each, resolution.resource));
   if (!resource || need.name === undefined) return undefined;
-  const object = await getOne(client, { resource, namespace, name: need.name });
+  const [object] = await lister.list({ resource, namespace, name: need.name });
   if (object) return workloadOf(object);
   throw new UsageError(`there is no ${titleOf({ kind: resource.kind, name: need.name })} in namespace ${namespace}`);
 }
@@ -73,13 +77,15 @@ export async function findWorkloadOrOperator(
   need: Need,
 ): Promise<Workload | undefined> {
   const pods = async (): Promise<Workload[]> => ((await snapshot.pods(namespace)) ?? []).map((pod) => pod.workload);
-  return (await findWorkload(snapshot.client, discovery, namespace, need)) ?? findOperator(discovery, need, pods);
+  return (await findWorkload(snapshot.lister, discovery, namespace, need)) ?? findOperator(discovery, need, pods);
 }
 
 export type TargetFlags = ClusterFlags & Flags<"allNamespaces" | "output">;
 
-interface Opened {
+export interface Opened {
   client: Client;
+  /** A `WatchCache` under `--watch`. */
+  cache: ReadCache;
   engine: Engine;
   target: Need | undefined;
   namespace: string;
@@ -88,10 +94,25 @@ interface Opened {
 }
 
 /** What `why` and `timeline` were asked about, and an engine that sees addresses as the gate does. */
-export async function openTarget(args: readonly string[], flags: TargetFlags): Promise<Opened> {
+export async function openTarget(
+  args: readonly string[],
+  flags: TargetFlags & { watch?: boolean; dependents?: boolean },
+): Promise<Opened> {
   const target = readTarget(args, flags.allNamespaces ? "-A" : undefined);
   const { client, namespace: current } = await openCluster(flags);
-  const engine = await engineWithGatesAddresses(client);
+  const cache = flags.watch ? new WatchCache(client) : new ListCache(client);
   const namespace = target ? namespaceOf(target, current) : current;
-  return { client, engine, target, namespace, scope: flags.allNamespaces ? undefined : namespace };
+  const scope = flags.allNamespaces ? undefined : namespace;
+  // A trace would come to these lists one after another.
+  const wanted = flags.dependents ? undefined : scope;
+  cache.prefetch(FIRST_READS.map((each) => ({ ...each, namespace: wanted })));
+  const [engine] = await Promise.all([engineWithGatesAddresses(client, cache), requireNamespace(cache, scope)]);
+  void Promise.all([engine.types.discovery.refresh(), engine.ruleCache.load(true)]);
+  return { client, cache, engine, target, namespace, scope };
+}
+
+/** Every list in a misspelt namespace is empty, which would pass for "nothing is held". */
+export async function requireNamespace(lister: Lister, name: string | undefined): Promise<void> {
+  const found = name === undefined ? undefined : await lister.list({ resource: NAMESPACES, name }).catch(unlessHidden);
+  if (found?.length === 0) throw new UsageError(`there is no namespace ${quoted(name ?? "")}`);
 }

@@ -8,7 +8,6 @@ import { isOperator } from "../core/workloads/operators.ts";
 import { decideRelease } from "../core/held/release-decision.ts";
 import { topOf, type WorkloadRef } from "../core/workloads/workload.ts";
 import { Controller } from "./controller.ts";
-import { Cycles } from "./cycles.ts";
 import { recordEvent } from "../holds/events.ts";
 import { reportOf, resultsOf } from "./report.ts";
 import { RootCauses } from "./root-causes.ts";
@@ -46,7 +45,6 @@ type Plan = ReturnType<typeof eventsFor> & { ref: WorkloadRef; report?: Report; 
 
 /** Keeps each workload's NeedsStatus and Events in step with its needs. It runs on the leader, keyed by workload. */
 export class StatusController extends Controller {
-  private readonly cycles: Cycles;
   private readonly rootCauses: RootCauses;
   private readonly written = new Map<WorkloadKey, { uid: string; at: number; announced: Announced }>();
 
@@ -62,7 +60,6 @@ export class StatusController extends Controller {
       maxBackoffMs: 30_000,
     });
     this.rootCauses = new RootCauses(deps, (key) => this.enqueue(key));
-    this.cycles = new Cycles(deps, (key) => this.enqueue(key));
     // Another leader has written since.
     deps.lease.onAcquire(() => this.written.clear());
   }
@@ -81,15 +78,14 @@ export class StatusController extends Controller {
     const { client, statuses, adoption, clock } = this.deps;
     const state = this.read(key);
     if (!state) return this.retire(key);
-    const cycle = await this.cycles.find(key);
-    const first = this.plan(key, state, cycle);
+    const first = this.plan(key, state);
     if (!first || (!first.report && first.events.length === 0 && !statuses.history(first.ref).unsaved())) return;
     const early = (this.written.get(key)?.at ?? 0) + SPACING_MS - clock.now();
     if (early > 0) return this.queue.addAfter(key, early);
 
     await this.writes.run(first.urgent ? PRIORITY.urgent : PRIORITY.routine, async () => {
       const current = this.read(key);
-      const plan = current && this.plan(key, current, cycle);
+      const plan = current && this.plan(key, current);
       if (!plan) return;
       const { ref, report, events, announced } = plan;
       const written = { uid: ref.uid, at: clock.now(), announced: this.announcedOf(key, ref) };
@@ -108,19 +104,18 @@ export class StatusController extends Controller {
   private read(key: WorkloadKey): WorkloadState | undefined {
     const state = this.deps.lease.isLeader ? stateAt(this.deps, key) : undefined;
     this.subscriptions.set(key, state ? evaluationsOf(state).flatMap(({ checks }) => checks) : []);
-    this.cycles.update(key, state);
     this.rootCauses.update(key, state);
     if (this.written.get(key)?.uid !== state?.ref.uid) this.written.delete(key);
     return state;
   }
 
   /** What there is to write. Undefined while a cache is cold, or if the workload has nothing to do with the gate. */
-  private plan(key: WorkloadKey, state: WorkloadState, cycle: Partial<Report> | undefined): Plan | undefined {
+  private plan(key: WorkloadKey, state: WorkloadState): Plan | undefined {
     const { statuses, clock } = this.deps;
     const { ref, top, holds } = state;
     const [history, stored] = [statuses.history(ref), statuses.of(ref)];
     if (anyCold(resultsOf(state))) return undefined;
-    const own = { ...reportOf(state, history), ...cycle };
+    const own = reportOf(state, history);
     const report = { ...own, ...this.rootCauses.of(key, own) };
     if (!stored && !statuses.named(ref) && report.needs.length + report.heldPods === 0 && !history.unsaved())
       return undefined;

@@ -1,228 +1,195 @@
+import { templatePath, workloadResource } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
-import { CLAIMS, EVENTS, PODS, QUOTAS, type Resource, SECRETS, STORAGE_CLASSES } from "../api/resource.ts";
-import { type Client, hasCode } from "../kube/client.ts";
-import { getOne, listAll, type Scope } from "../kube/list.ts";
-import { shortList } from "../core/status/needs-status.ts";
-import { titleOf, type Workload } from "../core/workloads/workload.ts";
-import { listAt, quote, textAt } from "../readiness/fields.ts";
-import type { State } from "../readiness/verdict.ts";
-import { cached } from "../util/maps.ts";
-import { newest } from "./event-times.ts";
-import { claimsOf, crashLoop, failedPulls, requiredConfig, waitingMessages } from "./pod-trouble.ts";
+import { CLAIMS, JOBS, PODS, sameType } from "../api/resource.ts";
+import { seen } from "../core/binding/finding.ts";
+import { isOperator } from "../core/workloads/operators.ts";
+import type { Provider } from "../core/workloads/providers.ts";
+import type { Workload } from "../core/workloads/workload.ts";
+import { outcomeOf } from "../engine/evaluation/links.ts";
+import { at } from "../readiness/fields.ts";
+import { ready, type Verdict, waiting } from "../readiness/verdict.ts";
+import { cached, groupBy } from "../util/maps.ts";
+import { brokenClaim } from "./claims.ts";
+import { kubectl, rightTo } from "./commands.ts";
+import { Evidence, HIDDEN } from "./evidence.ts";
+import { explainMissingPods } from "./failed-create.ts";
+import { link, type Node, subjectOf } from "./graph.ts";
+import { mayWaitForMount, ownMountCause } from "./own-mount.ts";
+import type { TraceReader } from "./trace-reader.ts";
+import { deadNode, explainPod } from "./unready-pod.ts";
+import { type PodSummary, providerIndex } from "./workload-index.ts";
 
-/** The caller may not read it, which says nothing of whether it exists. */
-const HIDDEN = "hidden";
-const QUOTA_REFUSAL = /exceeded quota: ([a-z0-9.-]+), requested: (\S+), used: (\S+), limited: (\S+)/;
-type Found = KubeObject | undefined | typeof HIDDEN;
+/** Of a workload's pods, one is shown for each of this many of the commonest reasons. */
+const SHOWN_REASONS = 3;
+/** A selector that matches more broken objects than this is the cause itself, since a list of them all says less. */
+const SHOWN_OBJECTS = 10;
 
-/** Something to type next. */
-export interface Command {
-  purpose: string;
-  args: string[];
+interface Pods {
+  providing(provider: Provider): PodSummary[];
+  byOwner: ReadonlyMap<string, PodSummary[]>;
 }
 
-/** What `LastHop` adds to: a pod, a workload or a need. */
-export interface Blocked {
-  reason: string;
-  notes: string[];
-  causes: { to: unknown }[];
-  commands?: Command[];
-}
-
-/** An object that keeps a pod from being made, scheduled or started. It fits into `why`'s graph as it is. */
-export interface Blocker extends Blocked {
-  type: "object";
-  title: string;
-  namespace?: string;
-  state: State;
-  causes: { to: Blocker }[];
-}
-
-export interface LastHopOptions {
-  /** If false, no Secret is requested, and the kubelet's word is taken. */
-  secrets?: boolean;
-  /** Lists Events across namespaces, so that the number of requests does not grow with theirs. */
-  everywhere?: boolean;
-  /** Awaited before each request. */
-  pace?: () => Promise<void>;
-}
-
-function kubectl(purpose: string, namespace: string | undefined, ...args: string[]): Command {
-  return { purpose, args: ["kubectl", ...args, ...(namespace ? ["-n", namespace] : [])] };
-}
-
-function hidden(error: unknown): typeof HIDDEN {
-  if (hasCode(error, 403)) return HIDDEN;
-  throw error;
-}
-
-function link(from: Blocked, to: Blocker | undefined): void {
-  if (to && !from.causes.some((edge) => edge.to === to)) from.causes.push({ to });
-}
-
-/** Goes on from a pod that no need holds, to what Kubernetes itself is waiting for. Pods that lack one thing share its node. */
+/** Finds what keeps a workload or a need unready when the gate does not: the last step to a root cause. */
 export class LastHop {
-  private readonly nodes = new Map<string, Blocker>();
-  private readonly objects = new Map<string, Promise<Found>>();
-  private readonly events = new Map<string, Promise<KubeObject[] | typeof HIDDEN>>();
-  private readonly askers = new Map<Blocker, Set<string>>();
+  private readonly evidence: Evidence;
+  private readonly pods = new Map<string, Promise<Pods>>();
+  private readonly podNodes = new Map<string, Promise<Node>>();
 
-  constructor(
-    private readonly client: Client,
-    private readonly options: LastHopOptions = {},
-  ) {}
+  constructor(private readonly reader: TraceReader) {
+    this.evidence = new Evidence(reader.lister);
+  }
 
-  /** `node` stands for this unready pod. */
-  async ofPod(node: Blocked, namespace: string, name: string): Promise<void> {
-    const pod = await this.read({ resource: PODS, namespace, name });
-    if (!pod || pod === HIDDEN || listAt(pod.spec, "schedulingGates").length > 0) return;
-    if (!textAt(pod.spec, "nodeName")) {
-      for (const claim of claimsOf(pod)) link(node, await this.claim(namespace, claim));
-      return;
+  /** The pods that would meet a need, less those that are being deleted. */
+  async podsFor(provider: Provider): Promise<PodSummary[]> {
+    return (await this.podsIn(provider.namespace)).providing(provider).filter(({ terminating }) => !terminating);
+  }
+
+  /** `node` stands for a workload that the gate does not stop. */
+  async ofWorkload(node: Node, namespace: string, self: Workload): Promise<void> {
+    if (!this.reader.diagnoses(namespace)) return;
+    const { workloads, children } = await this.reader.workloads(namespace);
+    const pods = (await this.podsIn(namespace)).byOwner.get(self.uid) ?? [];
+    const summary = self.kind === "Pod" ? pods[0] : workloads.get(self.uid);
+    const verdict = summary?.verdict ?? (isOperator(self) ? verdictOfPods(pods) : undefined);
+    if (verdict) Object.assign(node, { state: verdict.state, reason: seen(verdict) });
+    // A Job that completed has made up for the pods that failed.
+    if (summary?.complete) return;
+    if (self.kind === "Pod") {
+      if (node.state !== "ready") await explainPod(this.evidence, node, namespace, self.name);
+    } else if (self.kind === "Job" && node.state === "failed") {
+      await this.ofFailedJob(node, namespace, pods);
+    } else {
+      await this.ofPods(node, namespace, self, pods);
+      const family = [workloads.get(self.uid)?.workload ?? [], children.get(self.uid) ?? []].flat();
+      await explainMissingPods(this.evidence, node, namespace, family);
     }
-    for (const { resource, name: wanted, user } of requiredConfig(pod)) {
-      if (!(await this.isMissing(pod, resource, wanted))) continue;
-      const missing = this.node(resource.kind, wanted, namespace, "missing", "not found");
-      missing.commands = [kubectl(`See which ${resource.kind}s exist`, namespace, "get", resource.plural)];
-      if (missing.notes.length === 0) missing.notes.push(`${user} of pod/${name} cannot do without it`);
-      link(node, missing);
+  }
+
+  /** `node` stands for an unmet need. This finds the objects behind it that are not workloads. */
+  async ofNeed(node: Node, providers: readonly Provider[]): Promise<void> {
+    const { need, resource, namespace } = node;
+    if (need?.kind !== "object" || !resource || node.fromGate || !this.reader.diagnoses(namespace)) return;
+    if (sameType(resource, PODS)) {
+      // A dead node's pods stay Ready for most of a minute, and only the need's own test looks at the node.
+      const pods = (await Promise.all(providers.map((provider) => this.podsFor(provider)))).flat();
+      const onEachNode = new Map(pods.map((pod) => [pod.pod?.node, pod]));
+      if (need.tests.length > 0 || pods.some(({ verdict }) => verdict.state !== "ready")) return;
+      for (const pod of [...onEachNode.values()].slice(0, SHOWN_OBJECTS)) link(node, await this.deadNodeOf(pod));
+    } else if (need.name === undefined) {
+      if (providers.length === 0) await this.ofSelector(node);
+    } else if (sameType(resource, CLAIMS) && namespace) await this.ofClaim(node, namespace, need.name);
+  }
+
+  /** Those unmet needs of a stuck workload that only its own pod's scheduling or mounts could meet. */
+  async needsOnOwnMounts(node: Node, namespace: string, self: Workload): Promise<Node[]> {
+    // In mode `init` a pod is scheduled, and mounts its volumes, while it waits.
+    if (!this.reader.diagnoses(namespace) || node.heldAs?.includes("init")) return [];
+    const found: Node[] = [];
+    for (const { to } of node.causes) {
+      const { need, resource, state } = to;
+      if (need?.kind !== "object" || !resource || !mayWaitForMount(resource)) continue;
+      const pod = to.namespace === namespace && state !== "unknown" && (await this.mountsOf(namespace, self));
+      const read = (type: typeof PODS, name: string): Promise<KubeObject | undefined> =>
+        this.evidence.read({ resource: type, namespace, name }).then((each) => (each === HIDDEN ? undefined : each));
+      const cause = pod && (await ownMountCause(need, resource, pod, read));
+      if (!cause) continue;
+      if (!to.notes.includes(cause)) to.notes.push(cause);
+      found.push(to);
     }
-    for (const { image, why } of failedPulls(pod)) link(node, await this.image(pod, image, why));
-    const loop = crashLoop(pod);
-    if (!loop) return;
-    node.reason = loop.reason;
-    if (loop.lastWords) node.notes.push(`its termination message: ${loop.lastWords}`);
-    node.commands = [kubectl("Read why it crashed", namespace, "logs", name, "-c", loop.container, "--previous")];
+    return found;
   }
 
-  /** `node` stands for a need on this claim. */
-  async ofClaim(node: Blocked, namespace: string, name: string): Promise<void> {
-    for (const { to } of (await this.claim(namespace, name))?.causes ?? []) link(node, to);
+  /** A held pod of the workload or, if it has none, its template. */
+  private async mountsOf(namespace: string, { kind, name, uid }: Workload): Promise<KubeObject | undefined> {
+    const index = await this.reader.workloads(namespace);
+    const held = (await this.podsIn(namespace)).byOwner.get(uid)?.find((pod) => index.isHeld(pod));
+    const resource = workloadResource(kind);
+    if (held || !resource) return held?.mounts;
+    return at(await this.evidence.read({ resource, namespace, name }), ...templatePath(kind)) as KubeObject | undefined;
   }
 
-  /** `node` stands for a workload, and `family` is it and those that it owns. One of them may have failed to make a pod. */
-  async ofMissingPods(node: Blocked, namespace: string, family: readonly Workload[]): Promise<void> {
-    const makers = family.filter(({ lacksPods }) => lacksPods);
-    if (makers.length === 0) return;
-    const events = makers.map(({ uid }) => this.lastEvent({ metadata: { namespace, uid } }, "reason=FailedCreate"));
-    const refusal = textAt(newest((await Promise.all(events)).flatMap((event) => event ?? [])), "message");
-    if (!refusal) return;
-    // The API server names the quota in its message and nowhere else.
-    const [, name, asked = "", used = "", limits = ""] = QUOTA_REFUSAL.exec(refusal) ?? [];
-    if (!name) {
-      // The tracer has found that no need refuses it now.
-      if (!refusal.includes('kubeneeds.io" denied'))
-        node.notes.push(`its controller was last told: ${quote(refusal, 600)}`);
-      return;
+  private async ofPods(node: Node, namespace: string, owner: Workload, pods: readonly PodSummary[]): Promise<void> {
+    // A controller has long since replaced an evicted pod. Only a Job's failed pods bear on its outcome.
+    const isOver = ({ pod }: PodSummary): boolean => Boolean(pod?.finished && (owner.kind !== "Job" || pod.succeeded));
+    const unready = pods.filter((pod) => pod.verdict.state !== "ready" && !isOver(pod)).sort(oldestFirst);
+    const groups = [...groupBy(unready, ({ verdict }) => verdict.reason).values()].sort((a, b) => b.length - a.length);
+    for (const [first, ...rest] of groups.slice(0, SHOWN_REASONS) as [PodSummary, ...PodSummary[]][]) {
+      const to = await this.podNode(namespace, first, rest.length);
+      // A pod that is being deleted is a cause only if a dead node keeps it, and so keeps a StatefulSet from replacing it.
+      if (!first.terminating || (to.causes.length > 0 && node.state !== "ready")) link(node, to);
     }
-    const quota = await this.read({ resource: QUOTAS, namespace, name });
-    if (!quota)
-      return void node.notes.push(`resourcequota/${name} refused its pod and is gone; its controller will retry`);
-    const amounts = (list: string): Record<string, string> =>
-      Object.fromEntries(list.split(",").map((each) => each.split("=")));
-    const then = { used: amounts(used), hard: amounts(limits) };
-    const usage = (status: unknown): string =>
-      Object.keys(then.hard)
-        .map((key) => `${key} ${textAt(status, "used", key) || 0} of ${textAt(status, "hard", key) || "any"} used`)
-        .join(", ");
-    const now = usage(quota === HIDDEN ? then : quota.status);
-    const reason = now === usage(then) ? `exhausted: ${now}` : `exhausted at the controller's last try; now ${now}`;
-    const exhausted = this.node(QUOTAS.kind, name, namespace, "waiting", quote(reason, 400));
-    exhausted.commands = [kubectl("Raise it, or free some of it", namespace, "edit", exhausted.title)];
-    node.notes.push(`its next pod asks for ${quote(asked)}`);
-    link(node, exhausted);
   }
 
-  /** Undefined if the claim is not what keeps a pod from being scheduled. */
-  private async claim(namespace: string, name: string): Promise<Blocker | undefined> {
-    const claim = await this.read({ resource: CLAIMS, namespace, name });
-    if (claim === HIDDEN) return undefined;
-    const make = (state: State, reason: string): Blocker => this.node(CLAIMS.kind, name, namespace, state, reason);
-    if (!claim)
-      return Object.assign(make("missing", "not found"), {
-        commands: [kubectl("See which claims exist", namespace, "get", "pvc")],
-      });
-    if (claim.metadata?.deletionTimestamp) return make("failed", "it is being deleted");
-    const phase = textAt(claim.status, "phase");
-    if (phase === "Bound") return undefined;
-    if (phase === "Lost") return make("failed", "it has lost its volume");
-
-    const { "volume.beta.kubernetes.io/storage-class": older, "volume.kubernetes.io/selected-node": placed } =
-      claim.metadata?.annotations ?? {};
-    const volume = textAt(claim.spec, "volumeName");
-    const className = volume ? "" : (older ?? textAt(claim.spec, "storageClassName"));
-    const storageClass = className ? await this.read({ resource: STORAGE_CLASSES, name: className }) : HIDDEN;
-    const event = await this.lastEvent(claim, "involvedObject.kind=PersistentVolumeClaim");
-    const said = textAt(event, "message");
-    const absent = storageClass === HIDDEN ? said.includes(`"${className}" not found`) : !storageClass;
-    // Such a claim waits for the pod, not the pod for it.
-    const late = [textAt(storageClass, "volumeBindingMode"), textAt(event, "reason")].includes("WaitForFirstConsumer");
-    if (late && !placed && !absent) return undefined;
-
-    const source = volume ? `it names the volume ${volume}` : `its StorageClass is ${className || "not set"}`;
-    const node = make("waiting", `not Bound; ${source}${said && !absent ? `: ${quote(said, 400)}` : ""}`);
-    if (!absent) return node;
-    const missing = this.node(STORAGE_CLASSES.kind, className, undefined, "missing", "");
-    const askers = [...cached(this.askers, missing, () => new Set()).add(node.title)].sort();
-    missing.reason = `not found, so ${shortList(askers)} cannot be bound`;
-    missing.commands = [kubectl("See which StorageClasses exist", undefined, "get", "storageclass")];
-    link(node, missing);
-    return node;
-  }
-
-  private async image(pod: KubeObject, image: string, why: string): Promise<Blocker> {
-    const { namespace = "", name = "" } = pod.metadata ?? {};
-    const node = this.node("Image", image, namespace, "failed", `cannot be pulled: ${why}`);
-    node.commands ??= [kubectl("Read the registry's answer", namespace, "describe", `pod/${name}`)];
-    for (const secret of listAt(pod.spec, "imagePullSecrets").map((each) => textAt(each, "name"))) {
-      const note = `its pull secret, secret/${secret}, is not found`;
-      if (secret && (await this.isMissing(pod, SECRETS, secret)) && !node.notes.includes(note)) node.notes.push(note);
-    }
-    return node;
-  }
-
-  /** A caller who may not read Secrets has the kubelet's word for it. */
-  private async isMissing(pod: KubeObject, resource: Resource, name: string): Promise<boolean> {
-    const found = await this.read({ resource, namespace: pod.metadata?.namespace, name, metadataOnly: true });
-    if (found !== HIDDEN) return !found;
-    const said = [...waitingMessages(pod), textAt(await this.lastEvent(pod, "reason=FailedMount"), "message")];
-    return said.some((message) => message.includes(`${resource.kind.toLowerCase()} "${name}" not found`));
-  }
-
-  private node(kind: string, name: string, namespace: string | undefined, state: State, reason: string): Blocker {
-    const node: Blocker = {
-      type: "object",
-      title: titleOf({ kind, name }),
-      namespace,
-      state,
-      reason,
-      notes: [],
-      causes: [],
-    };
-    return cached(this.nodes, `${namespace} ${node.title}`, () => node);
-  }
-
-  private read(scope: Scope & { name: string }): Promise<Found> {
-    return cached(this.objects, JSON.stringify(scope), async () => {
-      if (scope.resource === SECRETS && this.options.secrets === false) return HIDDEN;
-      // A volume may name anything, and the API server refuses a path that holds such a name.
-      if (/^\.\.?$|[/%]/.test(scope.name)) return undefined;
-      await this.options.pace?.();
-      return getOne(this.client, scope).catch(hidden);
+  private podNode(namespace: string, { name, verdict }: PodSummary, alike: number): Promise<Node> {
+    const subject = subjectOf(PODS, name, namespace);
+    return cached(this.podNodes, subject, async () => {
+      const notes = alike > 0 ? [`${alike} more of its pods: ${verdict.reason}`] : [];
+      const about = { title: `pod/${name}`, namespace, subject, state: verdict.state, reason: seen(verdict) };
+      const node: Node = { type: "pod", ...about, notes, causes: [] };
+      await explainPod(this.evidence, node, namespace, name);
+      return node;
     });
   }
 
-  private async lastEvent({ metadata }: KubeObject, fieldSelector: string): Promise<KubeObject | undefined> {
-    const scope = {
-      resource: EVENTS,
-      namespace: this.options.everywhere ? undefined : metadata?.namespace,
-      fieldSelector,
-    };
-    const events = await cached(this.events, JSON.stringify(scope), async () => {
-      await this.options.pace?.();
-      return listAll(this.client, scope).catch(hidden);
-    });
-    if (events === HIDDEN) return undefined;
-    return newest(events.filter((event) => textAt(event, "involvedObject", "uid") === metadata?.uid));
+  /** The Job stays the root cause, since it is what has to be run again. Its last failed pod says why it failed. */
+  private async ofFailedJob(node: Node, namespace: string, pods: readonly PodSummary[]): Promise<void> {
+    const last = pods
+      .filter(({ pod }) => pod?.finished && !pod.succeeded)
+      .sort(oldestFirst)
+      .at(-1);
+    const pod = last && (await this.podNode(namespace, last, 0));
+    const describe = kubectl("See it in full", rightTo("get", JOBS, namespace), "describe", node.title);
+    node.commands = [...(pod?.commands ?? []), describe];
+    if (!pod) return;
+    node.reason = `${node.reason}; ${pod.title}: ${pod.reason}`;
+    node.notes.push(...pod.notes);
   }
+
+  private async ofClaim(node: Node, namespace: string, name: string): Promise<void> {
+    const claim = await brokenClaim(this.evidence, namespace, name);
+    for (const { to } of claim?.causes ?? []) link(node, to);
+    if (claim?.state === node.state && claim.causes.length === 0)
+      Object.assign(node, { reason: claim.reason, commands: claim.commands });
+  }
+
+  /** Goes on to the objects that a selector matches and that fail its test, so that each is the same cause as by name. */
+  private async ofSelector(node: Node): Promise<void> {
+    const { need, namespace } = node;
+    const resource = need?.kind === "object" ? this.reader.resolve(need.type) : undefined;
+    if (need?.kind !== "object" || !resource || node.state === "missing") return;
+    const broken = await this.reader.look((reader) =>
+      (reader.list({ resource, namespace, selector: need.selector, tests: need.tests }).value ?? [])
+        .map((object) => ({ name: object.name, ...outcomeOf(object, resource, reader) }))
+        .filter(({ state }) => state !== "ready"),
+    );
+    for (const { name, ...outcome } of broken.length <= SHOWN_OBJECTS ? broken : []) {
+      const object = this.evidence.node(resource, name, namespace, outcome.state, seen(outcome));
+      if (sameType(resource, CLAIMS) && namespace) await this.ofClaim(object, namespace, name);
+      link(node, object);
+    }
+  }
+
+  private async deadNodeOf({ namespace, name }: PodSummary): Promise<Node | undefined> {
+    const pod = await this.evidence.read({ resource: PODS, namespace, name });
+    return pod && pod !== HIDDEN ? deadNode(this.evidence, pod) : undefined;
+  }
+
+  private podsIn(namespace: string): Promise<Pods> {
+    return cached(this.pods, namespace, async () => {
+      const [index, pods = []] = await Promise.all([this.reader.workloads(namespace), this.reader.pods(namespace)]);
+      return { providing: providerIndex(namespace, pods, ({ workload }) => workload), byOwner: index.byOwner(pods) };
+    });
+  }
+}
+
+/** `why` and the gate must pick the same pod, in whatever order they listed them. */
+function oldestFirst(a: PodSummary, b: PodSummary): number {
+  return a.created - b.created || (a.name < b.name ? -1 : 1);
+}
+
+/** An operator's resource is not read, so its pods stand for it. */
+function verdictOfPods(pods: readonly PodSummary[]): Verdict {
+  const live = pods.filter(({ pod, terminating }) => !pod?.finished && !terminating);
+  const count = live.filter(({ verdict }) => verdict.state === "ready").length;
+  return (count < live.length ? waiting : ready)(`${count} of ${live.length} pods ready`);
 }

@@ -86,6 +86,19 @@ const EFFECTS = new Map([
   ["resource.k8s.io/ResourceClaim", deviceClaims],
 ]);
 
+export function mayWaitForMount({ group, kind }: Type): boolean {
+  return EFFECTS.has(`${group}/${kind}`);
+}
+
+/** A pod, cut down to what `mountEffects` reads. Undefined if it can have no such effect. */
+export function mountsOf({ metadata, spec }: KubeObject): KubeObject | undefined {
+  const kinds = ["csi", "persistentVolumeClaim", "ephemeral"];
+  const volumes = listAt(spec, "volumes").filter((volume) => kinds.some((kind) => at(volume, kind)));
+  const resourceClaims = listAt(spec, "resourceClaims");
+  if (volumes.length + resourceClaims.length === 0) return undefined;
+  return { metadata: { name: metadata?.name }, spec: { volumes, resourceClaims } };
+}
+
 function isSetByScheduling(test: Test, before: KubeObject): boolean {
   if (test.kind !== "jsonpath" || !/status|volumeName|selected-node/.test(test.path)) return false;
   return applyTests(before, [test]).state !== "ready";

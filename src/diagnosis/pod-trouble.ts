@@ -10,13 +10,17 @@ export interface Reference {
   name: string;
   /** `volume certs`, `container app`. */
   user: string;
+  /** The keys that must be there. Empty if any will do. */
+  keys: string[];
+  /** Absent for an environment variable. */
+  volume?: string;
 }
 
 function containersOf({ spec }: KubeObject): unknown[] {
   return [...listAt(spec, "initContainers"), ...listAt(spec, "containers")];
 }
 
-function statusesOf({ status }: KubeObject): unknown[] {
+export function statusesOf({ status }: KubeObject): unknown[] {
   return [...listAt(status, "initContainerStatuses"), ...listAt(status, "containerStatuses")];
 }
 
@@ -35,17 +39,18 @@ export function claimsOf({ metadata, spec }: KubeObject): string[] {
 export function requiredConfig(pod: KubeObject): Reference[] {
   const stopped = statusesOf(pod).some((status) => waitingReason(status) === "CreateContainerConfigError");
   if (textAt(pod.status, "phase") !== "Pending" && !stopped) return [];
-  const required = (resource: Resource, source: unknown, user: string): Reference[] => {
+  const required = (resource: Resource, source: unknown, user: string, volume?: string): Reference[] => {
     const name = textAt(source, "name") || textAt(source, "secretName");
-    return name && at(source, "optional") !== true ? [{ resource, name, user }] : [];
+    const keys = [source, ...listAt(source, "items")].flatMap((each) => textAt(each, "key") || []);
+    return name && at(source, "optional") !== true ? [{ resource, name, user, keys, volume }] : [];
   };
-  const both = (holder: unknown, suffix: string, user: string): Reference[] => [
-    ...required(CONFIG_MAPS, at(holder, `configMap${suffix}`), user),
-    ...required(SECRETS, at(holder, `secret${suffix}`), user),
+  const both = (holder: unknown, suffix: string, user: string, volume?: string): Reference[] => [
+    ...required(CONFIG_MAPS, at(holder, `configMap${suffix}`), user, volume),
+    ...required(SECRETS, at(holder, `secret${suffix}`), user, volume),
   ];
   const mounted = listAt(pod.spec, "volumes").flatMap((volume) =>
     [volume, ...listAt(volume, "projected", "sources")].flatMap((each) =>
-      both(each, "", `volume ${textAt(volume, "name")}`),
+      both(each, "", `volume ${textAt(volume, "name")}`, textAt(volume, "name")),
     ),
   );
   const inEnvironment = containersOf(pod).flatMap((container) => {
@@ -74,22 +79,56 @@ export function failedPulls(pod: KubeObject): { image: string; why: string }[] {
     });
 }
 
-/** Between two back-offs the container is reported as ended, and that is the same loop. */
-export function crashLoop(pod: KubeObject): { container: string; reason: string; lastWords: string } | undefined {
-  const restarts = (status: unknown): number => numberAt(status, "restartCount") ?? 0;
+/** How a container ended. */
+export interface Exit {
+  container: string;
+  reason: string;
+  restarts: number;
+  lastWords: string;
+  /** The kubelet has moved on from that run, so its log takes `--previous`. */
+  previous: boolean;
+}
+
+const exitCodeOf = (status: unknown): number | undefined => numberAt(status, "state", "terminated", "exitCode");
+
+function exitOf(pod: KubeObject, status: unknown, say: (container: string, how: string) => string): Exit {
+  const container = textAt(status, "name");
+  const ended = at(status, "state", "terminated");
+  const end = ended ?? at(status, "lastState", "terminated");
+  const spec = containersOf(pod).find((each) => textAt(each, "name") === container);
+  const limit = textAt(spec, "resources", "limits", "memory");
+  const [why, lastWords] = [quote(textAt(end, "reason"), 60), quote(textAt(end, "message"), 400)];
+  const memory = limit ? `at its memory limit of ${quote(limit, 20)}` : "with no memory limit of its own";
+  // The runtime reports a mount at a bad path, or a command that does not exist, in this message alone.
+  const neverRan = ["StartError", "ContainerCannotRun"].includes(why);
+  const detail = why === "OOMKilled" ? `${why}, ${memory}` : neverRan ? `${why}: ${lastWords}` : why;
+  const how = end ? `exit code ${numberAt(end, "exitCode")}${detail && ` (${detail})`}` : "";
+  const restarts = numberAt(status, "restartCount") ?? 0;
+  return { container, reason: say(container, how), restarts, lastWords: neverRan ? "" : lastWords, previous: !ended };
+}
+
+/** Between two back-offs the kubelet reports the container as ended, or as failing to start, and that is the same loop. */
+export function crashLoop(pod: KubeObject): Exit | undefined {
   const looping = statusesOf(pod).find(
     (status) =>
-      waitingReason(status) === "CrashLoopBackOff" ||
-      (restarts(status) > 1 && numberAt(status, "state", "terminated", "exitCode")),
+      ["CrashLoopBackOff", "RunContainerError"].includes(waitingReason(status)) ||
+      ((numberAt(status, "restartCount") ?? 0) > 0 && exitCodeOf(status)),
   );
   if (!looping || textAt(pod.status, "phase") === "Failed") return undefined;
-  const container = textAt(looping, "name");
-  const end = at(looping, "state", "terminated") ?? at(looping, "lastState", "terminated");
-  const spec = containersOf(pod).find((each) => textAt(each, "name") === container);
-  const limit = textAt(end, "reason") === "OOMKilled" && textAt(spec, "resources", "limits", "memory");
-  const how = quote(textAt(end, "reason"), 60) + (limit ? `, at its memory limit of ${quote(limit, 20)}` : "");
-  const exit = end ? `, last with exit code ${numberAt(end, "exitCode")}${how && ` (${how})`}` : "";
-  const times = restarts(looping) === 1 ? "once" : `${restarts(looping)} times`;
-  const reason = `CrashLoopBackOff: container ${container} has restarted ${times}${exit}`;
-  return { container, reason, lastWords: quote(textAt(end, "message"), 400) };
+  return exitOf(
+    pod,
+    looping,
+    (name, how) => `CrashLoopBackOff: container ${name} keeps ending${how && `, last with ${how}`}`,
+  );
+}
+
+/** The container that made a pod fail. Undefined if the pod has a reason of its own, such as an eviction. */
+export function fatalExit(pod: KubeObject): Exit | undefined {
+  if (textAt(pod.status, "phase") !== "Failed" || textAt(pod.status, "reason")) return undefined;
+  const failed = statusesOf(pod).filter(exitCodeOf);
+  // The kubelet stops a failed pod's sidecars too, and they end with an error that explains nothing.
+  const killed = failed.find((status) => textAt(status, "state", "terminated", "reason") === "OOMKilled");
+  const fatal =
+    killed ?? failed.find((status) => listAt(pod.status, "containerStatuses").includes(status)) ?? failed.at(-1);
+  return fatal ? exitOf(pod, fatal, (name, how) => `container ${name} ended with ${how}`) : undefined;
 }

@@ -2,16 +2,19 @@ import { setMaxListeners } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import { apiPath } from "../api/resource.ts";
 import type { Client } from "../kube/client.ts";
+import type { ReadCache } from "../kube/read-cache.ts";
 import type { Address, Need } from "../needs/need.ts";
 import type { Finding } from "../core/binding/finding.ts";
 import type { Log } from "../util/log.ts";
 import { before } from "../util/timing.ts";
 import { WorkQueue } from "../util/work-queue.ts";
 import { addressKey, AddressProbes } from "./probes/address-probes.ts";
-import { Caches, type Interest } from "./caches/caches.ts";
+import { Caches } from "./caches/caches.ts";
+import { type Interest, SHARED, type Tenant } from "./caches/interest.ts";
 import { type Context, dependentKey, mayUseImages } from "./evaluation/context.ts";
 import { dial } from "./probes/dial.ts";
 import { evaluate } from "./evaluation/evaluate.ts";
+import { FromCache } from "./caches/from-cache.ts";
 import { Live, type LiveSources } from "./caches/live.ts";
 import { Probes } from "./probes/probes.ts";
 import { COLD, type Outcome, type Reader } from "./evaluation/reader.ts";
@@ -19,11 +22,13 @@ import { type Allowed, denial, Resolver } from "./probes/resolver.ts";
 import { RuleCache } from "./caches/rule-cache.ts";
 import { Tracker } from "./caches/tracker.ts";
 import { TypeWatch } from "./caches/type-watch.ts";
-import { WatchQuota, type Limits, LIMITS, SHARED, type Tenant } from "./caches/watch-quota.ts";
+import { WatchQuota, type Limits, LIMITS } from "./caches/watch-quota.ts";
 
 export interface EngineOptions {
   limits?: Limits;
   log?: Log;
+  /** For a command: `settle` and `look` read objects from this cache, in place of the API server. */
+  cache?: ReadCache;
   /** Without this the engine dials nothing, and a need on an address is `unknown`. */
   addresses?: {
     allow: Allowed;
@@ -49,6 +54,7 @@ export class Engine {
   readonly caches: Caches;
   readonly live: Live;
   readonly types: TypeWatch;
+  private readonly source: Pick<Live, "settle">;
   private readonly probes: Probes;
   private readonly addresses?: { allow: Allowed; probes: AddressProbes };
   readonly ruleCache: RuleCache;
@@ -64,7 +70,7 @@ export class Engine {
   private rulesLoaded = false;
   private sweeper?: NodeJS.Timeout;
 
-  constructor(client: Client, { limits = LIMITS, addresses, log }: EngineOptions = {}) {
+  constructor(client: Client, { limits = LIMITS, addresses, log, cache }: EngineOptions = {}) {
     const { signal } = this.stopped;
     setMaxListeners(0, signal);
     this.woken = new WorkQueue({ what: "evaluate a need", reconcile: (tracker) => tracker.tell(), log });
@@ -94,6 +100,7 @@ export class Engine {
         : (address, deadline) => dial(address, resolver, { deadline, signal });
     }
     this.live = new Live(sources);
+    this.source = cache ? new FromCache(cache, sources) : this.live;
   }
 
   /** For the gate, which may watch CRDs and must know the ReadinessRules. Others need not call this. */
@@ -147,7 +154,7 @@ export class Engine {
   /** As `settle`, for many needs at once: whatever they have in common is read once. */
   async look<T>(look: (reader: Reader) => T, deadline: number, allowCached = false): Promise<T> {
     if (!this.rulesLoaded) await before(deadline, this.begin(true));
-    return this.live.settle(look, deadline, allowCached);
+    return this.source.settle(look, deadline, allowCached);
   }
 
   private async begin(rulesOptional: boolean): Promise<void> {

@@ -5,6 +5,7 @@ const REVIEWS = "/apis/authorization.k8s.io/v1";
 interface Attributes {
   group: string;
   resource: string;
+  subresource?: string;
   verb: string;
   namespace?: string;
   name?: string;

@@ -5,7 +5,6 @@ import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 import type { KubeConfig } from "@kubernetes/client-node";
 import { ownTurn } from "../util/timing.ts";
-import type { ReadCache } from "./read-cache.ts";
 
 export const TIMINGS = {
   /** The server ends each watch after this long, so one that lasts much longer is dead. */
@@ -85,8 +84,6 @@ const PATCH_TYPES = {
 export class Client {
   /** Called once for each request, with its method, or `WATCH`. */
   onRequest: (verb: string) => void = () => {};
-  /** With this set, `listEach` and `getOne` answer from watches. */
-  cache?: ReadCache;
   /** For every watch and poll that uses this client. */
   readonly timings = { ...TIMINGS };
   private readonly server: string;

@@ -4,7 +4,7 @@ import { pathOf } from "../api/resource.ts";
 import { cached } from "../util/maps.ts";
 import { backoff, eachInSlices, jitter, pause } from "../util/timing.ts";
 import { ApiError, type Client, hasCode } from "./client.ts";
-import { accept, fetchEach, fetchOne, received, type Scope, selectors } from "./list.ts";
+import { accept, getOne, listEach, received, type Scope, selectors } from "./list.ts";
 
 /** Between full lists while all is well. */
 const RESYNC_MS = 30 * 60_000;
@@ -109,11 +109,11 @@ export abstract class ListWatch {
     const timeoutMs = maybeSlow && fieldSelector && !namespace ? SCAN_TIMEOUT_MS : undefined;
     let version: string | undefined;
     try {
-      version = await fetchEach(this.client, this.scope, put, signal, timeoutMs);
+      version = await listEach(this.client, this.scope, put, signal, timeoutMs);
     } catch (error) {
       if (!hasCode(error, 403, 405) || name === undefined || (resource.namespaced && !namespace)) throw error;
       // A Role may grant `get` alone.
-      const object = await fetchOne(this.client, { ...this.scope, name }, signal);
+      const object = await getOne(this.client, { ...this.scope, name }, signal);
       if (object) put(object);
     }
     const gone = [...unlisted].flatMap(([place, names]) => [...names].map((each) => [place, each]));

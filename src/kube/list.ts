@@ -12,6 +12,7 @@ export interface Scope {
   fieldSelector?: string;
   /** Always so for Secrets, unless the resource has `withData`. */
   metadataOnly?: boolean;
+  pageSize?: number;
 }
 
 interface Page {
@@ -19,11 +20,10 @@ interface Page {
   items?: KubeObject[] | null;
 }
 
-/** Parsing a page blocks admissions, so pages are small, except for a command that keeps them all anyway. */
-function pageSize({ cache }: Client, { resource, metadataOnly }: Scope): number {
+/** The gate answers no admission while it parses a page, so pages are small by default. */
+function limitOf({ resource, metadataOnly, pageSize = 250 }: Scope): number {
   // A CRD can be a hundred times the size of a pod.
-  if (sameType(resource, CRDS) && !metadataOnly) return 20;
-  return cache ? 2000 : 250;
+  return sameType(resource, CRDS) && !metadataOnly ? 20 : pageSize;
 }
 
 export function selectors({ name, labelSelector, fieldSelector }: Scope): Record<string, string | undefined> {
@@ -47,14 +47,8 @@ export function received<T extends KubeObject>(resource: Resource, object: T): T
   return object;
 }
 
-/** Hands over each object, from the client's cache or else page by page. */
-export async function listEach(client: Client, scope: Scope, visit: (object: KubeObject) => void): Promise<void> {
-  if (client.cache) for (const object of await client.cache.list(scope)) visit(object);
-  else await fetchEach(client, scope, visit);
-}
-
-/** As `listEach`, always from the API server. Returns the version to watch from. */
-export async function fetchEach(
+/** Hands over each object, page by page. Returns the version to watch from. */
+export async function listEach(
   client: Client,
   scope: Scope,
   visit: (object: KubeObject) => void,
@@ -64,7 +58,7 @@ export async function fetchEach(
   // Only a page's metadata outlives this call. Items that were kept while the next page arrives would move to the old
   // generation, and a large list would cause a full garbage collection every few seconds.
   async function visitPage(next: string | undefined): Promise<Page["metadata"]> {
-    const query = { ...selectors(scope), limit: String(pageSize(client, scope)), continue: next };
+    const query = { ...selectors(scope), limit: String(limitOf(scope)), continue: next };
     const options = { query, headers: accept(scope, "List"), signal, timeoutMs };
     const { metadata, items } = await client.get<Page>(pathOf(scope.resource, scope.namespace), options);
     await eachInSlices(items ?? [], (object) => visit(received(scope.resource, object)));
@@ -88,15 +82,6 @@ export async function getOne<T extends KubeObject = KubeObject>(
   scope: Scope & { name: string },
   signal?: AbortSignal,
 ): Promise<T | undefined> {
-  return client.cache ? ((await client.cache.list(scope))[0] as T | undefined) : fetchOne(client, scope, signal);
-}
-
-/** As `getOne`, always from the API server. */
-export async function fetchOne<T extends KubeObject = KubeObject>(
-  client: Client,
-  scope: Scope & { name: string },
-  signal?: AbortSignal,
-): Promise<T | undefined> {
   try {
     const path = pathOf(scope.resource, scope.namespace, scope.name);
     return received(scope.resource, await client.get<T>(path, { headers: accept(scope), signal }));
@@ -105,4 +90,12 @@ export async function fetchOne<T extends KubeObject = KubeObject>(
     if (hasCode(error, 404) && error.status.details?.name === scope.name) return undefined;
     throw error;
   }
+}
+
+/** As `listEach`, but a scope with a name takes a `get`, which a Role may grant without `list`. */
+export async function listOrGet(client: Client, scope: Scope, visit: (object: KubeObject) => void): Promise<void> {
+  const { name } = scope;
+  if (name === undefined) return void (await listEach(client, scope, visit));
+  const object = await getOne(client, { ...scope, name });
+  if (object) visit(object);
 }

@@ -1,86 +1,80 @@
-import { isDeepStrictEqual } from "node:util";
 import { LRUCache } from "lru-cache";
 import type { KubeObject } from "../api/object.ts";
 import { nameOf } from "../api/resource.ts";
+import { LabelIndex } from "../needs/label-index.ts";
 import type { Selector } from "../needs/need.ts";
 import { matches, parseSelector } from "../needs/selector.ts";
-import { pause } from "../util/timing.ts";
-import { ApiError, type Client, hasCode } from "./client.ts";
-import { Informer } from "./informer.ts";
+import { cached, groupBy } from "../util/maps.ts";
+import { hasCode } from "./client.ts";
 import type { Scope } from "./list.ts";
+import { type Lister, shouldWiden } from "./lister.ts";
 
-/** Past this many watches on single objects of a type, one watch on the type takes further names. */
-const NAMED_WATCHES = 8;
-const IDLE_MS = 60_000;
-const POLL_MS = 1000;
+/** A command keeps every page anyway, so it saves round trips with large ones. */
+const PAGE_SIZE = 2000;
 
 const selectors = new LRUCache<string, Selector>({ max: 10_000, memoMethod: parseSelector });
 
 /** `managedFields` is often half of an object's size, and nothing reads it. */
-function slim(object: KubeObject): KubeObject {
+export function slim(object: KubeObject): KubeObject {
   delete object.metadata?.managedFields;
   return object;
 }
 
-function sameVersion({ metadata }: KubeObject, was: KubeObject): boolean {
-  return metadata?.resourceVersion !== undefined && metadata.resourceVersion === was.metadata?.resourceVersion;
+/** The objects of one list, indexed on first use so that a thousand narrow reads do not each go through them all. */
+export class Objects {
+  private byNamespace?: Map<string | undefined, KubeObject[]>;
+  private readonly byName = new Map<string | undefined, Map<string | undefined, KubeObject[]>>();
+  private readonly byLabel = new Map<string | undefined, LabelIndex<KubeObject>>();
+
+  constructor(private readonly all: readonly KubeObject[]) {}
+
+  select({ namespace, name, labelSelector }: Scope): readonly KubeObject[] {
+    const here = this.in(namespace);
+    if (name !== undefined)
+      return cached(this.byName, namespace, () => groupBy(here, ({ metadata }) => metadata?.name)).get(name) ?? [];
+    if (!labelSelector) return here;
+    const selector = selectors.memo(labelSelector);
+    const index = cached(this.byLabel, namespace, () => new LabelIndex(here, ({ metadata }) => metadata?.labels));
+    return index.candidates(selector).filter(({ metadata }) => matches(selector, metadata?.labels));
+  }
+
+  private in(namespace: string | undefined): readonly KubeObject[] {
+    if (namespace === undefined) return this.all;
+    return (this.byNamespace ??= groupBy(this.all, ({ metadata }) => metadata?.namespace)).get(namespace) ?? [];
+  }
 }
 
-/** The objects of one watch. */
-class Store extends Informer {
+/** One list, or one watch. */
+export interface Store {
+  readonly scope: Scope;
   /** Resolves after the first try at a list, however it went. */
-  readonly tried = new Promise<void>((resolve) => this.onHealth(resolve));
-  usedAt = Date.now();
-
-  constructor(client: Client, scope: Scope, changed: () => void) {
-    super(client, scope, { project: slim, equal: sameVersion });
-    let health: unknown;
-    this.onChange(() => this.synced && changed());
-    this.onHealth(() => {
-      const was = health;
-      health = this.error instanceof ApiError ? this.error.code : this.error === undefined;
-      if (was !== undefined && was !== health) changed();
-    });
-    this.start();
-  }
-
-  /** A watch that has merely expired lists again at once. */
-  get current(): boolean {
-    return this.synced && (this.error === undefined || hasCode(this.error, 410));
-  }
-
-  read({ namespace, name, labelSelector }: Scope): KubeObject[] {
-    const selector = labelSelector ? selectors.memo(labelSelector) : [];
-    return this.select(namespace, name).filter(({ metadata }) => matches(selector, metadata?.labels));
-  }
+  readonly tried: Promise<void>;
+  readonly error?: unknown;
+  /** Undefined before the first list has arrived, and while the store is out of date. */
+  read(): Objects | undefined;
 }
 
 /**
- * Answers reads from watches that it starts on first use, as controller-runtime's cache does. Code that reads the
- * cluster once can then be run again after every change, at no cost to the API server.
+ * A command's copy of whatever it has asked about, as controller-runtime's cache is a controller's. This class chooses
+ * how wide each list is. `ListCache` then lists once, and `WatchCache` keeps the list current.
  */
-export class ReadCache {
-  /** An object in this scope has changed, its watch has failed or recovered, or a poll has a new answer. */
-  onChange: (scope?: Scope) => void = () => {};
-  private readonly stores = new Map<string, Store>();
-  private readonly polls = new Map<string, { answer: Promise<unknown>; usedAt: number }>();
+export abstract class ReadCache<S extends Store = Store> implements Lister {
+  protected readonly stores = new Map<string, S>();
 
-  /** `everywhere` watches across namespaces, so that the number of watches does not grow with theirs. */
-  constructor(
-    private readonly client: Client,
-    private readonly everywhere: boolean,
-  ) {}
+  /** For what has no list, such as an address or discovery. `ask` is given a deadline, in epoch ms. */
+  abstract poll<T>(key: string, ask: (deadline: number) => Promise<T>, deadline: number): Promise<T>;
 
-  /** Throws what the API server last answered, if that was not a list. */
-  async list(asked: Scope): Promise<KubeObject[]> {
-    const scope = placed(asked);
+  protected abstract open(scope: Scope): S;
+
+  async list<T extends KubeObject = KubeObject>(scope: Scope): Promise<readonly T[]> {
     const ready = this.peek(scope);
-    if (ready) return ready;
+    if (ready) return ready as readonly T[];
     let error: unknown;
-    for (const watched of this.choices(scope)) {
-      const store = this.store(watched);
+    for (const choice of this.choices(scope)) {
+      const store = cached(this.stores, keyOf(choice), () => this.open({ ...choice, pageSize: PAGE_SIZE }));
       await store.tried;
-      if (store.current) return store.read(scope);
+      const objects = store.read();
+      if (objects) return objects.select(placed(scope)) as readonly T[];
       ({ error } = store);
       // RBAC may allow a single namespace, or a single name.
       if (!hasCode(error, 403, 405)) break;
@@ -88,71 +82,29 @@ export class ReadCache {
     throw error;
   }
 
-  /** The same at once, if the watch on the whole type is running and in good health. */
-  peek(asked: Scope): KubeObject[] | undefined {
-    const scope = placed(asked);
-    const { resource, fieldSelector, metadataOnly } = scope;
-    const namespace = this.everywhere ? undefined : scope.namespace;
-    const store = this.stores.get(keyOf({ resource, namespace, fieldSelector, metadataOnly }));
-    if (!store?.current) return undefined;
-    store.usedAt = Date.now();
-    return store.read(scope);
-  }
-
-  /** For what cannot be watched, such as an address. Only the first call waits, so a slow answer delays no later read. */
-  poll<T>(key: string, ask: () => Promise<T>): Promise<T> {
-    const known = this.polls.get(key);
-    const poll = known ?? { answer: ask(), usedAt: 0 };
-    poll.usedAt = Date.now();
-    this.polls.set(key, poll);
-    const repeat = async (): Promise<void> => {
-      for (;;) {
-        const was = await poll.answer;
-        await pause(POLL_MS);
-        if (this.polls.get(key) !== poll) return;
-        const now = await ask();
-        poll.answer = Promise.resolve(now);
-        if (!isDeepStrictEqual(now, was)) this.onChange();
-      }
-    };
-    if (!known) repeat().catch(() => this.polls.delete(key));
-    return poll.answer as Promise<T>;
-  }
-
-  /** Cuts short every backoff, and every watch on a connection that may have died silently. */
-  relist(): void {
-    for (const store of this.stores.values()) store.relist();
-  }
-
-  /** Ends the watches that nothing has read for a while, or all of them. */
-  sweep(idleMs = IDLE_MS): void {
-    for (const [key, { usedAt }] of this.polls) if (Date.now() - usedAt >= idleMs) this.polls.delete(key);
-    for (const [key, store] of this.stores) {
-      if (Date.now() - store.usedAt < idleMs) continue;
-      store.stop();
-      this.stores.delete(key);
+  /** As `list`, with no wait. Undefined unless a list that covers the scope has arrived. */
+  peek(scope: Scope): readonly KubeObject[] | undefined {
+    for (const each of widestFirst(scope)) {
+      const objects = this.stores.get(keyOf(each))?.read();
+      if (objects) return objects.select(placed(scope));
     }
+    return undefined;
   }
 
-  /** The watches that could answer, in the order to try them. */
+  /** Starts lists that will be needed, so that they do not wait for one another. Whoever reads one hears if it failed. */
+  prefetch(scopes: readonly Scope[]): void {
+    for (const scope of scopes) this.list(scope).catch(() => {});
+  }
+
+  /** The lists that could answer, in the order to try them. */
   private choices(scope: Scope): Scope[] {
-    const named = { ...scope, labelSelector: undefined };
-    const local = { ...named, name: undefined };
-    const wide = [...(this.everywhere ? [{ ...local, namespace: undefined }] : []), local];
-    if (scope.name === undefined) return wide;
-    if (this.stores.has(keyOf(named))) return [named];
-    if (wide.some((each) => this.stores.has(keyOf(each)))) return [...wide, named];
-    const siblings = [...this.stores.values()].filter(
-      (store) => store.scope.name !== undefined && nameOf(store.scope.resource) === nameOf(scope.resource),
-    );
-    return siblings.length < NAMED_WATCHES ? [named] : [...wide, named];
-  }
-
-  private store(scope: Scope): Store {
-    const store = this.stores.get(keyOf(scope)) ?? new Store(this.client, scope, () => this.onChange(scope));
-    this.stores.set(keyOf(scope), store);
-    store.usedAt = Date.now();
-    return store;
+    const scopes = widestFirst(scope);
+    const started = scopes.findIndex((each) => this.stores.has(keyOf(each)));
+    if (started >= 0) return scopes.slice(started);
+    const siblings = [...this.stores.values()].map((store) => store.scope).filter((other) => sameFamily(other, scope));
+    const { namespace } = placed(scope);
+    if (shouldWiden(new Set(siblings.flatMap((other) => other.namespace ?? [])).size)) return scopes;
+    return scopes.slice(shouldWiden(siblings.filter((other) => other.namespace === namespace).length) ? -2 : -1);
   }
 }
 
@@ -160,6 +112,27 @@ function placed(scope: Scope): Scope {
   return scope.resource.namespaced ? scope : { ...scope, namespace: undefined };
 }
 
-function keyOf({ resource, namespace, name, fieldSelector, metadataOnly }: Scope): string {
-  return `${nameOf(resource)} ${resource.version} ${namespace ?? ""} ${name ?? ""} ${fieldSelector ?? ""} ${!metadataOnly}`;
+/** The whole cluster, the scope's namespace, and its name or labels, as far as it has those. */
+function widestFirst(asked: Scope): Scope[] {
+  const scope = placed(asked);
+  const { resource, namespace, fieldSelector, metadataOnly } = scope;
+  const scopes: Scope[] = [{ resource, fieldSelector, metadataOnly }];
+  if (namespace !== undefined) scopes.push({ resource, namespace, fieldSelector, metadataOnly });
+  if (scope.name !== undefined || scope.labelSelector) scopes.push(scope);
+  return scopes;
+}
+
+function sameFamily(a: Scope, b: Scope): boolean {
+  return nameOf(a.resource) === nameOf(b.resource) && a.fieldSelector === b.fieldSelector;
+}
+
+function keyOf({
+  resource,
+  namespace = "",
+  name = "",
+  labelSelector = "",
+  fieldSelector = "",
+  ...rest
+}: Scope): string {
+  return `${nameOf(resource)} ${resource.version} ${!rest.metadataOnly} ${namespace} ${name}\n${labelSelector}\n${fieldSelector}`;
 }

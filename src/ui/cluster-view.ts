@@ -1,6 +1,7 @@
-import type { Command } from "../diagnosis/last-hop.ts";
+import type { Command } from "../diagnosis/commands.ts";
 import { printable } from "../util/text.ts";
-import { edgesOf, idOf, isStuck, type Node, reach, rootCauses } from "../inspect/why/graph.ts";
+import { edgesOf, idOf, isStuck, type Node, reach } from "../diagnosis/graph.ts";
+import { rootCauses } from "../diagnosis/root-cause.ts";
 import type { View, ViewNode } from "./view.ts";
 
 function commandsOf(node: Node): Command[] {
@@ -45,8 +46,7 @@ function viewNodeOf(node: Node): ViewNode {
     cycle: cycle && printable(cycle.path, 2000),
     edges: edgesOf(node).map((edge) => ({
       to: idOf(edge.to),
-      source: edge.source,
-      via: edge.via,
+      ...edge.sources?.[0],
       stops: node.causes.includes(edge),
     })),
     commands: commandsOf(node),
@@ -61,22 +61,13 @@ export function graphOf(roots: readonly Node[]): Pick<View, "nodes" | "causes"> 
     if ((nodes.get(idOf(node))?.state ?? "ready") === "ready") nodes.set(idOf(node), viewNodeOf(node));
 
   const holding = rootCauses(roots.filter(isStuck));
-  const known = new Set(holding.map(({ node }) => node));
-  // A failed Job is a cause as a need already, so its pods are not another.
-  const blamed = new Set(
-    holding.flatMap(({ node }) => (node.state === "failed" ? edgesOf(node).map(({ to }) => to) : [])),
-  );
-  const troubled = roots.filter((root) => !isStuck(root) && root.causes.length > 0 && !blamed.has(root));
-  const causes = [...holding, ...rootCauses(troubled).filter(({ node }) => !known.has(node))];
-  const firstMember = (node: Node): string =>
-    [...reach([node]).keys()]
-      .filter(({ cycle }) => cycle?.key === node.cycle?.key)
-      .map(idOf)
-      .sort()[0] ?? "";
+  const known = new Set(holding.flatMap(({ nodes }) => nodes.map((node) => node.subject ?? node)));
+  const troubled = roots.filter((root) => !isStuck(root) && (root.causes.length > 0 || root.state === "failed"));
+  const causes = [...holding, ...rootCauses(troubled).filter(({ node }) => !known.has(node.subject ?? node))];
   return {
     nodes: [...nodes.values()].sort((a, b) => (a.id < b.id ? -1 : 1)),
     causes: causes.map((cause) => ({
-      id: cause.cycle ? firstMember(cause.node) : idOf(cause.node),
+      id: idOf(cause.node),
       cycle: cause.cycle && printable(cause.cycle, 2000),
       heldPods: cause.heldPods,
       workloads: cause.workloads.map(({ root }) => idOf(root)),

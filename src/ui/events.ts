@@ -1,22 +1,20 @@
 import { EVENTS } from "../api/resource.ts";
 import { timeOf } from "../diagnosis/event-times.ts";
-import type { Client } from "../kube/client.ts";
-import { listAll } from "../kube/list.ts";
 import { titleOf } from "../core/workloads/workload.ts";
 import { numberAt, textAt } from "../readiness/fields.ts";
 import { groupBy } from "../util/maps.ts";
 import { printable } from "../util/text.ts";
 import { type Snapshot, unlessHidden } from "../inspect/cluster/snapshot.ts";
-import type { Node } from "../inspect/why/graph.ts";
+import type { Node } from "../diagnosis/graph.ts";
 import type { ViewEvent } from "./view.ts";
 
 const SHOWN = 12;
 
 /** The newest Events of a node's object and, for a workload, of all that it owns. Undefined if they may not be read. */
-export async function eventsOf(client: Client, snapshot: Snapshot, node: Node): Promise<ViewEvent[] | undefined> {
+export async function eventsOf(snapshot: Snapshot, node: Node): Promise<ViewEvent[] | undefined> {
   const { namespace, workload, need, resource } = node;
   if (namespace === undefined) return [];
-  const events = await listAll(client, { resource: EVENTS, namespace }).catch(unlessHidden);
+  const events = await snapshot.lister.list({ resource: EVENTS, namespace }).catch(unlessHidden);
   const title =
     resource && need?.kind === "object" ? titleOf({ kind: resource.kind, name: need.name ?? "" }) : node.title;
   const place = await snapshot.place(namespace);

@@ -1,20 +1,20 @@
 import { CONTROLLERS } from "../api/kinds.ts";
 import { ENDPOINT_SLICES, pathOf, PODS, POLICIES, SERVICES, STATUSES } from "../api/resource.ts";
 import type { Client } from "../kube/client.ts";
-import { ReadCache } from "../kube/read-cache.ts";
+import { WatchCache } from "../kube/watch-cache.ts";
 
 /** The API server is slowest to list a custom resource, so that comes first. */
 const ALWAYS_READ = [STATUSES, PODS, ...CONTROLLERS, SERVICES, ENDPOINT_SLICES, POLICIES];
 
 /**
- * Gives the client a cache, and starts the lists that a trace would come to one after another. This file imports little,
+ * Makes a cache, and starts the lists that a trace would come to one after another. This file imports little,
  * so the API server can work on them while the rest of the command loads. Throws unless the caller can list pods,
  * without which the page would say that nothing is held.
  */
-export async function startFirstReads(client: Client, namespace: string | undefined): Promise<void> {
+export async function startFirstReads(client: Client, namespace: string | undefined): Promise<WatchCache> {
   await client.get(pathOf(PODS, namespace), { query: { limit: "1" } });
-  const cache = (client.cache = new ReadCache(client, namespace === undefined));
-  // The tracer asks for each list again, and reports a failure then.
-  for (const resource of ALWAYS_READ) cache.list({ resource, namespace }).catch(() => {});
-  cache.list({ resource: PODS, namespace, fieldSelector: "spec.nodeName=" }).catch(() => {});
+  const cache = new WatchCache(client);
+  cache.prefetch(ALWAYS_READ.map((resource) => ({ resource, namespace })));
+  cache.prefetch([{ resource: PODS, namespace, fieldSelector: "spec.nodeName=" }]);
+  return cache;
 }

@@ -1,12 +1,12 @@
-import type { Client } from "../kube/client.ts";
+import type { WatchCache } from "../kube/watch-cache.ts";
 import { describeError } from "../util/errors.ts";
 import { printable } from "../util/text.ts";
 import { engineWithGatesAddresses } from "../inspect/cluster/allow-list.ts";
 import { follow } from "../inspect/cluster/follow.ts";
 import { Snapshot } from "../inspect/cluster/snapshot.ts";
 import { readTimeline } from "../inspect/timeline/read.ts";
-import { edgesOf, idOf, type Node, reach } from "../inspect/why/graph.ts";
-import { Tracer } from "../inspect/why/tracer.ts";
+import { edgesOf, idOf, type Node, reach } from "../diagnosis/graph.ts";
+import { traceEverything } from "../inspect/why/trace.ts";
 import { graphOf } from "./cluster-view.ts";
 import { eventsOf } from "./events.ts";
 import type { Update, View, ViewEvent } from "./view.ts";
@@ -17,29 +17,28 @@ export class LiveView {
   private withTimeline = false;
 
   constructor(
-    private readonly client: Client,
+    private readonly cache: WatchCache,
     private readonly about: Pick<View, "title" | "namespace" | "flags">,
   ) {}
 
   /** Runs until `signal` aborts. Rejects if the cluster cannot be read to begin with. */
   async run(publish: (update: Update) => void, signal = new AbortController().signal): Promise<void> {
-    const { client, about } = this;
-    const engine = await engineWithGatesAddresses(client);
+    const { cache, about } = this;
+    const engine = await engineWithGatesAddresses(cache.client, cache);
     // Discovery and the ReadinessRules arrive with the first lists, and not after them.
     void Promise.all([engine.types.discovery.refresh(), engine.ruleCache.load(true)]);
     const everywhere = about.namespace === undefined;
     let update: Update;
-    await follow(client, {
-      everywhere,
+    await follow(cache, {
       signal,
       look: async (): Promise<View> => {
-        const snapshot = new Snapshot(client, everywhere);
-        const roots = await new Tracer(engine, snapshot, { whole: true }).ofEverything(about.namespace);
+        const snapshot = new Snapshot(cache, everywhere);
+        const roots = await traceEverything(engine, snapshot, about.namespace);
         this.last = { snapshot, roots };
         return {
           ...about,
           ...graphOf(roots),
-          timeline: this.withTimeline ? await readTimeline(client, roots) : "unread",
+          timeline: this.withTimeline ? await readTimeline(cache, roots) : "unread",
         };
       },
       onResult: (view) => publish((update = { view })),
@@ -53,12 +52,12 @@ export class LiveView {
   /** Reading the times makes each update a quarter slower, so they are left out until a page shows the timeline. */
   addTimeline(): void {
     this.withTimeline = true;
-    this.client.cache?.onChange();
+    this.cache.onChange();
   }
 
   /** The Events of a node in the latest graph. Any other id has none, so a page cannot ask about other objects. */
   async events(id: string): Promise<ViewEvent[] | undefined> {
     const node = [...reach(this.last?.roots ?? [], edgesOf).keys()].find((each) => idOf(each) === id);
-    return this.last && node ? eventsOf(this.client, this.last.snapshot, node) : [];
+    return this.last && node ? eventsOf(this.last.snapshot, node) : [];
   }
 }

@@ -7,7 +7,7 @@ import type { Manifest } from "../manifests/files.ts";
 import { Bundle, type Item } from "../inspect/lint/bundle.ts";
 import { lintBundle } from "../inspect/lint/lint.ts";
 import { waitsOf } from "../inspect/lint/waits.ts";
-import { idOf } from "../inspect/why/graph.ts";
+import { idOf } from "../diagnosis/graph.ts";
 import { at } from "../readiness/fields.ts";
 import type { View, ViewEdge, ViewFinding, ViewNode } from "./view.ts";
 

@@ -15,6 +15,7 @@ import { page } from "./rows/page.ts";
 import { probes } from "./rows/probes.ts";
 import { releaseLatency } from "./rows/release-latency.ts";
 import { refusals, throughput } from "./rows/reviews.ts";
+import { why } from "./rows/why.ts";
 
 const { values } = parseArgs({
   options: { full: { type: "boolean" }, only: { type: "string" }, percent: { type: "string", default: "100" } },
@@ -32,10 +33,11 @@ const ROWS: Record<string, (bench: Bench) => Promise<Result[]>> = {
   probes,
   large: (bench) => limit(bench, Number(values.percent)),
   page,
+  why,
 };
 
 /** These measure a cluster of a stated size, so each gets one of its own. */
-const FULL = ["cold", "large", "page"];
+const FULL = ["cold", "large", "page", "why"];
 
 const names = ["lint", "adopt", "cold", ...Object.keys(ROWS)];
 const chosen = values.only?.split(",") ?? names.filter((name) => values.full || !FULL.includes(name));

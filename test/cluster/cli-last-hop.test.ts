@@ -116,8 +116,9 @@ test.concurrent("why names an image that cannot be pulled, and a crash loop", as
   });
   const crash = await kubeneeds(`why deploy/web -n ${ns}`);
   expect(rootCauses(crash)).toEqual([
-    `pod/${name}: waiting (CrashLoopBackOff: container app has restarted 5 times, last with exit code 3 (Error))`,
+    `pod/${name}: waiting (CrashLoopBackOff: container app keeps ending, last with exit code 3 (Error))`,
   ]);
+  expect(crash.stdout).toContain("it has restarted 5 times");
   expect(crash.stdout).toContain(`try: kubectl logs ${name} -c app --previous -n ${ns}\n`);
 });
 

@@ -23,7 +23,7 @@ import {
 } from "./support/index.ts";
 import { readerOf } from "./support/reader.ts";
 
-const ageless = (text) => text.replace(/held for \d+s/g, "held").replace(/ {3,}through/g, " through");
+const ageless = (text) => text.replace(/(held|refused) for \d+s/g, "$1").replace(/ {3,}through/g, " through");
 
 test.concurrent("why follows a Service to its workload and on to the Job that failed", async () => {
   const ns = await namespace();
@@ -45,7 +45,8 @@ test.concurrent("why follows a Service to its workload and on to the Job that fa
   const failure = "job/init: failed (FAILURE)";
   const plain = ({ stdout }) =>
     ageless(stdout)
-      .replace(/\(.*BackoffLimitExceeded.*\)/g, "(FAILURE)")
+      .replace(/\(.*BackoffLimitExceeded.*container app ended with exit code 1.*\)/g, "(FAILURE)")
+      .replace(/logs init-\w+/, "logs POD")
       .split("\n");
   expect(tree.code).toBe(1);
   expect(plain(tree)).toEqual([
@@ -55,10 +56,12 @@ test.concurrent("why follows a Service to its workload and on to the Job that fa
     `      └─ ${failure}`,
     "",
     `Root cause: ${failure}`,
+    `  try: kubectl logs POD -c app -n ${ns}`,
     "",
   ]);
   expect(plain(all)).toEqual([
     failure,
+    `  try: kubectl logs POD -c app -n ${ns}`,
     "  stops 2 workloads, with 3 pods held:",
     "    deployment/api   2 pods held through service/db -> statefulset/db",
     "    statefulset/db   1 pod held",
@@ -94,7 +97,7 @@ test.concurrent(
     const { stdout } = await kubeneeds(`why deployment/api -n ${ns}`);
     expect(stdout).toContain(`│     └─ pod/${unready.metadata.name}: waiting (not ready`);
     expect(stdout).toContain("no workload makes pods with the labels app=typo");
-    expect(stdout).toContain(
+    expect(ageless(stdout)).toContain(
       "   └─ deployment/mesh: refused (its new pods are refused)\n      └─ configmap/certs: missing",
     );
     expect(stdout.match(/(?<=^Root cause: )[^:]+/gm).sort()).toEqual([

@@ -5,9 +5,10 @@ import { engineWithGatesAddresses } from "../../inspect/cluster/allow-list.ts";
 import { readDrafts } from "../../inspect/audit/drafts.ts";
 import { entriesOf, selects } from "../../inspect/audit/entries.ts";
 import { addedKinds, appliedPolicies, gatesReports } from "../../inspect/audit/inventory.ts";
-import { readerFor } from "../../inspect/audit/reader.ts";
+import { withNeedSets } from "../../inspect/audit/reader.ts";
 import { Snapshot } from "../../inspect/cluster/snapshot.ts";
 import type { Client } from "../../kube/client.ts";
+import { ListCache } from "../../kube/list-cache.ts";
 import { getOne, listAll } from "../../kube/list.ts";
 import { parseNeeds } from "../../needs/parse.ts";
 import { exemptionOf, type Policy } from "../../core/policies/needs-policy.ts";
@@ -37,12 +38,13 @@ export async function audit(names: readonly string[], flags: AuditFlags): Promis
     return result;
   };
 
-  const engine = await inTime(engineWithGatesAddresses(client));
+  const cache = new ListCache(client);
+  const engine = await inTime(engineWithGatesAddresses(client, cache));
   const policies = named(names, drafts.policies.length > 0 ? drafts.policies : await inTime(appliedPolicies(client)));
   if (policies.length === 0) printWarning("the cluster has no NeedsPolicy; -f previews one from a file");
   for (const need of policies.flatMap(({ requirement }) => requirement.needs.filter(isSameNode)))
     printWarning(`"${need.text}" is left out, as it depends on each pod's node`);
-  const snapshot = new Snapshot(client);
+  const snapshot = new Snapshot(cache);
   const [namespaces, excluded, workloads, statuses = []] = await inTime(
     Promise.all([
       namespacesOf(client, only),
@@ -64,7 +66,7 @@ export async function audit(names: readonly string[], flags: AuditFlags): Promis
   };
   const audits = policies.map((policy) => {
     const selected = namespaces.filter((each) => selects(policy, each)).map(({ metadata }) => metadata?.name ?? "");
-    return { policy, selected, readerIn: readerFor(drafts.needSets, selected.length) };
+    return { policy, selected };
   });
   const everyWorkload = [...workloads].flatMap(([namespace, some]) =>
     some.map((workload) => ({ namespace, workload })),
@@ -75,11 +77,12 @@ export async function audit(names: readonly string[], flags: AuditFlags): Promis
     for (const { message } of coveredAgents(policy, everyWorkload, isEnforcedIn))
       printWarning(`${policy.requirement.source.text}: ${message}`);
   }
+  const withDrafts = withNeedSets(drafts.needSets);
   const results = await engine.look(
     (live) =>
-      audits.map(({ policy, selected, readerIn }) => ({
+      audits.map(({ policy, selected }) => ({
         policy,
-        entries: selected.flatMap((name) => entriesOf(policy, name, readerIn(live, name), inventory)),
+        entries: selected.flatMap((name) => entriesOf(policy, name, withDrafts(live), inventory)),
       })),
     deadline,
   );

@@ -4,6 +4,7 @@ import { liftGate } from "../../holds/lift.ts";
 import { Snapshot } from "../../inspect/cluster/snapshot.ts";
 import { isAllowed, RELEASE_HOLDS } from "../../kube/access.ts";
 import { ApiError, type Client, hasCode } from "../../kube/client.ts";
+import { ListCache } from "../../kube/list-cache.ts";
 import { Discovery } from "../../kube/discovery.ts";
 import type { Need } from "../../needs/need.ts";
 import type { HeldPod } from "../../core/held/held-pod.ts";
@@ -37,7 +38,7 @@ export async function release(args: readonly string[], flags: ReleaseFlags): Pro
   // kubectl lets -A win, which here would free far more than was meant.
   if (allNamespaces && flags.namespace) throw new UsageError("-A frees every namespace; for one, use --all with -n");
   const { client, namespace } = await openCluster(flags);
-  const snapshot = new Snapshot(client);
+  const snapshot = new Snapshot(new ListCache(client));
   const pods = await (target
     ? podsOf(client, snapshot, namespaceOf(target, namespace), target)
     : snapshot.heldPods(allNamespaces ? undefined : namespace));

@@ -1,9 +1,8 @@
 import { Snapshot } from "../../inspect/cluster/snapshot.ts";
 import { criticalPath } from "../../inspect/timeline/critical-path.ts";
 import { readTimeline } from "../../inspect/timeline/read.ts";
-import { idOf } from "../../inspect/why/graph.ts";
-import { Tracer } from "../../inspect/why/tracer.ts";
-import { ReadCache } from "../../kube/read-cache.ts";
+import { idOf } from "../../diagnosis/graph.ts";
+import { traceEverything } from "../../inspect/why/trace.ts";
 import { EXIT, UsageError } from "../../util/errors.ts";
 import { exit } from "../child.ts";
 import { findWorkloadOrOperator, openTarget, type TargetFlags } from "../target.ts";
@@ -11,15 +10,12 @@ import { print, printJson } from "../terminal.ts";
 import { timelineJson, timelineLines } from "./timeline-text.ts";
 
 export async function timeline(args: readonly string[], flags: TargetFlags): Promise<void> {
-  const { client, engine, target, namespace, scope } = await openTarget(args, flags);
-  const snapshot = new Snapshot(client, flags.allNamespaces);
+  const { client, cache, engine, target, namespace, scope } = await openTarget(args, flags);
+  const snapshot = new Snapshot(cache, flags.allNamespaces);
   const workload = target && (await findWorkloadOrOperator(snapshot, engine.types.discovery, namespace, target));
   if (target && !workload) throw new UsageError(`${target.text} is not a workload; name one, such as deployment/api`);
-  // The graph and the times come from the same lists.
-  const cache = (client.cache = new ReadCache(client, scope === undefined));
-  const tracer = new Tracer(engine, snapshot, { whole: true });
-  const all = await tracer.ofEverything(scope, workload);
-  const startUps = await readTimeline(client, all);
+  const all = await traceEverything(engine, snapshot, scope, workload);
+  const startUps = await readTimeline(cache, all);
   // Providers in other namespaces are listed, but the path ends in what was asked about.
   const asked = new Set(all.map(idOf));
   const now = Date.now();
@@ -28,7 +24,6 @@ export async function timeline(args: readonly string[], flags: TargetFlags): Pro
     startUps.filter(({ id }) => asked.has(id)),
     now,
   );
-  cache.sweep(0);
   engine.stop();
   client.close();
 

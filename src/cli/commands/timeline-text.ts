@@ -1,7 +1,7 @@
 import { type Bar, barsOf, describeBar, formatDuration, spanOf } from "../../inspect/timeline/bars.ts";
 import { lengthOf, type Link } from "../../inspect/timeline/critical-path.ts";
 import type { StartUp } from "../../inspect/timeline/types.ts";
-import { nameFrom } from "../../inspect/why/graph.ts";
+import { nameFrom } from "../../diagnosis/graph.ts";
 import { shortList } from "../../core/status/needs-status.ts";
 import { printable } from "../../util/text.ts";
 import { paint, table } from "../terminal.ts";

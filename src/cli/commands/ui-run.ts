@@ -35,9 +35,9 @@ async function showCluster(flags: UiFlags): Promise<void> {
     WARN_AFTER_MS,
     `the API server of context ${context} has not answered yet; still waiting`,
   );
-  await startFirstReads(client, namespace).finally(() => clearTimeout(warning));
+  const cache = await startFirstReads(client, namespace).finally(() => clearTimeout(warning));
   const loading = import("../../ui/live-view.ts").then(
-    ({ LiveView }) => new LiveView(client, { title: context, namespace, flags: identityFlags(flags) }),
+    ({ LiveView }) => new LiveView(cache, { title: context, namespace, flags: identityFlags(flags) }),
   );
   const server = await listen(flags, {
     events: async (id) => (await loading).events(id),

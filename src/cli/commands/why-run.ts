@@ -1,86 +1,78 @@
+import { LRUCache } from "lru-cache";
 import { follow } from "../../inspect/cluster/follow.ts";
-import { Snapshot, unlessHidden } from "../../inspect/cluster/snapshot.ts";
 import { toDot, toMermaid } from "../../inspect/why/diagrams.ts";
-import { isStuck, type Node, toJson } from "../../inspect/why/graph.ts";
-import { Tracer } from "../../inspect/why/tracer.ts";
-import type { Client } from "../../kube/client.ts";
-import type { Workload } from "../../core/workloads/workload.ts";
-import { describeError, EXIT, UsageError } from "../../util/errors.ts";
+import { type GateHealth, gateHealth } from "../../inspect/why/gate-health.ts";
+import { Permissions } from "../../inspect/why/permissions.ts";
+import { WatchCache } from "../../kube/watch-cache.ts";
+import { describeError, UsageError } from "../../util/errors.ts";
 import { exit, onEndingSignal } from "../child.ts";
-import { exitCodeOf } from "../report.ts";
-import { findOperator, findWorkload, openTarget, type TargetFlags } from "../target.ts";
+import { openTarget, type TargetFlags } from "../target.ts";
 import { isTerminal, paint, print, printJson, printWarning } from "../terminal.ts";
-import { causeLines, treeLines } from "./why-text.ts";
+import { type Answer, findCauses } from "./why-answer.ts";
+import { findDependents } from "./why-dependents.ts";
 
-export async function why(args: readonly string[], flags: TargetFlags & { watch?: boolean }): Promise<void> {
-  const { client, engine, target, namespace, scope } = await openTarget(args, flags);
-  let seenOnce = false;
+/** Under `--watch`, the gate is asked at most this often, however fast the cluster changes. */
+const HEALTH_MS = 5000;
 
-  const look = async (): Promise<Node[]> => {
-    const snapshot = new Snapshot(client, flags.allNamespaces);
-    const tracer = new Tracer(engine, snapshot);
-    if (!target) return tracer.ofAll(scope);
-    // A workload that is deleted while it is watched is reported as missing, and may come back.
-    const workload = await findWorkload(client, engine.types.discovery, namespace, target).catch((error: unknown) =>
-      seenOnce && error instanceof UsageError ? undefined : Promise.reject(error),
-    );
-    seenOnce = true;
-    if (!workload) {
-      const held = async (): Promise<Workload[]> =>
-        ((await snapshot.heldPods(namespace).catch(unlessHidden)) ?? []).map(({ group }) => group.self);
-      const operator = await findOperator(engine.types.discovery, target, held);
-      return operator ? tracer.ofWorkload(namespace, operator) : tracer.ofNeed(namespace, target);
-    }
-    // Someone who cannot list pods must not be told that none is held.
-    await snapshot.heldPods(namespace);
-    return tracer.ofWorkload(namespace, workload);
+export type WhyFlags = TargetFlags & { watch?: boolean; dependents?: boolean };
+
+export async function why(args: readonly string[], flags: WhyFlags): Promise<void> {
+  const { dependents, output } = flags;
+  if (dependents && args.length === 0) throw new UsageError("--dependents takes a need, such as service/postgres");
+  // `--dependents` looks in every namespace anyway.
+  const opened = await openTarget(args, { ...flags, allNamespaces: flags.allNamespaces && !dependents });
+  const { client, cache, engine, target, namespace, scope } = opened;
+  const permissions = new Permissions(client);
+  const memoMethod = (): Promise<GateHealth> => gateHealth(client, cache, namespace, scope);
+  const healths = new LRUCache<string, Promise<GateHealth>>({ max: 1, ttl: HEALTH_MS, memoMethod });
+  const diagram = output !== undefined && output !== "json";
+  const question = { ...opened, permissions, health: () => healths.memo("gate"), diagram, mayBeGone: false };
+
+  const look = async (): Promise<Answer> => {
+    const answer = await (dependents && target ? findDependents(opened, target) : findCauses(question));
+    question.mayBeGone = true;
+    return answer;
   };
-  const show = (roots: Node[]): void => {
-    if (flags.output === "json") printJson(toJson(roots));
-    else if (flags.output) print((flags.output === "dot" ? toDot : toMermaid)(roots).join("\n"));
-    else print((target ? treeLines(roots, namespace) : causeLines(roots, scope)).join("\n"));
+  const show = ({ roots, json, lines, warnings }: Answer): void => {
+    warnings.forEach(printWarning);
+    if (output === "json") printJson(json);
+    else print((output ? (output === "dot" ? toDot : toMermaid)(roots) : lines()).join("\n"));
   };
-  if (flags.watch) return watchWhy(client, flags, look, show);
+  if (cache instanceof WatchCache) return watchWhy(cache, flags, look, show);
 
-  const roots = await look();
+  const answer = await look();
   engine.stop();
   client.close();
-  show(roots);
-  await exit(roots.some(isStuck) ? EXIT.unmet : exitCodeOf(needsOf(roots)));
-}
-
-function needsOf(roots: readonly Node[]): Node[] {
-  const nodes = roots.flatMap((root) => (root.type === "need" ? root : root.causes.map(({ to }) => to)));
-  return nodes.filter(({ type }) => type === "need");
+  show(answer);
+  await exit(answer.code);
 }
 
 /** Prints the answer whenever it changes, as `kubectl get --watch` does, until a signal ends the process. */
 function watchWhy(
-  client: Client,
-  flags: TargetFlags,
-  look: () => Promise<Node[]>,
-  show: (roots: Node[]) => void,
+  cache: WatchCache,
+  flags: WhyFlags,
+  look: () => Promise<Answer>,
+  show: (answer: Answer) => void,
 ): Promise<void> {
   onEndingSignal();
-  // With its reader gone, as after `| head`, nothing would ever end it.
+  // After `| head` has exited, a failed write is the only sign that nobody reads any more.
   process.stdout.on("error", () => process.exit());
   let shown: string | undefined;
   let lost = false;
-  return follow(client, {
+  return follow(cache, {
     look,
-    everywhere: flags.allNamespaces ?? false,
     signal: new AbortController().signal,
-    onResult(roots) {
-      // The text has ages in it, and getting older is no change.
-      const answer = JSON.stringify(toJson(roots));
-      if (answer === shown && !lost) return;
+    onResult(answer) {
+      // Compare the JSON, since the text has ages in it and so changes every second.
+      const json = JSON.stringify(answer.json);
+      if (json === shown && !lost) return;
       if (!flags.output) {
         if (isTerminal()) console.clear();
         else if (shown) print("");
         print(paint("dim", `--- ${new Date().toTimeString().slice(0, 8)}`));
       }
-      [shown, lost] = [answer, false];
-      show(roots);
+      [shown, lost] = [json, false];
+      show(answer);
     },
     onLost(error) {
       if (!lost)

@@ -1,4 +1,6 @@
-import { type Edge, labelOf, nameFrom, type Node, type RootCause, rootCauses } from "../../inspect/why/graph.ts";
+import { type Edge, labelOf, nameFrom, type Node } from "../../diagnosis/graph.ts";
+import { type RootCause, rootCauses } from "../../diagnosis/root-cause.ts";
+import type { GateHealth } from "../../inspect/why/gate-health.ts";
 import { commandLine } from "../../util/command-line.ts";
 import { printable } from "../../util/text.ts";
 import { count, paint, STATE_STYLE, type Style, table } from "../terminal.ts";
@@ -14,7 +16,8 @@ function ageOf(since: string, now: number): string {
   return `${Math.floor(seconds / size)}${unit}`;
 }
 
-function standing({ state, heldPods = 0, heldSince }: Node, now: number): string {
+function standing({ state, heldPods = 0, heldSince, refusedSince }: Node, now: number): string {
+  if (refusedSince) return `${state} for ${ageOf(refusedSince, now)}`;
   return heldSince ? `${count(heldPods, "pod")} held for ${ageOf(heldSince, now)}` : state;
 }
 
@@ -43,6 +46,19 @@ function nextStep({ node: { commands = [] }, cycle }: RootCause): string[] {
     : commands.slice(0, 1).map(({ args }) => paint("dim", `try: ${printable(commandLine(args), 1000)}`));
 }
 
+/** The command of a node that is no root cause, and so has no `try:` line. */
+function remedyOf({ commands = [] }: Node): string[] {
+  return commands
+    .slice(0, 1)
+    .map(({ purpose, args }) => paint("dim", printable(`${purpose}; run: ${commandLine(args)}`, 2000)));
+}
+
+/** A cycle's path does not say why a need on a Secret or a claim leads back to a workload, so the need's note must. */
+function cycleNotes({ nodes }: RootCause): string[] {
+  const needs = nodes.flatMap(({ causes }) => causes.map(({ to }) => to));
+  return [...new Set(needs.filter(({ causes }) => causes.some(({ to }) => to.cycle)).flatMap(notesOf))];
+}
+
 function headline({ node, cycle }: RootCause, home: string | undefined, now: number): string {
   if (!cycle) return lineOf(node, home, now);
   const where = node.namespace === home ? "" : ` in ${node.namespace}`;
@@ -59,7 +75,8 @@ export function treeLines(roots: readonly Node[], home: string, now = Date.now()
     lines.push(`${lead}${lineOf(node, home, now)}${originOf(edge)}${again ? paint("dim", ", see above") : ""}`);
     if (shown.has(node)) return;
     shown.add(node);
-    for (const note of notesOf(node)) lines.push(`${indent}${node.causes.length > 0 ? "│  " : "   "}${note}`);
+    for (const note of [...notesOf(node), ...(node.causes.length > 0 || roots.includes(node) ? remedyOf(node) : [])])
+      lines.push(`${indent}${node.causes.length > 0 ? "│  " : "   "}${note}`);
     node.causes.forEach((cause, index) => {
       const last = index === node.causes.length - 1;
       visit(cause, `${indent}${last ? "└─ " : "├─ "}`, `${indent}${last ? "   " : "│  "}`);
@@ -83,7 +100,7 @@ export function causeLines(roots: readonly Node[], home: string | undefined, now
   if (roots.length === 0) return [`No pod is held${home ? ` in namespace ${home}` : ""}.`];
   const causes = rootCauses(roots);
   const sections = causes.flatMap((cause) => {
-    const { node, cycle, heldPods, workloads } = cause;
+    const { node, nodes, cycle, heldPods, workloads } = cause;
     const rows = workloads.slice(0, SHOWN_WORKLOADS).map(({ root, through }) => {
       const way = through
         .filter(({ type }) => type === "need" || type === "workload")
@@ -94,14 +111,15 @@ export function causeLines(roots: readonly Node[], home: string | undefined, now
     });
     const rest = workloads.length - rows.length;
     const direct = workloads.flatMap(({ root }) =>
-      root.causes.flatMap((edge) => (edge.to === node ? { root, edge } : [])),
+      root.causes.flatMap((edge) => (nodes.includes(edge.to) ? { root, edge } : [])),
     );
     const byPolicy = cycle ? [] : direct.filter(({ edge }) => originOf(edge));
     const held = heldPods > 0 ? `, with ${count(heldPods, "pod")} held:` : ": refused, with no pod held:";
     const body = [
-      ...(cycle ? [] : notesOf(node)),
+      ...(cycle ? cycleNotes(cause) : new Set(nodes.flatMap(notesOf))),
       ...new Set(byPolicy.flatMap(({ root }) => notesOf(root))),
       ...nextStep(cause),
+      ...workloads.slice(0, SHOWN_WORKLOADS).flatMap(({ root }) => (root === node ? [] : remedyOf(root))),
       `stops ${count(workloads.length, "workload")}${held}`,
       ...table(rows).map((row) => `  ${row}`),
       ...(rest > 0 ? [`  and ${rest} more; -o json lists all`] : []),
@@ -112,4 +130,20 @@ export function causeLines(roots: readonly Node[], home: string | undefined, now
   const pods = roots.reduce((sum, { heldPods = 0 }) => sum + heldPods, 0);
   const total = `${count(roots.length, "workload")}, ${count(pods, "held pod")}, ${count(causes.length, "root cause")}`;
   return [...sections, total];
+}
+
+/** `calm` says that nothing is held, which is good news only if the gate is up. */
+export function gateLines({ up, reason = "" }: GateHealth, calm: boolean): string[] {
+  if (up === undefined && calm) return [paint("dim", "Your rights do not show whether the gate is up.")];
+  if (up !== false) return [];
+  const effect = "Until it is back, nothing that is held is released, and new workloads with needs cannot be checked.";
+  return [`${paint("red", "The gate is down:")} ${printable(reason, 1000)}`, `  ${effect}`, ...(calm ? [] : [""])];
+}
+
+export function restartLines(cycles: readonly string[]): string[] {
+  return cycles.flatMap((path) => [
+    "",
+    `${paint("yellow", "A cycle:")} ${printable(path, 2000)}`,
+    "  It holds nothing now. If all of these workloads stop, none of them can start again.",
+  ]);
 }

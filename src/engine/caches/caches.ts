@@ -1,22 +1,14 @@
 import { nameOf, type Resource } from "../../api/resource.ts";
 import type { Client } from "../../kube/client.ts";
 import type { Scope } from "../../kube/list.ts";
+import { shouldWiden } from "../../kube/lister.ts";
 import { formatSelector } from "../../needs/selector.ts";
 import type { Rules } from "../../readiness/rules.ts";
 import { Cache, type CacheOptions } from "./cache.ts";
 import type { Outcome, Query, Reading } from "../evaluation/reader.ts";
 import { summarize, type Summary } from "../evaluation/summary.ts";
-import { type WatchQuota, type Tenant, SHARED } from "./watch-quota.ts";
-
-/** Ties one evaluation to the caches that it reads. Each evaluation has its own. */
-export interface Interest {
-  tenant: Tenant;
-  wake: () => void;
-  /** Whether a held pod, a delayed request or a command waits for the result. */
-  isWaiting?: () => boolean;
-  /** Registers a cleanup, run when the need is re-evaluated or dropped. */
-  keep: (release: () => void) => void;
-}
+import { type Interest, SHARED, type Tenant } from "./interest.ts";
+import type { WatchQuota } from "./watch-quota.ts";
 
 interface Entry {
   cache: Cache;
@@ -26,10 +18,8 @@ interface Entry {
   usedAt: number;
 }
 
-/** Once a type is watched in this many namespaces, one cluster-wide watch replaces them. */
-const NAMESPACED_WATCHES = 8;
 const WIDE_RETRY_MS = 5 * 60_000;
-/** Ends the family of a cache that leaves some objects out. No namespace has this character. */
+/** Appended to the key of a cache that leaves some objects out. No namespace has this character, so keys cannot clash. */
 const PARTIAL = "*";
 
 /** Starts, shares and drops caches. A family is one type under one test; each has a cache per namespace, or one for all. */
@@ -81,13 +71,13 @@ export class Caches {
     return named.problem?.obstacle === "capped" ? reading : named;
   }
 
-  /** The refusal, if one more watch or probe would be too many even without the caches that no need reads. */
+  /** Drops unused caches if the tenant or the gate is at its cap. Returns the refusal if there is still no room. */
   makeRoom(tenant: Tenant): Outcome | undefined {
     if (this.quota.watchRoom(tenant, this.open)) this.sweep(0);
     return this.quota.watchRoom(tenant, this.open);
   }
 
-  /** Drops caches that nobody has asked for lately. One that overflowed gets another try the same way. */
+  /** Drops caches that nobody has read lately, and those that overflowed, so that the next read tries them afresh. */
   sweep(idleMs: number): void {
     const now = Date.now();
     const split = new Set([...this.entries].flatMap(([key, { family }]) => (key === family ? [] : family)));
@@ -130,12 +120,13 @@ export class Caches {
       this.drop(family);
       this.keepNarrowUntil.set(family, Date.now() + WIDE_RETRY_MS);
     }
-    // RBAC may allow single namespaces. The wide cache keeps trying meanwhile: a starting API server forbids everything.
+    // If the cluster-wide watch is forbidden, RBAC may still allow single namespaces. That watch keeps retrying, since
+    // an API server that is starting forbids everything for a moment.
     const barred = wide !== undefined && !wide.pinned && wide.cache.problem?.obstacle === "forbidden";
     if (barred || wide?.cache.overflow) wide = undefined;
     const entry = wide && !wide.cache.problem ? wide : (this.entries.get(key) ?? wide);
     if (entry) {
-      // What two tenants use is neither's, so that one's cap cannot starve the other.
+      // A cache that two tenants read counts against neither's cap. Otherwise one at its cap would block the other's needs.
       const next =
         entry.tenant === tenant ? tenant : entry.tenant === undefined || tenant === undefined ? undefined : SHARED;
       const retry = next !== entry.tenant && entry.cache.overflow;
@@ -147,7 +138,7 @@ export class Caches {
     const full = this.makeRoom(tenant);
     if (full) return full;
     const siblings = [...this.entries.values()].filter((other) => other.family === family).length;
-    if (siblings < NAMESPACED_WATCHES || barred || this.keepNarrowUntil.has(family))
+    if (!shouldWiden(siblings) || barred || this.keepNarrowUntil.has(family))
       return this.start(query, narrow, tenant).cache;
     return this.start({ ...query, namespace: undefined }, narrow, tenant === undefined ? undefined : SHARED).cache;
   }

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Finding } from "../../core/binding/finding.ts";
-import type { Interest } from "./caches.ts";
-import type { Tenant } from "./watch-quota.ts";
+import type { Interest, Tenant } from "./interest.ts";
 
 /** The remembered finding for one need. It is worked out again only after something that it read has changed. */
 export class Tracker {

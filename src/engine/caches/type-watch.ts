@@ -4,7 +4,7 @@ import { Discovery } from "../../kube/discovery.ts";
 import { Informer } from "../../kube/informer.ts";
 import type { ServedTypes } from "../../kube/served-types.ts";
 import { jitter, pause } from "../../util/timing.ts";
-import type { Interest } from "./caches.ts";
+import type { Interest } from "./interest.ts";
 import { COLD, type Reading, unreachable } from "../evaluation/reader.ts";
 
 /** Discovery follows a CRD or APIService by a moment, so a change is followed by a few quick looks. */

@@ -1,4 +1,4 @@
-import type { Interest } from "./caches.ts";
+import { type Interest, SHARED, type Tenant } from "./interest.ts";
 import { capped, type Outcome } from "../evaluation/reader.ts";
 
 export interface Limits {
@@ -10,10 +10,6 @@ export interface Limits {
 }
 
 export const LIMITS: Limits = { watches: 200, records: 300_000, tenantWatches: 40, tenantRecords: 50_000 };
-
-/** A tenant's namespace; `SHARED` for what several tenants use; undefined for policies and the command line. */
-export type Tenant = string | undefined;
-export const SHARED = "*";
 
 /** Tenants together get this much of the overall limits. The rest is kept for policies. */
 const TENANTS_SHARE = 0.8;

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { hostPort } from "../../needs/address.ts";
 import type { Address } from "../../needs/need.ts";
-import type { Interest } from "../caches/caches.ts";
+import type { Interest } from "../caches/interest.ts";
 import type { Outcome } from "../evaluation/reader.ts";
 
 /** With a tick of 250 ms, an address that someone waits for is probed at least once a second. */

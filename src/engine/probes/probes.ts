@@ -3,7 +3,7 @@ import { apiPath } from "../../api/resource.ts";
 import { ApiError, type Client } from "../../kube/client.ts";
 import { Coalescer } from "../../kube/coalescer.ts";
 import { jitter, pause } from "../../util/timing.ts";
-import type { Interest } from "../caches/caches.ts";
+import type { Interest } from "../caches/interest.ts";
 import { type ApiVersion, COLD, type Outcome, unreachable } from "../evaluation/reader.ts";
 
 const TIMEOUT_MS = 3000;

@@ -1,6 +1,6 @@
 import { EVENTS, sameType } from "../../api/resource.ts";
-import { type Client, hasCode } from "../../kube/client.ts";
-import { ReadCache } from "../../kube/read-cache.ts";
+import { hasCode } from "../../kube/client.ts";
+import type { WatchCache } from "../../kube/watch-cache.ts";
 import { pause } from "../../util/timing.ts";
 
 /** Changes within this long of each other are looked at together. */
@@ -12,20 +12,17 @@ const SILENCE_MS = 4000;
 const SILENT = new Error("the API server does not answer");
 
 export interface Following<T> {
-  /** Reads the cluster through the client, which now answers from watches. */
+  /** Reads the cluster through the cache. */
   look(): Promise<T>;
   onResult(result: T): void;
   /** The last result is out of date. The next `onResult` ends that. */
   onLost(error: unknown): void;
-  /** Watch across namespaces. */
-  everywhere: boolean;
   signal: AbortSignal;
 }
 
 /** Runs `look` after every change to anything that it read, until `signal` aborts. Rejects only if the first look fails. */
-export async function follow<T>(client: Client, following: Following<T>): Promise<void> {
-  const { look, onResult, onLost, everywhere, signal } = following;
-  const cache = (client.cache ??= new ReadCache(client, everywhere));
+export async function follow<T>(cache: WatchCache, following: Following<T>): Promise<void> {
+  const { look, onResult, onLost, signal } = following;
   let changed = new AbortController();
   let silence: unknown;
   const wake = (): void => changed.abort();
@@ -38,12 +35,12 @@ export async function follow<T>(client: Client, following: Following<T>): Promis
     while (!signal.aborted) {
       await pause(HEARTBEAT_MS, signal);
       const was = silence;
-      silence = await client.get("/version", { signal: AbortSignal.timeout(SILENCE_MS) }).then(
+      silence = await cache.client.get("/version", { signal: AbortSignal.timeout(SILENCE_MS) }).then(
         () => undefined,
         (error: Error) => (hasCode(error, 403) ? undefined : error.name === "AbortError" ? SILENT : error),
       );
       if (was && !silence) cache.relist();
-      // A look may be under way, and waiting on the same silence.
+      // Report it from here: a look that is under way may hang on the same dead connection.
       if (silence) onLost(silence);
       else if (was) wake();
     }
@@ -55,7 +52,7 @@ export async function follow<T>(client: Client, following: Following<T>): Promis
     let restUntil = 0;
     while (!signal.aborted) {
       await pause(REFRESH_MS, changed.signal);
-      // A cluster that never rests must leave this process time to serve.
+      // In a cluster that changes all the time, looking without a pause would leave no time to serve the page.
       await pause(Math.max(GATHER_MS, restUntil - Date.now()), signal);
       if (signal.aborted) return;
       changed = new AbortController();

@@ -1,10 +1,21 @@
 import { NEEDS } from "../../api/keys.ts";
 import { CONTROLLERS } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
-import { NAMESPACES, PODS, POLICIES, type Resource, STATUSES, VALIDATING_WEBHOOKS } from "../../api/resource.ts";
+import {
+  ENDPOINT_SLICES,
+  NAMESPACES,
+  PODS,
+  POLICIES,
+  type Resource,
+  SERVICES,
+  STATUSES,
+  VALIDATING_WEBHOOKS,
+} from "../../api/resource.ts";
 import { builtInSummary } from "../../engine/evaluation/summary.ts";
-import { type Client, ignoring } from "../../kube/client.ts";
-import { getOne, listAll, listEach, type Scope } from "../../kube/list.ts";
+import { ignoring } from "../../kube/client.ts";
+import { declares } from "../../informers/workloads.ts";
+import type { Scope } from "../../kube/list.ts";
+import type { Lister } from "../../kube/lister.ts";
 import type { LabelSelector } from "../../needs/selector.ts";
 import type { Policies } from "../../core/binding/bindings.ts";
 import { type HeldPod, heldJobOf, heldPodOf, LABELLED_JOBS, UNSCHEDULED_PODS } from "../../core/held/held-pod.ts";
@@ -20,16 +31,20 @@ import { reportedAs } from "../../core/workloads/operators.ts";
 import { hasEnded } from "../../core/workloads/rollout.ts";
 import { controllerOf, extraTemplatePath, type Workload, workloadOf } from "../../core/workloads/workload.ts";
 import { at, listAt } from "../../readiness/fields.ts";
-import { addTo, cached, memoized } from "../../util/maps.ts";
-import { type Place, placeOf, type WorkloadSummary } from "./place.ts";
+import { addTo, cached } from "../../util/maps.ts";
+import { type PodSummary, podSummary, type WorkloadSummary } from "../../diagnosis/workload-index.ts";
+import { Place } from "./place.ts";
 
 export const GATES_WEBHOOKS = { resource: VALIDATING_WEBHOOKS, labelSelector: "app.kubernetes.io/name=kubeneeds" };
 
-/** Without a right or without the CRD there is less to tell, but still something. */
-export const unlessHidden = ignoring(403, 404);
+/** What every trace reads. The API server is slowest to list a custom resource, so that comes first. */
+export const FIRST_READS: readonly Scope[] = [
+  ...[STATUSES, ...CONTROLLERS, SERVICES, ENDPOINT_SLICES, POLICIES].map((resource) => ({ resource })),
+  UNSCHEDULED_PODS,
+];
 
-/** A client's cache hands out the same object until it changes, so each snapshot judges only what is new. */
-const podSummary = memoized((pod: KubeObject) => ({ workload: workloadOf(pod), ...builtInSummary(PODS, pod) }));
+/** For `catch`: a list that is forbidden, or whose CRD is absent, gives undefined, and the command tells what it can. */
+export const unlessHidden = ignoring(403, 404);
 
 /** Reads each list at most once, with the caller's credentials and no help from the gate. */
 export class Snapshot {
@@ -37,7 +52,7 @@ export class Snapshot {
 
   /** `everywhere` reads across namespaces, so that the number of requests does not grow with theirs. */
   constructor(
-    readonly client: Client,
+    readonly lister: Lister,
     readonly everywhere = false,
   ) {}
 
@@ -57,28 +72,22 @@ export class Snapshot {
         this.statusesIn(namespace),
         ...this.summaries(namespace),
       ]);
-      return placeOf(namespace, pods, statuses, controllers);
+      return new Place(namespace, pods, statuses, controllers);
     });
   }
 
-  /** Every pod that is not being deleted. Always of one namespace: a cluster's pods are too many. */
-  pods(namespace: string): Promise<WorkloadSummary[] | undefined> {
-    return this.once(`pods ${namespace}`, () => {
-      const pods: WorkloadSummary[] = [];
-      const keep = (pod: KubeObject): unknown => pod.metadata?.deletionTimestamp ?? pods.push(podSummary(pod));
-      return listEach(this.client, { resource: PODS, namespace }, keep).then(() => pods, unlessHidden);
-    });
+  /** Always of one namespace: a cluster's pods are too many. */
+  pods(namespace: string): Promise<PodSummary[] | undefined> {
+    return this.once(`pods ${namespace}`, () =>
+      this.lister.list({ resource: PODS, namespace }).then((pods) => pods.map(podSummary), unlessHidden),
+    );
   }
 
   /** The same pods, under their own uid and that of each owner. */
-  podsByOwner(namespace: string): Promise<Map<string, WorkloadSummary[]>> {
+  podsByOwner(namespace: string): Promise<Map<string, PodSummary[]>> {
     return this.once(`owned ${namespace}`, async () => {
       const [place, pods = []] = await Promise.all([this.place(namespace), this.pods(namespace)]);
-      const byOwner = new Map<string, WorkloadSummary[]>();
-      for (const pod of pods)
-        for (const { uid } of new Set([...place.lineage(pod.workload).chain, place.top(pod.workload)]))
-          addTo(byOwner, uid, pod);
-      return byOwner;
+      return place.byOwner(pods);
     });
   }
 
@@ -112,10 +121,18 @@ export class Snapshot {
     return [...new Map([...tops, ...stuck].map((top) => [`${top.namespace}/${top.workload.uid}`, top])).values()];
   }
 
+  /** The topmost workloads that declare needs in annotations. */
+  async declaring(namespace?: string): Promise<{ namespace: string; workload: Workload }[]> {
+    return (await Promise.all(this.summaries(namespace)))
+      .flatMap((some = []) => some)
+      .filter(({ workload }) => declares(workload))
+      .map(({ namespace: home = "", workload }) => ({ namespace: home, workload }));
+  }
+
   /** The policies that cover a namespace. Undefined if the caller may not read policies. */
   async inForce(namespace: string): Promise<Policies | undefined> {
     const policies = await this.once("policies", () =>
-      listAll<PolicyObject>(this.client, { resource: POLICIES }).then((all) => all.map(readPolicy), unlessHidden),
+      this.lister.list<PolicyObject>({ resource: POLICIES }).then((all) => all.map(readPolicy), unlessHidden),
     );
     if (!policies) return undefined;
     const [home, excluded] =
@@ -134,7 +151,7 @@ export class Snapshot {
   /** The namespaces that the gate is never called for, if the caller may read its webhook entries. */
   excludedNamespaces(): Promise<readonly string[] | undefined> {
     return this.once("excluded", async () => {
-      const configurations = await listAll(this.client, GATES_WEBHOOKS).catch(unlessHidden);
+      const configurations = await this.lister.list(GATES_WEBHOOKS).catch(unlessHidden);
       const entries = configurations?.flatMap((each) => listAt(each, "webhooks"));
       const entry = entries?.find((each) => at(each, "name") === "workloads.kubeneeds.io");
       const selector = at(entry, "namespaceSelector") as LabelSelector | undefined;
@@ -150,7 +167,7 @@ export class Snapshot {
   async topmost(namespace: string | undefined, added: ReadonlyMap<string, Resource>): Promise<Map<string, Workload[]>> {
     const found = new Map<string, Workload[]>();
     const list = (scope: Scope, read: (object: KubeObject) => Workload = workloadOf): Promise<unknown> =>
-      listEach(this.client, { ...scope, namespace }, (object) => {
+      this.each({ ...scope, namespace }, (object) => {
         const workload = read(object);
         const over = object.metadata?.deletionTimestamp ?? (workload.kind === "Job" && hasEnded(object));
         const mirrorPod = controllerOf(object)?.kind === "Node";
@@ -169,7 +186,7 @@ export class Snapshot {
   /** Undefined if it is not there, or may not be read. */
   private namespace(name: string): Promise<KubeObject | undefined> {
     return this.once(`namespace ${name}`, () =>
-      getOne(this.client, { resource: NAMESPACES, name }).catch(unlessHidden),
+      this.lister.list({ resource: NAMESPACES, name }).then(([found]) => found, unlessHidden),
     );
   }
 
@@ -178,6 +195,10 @@ export class Snapshot {
       const summaryOf = (object: KubeObject) => builtInSummary(resource, object) as WorkloadSummary;
       return this.within(resource.kind, { resource, namespace }, summaryOf).catch(unlessHidden);
     });
+  }
+
+  private async each(scope: Scope, visit: (object: KubeObject) => void): Promise<void> {
+    for (const object of await this.lister.list(scope)) visit(object);
   }
 
   /** One key must always stand for the same read. */
@@ -189,7 +210,7 @@ export class Snapshot {
     const namespace = this.everywhere ? undefined : scope.namespace;
     const byNamespace = await this.once(`${name} ${namespace ?? ""}`, async () => {
       const found = new Map<string, T[]>();
-      await listEach(this.client, { ...scope, namespace }, (object) => {
+      await this.each({ ...scope, namespace }, (object) => {
         const item = project(object);
         if (item) addTo(found, object.metadata?.namespace ?? "", item);
       });

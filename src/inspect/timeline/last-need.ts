@@ -1,5 +1,5 @@
 import { CONTROLLERS } from "../../api/kinds.ts";
-import { edgesOf, idOf, nameFrom, type Node } from "../why/graph.ts";
+import { edgesOf, idOf, nameFrom, type Node } from "../../diagnosis/graph.ts";
 import type { Times } from "./revision.ts";
 import type { StartUp } from "./types.ts";
 

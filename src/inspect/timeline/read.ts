@@ -1,15 +1,14 @@
 import { CONTROLLERS } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { CONTROLLER_REVISIONS, PODS, type Resource, STATUSES } from "../../api/resource.ts";
-import type { Client } from "../../kube/client.ts";
-import { getOne, listAll } from "../../kube/list.ts";
+import type { Lister } from "../../kube/lister.ts";
 import type { NeedsStatus } from "../../core/status/needs-status.ts";
 import { isOperator } from "../../core/workloads/operators.ts";
 import { controllerOf, type Workload } from "../../core/workloads/workload.ts";
 import { at, listAt, textAt } from "../../readiness/fields.ts";
 import { cached } from "../../util/maps.ts";
 import { unlessHidden } from "../cluster/snapshot.ts";
-import { edgesOf, type Node, reach } from "../why/graph.ts";
+import { edgesOf, type Node, reach } from "../../diagnosis/graph.ts";
 import { startUpsOf } from "./last-need.ts";
 import { createdAt, parseTime, type Times, timesOf } from "./revision.ts";
 import type { StartUp } from "./types.ts";
@@ -20,7 +19,7 @@ function settledAt(object: KubeObject): number {
   return Math.max(createdAt(object), ...conditions.map((each) => parseTime(textAt(each, "lastTransitionTime")) ?? 0));
 }
 
-async function readMetAt(client: Client, { need, resource, namespace, state }: Node): Promise<number | undefined> {
+async function readMetAt(lister: Lister, { need, resource, namespace, state }: Node): Promise<number | undefined> {
   if (state !== "ready" || need?.kind !== "object" || need.name === undefined || !resource) return undefined;
   // A field that a test looks at keeps no time, and a workload has its own row.
   if (
@@ -28,7 +27,7 @@ async function readMetAt(client: Client, { need, resource, namespace, state }: N
     [PODS, ...CONTROLLERS].some(({ kind }) => kind === resource.kind)
   )
     return undefined;
-  const object = await getOne(client, { resource, namespace, name: need.name }).catch(unlessHidden);
+  const [object] = (await lister.list({ resource, namespace, name: need.name }).catch(unlessHidden)) ?? [];
   return object && settledAt(object);
 }
 
@@ -44,15 +43,15 @@ function standInFor({ kind, uid }: Workload, owned: readonly KubeObject[] = []):
     : undefined;
 }
 
-/** The start-up of the workloads in a whole graph, and of those that provide for them. Give the client a cache first. */
-export async function readTimeline(client: Client, roots: readonly Node[]): Promise<StartUp[]> {
+/** The start-up of the workloads in a whole graph, and of those that provide for them. */
+export async function readTimeline(lister: Lister, roots: readonly Node[]): Promise<StartUp[]> {
   const nodes = [...reach(roots, edgesOf).keys()];
   const workloads = nodes.filter(({ workload }) => workload);
   const byUid = new Map<string | undefined, KubeObject>();
   const owned = new Map<string | undefined, KubeObject[]>();
   const statuses = new Map<string, NeedsStatus>();
   const read = async (resource: Resource, namespace?: string): Promise<void> => {
-    for (const object of (await listAll(client, { resource, namespace }).catch(unlessHidden)) ?? []) {
+    for (const object of (await lister.list({ resource, namespace }).catch(unlessHidden)) ?? []) {
       if (resource === STATUSES) statuses.set((object as NeedsStatus).spec.workloadUID, object as NeedsStatus);
       byUid.set(object.metadata?.uid, object);
       cached(owned, controllerOf(object)?.uid, () => []).push(object);
@@ -64,7 +63,7 @@ export async function readTimeline(client: Client, roots: readonly Node[]): Prom
   await Promise.all([
     ...namespaces.flatMap((namespace) => types.map((type) => read(type, namespace))),
     ...nodes.map(async (node) => {
-      const time = await readMetAt(client, node);
+      const time = await readMetAt(lister, node);
       if (time !== undefined) metAt.set(node, time);
     }),
   ]);

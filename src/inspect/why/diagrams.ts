@@ -1,5 +1,6 @@
 import { printable } from "../../util/text.ts";
-import { labelOf, nameFrom, type Node, reach, rootCauses } from "./graph.ts";
+import { labelOf, nameFrom, type Node, reach } from "../../diagnosis/graph.ts";
+import { rootCauses } from "../../diagnosis/root-cause.ts";
 
 const FILLS = { cause: "#f8d7da", stuck: "#fff3cd", plain: "#f1f3f5" };
 const WIDTH = 44;
@@ -19,7 +20,7 @@ function draw(roots: readonly Node[]): Drawing {
   const nodes = [...reach(roots).keys()];
   const ids = new Map(nodes.map((node, index) => [node, `n${index}`]));
   const id = (node: Node): string => ids.get(node) ?? "";
-  const causes = new Set(rootCauses(roots).map(({ node }) => node));
+  const causes = new Set(rootCauses(roots).flatMap((cause) => cause.nodes));
   const namespaces = new Set(nodes.flatMap(({ namespace }) => namespace ?? []));
   const home = namespaces.size === 1 ? [...namespaces][0] : undefined;
   return {

@@ -1,4 +1,3 @@
-import PQueue from "p-queue";
 import { NEEDS } from "../../api/keys.ts";
 import { type Check, checksOf } from "../../engine/evaluation/checks.ts";
 import type { Context } from "../../engine/evaluation/context.ts";
@@ -26,15 +25,13 @@ import type { Holding } from "../cluster/place.ts";
 import type { Snapshot } from "../cluster/snapshot.ts";
 
 /** As long as the client waits for a slow list. */
-const READ_MS = 75_000;
+export const READ_MS = 75_000;
 const NO_POLICIES: Policies = { all: [], since: () => 0 };
 
 type Status = NeedsStatus["status"];
 
 /** Asks what the gate asks, with the caller's credentials, and takes the gate's word for what those cannot see. */
 export class Inspector {
-  // Wide, since needs that are under way together share their reads.
-  private readonly queue = new PQueue({ concurrency: 64 });
   private readonly findings = new Map<string, Promise<Finding>>();
 
   constructor(
@@ -87,10 +84,9 @@ export class Inspector {
     const relevant = need.kind === "needset" ? reports : reports.filter((report) => report.need === need.text);
     const settle = (): Promise<Finding> => {
       const context: Context = { reported: ({ text }) => relevant.find((report) => report.need === text), ...asked };
-      const read = (): Promise<Finding> => this.engine.settle(need, context, Date.now() + READ_MS);
-      return this.snapshot.client.cache ? read() : this.queue.add(read, { throwOnTimeout: true });
+      return this.engine.settle(need, context, Date.now() + READ_MS);
     };
-    // What one workload remembers is its own, and so are its images.
+    // A finding that rests on one workload's remembered Jobs or images would be wrong for any other workload.
     if (asked.recall || isSameImage(need)) return settle();
     const namespace = (need.kind === "object" && need.namespace) || asked.namespace;
     const key = JSON.stringify([namespace, isSameNode(need) && asked.node, need.text, relevant]);
@@ -138,7 +134,7 @@ export class Inspector {
   }
 }
 
-/** A need that the gate cannot check holds pods, however it looks to the caller. */
+/** Takes the gate's report where the caller may not look, and where the gate cannot: its `unknown` holds the pod. */
 function withGatesWord(finding: Finding, reports: readonly NeedReport[]): Finding {
   const report = reports.find(({ need }) => need === finding.need.text);
   if (!report || (finding.obstacle !== "forbidden" && report.state !== "unknown")) return finding;

@@ -1,45 +1,14 @@
-import { configMap, pod, service } from "../../cluster/support/builders.ts";
+import { configMap } from "../../cluster/support/builders.ts";
 import { startPage } from "../../sandbox/page.ts";
 import { LAPTOP, launchChromium } from "../../ui/chromium.ts";
-import { app, APP, AVAILABLE, type Bench, each, median, ms, type Result, times } from "../fixture.ts";
+import { type Bench, each, median, ms, type Result, times } from "../fixture.ts";
+import { runningApp } from "../running-app.ts";
 
 const NAMESPACES = 100;
 const EACH = 10;
 /** One workload in each of this many namespaces is held, and each is then mended. */
 const STUCK = 7;
 const LISTS = ["api/v1/pods", "api/v1/services", "apis/apps/v1/deployments", "apis/apps/v1/replicasets"];
-
-/** No controller runs, so this makes what one would: a ReplicaSet, a pod and an EndpointSlice. */
-async function run({ create, patchStatus }: Bench, ns: string, name: string, needs?: string, held = false) {
-  const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }) => [
-    { apiVersion, kind, name, uid, controller: true },
-  ];
-  await create(service(ns, name));
-  if (held) return create(pod(ns, name, { needs }));
-  const owner = await create(app(ns, name, { needs }));
-  const { selector, template } = owner.spec;
-  const metadata = { namespace: ns, name, ownerReferences: ownedBy(owner) };
-  const replicaSet = await create({
-    apiVersion: "apps/v1",
-    kind: "ReplicaSet",
-    metadata,
-    spec: { selector, template },
-  });
-  const made = pod(ns, name, { podSpec: { ...APP, nodeName: "node-1" } });
-  made.metadata.ownerReferences = ownedBy(replicaSet);
-  const conditions = [{ type: "Ready", status: "True", lastTransitionTime: new Date().toISOString() }];
-  await patchStatus(await create(made), { phase: "Running", conditions });
-  await patchStatus(replicaSet, { replicas: 1, readyReplicas: 1, availableReplicas: 1 });
-  await patchStatus(owner, AVAILABLE);
-  await create({
-    apiVersion: "discovery.k8s.io/v1",
-    kind: "EndpointSlice",
-    metadata: { namespace: ns, name, labels: { "kubernetes.io/service-name": name } },
-    addressType: "IPv4",
-    ports: [{ port: 8080 }],
-    endpoints: [{ addresses: ["198.18.0.1"] }],
-  });
-}
 
 export async function page(bench: Bench): Promise<Result[]> {
   const browser = await launchChromium();
@@ -49,7 +18,7 @@ export async function page(bench: Bench): Promise<Result[]> {
       for (let at = 0; at < EACH; at++) {
         const needs = [...new Set([at - 1, (at - 1) >> 1])].map((other) => `service/app-${other}`).join(", ");
         const held = index < STUCK && at === EACH - 1;
-        await run(bench, ns, `app-${at}`, held ? `${needs}, configmap/late` : at > 0 ? needs : undefined, held);
+        await runningApp(bench, ns, `app-${at}`, held ? `${needs}, configmap/late` : at > 0 ? needs : undefined, held);
       }
     });
     await bench.quiet();

@@ -61,10 +61,14 @@ test("rows past the limit are summed up in one", () => {
 
 test("one outage gives its workloads their root cause in turn, and none before the hold has lasted", async () => {
   const [clock, told] = [manualClock(), []];
-  const causes = new RootCauses({ statuses: { named() {} }, tenancy: {}, clock, log: SILENT }, (key) => told.push(key));
+  const jobs = new Map();
+  const deps = { statuses: { named() {} }, workloads: { all: () => jobs.values() }, tenancy: {}, clock, log: SILENT };
+  const causes = new RootCauses(deps, (key) => told.push(key));
   const stop = (name, finding) => {
-    const results = [{ requirement: { errors: [] }, unmet: [{ reason: "down", ...finding }] }];
-    causes.update(`${NS}/Job/${name}`, { top: { kind: "Job", name }, holds: [], missing: [{ results }] });
+    const [top, unmet] = [{ kind: "Job", name, uid: name }, [{ reason: "down", ...finding }]];
+    const results = [{ requirement: { errors: [], source: { text: "annotation" } }, unmet, findings: unmet }];
+    jobs.set(name, { uid: name, workload: top });
+    causes.update(`${NS}/Job/${name}`, { top, holds: [], missing: [{ results }] });
   };
   stop("seed", { need: { text: "configmap/a" }, state: "missing" });
   const providers = [{ namespace: NS, kind: "Job", name: "seed" }];

@@ -43,7 +43,7 @@ test("an init container's image counts, as its author spelt it", () => {
 
 const killed = { terminated: { exitCode: 137, reason: "OOMKilled" } };
 const oom =
-  "CrashLoopBackOff: container app has restarted 4 times, last with exit code 137 (OOMKilled, at its memory limit of 64Mi)";
+  "CrashLoopBackOff: container app keeps ending, last with exit code 137 (OOMKilled, at its memory limit of 64Mi)";
 
 test.each([
   [

@@ -2,7 +2,10 @@ import fc from "fast-check";
 import { readTarget } from "../../../src/cli/target.ts";
 import { causeLines, treeLines } from "../../../src/cli/commands/why-text.ts";
 import { toDot, toMermaid } from "../../../src/inspect/why/diagrams.ts";
-import { markCycles, type Node, rootCauses, toJson } from "../../../src/inspect/why/graph.ts";
+import { findCycles } from "../../../src/diagnosis/cycles.ts";
+import type { Node } from "../../../src/diagnosis/graph.ts";
+import { rootCauses } from "../../../src/diagnosis/root-cause.ts";
+import { toJson } from "../../../src/inspect/why/json.ts";
 
 const NOW = Date.parse("2030-01-01T00:10:00Z");
 const node = (fields, causes): Node => ({
@@ -15,6 +18,11 @@ const node = (fields, causes): Node => ({
 const held = (title, heldPods, ...causes) =>
   node({ type: "workload", title, state: "held", heldPods, heldSince: "2030-01-01T00:00:00Z" }, causes);
 const need = (title, ...causes) => node({ type: "need", title, state: "waiting", reason: "not yet" }, causes);
+
+function markCycles(roots) {
+  const waits = { needsOf: ({ causes }) => causes, runnersOf: ({ causes }) => [causes.map(({ to }) => to)] };
+  for (const [member, cycle] of findCycles(roots, waits)) member.cycle = cycle;
+}
 
 test("root causes come largest first, and a workload counts once under each", () => {
   const [init, flag] = [need("job/init"), need("cm/flag")];
@@ -35,7 +43,7 @@ test("a cycle is one root cause, for its members and for those behind them", () 
   const a = held("deployment/a", 1);
   const toA = need("svc/a", a);
   const b = held("deployment/b", 2, toA);
-  a.causes.push({ to: need("svc/b", b), source: "policy/mesh" });
+  a.causes.push({ to: need("svc/b", b), sources: [{ source: "policy/mesh" }] });
   const roots = [a, b, held("deployment/c", 4, toA)];
   markCycles(roots);
   const cycle = "deployment/a -> svc/b -> deployment/b -> svc/a -> deployment/a";
@@ -104,7 +112,7 @@ test("a cluster's text stays text in a terminal and in both diagrams", () => {
   const text = fc.array(fc.constantFrom(...pieces), { minLength: 1 }).map((some) => `x${some.join("")}`);
   const property = fc.property(text, (hostile) => {
     const leaf = { ...need(hostile), reason: hostile, notes: [hostile] };
-    const roots = [{ ...held("deployment/web", 1), causes: [{ to: leaf, source: hostile }] }];
+    const roots = [{ ...held("deployment/web", 1), causes: [{ to: leaf, sources: [{ source: hostile }] }] }];
     for (const line of [...treeLines(roots, "shop"), ...causeLines(roots, "shop")])
       expect(line).not.toMatch(/[\p{Cc}\p{Cf}]/u);
     const dot = toDot(roots).map((line) => line.replace(/"([^"\\&\n]|\\["\\n]|&amp;)*"/g, "S"));

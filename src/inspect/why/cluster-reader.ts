@@ -1,0 +1,86 @@
+import type { Dependent } from "../../core/binding/bindings.ts";
+import { isBlocked } from "../../core/binding/decide.ts";
+import { missingPods } from "../../core/binding/dependents.ts";
+import { storedMemory } from "../../core/status/needs-status.ts";
+import { topOf, type Workload } from "../../core/workloads/workload.ts";
+import type { Standing, TraceReader } from "../../diagnosis/trace-reader.ts";
+import type { Engine } from "../../engine/engine.ts";
+import type { Holding, Place } from "../cluster/place.ts";
+import type { Snapshot } from "../cluster/snapshot.ts";
+import { heldDetails } from "./held.ts";
+import { Inspector, READ_MS } from "./inspector.ts";
+import { endBackoff, replaceOutdatedPods } from "./remedies.ts";
+
+export interface ClusterReader extends TraceReader {
+  inspector: Inspector;
+}
+
+/** Reads the cluster with the caller's credentials. With `whole`, each workload comes with its met needs too. */
+export function clusterReader(engine: Engine, snapshot: Snapshot, whole = false): ClusterReader {
+  const inspector = new Inspector(engine, snapshot, whole);
+  return {
+    inspector,
+    lister: snapshot.lister,
+    look: (look) => engine.look(look, Date.now() + READ_MS),
+    resolve: (type) => engine.types.discovery.served?.resolve(type).resource,
+    workloads: (namespace) => snapshot.place(namespace),
+    pods: (namespace) => snapshot.pods(namespace),
+    diagnoses: () => true,
+    async standing(namespace, workload) {
+      const place = await snapshot.place(namespace);
+      const held = place.held.get(workload.uid);
+      const standing = await (held
+        ? whileHeld(inspector, place, workload, held)
+        : unlessRefused(inspector, place, workload));
+      if (whole) standing.declared = await inspector.ofNewRevision(namespace, place.lineage(workload).chain);
+      const { cycle, cycleLeavesNamespace = false } = place.statuses.get(place.top(workload).uid)?.status ?? {};
+      if (standing.stuck && cycle) standing.reported = { cycle, leavesNamespace: cycleLeavesNamespace };
+      return standing;
+    },
+  };
+}
+
+async function whileHeld(
+  inspector: Inspector,
+  place: Place,
+  self: Workload,
+  held: readonly Holding[],
+): Promise<Standing> {
+  // If the caller may not list a pod's owner, the pod only looks orphaned, and its needs cannot be worked out.
+  const visible = held.filter(({ lineage }) => !(lineage.lost && place.partial));
+  const results = await inspector.ofHeld(visible);
+  const stuck = heldDetails(held, results, visible.length < held.length);
+  // One revision's pods may be held while another's are refused.
+  const refusals = (await inspector.ofMissing(lackedPods(place, self).refused)).filter(isBlocked);
+  if (refusals.length > 0) stuck.notes.push("its controller's new pods are refused");
+  const commands = replaceOutdatedPods(place.namespace, held);
+  return { stuck: { ...stuck, ...(commands.length > 0 && { commands }) }, results: [...results, ...refusals] };
+}
+
+/** A workload with no held pod is stuck if its controller lacks pods because they are refused, or were. */
+async function unlessRefused(inspector: Inspector, place: Place, self: Workload): Promise<Standing> {
+  const { missing, refused, refusedSince } = lackedPods(place, self);
+  const results = await inspector.ofMissing(missing);
+  if (results.some(isBlocked))
+    return { stuck: { state: "refused", reason: "its new pods are refused", refusedSince }, results };
+  const maker = refused[0]?.chain[1];
+  if (!maker || !refusedSince) return { results: [] };
+  const reason = "its needs are met now, and its controller is backing off after a refusal";
+  const commands = endBackoff(place.namespace, maker, refusedSince);
+  return { stuck: { state: "refused", reason, refusedSince, commands }, results: [] };
+}
+
+/** The next pod of each of a workload's revisions that lacks pods, and those of them that the gate has refused. */
+function lackedPods(
+  place: Place,
+  self: Workload,
+): { missing: Dependent[]; refused: Dependent[]; refusedSince?: string } {
+  const top = topOf(place.lineage(place.workloads.get(self.uid)?.workload ?? self).chain);
+  const memory = storedMemory(place.statuses.get(top.uid)?.status);
+  const missing = missingPods(place.namespace, top, place.children.get(top.uid) ?? [], memory).filter(({ chain }) =>
+    chain.some(({ uid }) => uid === self.uid),
+  );
+  const refusedAt = ({ revision = "" }: Dependent): string | undefined => memory.get("refused", revision);
+  const refused = missing.filter(refusedAt);
+  return { missing, refused, refusedSince: refused.map(refusedAt).sort()[0] };
+}
