@@ -86,7 +86,7 @@ test.concurrent.each(["job/migrate", "jobs -l app=migrate"])(
     const migrate = await apply(job(ns, "migrate", { state: "pending", podSpec: limited }));
     const { name } = (await report(migrate, { phase: "Failed", container: { state: killed } })).metadata;
     await eventually(async () => expect((await cluster.get(migrate)).status.conditions.at(-1).type).toBe("Failed"));
-    const failure = "Failed=True: BackoffLimitExceeded: Job has reached the specified backoff limit";
+    const failure = "Failed=True (BackoffLimitExceeded): Job has reached the specified backoff limit";
     const cause = `job/migrate: failed (${failure}; pod/${name}: container app ended with ${KILL})`;
     await expectCause(ns, needs, cause, [`kubectl logs ${name} -c app -n ${ns}`]);
   },
