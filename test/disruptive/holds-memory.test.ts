@@ -132,7 +132,8 @@ test("holds, memory and timeouts outlive a kill of both replicas, and the comman
   for (const { pid } of gates) process.kill(pid, "SIGSTOP");
   try {
     const why = await kubeneeds(`why deployment/web -n ${ns}`);
-    expect(why.stdout).toMatch(/^deployment\/web: 2 pods held for \d+s\n└─ configmap\/go: missing \(not found\)\n/);
+    expect(why.stdout).toMatch(/^The gate is down: /);
+    expect(why.stdout).toMatch(/^deployment\/web: 2 pods held for \d+s\n└─ configmap\/go: missing \(not found\)\n/m);
     await apply(configMap(ns, "go"));
     const [met, release] = await Promise.all([
       kubeneeds(`why deployment/web -n ${ns}`),

@@ -9,7 +9,8 @@ import { printable } from "../../util/text.ts";
 import { GATES_WEBHOOKS, unlessHidden } from "../cluster/snapshot.ts";
 
 /** A gate that hangs would otherwise keep `why` waiting for the webhook's whole timeout. */
-const DRY_RUN_SECONDS = 4;
+const DRY_RUN_SECONDS = 5;
+const UNANSWERED = `a dry run through its webhook got no answer in ${DRY_RUN_SECONDS} s; another webhook that hangs can cause that too`;
 /** A controller that cannot make its pod tries again after minutes, so an Event this old may be its latest try. */
 const RECENT_MS = 5 * 60_000;
 const FAILED_CALL = /failed calling webhook "[^"]*\.kubeneeds\.io".*/s;
@@ -45,7 +46,7 @@ async function byDryRun(client: Client, namespace: string): Promise<GateHealth |
     },
   };
   const query = { dryRun: "All", timeout: `${DRY_RUN_SECONDS}s` };
-  const signal = AbortSignal.timeout((DRY_RUN_SECONDS + 1) * 1000);
+  const signal = AbortSignal.timeout((DRY_RUN_SECONDS + 2) * 1000);
   try {
     const made = await client.post<KubeObject>(pathOf(DEPLOYMENTS, namespace), deployment, { query, signal });
     // With no marker, the gate was not called, or `failurePolicy: Ignore` hid a failed call.
@@ -54,6 +55,7 @@ async function byDryRun(client: Client, namespace: string): Promise<GateHealth |
     if (!(error instanceof ApiError)) return undefined;
     const failure = FAILED_CALL.exec(error.message)?.[0];
     if (failure) return { up: false, reason: `the API server ${printable(failure, 400)}` };
+    if (error.code === 504) return { up: false, reason: UNANSWERED };
     return error.message.includes('kubeneeds.io" denied') ? { up: true } : undefined;
   }
 }
