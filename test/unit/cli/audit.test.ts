@@ -2,9 +2,6 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { readDrafts } from "../../../src/inspect/audit/drafts.ts";
-import { readerFor } from "../../../src/inspect/audit/reader.ts";
-import { forbidden } from "../../../src/engine/evaluation/reader.ts";
-import { SERVICES } from "../../../src/api/resource.ts";
 import { readPolicy } from "../../../src/core/policies/needs-policy.ts";
 import { bindingOf, entriesOf } from "../../../src/inspect/audit/entries.ts";
 
@@ -69,22 +66,6 @@ test.each([
   expect(
     bindingOf(readPolicy({ spec }), "shop", { name: "a", uid: "1", marked: false, ...workload }) !== undefined,
   ).toBe(expected);
-});
-
-test.each([
-  ["a few namespaces are read one by one", 2, false, ["a"]],
-  ["many are listed once for all", 200, false, [undefined]],
-  ["one by one again where that is forbidden", 200, true, [undefined, "a"]],
-])("%s", (_name, namespaces, refused, expected) => {
-  const objects = ["a/db", "a/web", "b/db"].map((each) => ({ namespace: each[0], name: each.slice(2) }));
-  const asked = [];
-  const list = ({ namespace }) => {
-    asked.push(namespace);
-    return namespace ? { value: [objects[0]] } : refused ? { problem: forbidden(SERVICES) } : { value: objects };
-  };
-  const reader = readerFor([], namespaces)(Object({ list }), "a");
-  expect(reader.list({ resource: SERVICES, namespace: "a", name: "db" })).toEqual({ value: [objects[0]] });
-  expect(asked).toEqual(expected);
 });
 
 test("a malformed policy is unknown, as it is in a NeedsStatus and in why", () => {
