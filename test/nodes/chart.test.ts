@@ -6,9 +6,12 @@ const { ref, RELEASE, running, sandbox, service, serving, tryCreate, untilPods }
 
 afterAll(() => sandbox.install());
 
-test("no apply fails or passes unchecked during a rolling restart", async () => {
+test("no apply fails or passes unchecked during a rolling restart, which leaves a replica on each node", async () => {
   const ns = await namespace();
   await apply(nodes.configMap(ns, "present"));
+  // The scheduler now prefers node-2, unless the chart's spreading works on nodes that have no zone.
+  const container = { resources: { requests: { cpu: "500m" } } };
+  await untilPods(await create(pod(ns, "large", serving({ node: "node-1", container }))), isReady);
   const before = (await gatePods()).map(({ metadata }) => metadata.name);
   const answers = { present: new Set<string>(), absent: new Set<string>() };
   let [rolling, applies] = [true, 0];
@@ -28,6 +31,7 @@ test("no apply fails or passes unchecked during a rolling restart", async () => 
     await loads;
   }
   expect((await gatePods()).filter(({ metadata }) => before.includes(metadata.name))).toEqual([]);
+  expect((await gatePods()).map(({ spec }) => spec.nodeName).sort()).toEqual(nodes.NODES);
   expect(applies).toBeGreaterThan(20);
   expect([[...answers.present], [...answers.absent]]).toEqual([["201"], ["refused for its need"]]);
 });

@@ -34,21 +34,26 @@ spec:
       hostNetwork: true
       dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
-      {{- with .Values.affinity }}
+      {{- /* Zones are no second spread constraint: the scheduler would then skip both on nodes that have no zone label. */}}
+      {{- $affinity := deepCopy (.Values.affinity | default dict) }}
+      {{- if not (or .Values.topologySpreadConstraints $affinity.podAntiAffinity) }}
+      {{- $replicas := dict "matchLabels" (include "kubeneeds.selector" . | fromYaml) }}
+      {{- $apart := dict "weight" 100 "podAffinityTerm" (dict "topologyKey" "topology.kubernetes.io/zone" "labelSelector" $replicas) }}
+      {{- $_ := set $affinity "podAntiAffinity" (dict "preferredDuringSchedulingIgnoredDuringExecution" (list $apart)) }}
+      {{- end }}
+      {{- with $affinity }}
       affinity: {{- toYaml . | nindent 8 }}
       {{- end }}
       topologySpreadConstraints:
         {{- with .Values.topologySpreadConstraints }}
         {{- toYaml . | nindent 8 }}
         {{- else }}
-        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
-        - topologyKey: {{ . }}
+        - topologyKey: kubernetes.io/hostname
           maxSkew: 1
           whenUnsatisfiable: ScheduleAnyway
           matchLabelKeys: [pod-template-hash]
           labelSelector:
-            matchLabels: {{- include "kubeneeds.selector" $ | nindent 14 }}
-        {{- end }}
+            matchLabels: {{- include "kubeneeds.selector" . | nindent 14 }}
         {{- end }}
       {{- $cas := dict }}
       {{- with .Values.clientCertificate.caSecretName }}{{ $_ := set $cas "client-ca" . }}{{ end }}
