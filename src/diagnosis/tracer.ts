@@ -84,7 +84,7 @@ export class Tracer {
       return this.needs.edges(workload.namespace ?? "", blocking ?? [], "met");
     };
     const runnersOf = (need: Node): Node[][] => (this.runners.get(need) ?? []).map(({ workloads }) => workloads);
-    return findCycles(this.workloads.values(), { needsOf, runnersOf });
+    return findCycles(this.workloads.values(), { needsOf, runnersOf }, this.options.tenantsOnly);
   }
 
   private async fillWorkload(node: Node, namespace: string, workload: Workload): Promise<void> {
