@@ -1,14 +1,12 @@
-import { UPDATE_MODE } from "../api/keys.ts";
 import { templatePath } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
-import { matches } from "../needs/selector.ts";
 import type { Judged } from "../core/binding/decide.ts";
 import type { Declaration } from "../core/declarations/declaration.ts";
+import { checksPods, isPolicy } from "../core/declarations/requirement.ts";
 import type { Policy } from "../core/policies/needs-policy.ts";
 import { provides } from "../core/workloads/providers.ts";
-import { checksPods, isPolicy, type Settings } from "../core/declarations/requirement.ts";
-import { hasSurge } from "../core/workloads/rollout.ts";
 import { describeRunningDeadline, runningDeadline } from "../core/workloads/suspension.ts";
+import { matches } from "../needs/selector.ts";
 import { at } from "../readiness/fields.ts";
 import { wantsMarker } from "./marker.ts";
 import type { Subject } from "./subject.ts";
@@ -19,14 +17,12 @@ export function adviceFor(subject: Subject, judged: readonly Judged[], policies:
   if (situation.madeBy === "controller") return [];
   const advice: string[] = [];
   const isController = situation.kind !== "Pod" && !situation.extraKind;
-  // An install holds many workloads at once, and each has its line already.
-  const installing = !situation.update && judged.some(({ unmet }) => unmet.length > 0);
   for (const { requirement, unmet } of judged) {
     const own = !isPolicy(requirement);
     if (own) advice.push(...((requirement as Partial<Declaration>).warnings ?? []));
     // A policy's costs are mentioned only when they are about to be paid: the tenant did not choose it.
     if (isController && requirement.mode === "hold" && (own || unmet.length > 0))
-      advice.push(...holdCosts(object, requirement, installing), ...pinning(subject));
+      advice.push(...holdCosts(object), ...pinning(subject));
     for (const { need, providers } of own && requirement.mode !== "warn" ? unmet : []) {
       if (providers?.some((provider) => provides(provider, namespace, [self])))
         advice.push(`${situation.title} needs ${need.text}, which it provides itself: this is a cycle`);
@@ -57,14 +53,9 @@ function pinning({ object, situation }: Subject): string[] {
   ];
 }
 
-/** Where holding this workload's pods costs more than time. `installing` leaves out what only a later update costs. */
-export function holdCosts(object: KubeObject, { updateMode }: Settings, installing = false): string[] {
+/** Where holding this workload's pods costs more than time. */
+export function holdCosts(object: KubeObject): string[] {
   const costs: string[] = [];
-  const stopsFirst = stopsOldPodsFirst(object);
-  if (stopsFirst && !updateMode && !installing)
-    costs.push(
-      `${stopsFirst}, so an update while a need is unmet causes downtime; set ${UPDATE_MODE} to reject or delay`,
-    );
   const deadline = runningDeadline(object);
   if (deadline !== undefined) costs.push(describeRunningDeadline(deadline));
   if (object.kind === "CronJob" && (at(object.spec, "concurrencyPolicy") ?? "Allow") === "Allow") {
@@ -73,15 +64,4 @@ export function holdCosts(object: KubeObject, { updateMode }: Settings, installi
     );
   }
   return costs;
-}
-
-function stopsOldPodsFirst({ kind, spec }: KubeObject): string | undefined {
-  if (kind === "Deployment") {
-    return at(spec, "strategy", "type") === "Recreate"
-      ? "the Recreate strategy stops old pods before new ones are held"
-      : undefined;
-  }
-  if (kind !== "StatefulSet" && kind !== "DaemonSet") return undefined;
-  if (at(spec, "updateStrategy", "type") === "OnDelete") return undefined;
-  return hasSurge(spec) ? undefined : `a ${kind} update stops an old pod before its replacement is held`;
 }

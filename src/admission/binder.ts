@@ -1,117 +1,109 @@
 import { isDeepStrictEqual } from "node:util";
 import { LRUCache } from "lru-cache";
 import { RECORD } from "../api/keys.ts";
-import { cachedResult, type Check, checksOf } from "../engine/evaluation/checks.ts";
-import type { Deps } from "../informers/deps.ts";
 import { anyCold, type BindingResult } from "../core/binding/binding-result.ts";
-import { type Binding, bindings, type Dependent, type Policies } from "../core/binding/bindings.ts";
-import { claimedOwner, recordInPlaceOf, revisionHistory } from "../core/binding/dependents.ts";
+import type { Policies } from "../core/binding/bindings.ts";
+import { isBlocked } from "../core/binding/decide.ts";
+import type { Dependent, Reviewed } from "../core/binding/dependent.ts";
+import { recordInPlaceOf } from "../core/binding/dependents.ts";
+import { isCold, isUnmet } from "../core/binding/finding.ts";
 import { originalOf } from "../core/held/held-pod.ts";
 import { declarationFor, declaredBy, type HoldRecord, parseRecord } from "../core/held/hold-record.ts";
 import { heldBy, isGated, nodeOf, type Pod } from "../core/workloads/pod.ts";
-import { isPolicy } from "../core/declarations/requirement.ts";
 import { isSuperseded, revisionOf } from "../core/workloads/rollout.ts";
-import { type Lineage, topOf, type WorkloadRef } from "../core/workloads/workload.ts";
+import { type Lineage, topOf } from "../core/workloads/workload.ts";
+import { cachedResult, liveResults } from "../engine/evaluation/checks.ts";
+import type { Deps } from "../informers/deps.ts";
 import { before } from "../util/timing.ts";
+import { evaluateDependent, type Evaluation, refOf } from "../verdicts/evaluation.ts";
 import type { Call } from "./review.ts";
 import type { Subject } from "./subject.ts";
 
-/** Everything that has a say in one request. */
-export interface Bound {
-  dependent: Dependent;
+/** Everything that has a say in one request, and how that stands. */
+export interface Bound extends Evaluation {
   policies: Policies;
-  checks: Check[];
-  /** The workload whose history it shares. */
-  owner?: WorkloadRef;
-  /** Set for a revision whose pods the caches have not yet been right about. Call it once they are. */
-  trustCaches?: () => void;
-  /** Set instead if the caches hold such a pod. These results are final: later ones might admit it with no live read. */
-  held?: BindingResult[];
 }
 
-/** Gathers what `bindings` needs to know about a request, by live reads where the caches may be behind. */
+const NO_POLICIES: Policies = { all: [], since: () => 0 };
+/** The record of a pod that was running, and is restored before its owner. It makes the pod wait for that owner's needs. */
+const AWAITS_OWNER: HoldRecord = { kinds: [] };
+
+/** Works out what binds a request, by live reads where the caches may be behind. */
 export class Binder {
+  /** The revisions for which the caches have once agreed with live reads. */
   private readonly trusted = new LRUCache<string, true>({ max: 20_000 });
   private readonly births = new LRUCache<string, number>({ max: 20_000 });
 
-  constructor(
-    private readonly deps: Pick<
-      Deps,
-      "engine" | "workloads" | "policies" | "heldPods" | "statuses" | "adoption" | "tenancy"
-    >,
-  ) {}
+  constructor(private readonly deps: Deps) {}
 
-  async bind(subject: Subject, matched: Call["matched"], deadline: number): Promise<Bound> {
-    const { workloads } = this.deps;
+  /** The one place that chooses between the caches and live reads. */
+  async look(subject: Subject, matched: Call["matched"], deadline: number, { allLive = false } = {}): Promise<Bound> {
+    const { engine, workloads } = this.deps;
     const { namespace, self, situation } = subject;
     const isPod = situation.kind === "Pod";
     const revision = isPod && situation.madeBy === "controller" && !situation.update ? revisionOf(self) : undefined;
-    const cached: Lineage = isPod ? workloads.lineage(namespace, self) : { chain: [self] };
     const first = revision !== undefined && !this.trusted.has(revision);
-    const bindTo = (lineage: Lineage): Promise<Bound> =>
-      this.bindTo(lineage, subject, { revision, first, matched, deadline });
-    if (!first && !cached.lost) return await bindTo(cached);
-    if (!cached.lost && !isSuperseded(cached.chain)) {
-      const bound = await bindTo(cached);
-      const held = bound.checks.map((check) => cachedResult(this.deps.engine, check));
-      if (holdsAnyway(held)) return { ...bound, held };
+    const bind = (lineage: Lineage): Promise<Bound> =>
+      this.bind(lineage, subject, { revision, first, matched, deadline });
+
+    // 1. A pod that the caches hold needs no live read: it cannot start on a stale cache, and the watch will free it.
+    const lineage: Lineage = isPod ? workloads.lineage(namespace, self) : { chain: [self] };
+    const cached = lineage.lost || (first && isSuperseded(lineage.chain)) ? undefined : await bind(lineage);
+    if (cached && first && isHeldByWatchedObject(cached.results)) return cached;
+
+    // 2. The owners are read live if the caches lack one, or have yet to prove themselves for this revision.
+    const bound = cached && !first ? cached : await bind(await workloads.liveLineage(namespace, self, deadline));
+
+    // 3. So are all needs then. One apply often replaces a dependency and its dependent, so `ready` may be last release's.
+    if (first || allLive) {
+      const results = await liveResults(engine, bound.checks, { deadline, allowCached: !allLive });
+      if (first && this.cachesAgree(bound, results)) this.trusted.set(revision, true);
+      return { ...bound, results };
     }
 
-    const bound = await bindTo(await workloads.liveLineage(namespace, self, deadline));
-    const { dependent } = bound;
-    const agree = (): boolean =>
-      isDeepStrictEqual(
-        declarationFor(workloads.lineage(namespace, self), dependent.record),
-        declarationFor(dependent, dependent.record),
-      );
-    return first ? { ...bound, trustCaches: () => void (agree() && this.trusted.set(revision, true)) } : bound;
+    // 4. Otherwise a need is read live only if its cache is cold, or if it would stop the request.
+    const stops = bound.results.some(
+      ({ action, unmet }) => (action === "refuse" || action === "delay") && unmet.length > 0,
+    );
+    if (!stops && !anyCold(bound.results)) return bound;
+    const options = { needsLiveRead: stops ? isUnmet : isCold, deadline, allowCached: situation.madeBy !== "user" };
+    return { ...bound, results: await liveResults(engine, bound.checks, options) };
   }
 
-  private async bindTo(
+  private cachesAgree({ dependent, checks }: Bound, live: readonly BindingResult[]): boolean {
+    const { engine, workloads } = this.deps;
+    const { namespace, chain, record } = dependent;
+    const declared = [workloads.lineage(namespace, chain[0]), dependent].map((each) => declarationFor(each, record));
+    const blocked = [checks.map((check) => cachedResult(engine, check)), live].map((results) => results.map(isBlocked));
+    return [declared, blocked].every(([fromCaches, fromReads]) => isDeepStrictEqual(fromCaches, fromReads));
+  }
+
+  private async bind(
     { chain, lost }: Lineage,
     subject: Subject,
     { revision, first, matched, deadline }: Pick<Call, "matched" | "deadline"> & { revision?: string; first: boolean },
   ): Promise<Bound> {
-    const { statuses, adoption, tenancy } = this.deps;
+    const { revisions } = this.deps;
     const { namespace, self, situation, user, object } = subject;
-    const top = revision && !lost ? topOf(chain) : situation.update ? self : undefined;
-    const owner = top && { namespace, kind: top.kind, name: top.name, uid: top.uid };
-    const inheriting = owner && first ? adoption.inherit(owner) : undefined;
+    const owner = refOf(namespace, revision && !lost ? topOf(chain) : self);
+    const inheriting = first && !lost ? revisions.inherit(owner) : undefined;
     if (inheriting) await before(deadline, inheriting);
 
-    const known = subject.templateChanged ? this.cachedPolicies(namespace, matched) : { all: [], since: () => 0 };
+    const known = subject.templateChanged ? this.cachedPolicies(namespace, matched) : NO_POLICIES;
     const policies = known ?? (await this.livePolicies(namespace, matched, deadline));
     const node = situation.kind === "Pod" ? nodeOf(object as Pod) : undefined;
     const record = situation.gateable ? this.carriedRecord(subject) : undefined;
-    const dependent: Dependent = { namespace, chain, lost, situation, user, revision, node, record };
-    const bind = (): Binding[] =>
-      bindings(dependent, policies, revisionHistory(owner && statuses.history(owner), revision));
-
-    let bound = bind();
-    const undecided = revision ? bound.filter(({ requirement, started }) => isPolicy(requirement) && !started) : [];
-    if (revision && undecided.length > 0 && !(owner && statuses.history(owner).get("held", revision))) {
-      const spares = undecided.some(({ requirement }) => requirement.scope === "revision");
-      dependent.born = await this.birthOf(
-        dependent,
-        revision,
-        spares ? Math.max(...policies.all.map(policies.since)) : 0,
-        deadline,
-      );
-      bound = bind();
-    }
-
-    const claimed = record && claimedOwner(dependent);
-    const memories = [owner, claimed && { ...claimed, namespace }].map((each) =>
-      each ? statuses.history(each) : undefined,
-    );
-    return { dependent, policies, checks: checksOf(bound, tenancy, ...memories), owner };
+    const dependent: Reviewed = { stage: "review", namespace, chain, lost, situation, user, revision, node, record };
+    const { started, held } = revisions.revision(owner, revision);
+    if (revision && !started && !held && policies.all.length > 0)
+      dependent.born = await this.birthOf(dependent, revision, policies, deadline);
+    return { ...evaluateDependent(this.deps, dependent, owner, undefined, policies), policies };
   }
 
-  /** A pod that arrives with our gate was restored or copied, or has passed another of our entries a moment ago. */
+  /** A pod that arrives with our scheduling gate was restored or copied, or has passed another of our entries a moment ago. */
   private carriedRecord({ namespace, object, self, situation }: Subject): HoldRecord | undefined {
     const pod = object as Pod;
-    // A pod that was running is restored before its owner, which has its needs. This record makes it wait for that owner.
-    if (!isGated(pod)) return situation.restored && self.marked && !self.owner ? { kinds: [] } : undefined;
+    if (!isGated(pod)) return situation.restored && self.marked && !self.owner ? AWAITS_OWNER : undefined;
     const own = parseRecord(pod.metadata?.annotations?.[RECORD]);
     const original =
       own || self.owner || self.inner ? undefined : originalOf(pod, this.deps.heldPods.pods.values(namespace));
@@ -132,9 +124,10 @@ export class Binder {
   private async birthOf(
     { namespace, chain }: Dependent,
     revision: string,
-    since: number,
+    { all, since: sinceOf }: Policies,
     deadline: number,
   ): Promise<number | undefined> {
+    const since = Math.max(0, ...all.filter(({ requirement }) => requirement.scope === "revision").map(sinceOf));
     const born = this.births.get(revision) ?? (await this.deps.workloads.birthOf(namespace, chain, since, deadline));
     if (born !== undefined) this.births.set(revision, born);
     return born;
@@ -145,7 +138,7 @@ export class Binder {
     const policies = this.deps.policies.inForce(namespace);
     const agreed =
       matched === undefined ||
-      (this.deps.policies.knows(namespace) && policies.all.some(({ place }) => place === matched));
+      (this.deps.policies.knows(namespace) && policies.all.some(({ selectorDigest }) => selectorDigest === matched));
     return agreed ? policies : undefined;
   }
 
@@ -156,8 +149,7 @@ export class Binder {
   }
 }
 
-/** Live reads keep a pod from starting on a stale cache. One that a watched object holds needs none: the watch frees it. */
-function holdsAnyway(results: readonly BindingResult[]): boolean {
+function isHeldByWatchedObject(results: readonly BindingResult[]): boolean {
   return (
     !anyCold(results) &&
     results.every(({ action }) => action === "hold") &&

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { INHERITED, MODE, NEEDS } from "../api/keys.ts";
 import { JOB_TEMPLATE, templatePath } from "../api/kinds.ts";
-import type { KubeObject } from "../api/object.ts";
+import { type KubeObject, lastApplied } from "../api/object.ts";
 import { checksPods } from "../core/declarations/requirement.ts";
 import { controllerOf, declarationOf, type Template, type Workload, workloadOf } from "../core/workloads/workload.ts";
 import { at } from "../readiness/fields.ts";
@@ -25,14 +25,14 @@ export function inheritsMarker({ kind, labels }: Workload): boolean {
 }
 
 /** The maps that can hold the marker. A CronJob's Jobs get `jobLabels`, and are marked as they are made. */
-type Place = "annotations" | "labels" | "jobLabels";
+type MarkerMap = "annotations" | "labels" | "jobLabels";
 /** The marker's value in each map that has it. */
-type Markers = Partial<Record<Place, string>>;
+type Markers = Partial<Record<MarkerMap, string>>;
 
 /** The path of each place that this kind has, the best first. */
-function placesOf({ kind = "" }: KubeObject): [Place, string[]][] {
+function placesOf({ kind = "" }: KubeObject): [MarkerMap, string[]][] {
   const metadata = [...templatePath(kind), "metadata"];
-  const places: [Place, string[]][] = [
+  const places: [MarkerMap, string[]][] = [
     ["annotations", [...metadata, "annotations"]],
     ["labels", [...metadata, "labels"]],
     ["jobLabels", [...JOB_TEMPLATE, "metadata", "labels"]],
@@ -70,7 +70,7 @@ function markersFor(object: KubeObject, old: KubeObject | undefined): Markers | 
   // `kubectl replace` drops the marker. It also drops what other webhooks added, so the first call may have taken
   // this for a change and added a marker, which the second call must take back.
   if (old && isDeepStrictEqual(unmarkedTemplate(object), unmarkedTemplate(old))) {
-    const kept = Object.keys(former ?? {}) as Place[];
+    const kept = Object.keys(former ?? {}) as MarkerMap[];
     return Object.fromEntries(kept.map((place) => [place, markers?.[place] ?? former?.[place]]));
   }
   if (wantsMarker(workloadOf(object))) return markers ?? { [lastingPlace(object)]: "true" };
@@ -82,7 +82,7 @@ function markersFor(object: KubeObject, old: KubeObject | undefined): Markers | 
  * A client-side apply sends an empty `annotations:` or `labels:` as null, which deletes the whole map at every re-apply.
  * With the gate down nothing would put the marker back, so it goes in the first map that no apply deletes.
  */
-function lastingPlace(object: KubeObject): Place {
+function lastingPlace(object: KubeObject): MarkerMap {
   const { annotations, managedFields } = object.metadata ?? {};
   // Helm leaves no record of what it rendered, so any map that is absent may have come from an empty key.
   const serverSide = Array.isArray(managedFields) && managedFields.some((entry) => entry?.operation === "Apply");
@@ -92,12 +92,4 @@ function lastingPlace(object: KubeObject): Place {
     (byHelm && !at(object, ...path)) || path.some((_, index) => at(applied, ...path.slice(0, index + 1)) === null);
   const places = placesOf(object);
   return (places.find(([, path]) => !mayBeDeleted(path)) ?? places.at(-1))?.[0] ?? "annotations";
-}
-
-function lastApplied({ metadata }: KubeObject): unknown {
-  try {
-    return JSON.parse(metadata?.annotations?.["kubectl.kubernetes.io/last-applied-configuration"] ?? "{}");
-  } catch {
-    return undefined;
-  }
 }

@@ -1,4 +1,4 @@
-import { GATE, HELD } from "../api/keys.ts";
+import { CHECKED, GATE, HELD } from "../api/keys.ts";
 import { annotationsOf, type Marks } from "../core/held/hold-record.ts";
 import type { Pod } from "../core/workloads/pod.ts";
 import { at } from "../readiness/fields.ts";
@@ -30,8 +30,8 @@ export function setEntries(
   return [{ op: "add", path: pointer(path.slice(0, missing + 1)), value }];
 }
 
-/** Makes a new pod's gate and marks say exactly `marks`, whatever its author put there. */
-export function holdPatch(pod: Pod, marks: Marks | undefined): Patch {
+/** Makes a new pod's scheduling gate and marks say exactly this, whatever its author put there. */
+export function podPatch(pod: Pod, marks: Marks | undefined, checked?: string): Patch {
   const held = marks !== undefined;
   const gates = pod.spec?.schedulingGates ?? [];
   const others = gates.filter(({ name }) => name !== GATE);
@@ -39,6 +39,6 @@ export function holdPatch(pod: Pod, marks: Marks | undefined): Patch {
   return [
     ...(wanted.length === gates.length ? [] : [{ op: "add", path: "/spec/schedulingGates", value: wanted } as const]),
     ...setEntries(pod, ["metadata", "labels"], { [HELD]: held ? "true" : undefined }),
-    ...setEntries(pod, ["metadata", "annotations"], annotationsOf(marks)),
+    ...setEntries(pod, ["metadata", "annotations"], { ...annotationsOf(marks), [CHECKED]: checked }),
   ];
 }

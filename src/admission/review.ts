@@ -12,6 +12,7 @@ export interface AdmissionRequest {
   object?: KubeObject | null;
   oldObject?: KubeObject | null;
   dryRun?: boolean;
+  options?: { fieldManager?: string } | null;
 }
 
 /** How a request reached the gate. */

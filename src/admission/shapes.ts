@@ -86,6 +86,7 @@ const envelope = z.compile(
         .regex(/^[a-z0-9-]{0,63}$/)
         .optional(),
       operation: z.string(),
+      options: optional({ fieldManager: text }),
       userInfo: z.object({ username: z.string().optional(), groups: texts }),
     }),
   }),

@@ -3,9 +3,9 @@ import { PREFIX } from "../api/keys.ts";
 import { templatePath, workloadResource } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { Situation } from "../core/binding/decide.ts";
+import { wasRestored } from "../core/binding/restore.ts";
 import { makerOf, type User } from "../core/workloads/makers.ts";
 import type { Pod } from "../core/workloads/pod.ts";
-import { wasRestored } from "../core/binding/restore.ts";
 import {
   type ExtraKind,
   extraTemplatePath,
@@ -15,7 +15,7 @@ import {
   workloadOf,
   type WorkloadRef,
 } from "../core/workloads/workload.ts";
-import { at } from "../readiness/fields.ts";
+import { at, listAt } from "../readiness/fields.ts";
 import { printable } from "../util/text.ts";
 import type { AdmissionRequest } from "./review.ts";
 
@@ -25,6 +25,8 @@ export interface Subject {
   object: KubeObject;
   old?: KubeObject;
   user: User;
+  /** As the client names itself, such as `kubectl-patch`. */
+  fieldManager?: string;
   self: Workload;
   situation: Situation;
   /** Both are true on create. */
@@ -55,6 +57,7 @@ export function subjectOf(request: AdmissionRequest, extraKinds: readonly ExtraK
     object,
     old,
     user,
+    fieldManager: request.options?.fieldManager,
     self,
     templateChanged: !old || (name !== "Pod" && !isDeepStrictEqual(revised(object), revised(old))),
     declarationChanged: !was || !isDeepStrictEqual([self.outer, self.inner], [was.outer, was.inner]),
@@ -71,13 +74,18 @@ export function subjectOf(request: AdmissionRequest, extraKinds: readonly ExtraK
   };
 }
 
+/** A create, or an update of the pod template or the declaration. */
+export function isChanged({ templateChanged, declarationChanged }: Subject): boolean {
+  return templateChanged || declarationChanged;
+}
+
 /** For an Event about it. The uid is empty until the API server has given it one. */
 export function referentOf({ namespace, object: { apiVersion = "", kind = "" }, self }: Subject): WorkloadRef {
   return { namespace, kind: self.kind, name: self.name, uid: self.uid, type: { apiVersion, kind } };
 }
 
-/** What a queue such as Kueue sets on a Job's template as it resumes the Job. */
-const PLACEMENT = ["nodeSelector", "tolerations", "affinity", "schedulingGates"];
+/** What a queue such as Kueue sets on a Job's template as it resumes the Job. It may resize the containers too. */
+const PLACEMENT = ["nodeSelector", "tolerations", "affinity", "schedulingGates", "resources"];
 
 /**
  * The part of a pod template whose change makes a new revision. A Job or ReplicaSet is one revision, whose template's
@@ -85,9 +93,15 @@ const PLACEMENT = ["nodeSelector", "tolerations", "affinity", "schedulingGates"]
  */
 function revisionPart(kind: string, template: unknown): unknown {
   if (kind !== "Job" && kind !== "ReplicaSet") return template;
-  const { metadata, spec } = (template ?? {}) as Template;
+  const { metadata, spec: whole } = (template ?? {}) as Template;
   const only = (map: unknown, keep: (key: string) => boolean): object =>
     Object.fromEntries(Object.entries(map ?? {}).filter(([key]) => keep(key)));
+  const unsized = (key: string): unknown[] =>
+    listAt(whole, key).map((each) => only(each, (field) => field !== "resources"));
+  const spec =
+    kind === "Job"
+      ? { ...(whole as object), containers: unsized("containers"), initContainers: unsized("initContainers") }
+      : whole;
   return [
     ...[metadata?.labels, metadata?.annotations].map((map) => only(map, (key) => key.startsWith(PREFIX))),
     only(spec, (key) => kind !== "Job" || !PLACEMENT.includes(key)),

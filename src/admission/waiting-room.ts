@@ -1,6 +1,7 @@
-import type { Check } from "../engine/evaluation/checks.ts";
-import type { Engine } from "../engine/engine.ts";
 import { Subscriptions } from "../engine/caches/subscriptions.ts";
+import type { Engine } from "../engine/engine.ts";
+import type { Check } from "../engine/evaluation/checks.ts";
+import { timerMs } from "../util/clock.ts";
 import type { Call } from "./review.ts";
 
 /**
@@ -38,7 +39,7 @@ export class WaitingRoom {
       changed = true;
       wake();
     });
-    const timer = setTimeout(end, call.deadline - Date.now());
+    const timer = setTimeout(end, timerMs(call.deadline - Date.now()));
     call.onHangUp(end);
     this.seats.set(end, namespace);
     subscriptions.set(namespace, checks);

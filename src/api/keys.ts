@@ -31,7 +31,18 @@ export const REVISION = "kubeneeds.io/revision";
 export const RECORD = "kubeneeds.io/record";
 /** On a Job that the gate resumed when its timeout passed. Its pods' timeouts count from the Job's creation. */
 export const TIMED_OUT = "kubeneeds.io/timed-out";
+/** On a controller's pod that the gate let through before its revision had started. The value is that revision. */
+export const CHECKED = "kubeneeds.io/checked";
+/** A label on the NeedsStatus of a workload whose new pods are refused while the gate is down. */
+export const WAITING = "kubeneeds.io/waiting";
+/** A label on an old ReplicaSet of a Recreate Deployment, while its rollout is kept. */
+export const KEPT = "kubeneeds.io/kept";
+/** Labels on a workload whose rollout was released by hand. Only someone who may lift a policy's hold can set the second. */
+export const RELEASED = "kubeneeds.io/released";
+export const RELEASED_FROM_POLICIES = "kubeneeds.io/released-from-policies";
 export const CONDITION = "kubeneeds.io/NeedsMet";
+/** A condition on a workload, written to wake its controller. */
+export const RETRIED = "kubeneeds.io/Retried";
 
 /** The source of needs that a workload declares itself. A policy's source is `policy/NAME`. */
 export const ANNOTATION = "annotation";

@@ -59,3 +59,8 @@ export function makes({ apiVersion, kind }: OwnerReference, childKind: string): 
   const owner = BY_KIND.get(kind);
   return owner?.child === childKind && groupVersion(owner.resource) === apiVersion;
 }
+
+/** Whether this kind's controller replaces running pods when its template changes. */
+export function rollsOut(kind: string): boolean {
+  return kind === "Deployment" || kind === "StatefulSet" || kind === "DaemonSet";
+}

@@ -20,7 +20,7 @@ export interface Metadata {
   labels?: Labels;
   annotations?: Labels;
   ownerReferences?: OwnerReference[];
-  managedFields?: { manager?: string; operation?: string; time?: string }[];
+  managedFields?: { manager?: string; operation?: string; time?: string; fieldsV1?: unknown }[];
 }
 
 /** Any Kubernetes object, as JSON. Nothing outside `metadata` has a shape that can be trusted. */
@@ -30,4 +30,13 @@ export interface KubeObject {
   metadata?: Metadata;
   spec?: unknown;
   status?: unknown;
+}
+
+/** The manifest that a client-side `kubectl apply` last sent. */
+export function lastApplied({ metadata }: KubeObject): unknown {
+  try {
+    return JSON.parse(metadata?.annotations?.["kubectl.kubernetes.io/last-applied-configuration"] ?? "{}");
+  } catch {
+    return undefined;
+  }
 }

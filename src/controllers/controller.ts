@@ -1,6 +1,6 @@
-import type { Deps } from "../informers/deps.ts";
-import type { SubscribeOptions } from "../engine/engine.ts";
 import { Subscriptions } from "../engine/caches/subscriptions.ts";
+import type { SubscribeOptions } from "../engine/engine.ts";
+import type { Deps } from "../informers/deps.ts";
 import { WorkQueue, type WorkQueueOptions } from "../util/work-queue.ts";
 
 /** Calls `enqueue` for each key that an event may bear on. Gives a function that enqueues every key. */
@@ -17,6 +17,8 @@ export const SINGLE_KEY = { watch: (_, enqueue) => () => enqueue(ALL), resyncMs:
 export abstract class Controller {
   protected readonly queue: WorkQueue;
   protected readonly subscriptions: Subscriptions;
+  /** Enqueues every key. */
+  resync = (): void => {};
   private stopResync = (): void => {};
 
   constructor(
@@ -32,12 +34,13 @@ export abstract class Controller {
   start(): void {
     const { watch, resyncMs = 60_000 } = this.options;
     const all = watch(this.deps, (key) => this.enqueue(key));
-    const resync = (): void => {
-      this.stopResync = this.deps.clock.after(resyncMs, resync);
+    this.resync = () => all();
+    const repeat = (): void => {
+      this.stopResync = this.deps.clock.after(resyncMs, repeat);
       all();
     };
-    this.deps.lease.onAcquire(() => all());
-    resync();
+    this.deps.lease.onAcquire(this.resync);
+    repeat();
   }
 
   stop(): void {

@@ -1,17 +1,16 @@
 import { CONDITION } from "../api/keys.ts";
 import { PODS } from "../api/resource.ts";
-import type { Deps } from "../informers/deps.ts";
-import { getOne } from "../kube/list.ts";
-import { termsOf } from "../core/binding/bindings.ts";
-import { explainHold } from "../core/binding/decide.ts";
+import { explainHold, isBlocked } from "../core/binding/decide.ts";
+import { needsReleasedUnder } from "../core/binding/started-under.ts";
 import type { HeldPod } from "../core/held/held-pod.ts";
 import { isGated, type Pod } from "../core/workloads/pod.ts";
-import { decideRelease } from "../core/held/release-decision.ts";
+import type { EventSpec } from "../holds/events.ts";
+import { announce, holdableOf } from "../holds/holdables.ts";
+import type { Deps } from "../informers/deps.ts";
+import { getOne } from "../kube/list.ts";
 import { WorkQueue } from "../util/work-queue.ts";
-import { type EventSpec, recordEvent } from "../holds/events.ts";
-import { liftGate, setCondition } from "../holds/lift.ts";
 import type { Release } from "./release.ts";
-import { type Caches, evaluateGroup } from "./state.ts";
+import { decideHold, evaluateGroup } from "./state.ts";
 import { PRIORITY, type WriteLimiter } from "./write-limiter.ts";
 
 const BY_HAND = { status: "True", reason: "ReleasedByHand", message: "Its gate was removed by hand" } as const;
@@ -26,7 +25,7 @@ export class Departures {
   private readonly queue: WorkQueue<Release | HeldPod>;
 
   constructor(
-    private readonly deps: Caches & Pick<Deps, "client" | "adoption" | "lease" | "clock" | "log">,
+    private readonly deps: Deps,
     writes: WriteLimiter,
   ) {
     const { log, clock } = deps;
@@ -45,16 +44,16 @@ export class Departures {
   }
 
   start(): void {
-    const { heldPods, lease, clock } = this.deps;
+    const { heldPods, lease } = this.deps;
     const tidyAll = (): void => {
       for (const pod of heldPods.values()) if (!pod.gated && lease.isLeader) this.queue.add(pod);
     };
     heldPods.onChange((now, was) => {
       if (!lease.isLeader) return;
       if (now && !now.gated) return void (was?.gated !== false && this.queue.add(now));
-      if (!was?.gated || now?.uid === was.uid) return;
-      const due = decideRelease(evaluateGroup(this.deps, was.group).results, was.created, clock.now()).release;
-      if (!due) this.queue.add(was);
+      // Only a pod can start without us. A resumed Job's pods, and those of a rollout that goes on, are checked.
+      if (!was?.gated || now?.uid === was.uid || was.group.planned) return;
+      if (!decideHold(this.deps, evaluateGroup(this.deps, was.group), was).release) this.queue.add(was);
     });
     lease.onAcquire(tidyAll);
     tidyAll();
@@ -78,23 +77,22 @@ export class Departures {
             message: `Released at its timeout, still needing ${explainHold(results)}`,
           }
         : { type: "Normal", reason: "Released", message: "Released: no need holds it any more" };
-    await setCondition(client, pod, { status: "True", reason: event.reason, message: event.message });
+    await holdableOf(pod).setCondition(client, pod, { status: "True", reason: event.reason, message: event.message });
     if (!pod.condition)
-      await recordEvent(client, pod, {
+      await announce(client, pod, {
         type: "Normal",
         reason: "Held",
         message: `Held for ${heldFor ? explainHold(heldFor) : "its needs"}`,
       });
-    await recordEvent(client, pod, event);
+    await announce(client, pod, event);
   }
 
   /** A tenant may have freed it, and the stock roles cannot write a pod's status. */
   private async explain(held: HeldPod): Promise<void> {
-    const { client, statuses, adoption } = this.deps;
+    const { client, revisions } = this.deps;
     const { namespace, name, uid } = held;
-    // Resuming a Job by hand starts nothing: its pods are checked as any others are.
-    if (held.kind === "Job")
-      return void (held.gated || ((await liftGate(client, held)) && (await setCondition(client, held, RESUMED))));
+    const { release, setCondition } = holdableOf(held);
+    if (held.group.planned) return void ((await release(client, held)) && (await setCondition(client, held, RESUMED)));
     const read = async (): Promise<Pod | undefined> => {
       const pod = await getOne<Pod>(client, { resource: PODS, namespace, name });
       return pod?.metadata?.uid === uid && !isGated(pod) ? pod : undefined;
@@ -103,13 +101,17 @@ export class Departures {
     if (!pod) return;
 
     // A release by hand starts the revision, so that its replacements are not held.
-    const { dependent, owner, checks } = evaluateGroup(this.deps, held.group);
+    const { dependent, owner, results } = evaluateGroup(this.deps, held.group);
     if (dependent.revision) {
-      statuses.history(owner).start(dependent.revision, termsOf(checks));
-      await adoption.save(owner);
+      revisions.record(owner, dependent.revision, { type: "released", needs: needsReleasedUnder(results) });
+      await revisions.save(owner);
     }
-    // Only the gate was edited away, and our marks are left.
-    if (!held.gated) return void ((await liftGate(client, held)) && (await setCondition(client, held, BY_HAND)));
+    // Only the scheduling gate was edited away, and our marks are left. `kubeneeds release` leaves its own Event.
+    if (!held.gated) {
+      const message = `Another writer removed its scheduling gate while it needed ${explainHold(results)}`;
+      if (results.some(isBlocked)) await announce(client, held, { type: "Warning", reason: BY_HAND.reason, message });
+      return void ((await release(client, held)) && (await setCondition(client, held, BY_HAND)));
+    }
     // The scheduler and the kubelet write to a pod that was just freed, and so does whoever freed it, in better words.
     for (let attempt = 0; pod && attempt < 5; attempt++, pod = await read()) {
       if (pod.status?.conditions?.find(({ type }) => type === CONDITION)?.status !== "False") return;

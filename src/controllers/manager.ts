@@ -1,12 +1,18 @@
+import { reportedAs } from "../core/workloads/operators.ts";
+import { topOf } from "../core/workloads/workload.ts";
 import type { Deps } from "../informers/deps.ts";
 import type { ListWatch } from "../kube/list-watch.ts";
 import { Departures } from "./departures.ts";
-import { HistoryController } from "./history.ts";
+import { HeldRunsController } from "./held-runs.ts";
 import { PodStatusController } from "./pod-status.ts";
 import { ProgressDeadlineController } from "./progress-deadline.ts";
 import { ReleaseController } from "./release.ts";
-import { StartController } from "./starts.ts";
+import { RevisionController } from "./revisions/controller.ts";
+import { StartController } from "./revisions/starts.ts";
+import { RolloutController } from "./rollouts.ts";
+import { workloadKey } from "./state.ts";
 import { StatusController } from "./status.ts";
+import { WakeController } from "./wake.ts";
 import { WriteLimiter } from "./write-limiter.ts";
 
 /** Starts and stops the controllers of held pods and their workloads. They share caches, and never call each other. */
@@ -16,26 +22,43 @@ export class Manager {
   onRelease: (seconds: number) => void = () => {};
   private readonly starts: StartController;
   private readonly writes: WriteLimiter;
-  private readonly controllers: { start(): void; stop(): void }[];
+  private readonly controllers: { start(): void; stop(): void; resync?(): void }[];
 
   constructor(private readonly deps: Deps) {
     this.writes = new WriteLimiter(() => this.release.idle());
     const departures = new Departures(deps, this.writes);
-    this.release = new ReleaseController(deps, (release) => {
-      const { pod, because, seconds } = release;
-      deps.log.info("released", { namespace: pod.namespace, pod: pod.name, because });
-      departures.add(release);
-      this.onRelease(seconds);
+    const [status, podStatus] = [new StatusController(deps, this.writes), new PodStatusController(deps, this.writes)];
+    this.release = new ReleaseController(deps, {
+      released: (release) => {
+        const { pod, because, seconds } = release;
+        deps.log.info("released", { namespace: pod.namespace, pod: pod.name, because });
+        departures.add(release);
+        this.onRelease(seconds);
+      },
+      refusalChanged: ({ namespace, key, group }) => {
+        podStatus.enqueue(key);
+        status.enqueue(
+          workloadKey({ namespace, ...reportedAs(topOf(deps.workloads.lineage(namespace, group.self).chain)) }),
+        );
+      },
     });
     this.starts = new StartController(deps);
-    const reporters = [new StatusController(deps, this.writes), new PodStatusController(deps, this.writes), departures];
     this.controllers = [
-      new HistoryController(deps),
+      new RevisionController(deps),
       this.starts,
       this.release,
+      new RolloutController(deps),
+      new HeldRunsController(deps),
+      new WakeController(deps, this.writes),
       new ProgressDeadlineController(deps),
-      ...reporters,
+      status,
+      podStatus,
+      departures,
     ];
+  }
+
+  resync(): void {
+    for (const controller of this.controllers) controller.resync?.();
   }
 
   get informers(): ListWatch[] {
@@ -58,7 +81,7 @@ export class Manager {
   }
 
   async stop(): Promise<void> {
-    for (const part of [...this.informers, this.deps.newPods]) part.stop();
+    for (const part of [...this.informers, this.deps.newPods, this.deps.workloads]) part.stop();
     for (const controller of this.controllers) controller.stop();
     await this.writes.stop();
   }

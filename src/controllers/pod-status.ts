@@ -1,17 +1,18 @@
-import type { Deps } from "../informers/deps.ts";
 import { anyCold, type BindingResult } from "../core/binding/binding-result.ts";
 import { recordOf } from "../core/binding/bindings.ts";
-import { explainHold, isBlocked } from "../core/binding/decide.ts";
+import { explainHold, isBlocked, withoutDetails } from "../core/binding/decide.ts";
 import { hasFailed } from "../core/binding/finding.ts";
-import type { HeldPod, PodGroupKey } from "../core/held/held-pod.ts";
-import { currentRecord, type HoldRecord, jobRecord, type Marks } from "../core/held/hold-record.ts";
-import { decideRelease } from "../core/held/release-decision.ts";
 import type { Source } from "../core/declarations/source.ts";
+import type { HeldPod, PodGroupKey } from "../core/held/held-pod.ts";
+import { currentRecord, type Marks } from "../core/held/hold-record.ts";
+import type { EventSpec } from "../holds/events.ts";
+import type { Condition } from "../holds/holdable.ts";
+import { announce, holdableOf } from "../holds/holdables.ts";
+import type { Deps } from "../informers/deps.ts";
 import { isSameJson } from "../util/json.ts";
+import type { Evaluation } from "../verdicts/evaluation.ts";
 import { Controller } from "./controller.ts";
-import { type EventSpec, recordEvent } from "../holds/events.ts";
-import { type Condition, setCondition, setMarks } from "../holds/lift.ts";
-import { type Evaluation, evaluateGroup, holdAt } from "./state.ts";
+import { decideHold, evaluateGroup, holdAt } from "./state.ts";
 import { watchGroups } from "./watches.ts";
 import { PRIORITY, type WriteLimiter } from "./write-limiter.ts";
 
@@ -36,7 +37,7 @@ export class PodStatusController extends Controller {
     super(deps, { what: "write a pod's condition or Event", watch: watchGroups, maxBackoffMs: 30_000 });
   }
 
-  protected override enqueue(key: PodGroupKey): void {
+  override enqueue(key: PodGroupKey): void {
     if (this.deps.lease.isLeader) this.queue.addAfter(key, GATHER_MS);
     else this.subscriptions.set(key, []);
   }
@@ -58,19 +59,21 @@ export class PodStatusController extends Controller {
     const pod = heldPods.latest(queued);
     if (!lease.isLeader || !pod?.gated) return;
     const { marks, condition, events } = this.changesTo(pod, evaluateGroup(this.deps, pod.group));
-    for (const event of events) await recordEvent(client, pod, event);
+    for (const event of events) await announce(client, pod, event);
     // Both are written only against the version that was read, so neither lands on a pod that has been released.
-    const version = marks ? await setMarks(client, pod, marks) : pod.resourceVersion;
-    if (condition && version) await setCondition(client, pod, condition, version);
+    const version = marks ? await holdableOf(pod).setMarks(client, pod, marks) : pod.resourceVersion;
+    if (condition && version) await holdableOf(pod).setCondition(client, pod, condition, version);
     if (marks || condition) this.writtenTo.add(pod);
   }
 
-  private changesTo(pod: HeldPod, { dependent, results }: Evaluation): Changes {
-    const { policies, clock } = this.deps;
-    const { release, heldBy, overdue, nextAt } = decideRelease(results, pod.created, clock.now());
+  private changesTo(pod: HeldPod, hold: Evaluation): Changes {
+    const { policies, heldPods, clock } = this.deps;
+    const { dependent, results } = hold;
+    const { release, heldBy, overdue, nextAt } = decideHold(this.deps, hold, pod);
     if (nextAt < Infinity) this.queue.addAfter(pod.key, nextAt - clock.now());
     // A cache that has yet to arrive is not worth a write.
-    if (release || anyCold(results) || this.writtenTo.has(pod)) return { events: [] };
+    if (anyCold(results) || this.writtenTo.has(pod)) return { events: [] };
+    if (release) return refusedRelease(pod, heldPods.releaseRefusals.get(pod.uid));
 
     const { group } = pod;
     const holding = results.filter(isBlocked).map(({ binding }) => binding);
@@ -78,27 +81,25 @@ export class PodStatusController extends Controller {
       ? currentRecord(dependent, dependent.record ?? group.record)
       : recordOf(dependent, policies.inForce(pod.namespace), holding);
     const texts = (sources: readonly Source[]): string[] => sources.map(({ text }) => text);
-    const rest = (record?: HoldRecord): Partial<Marks> =>
-      pod.kind === "Job" ? { record: jobRecord(record) } : { revision: group.revision, record };
-    const [wanted, marked] = [
-      { heldBy: texts(heldBy), ...rest(record) },
-      { heldBy: texts(group.heldBy), ...rest(group.record) },
-    ];
+    const { marksOf } = holdableOf(pod);
+    const wanted = marksOf({ heldBy: texts(heldBy), revision: group.revision, record });
+    const marked = marksOf({ heldBy: texts(group.heldBy), revision: group.revision, record: group.record });
     // The owner may only be on its way, and a record made without it would be wrong for good.
     const stale = (!dependent.lost || group.record) && (!pod.labelled || !isSameJson(wanted, marked));
     return { marks: stale ? wanted : undefined, ...conditionFor(pod, results, overdue) };
   }
 }
 
+function refusedRelease(pod: HeldPod, answer: string | undefined): Changes {
+  const [reason, message] = ["ReleaseRefused", `No need holds it, but the API server refuses its release: ${answer}`];
+  if (answer === undefined || pod.condition?.message === message) return { events: [] };
+  return { condition: { status: "False", reason, message }, events: [{ type: "Warning", reason, message }] };
+}
+
 function conditionFor(pod: HeldPod, results: readonly BindingResult[], overdue: boolean): Omit<Changes, "marks"> {
   const failed = results.some(({ unmet }) => unmet.some(hasFailed));
-  // Without counts and operators' messages, which would rewrite every held pod each time they moved.
-  const brief = results.map((result) => ({
-    ...result,
-    unmet: result.unmet.map((finding) => ({ ...finding, detail: undefined })),
-  }));
   const reason = overdue ? "HoldTimedOut" : failed ? "NeedFailed" : "Held";
-  const message = explainHold(brief);
+  const message = explainHold(withoutDetails(results));
   if (pod.condition?.message === message && pod.condition.reason === reason) return { events: [] };
   const needs = explainHold(results);
   const events: EventSpec[] = [];

@@ -1,14 +1,18 @@
 import { DEPLOYMENTS, pathOf } from "../api/resource.ts";
-import type { Deps } from "../informers/deps.ts";
-import { isConflict } from "../kube/client.ts";
-import { getOne } from "../kube/list.ts";
 import { stopsProgressDeadline } from "../core/held/release-decision.ts";
 import { isSuperseded } from "../core/workloads/rollout.ts";
 import type { WorkloadRef } from "../core/workloads/workload.ts";
+import type { Deps } from "../informers/deps.ts";
+import { isConflict } from "../kube/client.ts";
+import { getOne } from "../kube/list.ts";
 import { at, listAt, textAt } from "../readiness/fields.ts";
+import { refOf } from "../verdicts/evaluation.ts";
 import { Controller } from "./controller.ts";
-import { holdsUnder, parseWorkloadKey, refOf, topAt, type WorkloadKey } from "./state.ts";
+import { heldSince, holdsUnder, parseWorkloadKey, topAt, type WorkloadKey } from "./state.ts";
 import { watchWorkloads } from "./watches.ts";
+
+/** The controller does not time a rollout that is complete, paused or past its deadline already. */
+const UNTIMED = ["NewReplicaSetAvailable", "DeploymentPaused", "ProgressDeadlineExceeded"];
 
 /**
  * Stops a Deployment's progress deadline during a hold that has a timeout of its own. The Deployment controller times a
@@ -41,8 +45,8 @@ export class ProgressDeadlineController extends Controller {
     );
 
     const now = clock.now();
-    const states = holds.flatMap(({ results, pods }) =>
-      pods.map(({ created }) => stopsProgressDeadline(results, created, now)),
+    const states = holds.flatMap((hold) =>
+      hold.pods.map((pod) => stopsProgressDeadline(hold.results, heldSince(this.deps, hold, pod), now)),
     );
     const since = this.stoppedAt.get(key);
     if (!ref || !top?.progressDeadlineMs || states.includes("over")) return void this.stoppedAt.delete(key);
@@ -64,8 +68,7 @@ export class ProgressDeadlineController extends Controller {
     const live = await getOne(client, { resource: DEPLOYMENTS, namespace, name });
     const condition = listAt(live?.status, "conditions").find((each) => at(each, "type") === "Progressing");
     const now = clock.now();
-    // The controller does not time a rollout that is complete, paused or past its deadline already.
-    const timed = at(condition, "status") === "True" && at(condition, "reason") !== "NewReplicaSetAvailable";
+    const timed = condition !== undefined && !UNTIMED.includes(textAt(condition, "reason"));
     if (live?.metadata?.uid !== uid || !timed) return now;
     const from = Date.parse(textAt(condition, "lastUpdateTime"));
     if (now - from < afterMs) return from;

@@ -1,11 +1,9 @@
 import { nameOf, pathOf } from "../api/resource.ts";
+import type { Policy } from "../core/policies/needs-policy.ts";
+import type { ExtraKind } from "../core/workloads/workload.ts";
 import type { Deps } from "../informers/deps.ts";
 import { hasCode, ignoring, isConflict } from "../kube/client.ts";
 import { Informer } from "../kube/informer.ts";
-import { digest, type Policy } from "../core/policies/needs-policy.ts";
-import type { ExtraKind } from "../core/workloads/workload.ts";
-import { messageOf } from "../util/log.ts";
-import { ALL, Controller, SINGLE_KEY } from "./controller.ts";
 import { otherWriters } from "../registration/other-writers.ts";
 import { type EntrySettings, policyEntries, type ServedExtraKind } from "../registration/policy-entries.ts";
 import { RepairBackoff } from "../registration/repair-backoff.ts";
@@ -16,6 +14,9 @@ import {
   type WebhookConfiguration,
   type WebhookEntry,
 } from "../registration/webhook-configurations.ts";
+import { digest } from "../util/digest.ts";
+import { messageOf } from "../util/log.ts";
+import { ALL, Controller, SINGLE_KEY } from "./controller.ts";
 
 /** Changes that arrive within this long cause one write. */
 const GATHER_MS = 10;
@@ -39,6 +40,7 @@ export class Registrar extends Controller {
   /** The policies whose entries are in place, or what is in the way. Known to the Lease holder only. */
   outcome: { registered: readonly Policy[]; problem?: string } = { registered: [] };
   onOutcome: () => void = () => {};
+  onArmedChange: () => void = () => {};
   caBundle: () => string | undefined = () => undefined;
   private readonly configurations: Managed[];
   private readonly copies: Managed[];
@@ -64,6 +66,7 @@ export class Registrar extends Controller {
       const { informer } = managed;
       informer.onChange((now, was) => {
         if (now?.metadata?.uid !== was?.metadata?.uid) managed.seenAt = Date.now();
+        if (managed === this.configurations[0] && informer.synced && !now !== !was) this.onArmedChange();
         this.enqueue();
       });
       informer.onHealth(() => this.enqueue());
@@ -87,6 +90,10 @@ export class Registrar extends Controller {
 
   get synced(): boolean {
     return this.configurations.every(({ informer }) => informer.synced);
+  }
+
+  get disarmed(): boolean {
+    return this.synced && this.configurations[0]?.informer.size === 0;
   }
 
   get entries(): WebhookEntry[] {

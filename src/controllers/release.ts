@@ -1,28 +1,34 @@
 import PQueue from "p-queue";
-import { liveResult } from "../engine/evaluation/checks.ts";
-import type { Deps } from "../informers/deps.ts";
 import { anyCold, type BindingResult } from "../core/binding/binding-result.ts";
-import { termsOf } from "../core/binding/bindings.ts";
 import { isBlocked } from "../core/binding/decide.ts";
 import { adoptersNextPod } from "../core/binding/dependents.ts";
+import { needsReleasedUnder } from "../core/binding/started-under.ts";
+import { isPolicy } from "../core/declarations/requirement.ts";
 import type { HeldPod, PodGroupKey } from "../core/held/held-pod.ts";
-import { decideRelease } from "../core/held/release-decision.ts";
+import type { ReleaseDecision } from "../core/held/release-decision.ts";
+import { topOf } from "../core/workloads/workload.ts";
+import { liveResults } from "../engine/evaluation/checks.ts";
+import { holdableOf } from "../holds/holdables.ts";
+import type { Deps } from "../informers/deps.ts";
+import { hasCode, isConflict } from "../kube/client.ts";
+import type { Evidence } from "../revisions/transitions.ts";
 import { cached } from "../util/maps.ts";
+import { printable } from "../util/text.ts";
 import { allDone } from "../util/timing.ts";
+import { evaluateDependent, type Evaluation, refOf } from "../verdicts/evaluation.ts";
 import { Controller } from "./controller.ts";
-import { liftGate } from "../holds/lift.ts";
-import { type Evaluation, evaluateGroup, type Hold, holdAt, startIfFree, stopIfUnstarted } from "./state.ts";
+import { decideHold, evaluateGroup, type Hold, holdAt, startIfFree } from "./state.ts";
 import { watchGroups } from "./watches.ts";
 
 const CONCURRENCY = 16;
 /** A non-leader steps in once the leader has released nothing for this long... */
-const PATIENCE_MS = 300;
+const DEFERENCE_MS = 300;
 /** ...or has left one pod waiting this long. */
 const MAX_DEFERENCE_MS = 60_000;
 const CONFIRM_MS = 5000;
 const CONFIRM_AGAIN_MS = 1000;
 
-/** A gate that this replica lifted. */
+/** A hold that this replica ended. */
 export interface Release {
   pod: HeldPod;
   because: "met" | "timeout";
@@ -43,7 +49,7 @@ interface Progress {
   lifted?: boolean;
 }
 
-/** Lifts the gate from each pod whose bindings are all met. It runs on every replica, keyed by group of alike pods. */
+/** Ends each hold whose bindings are all met. It runs on every replica, keyed by group of alike pods. */
 export class ReleaseController extends Controller {
   private readonly patches = new PQueue({ concurrency: CONCURRENCY });
   private readonly progress = new Map<string, Progress>();
@@ -52,9 +58,9 @@ export class ReleaseController extends Controller {
 
   constructor(
     deps: Deps,
-    private readonly onRelease: (release: Release) => void,
+    private readonly listener: { released(release: Release): void; refusalChanged(pod: HeldPod): void },
   ) {
-    super(deps, { what: "release held pods", watch: watchGroups });
+    super(deps, { what: "release held pods", watch: watchGroups, expected: isConflict });
   }
 
   override start(): void {
@@ -63,6 +69,7 @@ export class ReleaseController extends Controller {
       const { dueSince, lifted } = this.progress.get(was.uid) ?? {};
       if (dueSince !== undefined && !lifted) this.othersActedAt = this.deps.clock.now();
       this.progress.delete(was.uid);
+      this.deps.heldPods.releaseRefusals.delete(was.uid);
     });
     super.start();
   }
@@ -91,7 +98,8 @@ export class ReleaseController extends Controller {
     const settled = !hold.dependent.lost && !anyCold(hold.results);
     const [due, unconfirmed]: [HeldPod[], HeldPod[]] = [[], []];
     for (const pod of hold.pods) {
-      const { release, nextAt } = decideRelease(hold.results, pod.created, now);
+      const { release, nextAt } = this.decide(hold, pod);
+      if (!release) this.noteRefusal(pod, undefined);
       const progress = cached(this.progress, pod.uid, (): Progress => ({}));
       if (!release && settled) Object.assign(progress, { confirmed: true, heldFor: hold.results });
       progress.dueSince = release && progress.confirmed ? (progress.dueSince ?? now) : undefined;
@@ -104,15 +112,37 @@ export class ReleaseController extends Controller {
     return allDone([ours.length > 0 && this.release(hold, ours), unconfirmed.length > 0 && this.confirm(unconfirmed)]);
   }
 
+  private decide(hold: Evaluation, pod: HeldPod): ReleaseDecision {
+    const decision = decideHold(this.deps, hold, pod);
+    // Such a rollout may wait on other nodes too, which the rollout controller looks at.
+    const forOneNode = pod.group.rollout && pod.group.node && decision.release === "met";
+    return forOneNode ? { ...decision, release: undefined } : decision;
+  }
+
   /** A revision that was held cannot later pass for one that is older than its policy. */
   private noteHeld({ dependent, owner }: Evaluation): void {
-    const { revision, record } = dependent;
+    const { revisions } = this.deps;
+    const { namespace, revision, record } = dependent;
     const next = adoptersNextPod(dependent);
-    if (next) stopIfUnstarted(this.deps, next);
+    if (next?.revision) {
+      const adopter = refOf(namespace, topOf(next.chain));
+      const waits = evaluateDependent(this.deps, next, adopter).results.some(({ binding }) => !binding.started);
+      if (waits) revisions.record(adopter, next.revision, { type: "held" });
+    }
     if (!revision) return;
-    const history = this.deps.statuses.history(owner);
-    if (record?.started) history.start(revision, history.get("startedUnder", revision) ?? record.startedUnder ?? []);
-    else history.stop(revision);
+    revisions.record(
+      owner,
+      revision,
+      record?.started ? { type: "released", needs: record.startedUnder ?? [] } : { type: "held" },
+    );
+  }
+
+  private noteRefusal(pod: HeldPod, answer: string | undefined): void {
+    const { releaseRefusals } = this.deps.heldPods;
+    if (releaseRefusals.get(pod.uid) === answer) return;
+    if (answer === undefined) releaseRefusals.delete(pod.uid);
+    else releaseRefusals.set(pod.uid, answer);
+    this.listener.refusalChanged(pod);
   }
 
   /** Admission held these pods a moment ago, perhaps on live reads. Caches that disagree may just be behind. */
@@ -120,66 +150,104 @@ export class ReleaseController extends Controller {
     const { engine, workloads, policies, clock } = this.deps;
     const [{ group, key }] = pods as [HeldPod];
     const { namespace, self, heldBy } = group;
-    const deadline = Date.now() + CONFIRM_MS;
+    const deadline = clock.now() + CONFIRM_MS;
     const [lineage, covering] = await Promise.all([
       workloads.liveLineage(namespace, self, deadline),
       heldBy.some(({ kind }) => kind === "policy")
         ? policies.liveInNamespace(namespace, deadline)
         : policies.inNamespace(namespace),
     ]);
-    const checks = covering && evaluateGroup(this.deps, group, lineage, policies.inForce(namespace, covering)).checks;
-    const results = checks && (await Promise.all(checks.map((check) => liveResult(engine, check, { deadline }))));
-    const free = pods.filter((pod) => results && decideRelease(results, pod.created, clock.now()).release);
+    const hold = covering && evaluateGroup(this.deps, group, lineage, policies.inForce(namespace, covering));
+    const results = await liveResults(engine, hold?.checks ?? [], { deadline });
+    const free = pods.filter((pod) => hold && this.decide({ ...hold, results }, pod).release);
     for (const { uid } of free) Object.assign(this.progress.get(uid) ?? {}, { confirmed: true });
     this.queue.addAfter(key, free.length > 0 ? 0 : CONFIRM_AGAIN_MS);
   }
 
-  /** What the release rests on is stored first: a crash in between must not leave pods whose replacements are held. */
-  private async release({ dependent, owner, checks }: Hold, pods: readonly HeldPod[]): Promise<void> {
-    const { statuses, adoption, policies, lease } = this.deps;
-    const { revision, namespace, heldBy = [] } = dependent;
+  private async release(hold: Hold, pods: readonly HeldPod[]): Promise<void> {
+    const { client, revisions, heldPods, lease } = this.deps;
+    const { dependent, owner } = hold;
+    const [first] = pods as [HeldPod];
+    // A release that is refused again must not start the revision, even for a moment.
+    if (heldPods.releaseRefusals.has(first.uid))
+      await this.noting(first, holdableOf(first).release(client, first, { dryRun: true }));
     const next = adoptersNextPod(dependent);
     const adopter = next && startIfFree(this.deps, next);
-    if (adopter) await adoption.save(adopter);
-    if (revision) statuses.history(owner).start(revision, termsOf(checks));
-    // Otherwise the start matters only once the revision is superseded, and the history controller can work it out again.
-    const sparesReplacements =
-      statuses.history(owner).unsaved("jobs") ||
-      checks.some(({ binding }) => binding.requirement.scope === "revision") ||
-      heldBy.some(({ kind }) => kind === "policy") ||
-      policies.inNamespace(namespace).length > 0;
-    if (revision && sparesReplacements) await adoption.save(owner);
+    if (adopter) await revisions.save(adopter);
+
+    const revision = holdableOf(first).startsRevision ? dependent.revision : undefined;
+    const heldFor = this.progress.get(first.uid)?.heldFor;
+    const waitedFor = heldFor && [...new Set(heldFor.flatMap(({ unmet }) => unmet.map(({ need }) => need.text)))];
+    const start: Evidence = { type: "released", needs: needsReleasedUnder(hold.results), waitedFor };
+    const startsFirst = revision && !revisions.revision(owner, revision).started && this.sparesReplacements(hold);
+    if (startsFirst) await revisions.commit(owner, revision, start);
+    else if (revision && revisions.unsaved(owner, "jobs")) await revisions.save(owner);
+
     // A non-leader patches in reverse order. Otherwise it would patch the leader's pods, miss its progress and never back off.
     const ordered = lease.isLeader ? pods : pods.toReversed();
     const priority = lease.isLeader ? 0 : ++this.queued;
-    await allDone(ordered.map((pod) => this.patches.add(() => this.lift(pod), { priority })));
-    if (revision) await adoption.save(owner);
+    const lift = async (pod: HeldPod): Promise<void> => {
+      if ((await this.lift(pod)) && revision) revisions.record(owner, revision, start);
+    };
+    try {
+      await allDone(ordered.map((pod) => this.patches.add(() => lift(pod), { priority })));
+    } finally {
+      const allRefused = pods.every(({ uid }) => heldPods.releaseRefusals.has(uid));
+      if (startsFirst && allRefused) revisions.record(owner, revision, { type: "releaseRefused" });
+      if (revision) await revisions.save(owner);
+    }
   }
 
-  /** Checks the pod again first: it may have changed in the queue, or a need may have gone away. */
-  private async lift(queued: HeldPod): Promise<void> {
+  /**
+   * Whether the start must be stored before any pod goes, or a crash in between would leave pods whose replacements are
+   * held. Otherwise the revision controller can work it out again from the running pods.
+   */
+  private sparesReplacements({ dependent, checks, owner }: Hold): boolean {
+    const { policies, revisions } = this.deps;
+    return (
+      revisions.unsaved(owner, "jobs") ||
+      checks.some(({ binding: { requirement } }) => requirement.scope === "revision" || isPolicy(requirement)) ||
+      policies.inNamespace(dependent.namespace).length > 0
+    );
+  }
+
+  /** Checks the pod again first: it may have changed in the queue, or a need may have gone away. Says whether it went. */
+  private async lift(queued: HeldPod): Promise<boolean> {
     const { client, heldPods, clock } = this.deps;
     const [pod, progress] = [heldPods.latest(queued), this.progress.get(queued.uid)];
-    if (pod?.key !== queued.key || !progress || this.defers(pod)) return;
-    const { results } = evaluateGroup(this.deps, pod.group);
-    const because = decideRelease(results, pod.created, clock.now()).release;
-    if (!because) return;
+    if (pod?.key !== queued.key || !progress || this.defers(pod)) return false;
+    const hold = evaluateGroup(this.deps, pod.group);
+    const because = this.decide(hold, pod).release;
+    if (!because) return false;
     progress.lifted = true;
     try {
-      if (!(await liftGate(client, pod, { timedOut: because === "timeout" }))) return;
+      if (!(await this.noting(pod, holdableOf(pod).release(client, pod, { timedOut: because === "timeout" }))))
+        return false;
     } catch (error) {
       progress.lifted = false;
       throw error;
     }
     const seconds = (clock.now() - (progress.dueSince ?? clock.now())) / 1000;
-    this.onRelease({ pod, because, results, heldFor: progress.heldFor, seconds });
+    this.listener.released({ pod, because, results: hold.results, heldFor: progress.heldFor, seconds });
+    return true;
+  }
+
+  /** Keeps the answer if RBAC or other admission refuses a release, so that the pod and its status can quote it. */
+  private async noting(pod: HeldPod, releasing: Promise<boolean>): Promise<boolean> {
+    try {
+      return await releasing;
+    } catch (error) {
+      if (hasCode(error, 400, 403, 422) || (hasCode(error, 500) && error.message.includes("webhook")))
+        this.noteRefusal(pod, printable(error.message, 1000));
+      throw error;
+    }
   }
 
   /** Every replica can release, but two that sent the same patches would double the API server's work. */
   private defers({ uid, key }: HeldPod): boolean {
     const now = this.deps.clock.now();
     const since = this.progress.get(uid)?.dueSince ?? now;
-    const until = Math.min(Math.max(since, this.othersActedAt) + PATIENCE_MS, since + MAX_DEFERENCE_MS);
+    const until = Math.min(Math.max(since, this.othersActedAt) + DEFERENCE_MS, since + MAX_DEFERENCE_MS);
     if (this.deps.lease.isLeader || until <= now) return false;
     this.queue.addAfter(key, until - now);
     return true;

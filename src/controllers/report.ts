@@ -2,9 +2,12 @@ import { NEEDS } from "../api/keys.ts";
 import type { BindingResult } from "../core/binding/binding-result.ts";
 import { isBlocked } from "../core/binding/decide.ts";
 import { leavesOf, seen, worst } from "../core/binding/finding.ts";
-import { type MemoryReader, type NeedReport, type Report, shortList } from "../core/status/needs-status.ts";
+import type { WorkloadMemory } from "../core/status/memory.ts";
+import { type NeedReport, type Report, shortList } from "../core/status/needs-status.ts";
+import { holdableOf } from "../holds/holdables.ts";
 import { evaluationsOf, type WorkloadState } from "./state.ts";
 
+const REFUSED_RELEASE = "its release, which the API server refuses";
 const BACKING_OFF = "its controller, which is backing off after a refusal";
 
 /** Each need once. A DaemonSet's `--same-node` need shows the worst of its held pods' nodes. */
@@ -36,26 +39,34 @@ export function obstaclesOf({ holds, missing }: WorkloadState): BindingResult[] 
   return [...holds, ...missing].flatMap(({ results }) => results.filter(isBlocked));
 }
 
-function newPodsOf({ missing }: WorkloadState, memory: MemoryReader): Report["newPods"] {
+function newPodsOf({ missing }: WorkloadState, memory: WorkloadMemory): Report["newPods"] {
   if (missing.some(({ results }) => results.some(isBlocked))) return "refused";
   return missing.some(({ dependent }) => memory.get("refused", dependent.revision ?? "")) ? "backoff" : undefined;
 }
 
 /** All of a NeedsStatus's report but its cycle. */
-export function reportOf(state: WorkloadState, memory: MemoryReader): Report {
+export function reportOf(
+  state: WorkloadState,
+  memory: WorkloadMemory,
+  releaseRefusals: ReadonlyMap<string, string>,
+): Report {
   const needs = needsOf(state);
   const unmet = [...new Set(needs.filter(({ state }) => state !== "ready").map(({ need }) => need))];
   const newPods = newPodsOf(state, memory);
-  const backingOff = newPods === "backoff" && unmet.length === 0;
+  const held = state.holds.flatMap(({ pods }) => pods);
+  const releaseRefused = held.map(({ uid }) => releaseRefusals.get(uid)).find(Boolean);
+  const other = releaseRefused ? REFUSED_RELEASE : newPods === "backoff" ? BACKING_OFF : undefined;
+  const instead = unmet.length === 0 ? other : undefined;
   const messages = new Map(
     obstaclesOf(state).flatMap(({ requirement: { source, message } }) => (message ? [[source.text, message]] : [])),
   );
   return {
-    state: backingOff ? "waiting" : (worst(needs)?.state ?? "ready"),
-    waitingFor: backingOff ? BACKING_OFF : shortList(unmet),
-    heldPods: state.holds.reduce((count, { pods }) => count + pods.length, 0),
+    state: instead ? "waiting" : (worst(needs)?.state ?? "ready"),
+    waitingFor: instead ?? shortList(unmet),
+    heldPods: held.filter((pod) => holdableOf(pod).countsAsPod).length,
     needs,
     newPods,
+    releaseRefused,
     messages: messages.size > 0 ? [...messages].map(([source, message]) => ({ source, message })) : undefined,
     cycle: undefined,
     cycleLeavesNamespace: undefined,

@@ -1,32 +1,19 @@
-import { cachedResult, type Check, checksOf } from "../engine/evaluation/checks.ts";
-import type { Deps } from "../informers/deps.ts";
-import type { BindingResult } from "../core/binding/binding-result.ts";
-import { bindings, type Dependent, type Policies, termsOf } from "../core/binding/bindings.ts";
+import type { Policies } from "../core/binding/bindings.ts";
 import { isBlocked } from "../core/binding/decide.ts";
-import {
-  appliedDependent,
-  claimedOwner,
-  heldDependent,
-  missingPods,
-  revisionHistory,
-} from "../core/binding/dependents.ts";
-import type { HeldPod, PodGroup, PodGroupKey } from "../core/held/held-pod.ts";
-import { isOperator, reportedAs } from "../core/workloads/operators.ts";
+import type { Planned } from "../core/binding/dependent.ts";
+import { appliedDependent, heldDependent, missingPods } from "../core/binding/dependents.ts";
+import { needsAsked } from "../core/binding/started-under.ts";
 import { isPolicy } from "../core/declarations/requirement.ts";
-import { type Lineage, type Owner, topOf, type Workload, type WorkloadRef } from "../core/workloads/workload.ts";
+import type { HeldPod, PodGroup, PodGroupKey } from "../core/held/held-pod.ts";
+import { decideRelease, type ReleaseDecision } from "../core/held/release-decision.ts";
+import { isAhead } from "../core/status/needs-status.ts";
+import { isOperator, reportedAs } from "../core/workloads/operators.ts";
+import { isSuperseded } from "../core/workloads/rollout.ts";
+import { type Lineage, topOf, type Workload, type WorkloadRef } from "../core/workloads/workload.ts";
+import type { Check } from "../engine/evaluation/checks.ts";
+import { evaluateDependent, type Evaluation, type Informers, presentPodOf, refOf } from "../verdicts/evaluation.ts";
 
 // Reconcilers keep nothing of this between runs: each works it out again from the caches.
-
-export type Caches = Pick<Deps, "engine" | "workloads" | "policies" | "heldPods" | "statuses" | "tenancy">;
-
-/** What binds one dependent, and how that stands. */
-export interface Evaluation {
-  dependent: Dependent;
-  /** The workload whose history it shares. */
-  owner: WorkloadRef;
-  checks: Check[];
-  results: BindingResult[];
-}
 
 /** Alike held pods. */
 export interface Hold extends Evaluation {
@@ -42,60 +29,51 @@ export interface WorkloadState {
   holds: Hold[];
   /** The pods that its controller has yet to make, with only the sources that would refuse them. */
   missing: Evaluation[];
+  /** The next pod of its present template, with only the sources for which that revision has not started. */
+  unstarted?: Evaluation;
 }
 
-export function refOf(namespace: string, { kind, name, uid, type }: Owner): WorkloadRef {
-  return { namespace, kind, name, uid, ...(type && { type }) };
-}
-
-export function evaluate(
-  caches: Caches,
-  dependent: Dependent,
-  owner: WorkloadRef,
-  keep: (check: Check) => boolean = () => true,
-  policies: Policies = caches.policies.inForce(owner.namespace),
-): Evaluation {
-  const { engine, statuses, tenancy } = caches;
-  const { namespace, revision } = dependent;
-  const history = statuses.history(owner);
-  const named = claimedOwner(dependent);
-  const bound = bindings(dependent, policies, revisionHistory(history, revision));
-  const checks = checksOf(bound, tenancy, history, named && statuses.history(refOf(namespace, named))).filter(keep);
-  return { dependent, owner, checks, results: checks.map((check) => cachedResult(engine, check)) };
-}
-
-export function evaluateGroup(caches: Caches, group: PodGroup, lineage?: Lineage, policies?: Policies): Evaluation {
+export function evaluateGroup(caches: Informers, group: PodGroup, lineage?: Lineage, policies?: Policies): Evaluation {
   const { dependent, owner } = heldDependent(group, lineage ?? caches.workloads.lineage(group.namespace, group.self));
-  return evaluate(caches, dependent, refOf(group.namespace, owner), undefined, policies);
+  return evaluateDependent(caches, dependent, refOf(group.namespace, owner), undefined, policies);
 }
 
 /**
  * Starts a revision that runs on pods which its controller did not make, and gives its workload. A tenant can supply
  * such a pod, so it counts only at a moment when `next`, the revision's own next pod, would be let through.
  */
-export function startIfFree(caches: Caches, next: Dependent): WorkloadRef | undefined {
+export function startIfFree(caches: Informers, next: Planned): WorkloadRef | undefined {
   const owner = refOf(next.namespace, topOf(next.chain));
-  const { checks, results } = evaluate(caches, { ...next, born: undefined }, owner);
+  const { results } = evaluateDependent(caches, { ...next, born: undefined }, owner);
   if (!next.revision || results.length === 0 || results.some(isBlocked)) return undefined;
-  caches.statuses.history(owner).start(next.revision, termsOf(checks));
+  caches.revisions.record(owner, next.revision, { type: "created", needs: needsAsked(results), unchecked: false });
   return owner;
 }
 
-/** Notes that a revision which has adopted a held pod was held, unless `next`, its own next pod, counts as started. */
-export function stopIfUnstarted(caches: Caches, next: Dependent): void {
-  const { owner, results } = evaluate(caches, next, refOf(next.namespace, topOf(next.chain)));
-  const waits = results.some(({ binding }) => !binding.started);
-  if (next.revision && waits) caches.statuses.history(owner).stop(next.revision);
+/** Undefined if no pod of that group waits, or if its rollout was kept for an update that has yet to arrive here. */
+export function holdAt(caches: Informers, key: PodGroupKey): Hold | undefined {
+  const pods = caches.heldPods.byGroup.get(key);
+  const [first] = pods;
+  if (!first?.gated) return undefined;
+  const { rollout } = first.group;
+  if (rollout && isAhead(rollout, caches.workloads.get(first.namespace, first), caches.clock.now())) return undefined;
+  return { ...evaluateGroup(caches, first.group), pods };
 }
 
-/** Undefined if no pod of that group has the gate. */
-export function holdAt(caches: Caches, key: PodGroupKey): Hold | undefined {
-  const pods = caches.heldPods.byGroup.get(key);
-  return pods[0]?.gated ? { ...evaluateGroup(caches, pods[0].group), pods } : undefined;
+/** When a hold began. A pod of a kept rollout, or of a run that replaced a held one, continues an earlier hold. */
+export function heldSince({ statuses }: Informers, { owner, dependent: { chain } }: Evaluation, pod: HeldPod): number {
+  const { keptRollout, heldRuns } = statuses.of(owner)?.status ?? {};
+  const top = topOf(chain);
+  const earlier = top.replacesRuns ? heldRuns : keptRollout?.template === top.digest ? keptRollout : undefined;
+  return earlier && !isSuperseded(chain) ? Math.min(pod.created, Date.parse(earlier.since)) : pod.created;
+}
+
+export function decideHold(caches: Informers, hold: Evaluation, pod: HeldPod): ReleaseDecision {
+  return decideRelease(hold.results, heldSince(caches, hold, pod), caches.clock.now());
 }
 
 /** The groups of held pods that a workload owns, itself or through its ReplicaSets or Jobs. */
-export function groupsUnder({ workloads, heldPods }: Caches, workload: WorkloadRef): Set<PodGroupKey> {
+export function groupsUnder({ workloads, heldPods }: Informers, workload: WorkloadRef): Set<PodGroupKey> {
   const keys = new Set<PodGroupKey>();
   if (heldPods.size === 0) return keys;
   if (isOperator(workload)) return new Set(heldPods.byOperator.get(workloadKey(workload)).map(({ key }) => key));
@@ -104,7 +82,7 @@ export function groupsUnder({ workloads, heldPods }: Caches, workload: WorkloadR
   return keys;
 }
 
-export function holdsUnder(caches: Caches, workload: WorkloadRef): Hold[] {
+export function holdsUnder(caches: Informers, workload: WorkloadRef): Hold[] {
   return [...groupsUnder(caches, workload)].flatMap((group) => holdAt(caches, group) ?? []);
 }
 
@@ -121,7 +99,7 @@ export function parseWorkloadKey(key: WorkloadKey): Omit<WorkloadRef, "uid"> {
 }
 
 /** The workload of that name, if it has no owner. A bare pod, or an operator's resource, counts only while a pod is held. */
-export function topAt({ workloads, heldPods }: Caches, key: WorkloadKey): Workload | undefined {
+export function topAt({ workloads, heldPods }: Informers, key: WorkloadKey): Workload | undefined {
   const { namespace, kind, name } = parseWorkloadKey(key);
   if (isOperator({ kind })) {
     // The pods of a resource that was deleted and made again may overlap.
@@ -134,24 +112,36 @@ export function topAt({ workloads, heldPods }: Caches, key: WorkloadKey): Worklo
   return (found?.owner ?? found?.operator) ? undefined : found;
 }
 
-export function stateAt(caches: Caches, key: WorkloadKey): WorkloadState | undefined {
+export function stateAt(caches: Informers, key: WorkloadKey): WorkloadState | undefined {
   const top = topAt(caches, key);
   if (!top) return undefined;
   const ref = refOf(parseWorkloadKey(key).namespace, top);
   const { namespace } = ref;
-  const children = caches.workloads.childrenOf(namespace, top);
   // A policy's needs count only where they stop a pod, or one outage would rewrite every tenant's status.
   const isOwn = ({ binding }: Check): boolean =>
     top.kind !== "Pod" && !isOperator(top) && !isPolicy(binding.requirement);
   return {
     ref,
     top,
-    declared: evaluate(caches, appliedDependent(namespace, [top]), ref, isOwn),
+    declared: evaluateDependent(caches, appliedDependent(namespace, [top]), ref, isOwn),
     holds: holdsUnder(caches, ref),
-    missing: missingPods(namespace, top, children, caches.statuses.history(ref)).map((pod) =>
-      evaluate(caches, pod, ref, ({ binding }) => binding.action === "refuse"),
-    ),
+    missing: missingUnder(caches, ref, top),
+    unstarted: unstartedPodOf(caches, ref, top),
   };
+}
+
+export function missingUnder(caches: Informers, ref: WorkloadRef, top: Workload): Evaluation[] {
+  const children = caches.workloads.childrenOf(ref.namespace, top);
+  return missingPods(ref.namespace, top, children, caches.revisions.read(ref)).map((pod) =>
+    evaluateDependent(caches, pod, ref, ({ binding }) => binding.action === "refuse"),
+  );
+}
+
+function unstartedPodOf(caches: Informers, ref: WorkloadRef, top: Workload): Evaluation | undefined {
+  if (top.kind === "Pod" || isOperator(top)) return undefined;
+  const pod = presentPodOf(caches, ref.namespace, top);
+  if (caches.revisions.revision(ref, pod.revision).started) return undefined;
+  return evaluateDependent(caches, pod, ref, ({ binding }) => !binding.started);
 }
 
 export function evaluationsOf({ declared, holds, missing }: WorkloadState): Evaluation[] {

@@ -1,17 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Summary } from "../engine/evaluation/summary.ts";
-import { declares } from "../informers/workloads.ts";
 import type { HeldPod, PodGroupKey } from "../core/held/held-pod.ts";
-import { ownerOf } from "../core/status/needs-status.ts";
+import { type NeedsStatus, ownerOf } from "../core/status/needs-status.ts";
 import { reportedAs } from "../core/workloads/operators.ts";
 import { topOf, type Workload } from "../core/workloads/workload.ts";
-import { type Caches, groupsUnder, refOf, type WorkloadKey, workloadKey } from "./state.ts";
+import type { Summary } from "../engine/evaluation/summary.ts";
+import { declares } from "../informers/workloads.ts";
+import { type Informers, refOf } from "../verdicts/evaluation.ts";
+import { groupsUnder, workloadKey, type WorkloadKey } from "./state.ts";
 
 // Handlers only map an event to keys. A key that they miss is caught by the next resync.
 
 /** Keyed by group of held pods. */
-export function watchGroups(deps: Caches, enqueue: (key: PodGroupKey) => void): () => void {
-  const { heldPods, workloads, policies, statuses } = deps;
+export function watchGroups(deps: Informers, enqueue: (key: PodGroupKey) => void): () => void {
+  const { heldPods, workloads, policies, statuses, revisions } = deps;
   const all = (namespace?: string): void => {
     for (const { key } of heldPods.values(namespace)) enqueue(key);
   };
@@ -23,8 +24,12 @@ export function watchGroups(deps: Caches, enqueue: (key: PodGroupKey) => void): 
       groupsUnder(deps, refOf(namespace, workload)).forEach(enqueue);
   });
   policies.onChange(all);
-  statuses.onMemoryChange((workload, map) => {
-    if (map === "held" || map === "refused" || map === "refusedPods") return;
+  statuses.informer.onChange((now, was) => {
+    const since = (each?: NeedsStatus): unknown => (each?.status?.keptRollout ?? each?.status?.heldRuns)?.since;
+    if (now && since(now) !== since(was)) groupsUnder(deps, ownerOf(now)).forEach(enqueue);
+  });
+  revisions.onChange((workload, map) => {
+    if (!["started", "startedUnder", "jobs", "endedReleases"].includes(map)) return;
     groupsUnder(deps, workload).forEach(enqueue);
     for (const { key } of heldPods.byRecordedOwner.get(workload.uid)) enqueue(key);
   });
@@ -32,8 +37,8 @@ export function watchGroups(deps: Caches, enqueue: (key: PodGroupKey) => void): 
 }
 
 /** Keyed by each topmost workload that declares needs, has a NeedsStatus or has held pods. */
-export function watchWorkloads(deps: Caches, enqueue: (key: WorkloadKey) => void): () => void {
-  const { heldPods, workloads, policies, statuses } = deps;
+export function watchWorkloads(deps: Informers, enqueue: (key: WorkloadKey) => void): () => void {
+  const { heldPods, workloads, policies, statuses, revisions } = deps;
   const ofPod = ({ namespace, group: { self, record } }: HeldPod): void => {
     const { chain, lost } = workloads.lineage(namespace, self);
     const recorded = record?.owners?.at(-1);
@@ -51,25 +56,29 @@ export function watchWorkloads(deps: Caches, enqueue: (key: WorkloadKey) => void
   statuses.informer.onChange((now, was) => {
     for (const status of [was, now]) if (status) enqueue(workloadKey(ownerOf(status)));
   });
-  statuses.onMemoryChange((workload) => enqueue(workloadKey(workload)));
+  workloads.controllerRevisions.informer.onChange((now) => {
+    const top = now && workloads.get(now.namespace, now.owner);
+    if (top && isFollowed(deps, now.namespace, top)) enqueue(workloadKey({ ...now.owner, namespace: now.namespace }));
+  });
+  revisions.onChange((workload) => enqueue(workloadKey(workload)));
   const all = (namespace?: string): void => followedWorkloads(deps, namespace).forEach(enqueue);
   policies.onChange(all);
   return all;
 }
 
 /** In one namespace, or in all. */
-export function followedWorkloads(caches: Caches, only?: string): Set<WorkloadKey> {
+export function followedWorkloads(caches: Informers, only?: string): Set<WorkloadKey> {
   const { heldPods, workloads, statuses } = caches;
   const keys = new Set([...statuses.informer.values(only)].map((status) => workloadKey(ownerOf(status))));
   for (const { namespace = "", workload } of workloads.declaring(only))
     if (workload) keys.add(workloadKey({ namespace, ...workload }));
   for (const { namespace, group } of heldPods.values(only))
     keys.add(workloadKey({ namespace, ...reportedAs(topOf(workloads.lineage(namespace, group.self).chain)) }));
-  for (const workload of only === undefined ? statuses.pending() : []) keys.add(workloadKey(workload));
+  for (const workload of only === undefined ? caches.revisions.pending() : []) keys.add(workloadKey(workload));
   return keys;
 }
 
-function isFollowed(caches: Caches, namespace: string, workload: Workload): boolean {
+function isFollowed(caches: Informers, namespace: string, workload: Workload): boolean {
   const { statuses } = caches;
   const ref = refOf(namespace, workload);
   if (declares(workload) || statuses.named(ref)) return true;

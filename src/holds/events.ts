@@ -1,7 +1,7 @@
 import { EVENTS, pathOf } from "../api/resource.ts";
-import { type Client, hasCode } from "../kube/client.ts";
-import { digest } from "../core/policies/needs-policy.ts";
 import { referenceTo, type WorkloadRef } from "../core/workloads/workload.ts";
+import { type Client, hasCode } from "../kube/client.ts";
+import { digest } from "../util/digest.ts";
 import { printable } from "../util/text.ts";
 
 export interface EventSpec {

@@ -1,13 +1,13 @@
+import { Engine, type EngineOptions } from "../engine/engine.ts";
+import type { Tenancy } from "../engine/evaluation/checks.ts";
 import type { Client } from "../kube/client.ts";
+import { StatusStore } from "../revisions/status-store.ts";
+import { RevisionStore } from "../revisions/store.ts";
 import type { Clock } from "../util/clock.ts";
 import type { Log } from "../util/log.ts";
-import { Adoption } from "../revisions/adoption.ts";
-import type { Tenancy } from "../engine/evaluation/checks.ts";
-import { Engine, type EngineOptions } from "../engine/engine.ts";
 import { HeldPods } from "./held-pods.ts";
 import { NewPods } from "./new-pods.ts";
 import { PolicyCache } from "./policy-cache.ts";
-import { StatusStore } from "../revisions/status-store.ts";
 import { Workloads } from "./workloads.ts";
 
 /** What admission and the controllers work from. Each picks the parts that it uses. */
@@ -19,22 +19,26 @@ export interface Deps {
   heldPods: HeldPods;
   newPods: NewPods;
   statuses: StatusStore;
-  adoption: Adoption;
+  revisions: RevisionStore;
   lease: { readonly isLeader: boolean; onAcquire(listener: () => void): void };
   tenancy: Tenancy;
+  /** The chart's, which is also that of each policy that sets none. */
+  failurePolicy: "Fail" | "Ignore";
+  /** Whether the gate's webhook configurations have been deleted, as `disarm` does. */
+  disarmed(): boolean;
   clock: Clock;
   log: Log;
 }
 
 /** Makes the caches, and starts none. */
 export function createDeps(
-  given: Pick<Deps, "client" | "lease" | "tenancy" | "clock" | "log">,
+  given: Pick<Deps, "client" | "lease" | "tenancy" | "failurePolicy" | "disarmed" | "clock" | "log">,
   options: { engine?: EngineOptions; excludedNamespaces: readonly string[] },
 ): Deps {
   const { client } = given;
   const engine = new Engine(client, { ...options.engine, log: given.log });
   const statuses = new StatusStore(client);
-  const workloads = new Workloads(engine, statuses);
+  const workloads = new Workloads(client, engine, statuses);
   const heldPods = new HeldPods(client);
   return {
     ...given,
@@ -44,6 +48,6 @@ export function createDeps(
     policies: new PolicyCache(client, engine, options.excludedNamespaces),
     heldPods,
     newPods: new NewPods(client, heldPods.pods),
-    adoption: new Adoption(client, workloads, statuses),
+    revisions: new RevisionStore(client, workloads, statuses, given.clock),
   };
 }

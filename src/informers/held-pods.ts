@@ -1,8 +1,10 @@
+import type { HeldPod } from "../core/held/held-pod.ts";
+import type { Holdable } from "../holds/holdable.ts";
+import { HOLDABLES } from "../holds/holdables.ts";
 import type { Client } from "../kube/client.ts";
 import { type Index, Informer } from "../kube/informer.ts";
-import { heldJobOf, type HeldPod, heldPodOf, LABELLED_JOBS, UNSCHEDULED_PODS } from "../core/held/held-pod.ts";
 
-/** The held pods, and the Jobs that the gate has suspended, each of which stands for the pod that it has yet to make. */
+/** Everything that is held, in each of the ways to wait. */
 export class HeldPods {
   /**
    * All pods that have no node yet, and not just those with our label: a copy of a held pod may have the gate alone, and
@@ -19,9 +21,16 @@ export class HeldPods {
   /** An operator's pods, under `namespace/kind/name` of their owner. */
   readonly byOperator: Index<HeldPod>;
 
+  /** The API server's answer to each release that it refuses, by the uid of what is held. Only this replica's tries count. */
+  readonly releaseRefusals = new Map<string, string>();
+  private readonly byUid: Index<HeldPod>;
+
   constructor(client: Client) {
-    this.pods = new Informer(client, UNSCHEDULED_PODS, { project: heldPodOf });
-    this.informers = [this.pods, new Informer(client, LABELLED_JOBS, { project: heldJobOf })];
+    const informerFor = ({ scope, read }: Holdable): Informer<HeldPod> =>
+      new Informer(client, scope, { project: read });
+    this.pods = informerFor(HOLDABLES.pod);
+    this.informers = Object.values(HOLDABLES).map((each) => (each === HOLDABLES.pod ? this.pods : informerFor(each)));
+    this.byUid = this.index(({ uid }) => [uid]);
     this.byGroup = this.index(({ key }) => [key]);
     this.byOwner = this.index(({ uid, group }) => [group.self.owner?.uid ?? uid]);
     this.byOperator = this.index(({ namespace, group: { self } }) =>
@@ -37,8 +46,8 @@ export class HeldPods {
   }
 
   /** The same object as it is now, if it is still here. */
-  latest({ namespace, name, uid }: HeldPod): HeldPod | undefined {
-    return this.informers.map((informer) => informer.get(name, namespace)).find((found) => found?.uid === uid);
+  latest({ uid }: HeldPod): HeldPod | undefined {
+    return this.byUid.get(uid)[0];
   }
 
   /** In one namespace, or in all. */
@@ -46,7 +55,7 @@ export class HeldPods {
     for (const informer of this.informers) yield* informer.values(namespace);
   }
 
-  /** Those that still have the gate, or are still suspended. */
+  /** Those that still wait. */
   gated(): HeldPod[] {
     return [...this.values()].filter(({ gated }) => gated);
   }

@@ -2,13 +2,24 @@ import { LRUCache } from "lru-cache";
 import { CONTROLLERS, workloadResource } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
 import { CONTROLLER_REVISIONS } from "../api/resource.ts";
-import type { Index, Informer } from "../kube/informer.ts";
+import type { PresentRevision } from "../core/binding/dependents.ts";
 import { isOperator } from "../core/workloads/operators.ts";
-import { controllerRevisionOf, isScaledDown } from "../core/workloads/rollout.ts";
-import { type Chain, type Lineage, lineageOf, type Owner, type Workload } from "../core/workloads/workload.ts";
+import { controllerRevisionOf, isHashed, isScaledDown, templateDigest } from "../core/workloads/rollout.ts";
+import {
+  type Chain,
+  controllerOf,
+  type Lineage,
+  lineageOf,
+  type Owner,
+  type Workload,
+  type WorkloadRef,
+} from "../core/workloads/workload.ts";
 import type { Engine } from "../engine/engine.ts";
-import type { StatusStore } from "../revisions/status-store.ts";
 import type { Summary } from "../engine/evaluation/summary.ts";
+import { Client } from "../kube/client.ts";
+import type { Index, Informer } from "../kube/informer.ts";
+import type { StatusStore } from "../revisions/status-store.ts";
+import { ControllerRevisions } from "./controller-revisions.ts";
 
 /** No namespace has this name. */
 const ALL = "*";
@@ -24,6 +35,7 @@ export function declares({ owner, outer, inner }: Workload): boolean {
  * workload's history names them.
  */
 export class Workloads {
+  readonly controllerRevisions: ControllerRevisions;
   readonly informers = new Map<string, Informer<Summary>>();
   private readonly byOwner: Index<Summary>[] = [];
   private readonly declared: Index<Summary>[] = [];
@@ -31,11 +43,19 @@ export class Workloads {
   private readonly appeared = new LRUCache<string, number>({ max: 5000 });
 
   constructor(
+    client: Client,
     private readonly engine: Engine,
     private readonly statuses: Pick<StatusStore, "informer" | "byRevision">,
-  ) {}
+  ) {
+    this.controllerRevisions = new ControllerRevisions(client);
+  }
+
+  stop(): void {
+    this.controllerRevisions.informer.stop();
+  }
 
   start(): void {
+    this.controllerRevisions.informer.start();
     for (const resource of CONTROLLERS) {
       const keep = resource.kind === "ReplicaSet" ? (set: KubeObject) => this.isNeeded(set) : undefined;
       const { informer } = this.engine.caches.pin(resource, keep);
@@ -52,7 +72,7 @@ export class Workloads {
   }
 
   get synced(): boolean {
-    return this.informers.size > 0 && [...this.informers.values()].every(({ synced }) => synced);
+    return [this.controllerRevisions.informer, ...this.informers.values()].every(({ synced }) => synced);
   }
 
   onChange(listener: (now: Summary | undefined, was: Summary | undefined) => void): void {
@@ -62,6 +82,28 @@ export class Workloads {
   /** Whatever has that name now, as last seen. */
   get(namespace: string, { kind, name }: Pick<Owner, "kind" | "name">): Workload | undefined {
     return this.informers.get(kind)?.get(name, namespace)?.workload;
+  }
+
+  /** Whether this very workload is there, with no owner. */
+  isTopmost(workload: WorkloadRef): boolean {
+    const found = this.get(workload.namespace, workload);
+    return found?.uid === workload.uid && !found.owner && !found.deleting;
+  }
+
+  /** The revision that a topmost workload's next pod belongs to. Each run of a CronJob is a new one. */
+  presentRevision(namespace: string, top: Workload): PresentRevision {
+    if (top.kind === "CronJob") return {};
+    if (isHashed(top.kind)) return this.controllerRevisions.presentOf(namespace, top);
+    const maker =
+      top.kind === "Deployment" ? this.childrenOf(namespace, top).find(({ digest }) => digest === top.digest) : top;
+    return maker?.created ? { name: maker.uid, born: this.madeAt(maker.uid, maker.created) } : {};
+  }
+
+  /** The revisions of a topmost workload that could make a pod. */
+  revisionsOf(namespace: string, top: Workload): string[] {
+    return isHashed(top.kind)
+      ? this.controllerRevisions.namesOf(top)
+      : this.childrenOf(namespace, top).map(({ uid }) => uid);
   }
 
   /** In one namespace, or in all. */
@@ -117,15 +159,22 @@ export class Workloads {
     if (problem && owner.created < since) throw new Error(`cannot read ControllerRevision ${name}: ${problem.reason}`);
     const created = value?.[0]?.created;
     if (created === undefined) return undefined;
-    const appeared = created === owner.created ? this.appeared.get(owner.uid) : undefined;
     // An owner that only a live read has shown may be new, and must not pass for older than a policy of the same second.
     const cached = this.get(namespace, owner)?.uid === owner.uid;
-    return Math.min(appeared ?? (cached ? created : Infinity), created + 999);
+    if (!cached) return created + 999;
+    return created === owner.created ? this.madeAt(owner.uid, created) : created;
+  }
+
+  private madeAt(uid: string, created: number): number {
+    return Math.min(this.appeared.get(uid) ?? created, created + 999);
   }
 
   /** Whoever adopts a ReplicaSet inherits its history, and finds that through this cache. */
   private isNeeded(set: KubeObject): boolean {
     const { informer, byRevision } = this.statuses;
-    return !isScaledDown(set) || !informer.synced || byRevision.get(set.metadata?.uid ?? "").length > 0;
+    if (!isScaledDown(set) || !informer.synced || byRevision.get(set.metadata?.uid ?? "").length > 0) return true;
+    // A rollback has made it the present one, which its controller shows by giving it the newest revision number.
+    const owner = this.informers.get("ReplicaSet")?.synced ? controllerOf(set) : undefined;
+    return owner !== undefined && this.get(set.metadata?.namespace ?? "", owner)?.digest === templateDigest(set);
   }
 }

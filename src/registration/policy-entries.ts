@@ -1,12 +1,13 @@
 import { RESTORED } from "../api/keys.ts";
-import { CONTROLLERS, podOwnerKind, templatePath } from "../api/kinds.ts";
-import { JOBS, PODS, type Resource } from "../api/resource.ts";
-import type { Selector } from "../needs/need.ts";
-import { CONTROLLER_USERS } from "../core/workloads/makers.ts";
-import { digest, isActive, type Policy } from "../core/policies/needs-policy.ts";
-import { checksPods, type Mode, refusesWorkloads } from "../core/declarations/requirement.ts";
+import { CONTROLLERS, podOwnerKind, rollsOut, templatePath } from "../api/kinds.ts";
+import { CRON_JOBS, JOBS, PODS, type Resource } from "../api/resource.ts";
 import { RESTORE_NAME } from "../core/binding/restore.ts";
+import { checksPods, type Mode, modeFor, refusesWorkloads } from "../core/declarations/requirement.ts";
+import { isActive, type Policy } from "../core/policies/needs-policy.ts";
 import { spellingOf } from "../core/policies/validate.ts";
+import { CONTROLLER_USERS } from "../core/workloads/makers.ts";
+import type { Selector } from "../needs/need.ts";
+import { digest } from "../util/digest.ts";
 import { addTo } from "../util/maps.ts";
 
 export type Phase = "mutate" | "validate";
@@ -33,8 +34,14 @@ interface Draft {
   conditions: string[];
   /** Only objects with this label are sent. */
   label?: string;
+  /** The conditions apply the policy's object selector to the pod template instead. */
+  byTemplate?: boolean;
   failurePolicy: FailurePolicy;
+  maxSeconds?: number;
 }
+
+/** If the call for a built-in controller's pod fails, the chart's admission policy applies the gate's last verdict. */
+const LAST_VERDICT = { failurePolicy: "Ignore", maxSeconds: 4 } as const;
 
 /** A JSON string or list of strings is a CEL literal too, so no name can become code. */
 const literal = JSON.stringify;
@@ -65,7 +72,8 @@ function notExempt({ spec }: Policy, mode: Mode): string[] {
 }
 
 function workloadDrafts(policy: Policy, extraKinds: readonly ServedExtraKind[], failurePolicy: FailurePolicy): Draft[] {
-  const { mode, updateMode = mode } = policy.requirement;
+  const { mode } = policy.requirement;
+  const updateMode = modeFor(policy.requirement, { update: true });
   const all = [
     ...CONTROLLERS.map((resource) => ({ kind: resource.kind, resource, templatePath: templatePath(resource.kind) })),
     ...extraKinds.map((extra) => ({ kind: spellingOf(extra.resource), ...extra })),
@@ -116,11 +124,57 @@ function podDrafts(policy: Policy, failurePolicy: FailurePolicy): Draft[] {
   const owners = kinds.filter((kind) => controllers.includes(kind));
   if (!everyPod && owners.length === 0) return [];
   const selected = everyPod ? [] : [ownedBy(owners)];
-  if (requirement.scope === "pod") return [draft("pods", selected)];
-  // With the gate down no new revision can be made, so whatever a controller makes then is a replacement.
   return [
     draft("pods", [...selected, `!(${CONTROLLERS_POD})`]),
-    draft("replacements", [...selected, CONTROLLERS_POD], { failurePolicy: "Ignore" }),
+    draft("replacements", [...selected, CONTROLLERS_POD], LAST_VERDICT),
+  ];
+}
+
+function selectsTemplate(selector: Selector, kind: string): string[] {
+  const labels = `object${[...templatePath(kind), "metadata", "labels"].map((key) => `[?${literal(key)}]`).join("")}`;
+  return selector.map(({ key, operator, values }) => {
+    const value = `${labels}[?${literal(key)}]`;
+    const holds =
+      values.length > 0 ? `${value}.hasValue() && ${value}.value() in ${literal(values)}` : `${value}.hasValue()`;
+    return operator === "In" || operator === "Exists" ? holds : `!(${holds})`;
+  });
+}
+
+/** The gate must hear of a workload whose pods a policy checks, to record that it waits and to keep its old pods. */
+function templateDrafts({ requirement, kinds, objectSelector }: Policy, failurePolicy: FailurePolicy): Draft[] {
+  if (!checksPods(requirement)) return [];
+  const checked = CONTROLLERS.filter(({ kind }) =>
+    ["Pod", kind, podOwnerKind(kind)].some((each) => kinds.includes(each)),
+  );
+  const draft = (
+    role: string,
+    operation: Draft["operation"],
+    resources: Resource[],
+    ...conditions: string[]
+  ): Draft[] => {
+    const [first] = resources;
+    if (!first) return [];
+    const all = [...conditions, `!(${BY_CONTROLLER})`, ...selectsTemplate(objectSelector, first.kind)];
+    return [{ role, phase: "validate", operation, resources, conditions: all, byTemplate: true, failurePolicy }];
+  };
+  // The policy's own entries for workloads bring the others.
+  const unseen = checked.filter(({ kind }) => objectSelector.length > 0 || !kinds.includes(kind));
+  const groups = {
+    templates: unseen.filter((each) => each !== CRON_JOBS),
+    cronjobs: unseen.filter((each) => each === CRON_JOBS),
+  };
+  const moved = `${differs(["spec", "paused"])} || ${differs(["spec", "updateStrategy"])}`;
+  return [
+    ...Object.entries(groups).flatMap(([role, resources]) => [
+      ...draft(`create-${role}`, "CREATE", resources),
+      ...draft(`update-${role}`, "UPDATE", resources, differs(templatePath(resources[0]?.kind ?? ""))),
+    ]),
+    ...draft(
+      "rollouts",
+      "UPDATE",
+      checked.filter(({ kind }) => rollsOut(kind)),
+      moved,
+    ).map((each): Draft => ({ ...each, failurePolicy: "Ignore" })),
   ];
 }
 
@@ -145,8 +199,7 @@ function restoreDrafts(policy: Policy, failurePolicy: FailurePolicy): Draft[] {
   const pods = { resources: [PODS], conditions: [CONTROLLERS_POD], label: RESTORED };
   return [
     { ...create, role: "restored", resources, conditions, label: RESTORE_NAME, failurePolicy },
-    // The label stays on the template, and replacements must not depend on the gate being up.
-    { ...create, role: "restored-pods", ...pods, failurePolicy: "Ignore" },
+    { ...create, role: "restored-pods", ...pods, ...LAST_VERDICT },
   ];
 }
 
@@ -180,13 +233,14 @@ export function policyEntries(
     const onFailure = policy.spec.failurePolicy ?? failurePolicy;
     for (const draft of [
       ...workloadDrafts(policy, extraKinds, onFailure),
+      ...templateDrafts(policy, onFailure),
       ...podDrafts(policy, onFailure),
       ...jobDrafts(policy),
       ...restoreDrafts(policy, onFailure),
     ]) {
       const labelled: Selector = draft.label ? [{ key: draft.label, operator: "Exists", values: [] }] : [];
       const entry = {
-        clientConfig: { service: { ...service, path: `/${draft.phase}/${policy.place}` } },
+        clientConfig: { service: { ...service, path: `/${draft.phase}/${policy.selectorDigest}` } },
         rules: draft.resources.map(({ group, version, plural }) => ({
           operations: [draft.operation],
           apiGroups: [group],
@@ -195,7 +249,7 @@ export function policyEntries(
           scope: "Namespaced",
         })),
         namespaceSelector: labelSelector([...policy.namespaceSelector, spared]),
-        objectSelector: labelSelector([...policy.objectSelector, ...labelled]),
+        objectSelector: labelSelector(draft.byTemplate ? [] : [...policy.objectSelector, ...labelled]),
         matchConditions: [
           { name: "covered-by-the-policy", expression: draft.conditions.map((each) => `(${each})`).join(" && ") },
         ],
@@ -203,7 +257,7 @@ export function policyEntries(
         ...(draft.role === "jobs" && { reinvocationPolicy: "IfNeeded" }),
         sideEffects: "NoneOnDryRun",
         admissionReviewVersions: ["v1"],
-        timeoutSeconds,
+        timeoutSeconds: Math.min(timeoutSeconds, draft.maxSeconds ?? Infinity),
       };
       const key = JSON.stringify(entry);
       if (!entries[draft.phase].has(key))

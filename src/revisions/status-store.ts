@@ -1,16 +1,24 @@
-import { isDeepStrictEqual } from "node:util";
 import { workloadResource } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
 import { groupVersion, pathOf, STATUSES } from "../api/resource.ts";
-import { type Client, hasCode, ignoring } from "../kube/client.ts";
-import { type Index, Informer } from "../kube/informer.ts";
-import { getOne } from "../kube/list.ts";
-import { type Memory, type NeedsStatus, ownerOf, revisionsIn, statusName } from "../core/status/needs-status.ts";
+import { type NeedsStatus, ownerOf, revisionsIn, statusName } from "../core/status/needs-status.ts";
 import { isOperator } from "../core/workloads/operators.ts";
 import { referenceTo, titleOf, type WorkloadRef } from "../core/workloads/workload.ts";
-import { WorkloadHistory } from "./history.ts";
+import { Client, hasCode, ignoring, isConflict } from "../kube/client.ts";
+import { type Index, Informer } from "../kube/informer.ts";
+import { accept, getOne } from "../kube/list.ts";
 
-const MAPS = ["started", "startedUnder", "held", "refused", "refusedPods", "jobs"] as const;
+/** A merge patch for a NeedsStatus. */
+export interface StatusChange {
+  status: object;
+  labels?: Record<string, string | null>;
+  /** Written only to this version. */
+  resourceVersion?: string;
+  /** The API server has yet to store the workload. The garbage collector would delete a status that named it as its owner. */
+  admitting?: boolean;
+}
+
+const METADATA_ONLY = { headers: accept({ resource: STATUSES, metadataOnly: true }) };
 
 function slim(object: KubeObject): NeedsStatus {
   const { metadata = {}, spec, status } = object as NeedsStatus;
@@ -18,33 +26,18 @@ function slim(object: KubeObject): NeedsStatus {
   return { metadata: { name, namespace, uid, resourceVersion, ownerReferences }, spec, status };
 }
 
-/** An operator's uid is only a pod's claim, which must not reach the history of another workload. */
-function idOf({ namespace, kind, name, uid }: WorkloadRef): string {
-  return isOperator({ kind }) ? `${namespace}/${kind}/${name}/${uid}` : uid;
+function withoutNulls(value: object | undefined): object {
+  return JSON.parse(JSON.stringify(value ?? {}, (_, each: unknown) => each ?? undefined)) as object;
 }
 
 /** The NeedsStatus objects. Each belongs to one workload's uid, so a reinstalled workload starts afresh. */
 export class StatusStore {
   readonly informer: Informer<NeedsStatus>;
   readonly byRevision: Index<NeedsStatus>;
-  /** By `idOf`. Only those with changes that the watch has not brought back. */
-  private readonly histories = new Map<string, { workload: WorkloadRef; history: WorkloadHistory }>();
-  private readonly listeners: ((workload: WorkloadRef, map: keyof Memory) => void)[] = [];
 
   constructor(private readonly client: Client) {
     this.informer = new Informer(client, { resource: STATUSES }, { project: slim });
     this.byRevision = this.informer.index(revisionsIn);
-    this.informer.onChange((now, was) => {
-      const workload = ownerOf((now ?? was) as NeedsStatus);
-      this.settle(idOf(workload));
-      for (const map of MAPS)
-        if (!isDeepStrictEqual(now?.status?.[map], was?.status?.[map])) this.changed(workload, map);
-    });
-  }
-
-  /** Hears of each change to a workload's memory, whether this replica made it or the watch brought it. */
-  onMemoryChange(listener: (workload: WorkloadRef, map: keyof Memory) => void): void {
-    this.listeners.push(listener);
   }
 
   /** The status with this workload's name. It may be that of an earlier workload of the same name. */
@@ -55,42 +48,6 @@ export class StatusStore {
   of(workload: WorkloadRef): NeedsStatus | undefined {
     const stored = this.named(workload);
     return stored?.spec.workloadUID === workload.uid ? stored : undefined;
-  }
-
-  /** Ask again after an `await`, rather than keep the answer. */
-  history(workload: WorkloadRef): WorkloadHistory {
-    const known = this.histories.get(idOf(workload));
-    if (known?.workload.namespace === workload.namespace) return known.history;
-    const name = statusName(workload);
-    const history: WorkloadHistory = new WorkloadHistory(
-      () => {
-        const stored = this.informer.get(name, workload.namespace);
-        return stored?.spec.workloadUID === workload.uid ? stored.status : undefined;
-      },
-      (status) => this.write(workload, status),
-      (map) => {
-        this.histories.set(idOf(workload), { workload, history });
-        this.changed(workload, map);
-      },
-    );
-    return history;
-  }
-
-  /** The workloads of which this replica knows more than is stored. */
-  pending(): WorkloadRef[] {
-    for (const id of this.histories.keys()) this.settle(id);
-    return [...this.histories.values()].map(({ workload }) => workload);
-  }
-
-  /** Those of them that have this name. */
-  pendingAt({ namespace, kind, name }: Omit<WorkloadRef, "uid">): WorkloadRef[] {
-    const all = [...this.histories.values()].map(({ workload }) => workload);
-    return all.filter((each) => each.name === name && each.kind === kind && each.namespace === namespace);
-  }
-
-  /** Drops what this replica had yet to store for a workload that is gone. */
-  forget(workload: WorkloadRef): void {
-    this.histories.delete(idOf(workload));
   }
 
   async remove({ metadata }: NeedsStatus): Promise<void> {
@@ -106,43 +63,45 @@ export class StatusStore {
     return live?.metadata?.uid === uid;
   }
 
-  private settle(id: string): void {
-    const history = this.histories.get(id)?.history;
-    history?.settle();
-    if (history?.idle) this.histories.delete(id);
-  }
-
-  private changed(workload: WorkloadRef, map: keyof Memory): void {
-    for (const listener of this.listeners) listener(workload, map);
-  }
-
-  /** Merges `status` in. A status that an earlier workload of this name left is replaced in one write. */
-  private async write(workload: WorkloadRef, status: object): Promise<void> {
+  /** Merges a change in. A status that an earlier workload of this name left is replaced in one write. */
+  async write(workload: WorkloadRef, { status, labels, resourceVersion, admitting }: StatusChange): Promise<void> {
     const { namespace } = workload;
     const name = statusName(workload);
     const path = pathOf(STATUSES, namespace, name);
+    const ownerReferences = admitting ? undefined : [referenceTo(workload)];
     let stored = this.named(workload);
     for (let attempt = 1; ; attempt++) {
-      const { uid, resourceVersion } = stored?.metadata ?? {};
       try {
         if (stored?.spec.workloadUID === workload.uid) {
-          await this.client.patch(path, { metadata: { uid }, spec: stored.spec, status }, "merge");
-          return;
+          // An orphaned status has no owner either, but has been reported on.
+          const unowned = !stored.metadata?.ownerReferences && stored.status?.state === undefined;
+          const metadata = { uid: stored.metadata?.uid, resourceVersion, labels, ...(unowned && { ownerReferences }) };
+          return void (await this.client.patch(path, { metadata, spec: stored.spec, status }, "merge", METADATA_ONLY));
         }
         const object = {
           apiVersion: groupVersion(STATUSES),
           kind: STATUSES.kind,
-          metadata: { name, resourceVersion, ownerReferences: [referenceTo(workload)] },
+          metadata: {
+            name,
+            resourceVersion: stored?.metadata?.resourceVersion,
+            ownerReferences,
+            labels: withoutNulls(labels),
+          },
           spec: { workload: titleOf(workload), workloadUID: workload.uid },
-          status: JSON.parse(JSON.stringify(status, (_, value: unknown) => value ?? undefined)) as object,
+          status: withoutNulls(status),
         };
-        if (!stored) await this.client.post(pathOf(STATUSES, namespace), object);
-        else if (isOperator(workload) || (await this.exists(workload))) await this.client.put(path, object);
+        if (!stored) await this.client.post(pathOf(STATUSES, namespace), object, METADATA_ONLY);
+        else if (await this.succeeds(workload, stored, admitting)) await this.client.put(path, object, METADATA_ONLY);
         return;
       } catch (error) {
-        if (attempt === 3 || !hasCode(error, 404, 409, 422)) throw error;
+        if (attempt === 3 || !hasCode(error, 404, 409, 422) || (resourceVersion && isConflict(error))) throw error;
         stored = await getOne<NeedsStatus>(this.client, { resource: STATUSES, namespace, name });
       }
     }
+  }
+
+  /** A create is reviewed even if its name is taken, and then fails. */
+  private async succeeds(workload: WorkloadRef, namesake: NeedsStatus, admitting?: boolean): Promise<boolean> {
+    return isOperator(workload) || (admitting ? !(await this.exists(ownerOf(namesake))) : this.exists(workload));
   }
 }

@@ -1,9 +1,10 @@
 import { needsOf } from "../controllers/report.ts";
-import { type Caches, stateAt } from "../controllers/state.ts";
+import { stateAt } from "../controllers/state.ts";
 import { followedWorkloads } from "../controllers/watches.ts";
 import type { BindingResult } from "../core/binding/binding-result.ts";
 import { isBlocked } from "../core/binding/decide.ts";
 import { eachInSlices } from "../util/timing.ts";
+import type { Informers } from "../verdicts/evaluation.ts";
 
 /** No namespace or policy can have this name. */
 const OTHER = "_other";
@@ -26,7 +27,7 @@ export interface Census {
 }
 
 /** Counts the followed workloads and their needs, from the caches. */
-export async function takeCensus(caches: Caches): Promise<Census> {
+export async function takeCensus(caches: Informers): Promise<Census> {
   const needs = new Map(["ready", "waiting", "missing", "failed", "unknown"].map((state) => [state, 0]));
   const totals = { held: 0, refused: 0 };
   const rows = new Map<string, Row>();

@@ -6,9 +6,9 @@ import { Manager } from "../controllers/manager.ts";
 import { PolicyStatuses } from "../controllers/policy-statuses.ts";
 import { Registrar } from "../controllers/registrar.ts";
 import { WarnEvents } from "../controllers/warn-events.ts";
+import type { EngineOptions } from "../engine/engine.ts";
 import type { Tenancy } from "../engine/evaluation/checks.ts";
 import { createDeps, type Deps } from "../informers/deps.ts";
-import type { EngineOptions } from "../engine/engine.ts";
 import type { Client } from "../kube/client.ts";
 import { updateCrds } from "../kube/crds.ts";
 import { Lease } from "../kube/lease.ts";
@@ -63,9 +63,13 @@ export class Gate {
     log: Log,
     private readonly options: GateOptions,
   ) {
-    const { namespace, name, identity, tenancy, timeoutSeconds } = options;
+    const { namespace, name, identity, tenancy, timeoutSeconds, failurePolicy } = options;
     const lease = new Lease(client, { namespace, name, identity }, log);
-    this.deps = { ...createDeps({ client, lease, log, tenancy, clock: SYSTEM_CLOCK }, options), lease };
+    const disarmed = (): boolean => this.registrar.disarmed;
+    this.deps = {
+      ...createDeps({ client, lease, log, tenancy, failurePolicy, disarmed, clock: SYSTEM_CLOCK }, options),
+      lease,
+    };
     this.manager = new Manager(this.deps);
     this.health = new InformerHealth(log);
     this.admission = new Admission(this.deps, options);
@@ -75,6 +79,7 @@ export class Gate {
     });
     this.statuses = new PolicyStatuses(this.deps, this.registrar, { ...options, ...tenancy });
     this.certificates = options.certificates(() => this.registrar.published());
+    this.registrar.onArmedChange = () => this.manager.resync();
     this.registrar.caBundle = () => this.certificates.caBundle();
     const metrics = createMetrics(this.deps, this.manager, this.health, this.certificates, options.namespaceMetrics);
     const review = this.admission.review.bind(this.admission);
@@ -116,7 +121,12 @@ export class Gate {
     policies.start();
     this.manager.load();
     const informers = [...this.manager.informers, policies.informer, policies.namespaces, engine.ruleCache.informer];
-    for (const informer of [...informers, ...workloads.informers.values(), ...this.registrar.informers])
+    for (const informer of [
+      ...informers,
+      workloads.controllerRevisions.informer,
+      ...workloads.informers.values(),
+      ...this.registrar.informers,
+    ])
       if (informer) this.health.add(informer);
 
     const { signal } = this.stopping;

@@ -1,5 +1,7 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { Manager } from "../controllers/manager.ts";
+import type { HeldPod } from "../core/held/held-pod.ts";
+import { holdableOf } from "../holds/holdables.ts";
 import type { Deps } from "../informers/deps.ts";
 import type { Certificates } from "../tls/certificates.ts";
 import { capRows, type Census, type Row, takeCensus } from "./census.ts";
@@ -47,15 +49,23 @@ export function createMetrics(
     Math.max(0, Date.now() - times.reduce((a, b) => Math.min(a, b), Infinity)) / 1000;
   collectDefaultMetrics({ register: registry });
 
-  gauge("held_pods", "Pods that carry the gate, and Jobs that it has suspended.", () => heldPods.gated().length);
+  const held = (counts: (pod: HeldPod) => boolean) => (): number => heldPods.gated().filter(counts).length;
+  gauge(
+    "held_pods",
+    "Pods that are held, and Jobs that the gate has suspended.",
+    held((pod) => holdableOf(pod).countsAsPod),
+  );
   gauge(
     "suspended_jobs",
     "Jobs that the gate has suspended.",
-    () => heldPods.gated().filter(({ kind }) => kind === "Job").length,
+    held(({ way }) => way === "job"),
   );
-  gauge("oldest_hold_seconds", "Age of the oldest held pod.", () =>
-    ageOf(heldPods.gated().map(({ created }) => created)),
+  gauge(
+    "kept_rollouts",
+    "Rollouts whose old pods are kept while a need is unmet.",
+    held(({ way }) => way === "rollout"),
   );
+  gauge("oldest_hold_seconds", "Age of the oldest hold.", () => ageOf(heldPods.gated().map(({ created }) => created)));
   gauge("met_but_held_pods", "Pods that may go and are still held.", () => manager.release.pending);
   // The gauges of one scrape are collected together, and share one pass over the workloads.
   let counting: Promise<Census> | undefined;
@@ -101,7 +111,7 @@ export function createMetrics(
   );
   const informerErrors = new Counter(about("informer_errors_total", "Failed lists and watches.", "informer"));
   health.onError = (informer) => informerErrors.inc({ informer });
-  gauge("watches", "Caches and probes that count against the cap on watches.", () => engine.caches.open);
+  gauge("watches", "Informers and probes that count against the cap on watches.", () => engine.caches.open);
   gauge("leader", "1 if this replica holds the Lease.", () => Number(lease.isLeader));
   gauges("certificate_expiry_timestamp_seconds", "When each certificate expires.", "certificate", () =>
     Object.entries(certificates.expiry() ?? {}).flatMap(([name, date]): Values =>

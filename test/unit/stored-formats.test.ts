@@ -4,15 +4,16 @@ import { recallJobs } from "../../src/engine/evaluation/jobs.ts";
 import type { ObjectNeed } from "../../src/needs/need.ts";
 import { parseNeeds } from "../../src/needs/parse.ts";
 import { bindings } from "../../src/core/binding/bindings.ts";
-import { heldDependent, nextPod, revisionHistory } from "../../src/core/binding/dependents.ts";
+import { heldDependent, nextPod } from "../../src/core/binding/dependents.ts";
 import { heldPodOf } from "../../src/core/held/held-pod.ts";
 import { readPolicy } from "../../src/core/policies/needs-policy.ts";
-import { ownerOf, revisionsIn, statusName, storedMemory } from "../../src/core/status/needs-status.ts";
+import { ownerOf, revisionsIn, statusName } from "../../src/core/status/needs-status.ts";
 import { observedWorkload } from "../../src/core/workloads/rollout.ts";
 import { lineageOf, type Owner } from "../../src/core/workloads/workload.ts";
 import { anchorOf, certificatesIn, readCredential } from "../../src/tls/credential.ts";
 import { issueCa, issueServing, lifetimeOf } from "../../src/tls/issue.ts";
 import type { Json } from "../sandbox/api.ts";
+import { revisionIn, storedMemory } from "../../src/core/status/memory.ts";
 
 const NAMESPACE = "before-upgrade";
 const DAY_MS = 86_400_000;
@@ -36,11 +37,11 @@ describe("a NeedsStatus", () => {
   test.each([
     ["deployment-started", { started: true }],
     ["statefulset-started-set", { started: true }],
-    ["deployment-held-by-policy", { started: false, stopped: true }],
+    ["deployment-held-by-policy", { started: false, held: true }],
   ])("%s keeps its revision's history", (name, expected) => {
     const stored = named("needs-statuses", name);
-    const histories = revisionsIn(stored).map((revision) => revisionHistory(storedMemory(stored.status), revision));
-    expect(histories).toMatchObject([expected]);
+    const histories = revisionsIn(stored).map((revision) => revisionIn(stored.status, revision));
+    expect(histories.map(({ started, held }) => ({ started: !!started, held: !!held }))).toMatchObject([expected]);
   });
 
   test.each([

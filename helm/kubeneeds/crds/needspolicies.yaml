@@ -4,7 +4,7 @@ metadata:
   name: needspolicies.kubeneeds.io
   annotations:
     # Raise this with every change: a starting gate replaces a CRD that has a lower one.
-    kubeneeds.io/schema-revision: "2"
+    kubeneeds.io/schema-revision: "3"
 spec:
   group: kubeneeds.io
   scope: Cluster
@@ -99,9 +99,9 @@ spec:
                   enum: [hold, delay, reject, reject-pods, warn]
                   default: hold
                 updateMode:
-                  description: The mode for updates, while creates follow mode. For workloads that stop old pods first.
+                  description: reject or delay is the mode for updates, while creates follow mode. stop-first lets a rollout stop old pods while the new ones wait.
                   type: string
-                  enum: [reject, delay]
+                  enum: [reject, delay, stop-first]
                 scope:
                   description: >-
                     revision checks a revision only until it first starts, so an outage never blocks replacements or scale-ups.

@@ -4,7 +4,7 @@ metadata:
   name: needsstatuses.kubeneeds.io
   annotations:
     # Raise this with every change: a starting gate replaces a CRD that has a lower one.
-    kubeneeds.io/schema-revision: "3"
+    kubeneeds.io/schema-revision: "4"
 spec:
   group: kubeneeds.io
   scope: Namespaced
@@ -52,6 +52,38 @@ spec:
                 cycle: {type: string, description: 'If it ends up waiting for itself, the path.'}
                 cycleLeavesNamespace: {type: boolean, description: Part of the cycle is in another namespace and is left out.}
                 newPods: {type: string, description: 'refused while its new pods are, then backoff until its controller tries again.'}
+                releaseRefused: {type: string, description: 'The answer of the API server, while it refuses the release of a held pod.'}
+                waiting:
+                  description: Set while a revision waits for its start. The API server refuses its pods if the gate does not answer.
+                  type: object
+                  properties:
+                    needs: {type: string, description: The unmet needs.}
+                    spared: {type: array, items: {type: string}, description: 'The revisions that do not wait, although they have no recorded start.'}
+                    byPolicy: {type: boolean, description: A policy is among the sources.}
+                    generation: {type: integer, description: The workload's generation that this was decided for.}
+                    decidedAt: {type: string, description: When that was.}
+                keptRollout:
+                  description: Set while the API server keeps the workload's controller from stopping old pods.
+                  type: object
+                  properties:
+                    since: {type: string, description: When the rollout began to be kept.}
+                    heldBy: {type: array, items: {type: string}, description: The sources that keep it.}
+                    reason: {type: string, description: As in the workload's condition.}
+                    message: {type: string, description: The unmet needs.}
+                    template: {type: string, description: A digest of the template that waits.}
+                    revision: {type: string, description: 'The revision of that template, once it has one.'}
+                    ordinals: {type: array, items: {type: integer}, description: 'The ordinals that a StatefulSet wants, from the first to before the second.'}
+                    leavingNodes: {type: array, items: {type: string}, description: The nodes that a DaemonSet no longer selects.}
+                    node: {type: string, description: A node on which a --same-node need is unmet.}
+                    timedOut: {type: boolean, description: Its timeout has let the rollout go on.}
+                    generation: {type: integer, description: The workload's generation that this was decided for.}
+                    decidedAt: {type: string, description: When that was.}
+                heldRuns:
+                  description: Set while a CronJob's runs are held, one after another.
+                  type: object
+                  properties:
+                    since: {type: string, description: When the first was held.}
+                    template: {type: string, description: A digest of the CronJob's template.}
                 messages:
                   description: The messages of the policies that stop its pods.
                   type: array
@@ -75,9 +107,21 @@ spec:
                   type: object
                   additionalProperties: {type: string}
                 startedUnder:
-                  description: The needs that each revision started under. Once it is superseded, its pods wait for no others.
+                  description: The needs that each revision started under, with NeedSets opened up. Once it is superseded, its pods wait for no others.
                   type: object
                   additionalProperties: {type: array, items: {type: string}}
+                waitedFor:
+                  description: The needs that were the last to be met before each revision's start.
+                  type: object
+                  additionalProperties: {type: array, items: {type: string}}
+                ready:
+                  description: When all the pods of each revision were first ready.
+                  type: object
+                  additionalProperties: {type: string}
+                endedReleases:
+                  description: When the rollout that a release by hand freed came to its end.
+                  type: object
+                  additionalProperties: {type: string}
                 refused:
                   description: When each revision was refused a pod that it still lacks.
                   type: object
@@ -93,7 +137,7 @@ spec:
                       images: {type: object, additionalProperties: {type: string}, description: By container.}
                       marked: {type: boolean, description: It inherits.}
                 held:
-                  description: When each revision that has not started yet was first held or refused.
+                  description: When each revision was first held or refused, if that was before its start.
                   type: object
                   additionalProperties: {type: string}
                 jobs:

@@ -41,7 +41,7 @@ layers.exists(a, a[?"kubeneeds.io/{{ . }}"].orValue("").trim() != "")
 {{/* This request falls under `warn`, which never blocks. */}}
 {{- define "kubeneeds.cel.warns" -}}
 {{ include "kubeneeds.cel.mode" . }} == "warn"
-  && (oldObject == null || !{{ include "kubeneeds.cel.sets" "update-mode" }})
+  && (oldObject == null || !layers.exists(a, !(a[?"kubeneeds.io/update-mode"].orValue("").trim().lowerAscii() in ["", "stop-first"])))
 {{- end -}}
 
 {{/* Takes a shape. Part of the declaration is outside the pod template, where pods cannot see it. */}}
@@ -158,4 +158,19 @@ A pod that is to be checked. Under `delay` that includes an operator's, since no
 {{- define "kubeneeds.when.jobWithDeadline" -}}
 object.?spec.activeDeadlineSeconds.hasValue() && [?object.?spec.template.metadata].exists(m,
   m.?annotations["kubeneeds.io/needs"].or(m.?annotations["kubeneeds.io/inherited"]).or(m.?labels["kubeneeds.io/inherited"]).hasValue())
+{{- end -}}
+
+{{/* Takes a shape. An update that may move a rollout on, although its template stays. */}}
+{{- define "kubeneeds.when.rolloutMoved" -}}
+(object.?spec.paused != oldObject.?spec.paused || object.?spec.updateStrategy != oldObject.?spec.updateStrategy)
+&& {{ include "kubeneeds.cel.withLayers" (list . (printf "%s\n&& !(%s)" (include "kubeneeds.cel.sets" "needs") (include "kubeneeds.cel.sparesPods" .))) }}
+{{- end -}}
+
+{{/* An update in which the author of a Job that the gate has suspended may be setting `suspend`. */}}
+{{- define "kubeneeds.when.suspendSet" -}}
+oldObject.?spec.suspend.orValue(false) && object.metadata.?labels["kubeneeds.io/held"].hasValue()
+&& [request.?options.fieldManager.orValue("")].exists(manager,
+  !object.?spec.suspend.orValue(false) || manager == "kubectl-patch" && object == oldObject
+  || dyn(object.metadata).?managedFields.orValue([]).exists(entry,
+    entry.?manager.orValue("") == manager && entry.?operation.orValue("") == "Apply" && entry.?fieldsV1["f:spec"]["f:suspend"].hasValue()))
 {{- end -}}

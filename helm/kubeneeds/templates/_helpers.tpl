@@ -81,3 +81,39 @@ terminationMessagePolicy: FallbackToLogsOnError
 securityContext: {{- .Values.securityContext | default dict | toYaml | nindent 2 }}
 resources: {{- .Values.resources | default dict | toYaml | nindent 2 }}
 {{- end -}}
+
+{{/*
+A binding, and the start of its ValidatingAdmissionPolicy, whose spec goes on below it. With `label`, its parameters are
+the NeedsStatuses that have that label, and it refuses nothing if they cannot be read.
+*/}}
+{{- define "kubeneeds.admissionPolicy" -}}
+{{- $name := printf "%s-%s" (include "kubeneeds.fullname" .root) .name -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "kubeneeds.labels" .root | nindent 4 }}
+spec:
+  policyName: {{ $name }}
+  validationActions: [Deny]
+  {{- with .label }}
+  paramRef:
+    selector: {matchLabels: { {{- . }}: "true"}}
+    parameterNotFoundAction: Allow
+  {{- end }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}
+  labels: {{- include "kubeneeds.labels" .root | nindent 4 }}
+spec:
+  {{- if .label }}
+  paramKind: {apiVersion: kubeneeds.io/v1alpha1, kind: NeedsStatus}
+  {{- end }}
+  failurePolicy: {{ ternary "Fail" "Ignore" (empty .label) }}
+{{- end -}}
+
+{{- define "kubeneeds.cel.keptMessage" -}}
+"kubeneeds keeps the old pods of " + params.spec.workload + " while its new ones need " + params.status.keptRollout.message
+{{- end -}}

@@ -39,6 +39,13 @@ rules:
   - apiGroups: [batch]
     resources: [jobs/status]
     verbs: [patch]
+  # Ends kept rollouts, wakes their controllers, and clears the reports that nothing would keep true.
+  - apiGroups: [kubeneeds.io]
+    resources: [needsstatuses]
+    verbs: [list, patch]
+  - apiGroups: [apps]
+    resources: [deployments/status, statefulsets/status, daemonsets/status]
+    verbs: [patch]
   # Passes the admission policy that guards a policy's hold.
   - apiGroups: [kubeneeds.io]
     resources: [holds]
@@ -46,7 +53,7 @@ rules:
   # Leaves a record of each release.
   - apiGroups: [""]
     resources: [events]
-    verbs: [create]
+    verbs: [create, patch]
   {{- with include "kubeneeds.sccRule" . }}
   {{- . | nindent 2 }}
   {{- end }}

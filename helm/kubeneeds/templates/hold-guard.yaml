@@ -1,12 +1,5 @@
 {{- /* The stock `edit` role can remove a scheduling gate. The API server enforces this, so it holds with the gate down. */ -}}
-{{- $name := printf "%s-holds" (include "kubeneeds.fullname" .) -}}
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata:
-  name: {{ $name }}
-  labels: {{- include "kubeneeds.labels" . | nindent 4 }}
-spec:
-  failurePolicy: Fail
+{{ include "kubeneeds.admissionPolicy" (dict "root" . "name" "holds") }}
   matchConstraints:
     # Matches the old labels as well as the new.
     objectSelector:
@@ -47,11 +40,22 @@ spec:
       message: a held pod keeps the label kubeneeds.io/held=true; "kubeneeds release" frees it
       reason: Forbidden
 ---
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: {{ $name }}
-  labels: {{- include "kubeneeds.labels" . | nindent 4 }}
-spec:
-  policyName: {{ $name }}
-  validationActions: [Deny]
+{{ include "kubeneeds.admissionPolicy" (dict "root" . "name" "releases") }}
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: kubeneeds.io/released-from-policies, operator: Exists}]
+    # The label names the workload's uid, so it means nothing on a create.
+    resourceRules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [deployments, statefulsets, statefulsets/status, daemonsets, daemonsets/status]
+  variables:
+    - name: labels
+      expression: '[oldObject, object].map(o, o.metadata.?labels[?"kubeneeds.io/released-from-policies"].orValue(""))'
+  validations:
+    - expression: |-
+        variables.labels[1] in ["", variables.labels[0]]
+        || authorizer.group("kubeneeds.io").resource("holds").namespace(request.namespace).check("release").allowed()
+      message: freeing a rollout from a policy takes the verb release on holds.kubeneeds.io
+      reason: Forbidden

@@ -65,9 +65,13 @@ rules:
   - apiGroups: [batch]
     resources: [jobs, jobs/status]
     verbs: [patch]
-  # Stops a Deployment's progress deadline during a hold that has a timeout.
+  # Deletes a CronJob's held run that never started, once the CronJob's template has changed.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [delete]
+  # Says that a rollout is kept, wakes a controller that is backing off, and stops a progress deadline.
   - apiGroups: [apps]
-    resources: [deployments/status]
+    resources: [deployments/status, statefulsets/status, daemonsets/status, replicasets/status]
     verbs: [patch]
   # The admission policy that guards a policy's hold asks for this verb.
   - apiGroups: [kubeneeds.io]

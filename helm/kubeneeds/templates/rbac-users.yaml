@@ -39,7 +39,7 @@ rules:
   # Leaves a record of the release.
   - apiGroups: [""]
     resources: [events]
-    verbs: [create]
+    verbs: [create, patch]
   # Finds the pods of a named workload, and what holds them.
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets, replicasets]
@@ -50,3 +50,11 @@ rules:
   - apiGroups: [kubeneeds.io]
     resources: [needspolicies, needsets, readinessrules, needsstatuses]
     verbs: [get, list]
+  # Frees the rest of a rollout, and wakes its controller.
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets, daemonsets, deployments/status, statefulsets/status, daemonsets/status]
+    verbs: [patch]
+  # Ends a kept rollout while the gate is down.
+  - apiGroups: [kubeneeds.io]
+    resources: [needsstatuses]
+    verbs: [patch]

@@ -22,12 +22,12 @@ metadata:
   rules: {{ toJson .rules }}
   sideEffects: NoneOnDryRun
   admissionReviewVersions: [v1]
-  timeoutSeconds: {{ int .root.Values.webhookTimeoutSeconds }}
+  timeoutSeconds: {{ min (int .root.Values.webhookTimeoutSeconds) (.maxSeconds | default 30) }}
 {{- end -}}
 
 {{- /*
 `decides` names the entry's matchCondition, and `when` lists its tests. They make one condition, since the API server
-evaluates every condition of an entry, while && stops at the first test that fails. Or `label` selects instead.
+evaluates every condition of an entry, while && stops at the first test that fails. `label` selects by a label.
 */ -}}
 {{- define "kubeneeds.entry" -}}
 {{ include "kubeneeds.target" . }}
@@ -38,7 +38,8 @@ evaluates every condition of an entry, while && stops at the first test that fai
   objectSelector:
     matchExpressions:
       - {key: {{ .label }}, operator: Exists}
-  {{- else }}
+  {{- end }}
+  {{- if .when }}
   matchConditions:
     - name: {{ .decides }}
       expression: |-
@@ -95,9 +96,21 @@ webhooks:
   # Suspends a Job whose pods would be held while its deadline runs. If this call fails, the pods are still checked.
   {{- include "kubeneeds.entry" (dict "root" $ "name" "suspend.jobs" "decides" "job-with-a-deadline-and-needs" "path" "/mutate" "rules" (list $newJobs) "when" (list (include "kubeneeds.when.jobWithDeadline" .)) "lenient" true "reinvoke" true) | nindent 2 }}
   # Holds or refuses a new pod.
-  {{- $when := list (include "kubeneeds.when.podChecked" $pod) $noMirrorPod }}
-  {{- $creates := merge (dict "operations" (list "CREATE")) $pods }}
-  {{- include "kubeneeds.entry" (dict "root" $ "name" "hold.pods" "decides" "pod-to-check-or-already-held" "path" "/mutate" "rules" (list $creates) "when" $when) | nindent 2 }}
+  {{- $checked := include "kubeneeds.when.podChecked" $pod }}
+  {{- $entry := dict "root" $ "decides" "pod-to-check-or-already-held" "path" "/mutate" "rules" (list (merge (dict "operations" (list "CREATE")) $pods)) }}
+  {{- include "kubeneeds.entry" (merge (dict "name" "hold.pods" "when" (list $noControllersPod $checked $noMirrorPod)) $entry) | nindent 2 }}
+  # The same for a built-in controller's pod. If this call fails, the admission policy in last-verdict.yaml decides.
+  {{- $when := list $checked (include "kubeneeds.cel.controllersPod" .) }}
+  {{- include "kubeneeds.entry" (merge (dict "name" "hold.controllers-pods" "when" $when "lenient" true "maxSeconds" 4) $entry) | nindent 2 }}
+  {{- $updates := dict "operations" (list "UPDATE") }}
+  {{- $entry = dict "root" $ "path" "/mutate" "lenient" true "maxSeconds" 4 }}
+  # Tells an author's re-apply of a Job that the gate has suspended from a release by hand.
+  {{- $when = list (include "kubeneeds.when.suspendSet" .) }}
+  {{- include "kubeneeds.entry" (merge (dict "name" "suspended.jobs" "label" "kubeneeds.io/held" "decides" "suspend-is-set" "when" $when "rules" (list (merge (deepCopy $updates) $jobs))) $entry) | nindent 2 }}
+  # Keeps the replicas of a Recreate Deployment's old ReplicaSet, so that its controller goes on to write its status.
+  {{- $when = list "object.spec.replicas < oldObject.spec.replicas" (include "kubeneeds.cel.byController" "deployment") }}
+  {{- $replicaSets := merge (dict "resources" (list "replicasets")) $updates $apps }}
+  {{- include "kubeneeds.entry" (merge (dict "name" "keep.replicasets" "label" "kubeneeds.io/kept" "decides" "controller-stops-old-pods" "when" $when "rules" (list $replicaSets)) $entry) | nindent 2 }}
   {{- if not .Values.allowPodCallers }}
   # Tells the gate which address the API server calls from. Only the gate's own dry run of a Lease matches.
   {{- $leases := merge (dict "operations" (list "CREATE") "apiGroups" (list "coordination.k8s.io") "resources" (list "leases")) $rule }}
@@ -121,6 +134,10 @@ webhooks:
   {{- include "kubeneeds.entry" (merge (dict "name" (printf "warn.%s" .name) "decides" "change-with-needs-to-warn-of" "when" $when "lenient" true) $entry) | nindent 2 }}
   {{- end }}
   {{- end }}
+  # Keeps the old pods of a rollout that is resumed, or whose partition is lowered, while a need is unmet.
+  {{- $rollouts := merge (dict "resources" (list "deployments" "statefulsets" "daemonsets")) $updates $apps }}
+  {{- $when = list (include "kubeneeds.when.rolloutMoved" (first $marked)) }}
+  {{- include "kubeneeds.entry" (dict "root" $ "name" "keep.rollouts" "decides" "rollout-may-move-on" "path" "/validate" "rules" (list $rollouts) "when" $when "lenient" true "maxSeconds" 4) | nindent 2 }}
   # Refuses a policy, set or rule that could never work. Deleting one never needs the gate.
   {{- $ownKinds := dict "operations" $both "apiGroups" (list "kubeneeds.io") "apiVersions" (list "*") "resources" (list "needspolicies" "needsets" "readinessrules") "scope" "Cluster" }}
   {{- $when = list "oldObject == null || object.?spec != oldObject.?spec" }}

@@ -1,17 +1,19 @@
 import PQueue from "p-queue";
-import { pathOf } from "../../api/resource.ts";
+import { pathOf, STATUSES } from "../../api/resource.ts";
+import type { HeldPod } from "../../core/held/held-pod.ts";
+import { emptyReport, type NeedsStatus, ownerOf } from "../../core/status/needs-status.ts";
+import { freePod, stopWaiting } from "../../holds/free.ts";
+import { holdableOf, HOLDABLES } from "../../holds/holdables.ts";
 import { type Client, ignoring } from "../../kube/client.ts";
-import { getOne, listEach } from "../../kube/list.ts";
-import { heldJobOf, type HeldPod, heldPodOf, LABELLED_JOBS, UNSCHEDULED_PODS } from "../../core/held/held-pod.ts";
-import { messageOf } from "../../util/log.ts";
-import { allDone, pause } from "../../util/timing.ts";
-import { freePod } from "../../holds/free.ts";
+import { getOne, listAll, listEach } from "../../kube/list.ts";
 import { gitOpsOwnerOf, otherWriters } from "../../registration/other-writers.ts";
 import {
   configurationsOf,
   upgradeCopiesOf,
   type WebhookConfiguration,
 } from "../../registration/webhook-configurations.ts";
+import { messageOf } from "../../util/log.ts";
+import { allDone, pause } from "../../util/timing.ts";
 
 /** For API servers to hear that the webhooks are gone, and to store the last pods that they gated. */
 const MARGIN_MS = 3000;
@@ -20,6 +22,8 @@ const SWEEP_MS = 1000;
 const PERSISTENCE_MS = 60_000;
 /** The most that the API server allows a webhook. Assumed for a configuration that an earlier try has deleted. */
 const LONGEST_SECONDS = 30;
+
+const DISARMED = "the gate, which was disarmed";
 
 export interface Disarmed {
   freed: number;
@@ -49,11 +53,12 @@ export async function disarm(client: Client, release: string, say: (line: string
   for (;;) {
     const last = Date.now() >= quietAt;
     try {
-      const pods = await stillHeld(client);
       const queue = new PQueue({ concurrency: 16 });
+      await clearStatuses(client, queue);
+      const pods = await stillHeld(client);
       const free = async (pod: HeldPod): Promise<void> => {
         const gone = !(await freePod(client, pod, "Released because kubeneeds was disarmed", () => {}));
-        freed += gone ? 0 : 1;
+        freed += gone || !holdableOf(pod).countsAsPod ? 0 : 1;
       };
       await allDone(pods.map((pod) => queue.add(() => free(pod))));
       const back = (await findWebhooks(client, release)).find((each) => !removed.includes(each.metadata?.uid));
@@ -79,9 +84,19 @@ function describeReturn(configuration: WebhookConfiguration): string {
 async function stillHeld(client: Client): Promise<HeldPod[]> {
   const found: HeldPod[] = [];
   const keep = (held: HeldPod | undefined): unknown => held?.gated && found.push(held);
-  await listEach(client, LABELLED_JOBS, (job) => keep(heldJobOf(job)));
-  await listEach(client, UNSCHEDULED_PODS, (pod) => keep(heldPodOf(pod)));
+  // Pods come last, since the other ways to wait make pods when they end.
+  for (const { scope, read } of Object.values(HOLDABLES).reverse())
+    await listEach(client, scope, (object) => keep(read(object))).catch(ignoring(404));
   return found;
+}
+
+/** The API server would go on refusing the pods of a status that waits, and after an uninstall nothing corrects a report. */
+async function clearStatuses(client: Client, queue: PQueue): Promise<void> {
+  const statuses = (await listAll<NeedsStatus>(client, { resource: STATUSES }).catch(ignoring(404))) ?? [];
+  const stale = statuses.filter(
+    ({ status }) => status?.waiting || (status?.waitingFor && status.waitingFor !== DISARMED),
+  );
+  await allDone(stale.map((each) => queue.add(() => stopWaiting(client, ownerOf(each), emptyReport(DISARMED)))));
 }
 
 /** Those of a release's webhook configurations that exist. */

@@ -1,27 +1,30 @@
 import PQueue from "p-queue";
-import { freeFirstPods, freePod } from "../../holds/free.ts";
-import { liftGate } from "../../holds/lift.ts";
-import { Snapshot } from "../../inspect/cluster/snapshot.ts";
-import { isAllowed, RELEASE_HOLDS } from "../../kube/access.ts";
-import { ApiError, type Client, hasCode } from "../../kube/client.ts";
-import { ListCache } from "../../kube/list-cache.ts";
-import { Discovery } from "../../kube/discovery.ts";
-import type { Need } from "../../needs/need.ts";
+import { rollsOut } from "../../api/kinds.ts";
 import type { HeldPod } from "../../core/held/held-pod.ts";
 import { isOperator } from "../../core/workloads/operators.ts";
 import { titleOf } from "../../core/workloads/workload.ts";
+import { freeFirstPods, freePod } from "../../holds/free.ts";
+import { holdableOf } from "../../holds/holdables.ts";
+import { Snapshot } from "../../inspect/cluster/snapshot.ts";
+import { isAllowed, RELEASE_HOLDS } from "../../kube/access.ts";
+import { ApiError, type Client, hasCode, ignoring } from "../../kube/client.ts";
+import { Discovery } from "../../kube/discovery.ts";
+import { ListCache } from "../../kube/list-cache.ts";
+import type { Need } from "../../needs/need.ts";
 import { describeError, EXIT, UsageError } from "../../util/errors.ts";
+import { groupBy } from "../../util/maps.ts";
 import { printable } from "../../util/text.ts";
 import { exit } from "../child.ts";
 import { type ClusterFlags, type Flags, openCluster } from "../flags.ts";
 import { findWorkloadOrOperator, namespaceOf, readTarget } from "../target.ts";
 import { count, print, printError, printJson, printWarning } from "../terminal.ts";
+import { Rollouts } from "./release-rollouts.ts";
 
 interface Result {
   namespace: string;
   pod: string;
-  /** Set when `pod` names a Job that the gate had suspended. */
-  kind?: "Job";
+  /** Set when `pod` names a Job that the gate had suspended, or a workload whose rollout it had kept. */
+  kind?: string;
   heldBy: readonly string[];
   outcome: "released" | "gone" | "refused" | "error";
   dryRun?: boolean;
@@ -42,16 +45,22 @@ export async function release(args: readonly string[], flags: ReleaseFlags): Pro
   const pods = await (target
     ? podsOf(client, snapshot, namespaceOf(target, namespace), target)
     : snapshot.heldPods(allNamespaces ? undefined : namespace));
+  const onePod = target?.kind === "object" && /^(po|pods?)$/i.test(target.type);
 
   const troubles: unknown[] = [];
   const message = `Released by ${dryRun || pods.length === 0 ? "" : await whoAmI(client)} with "kubeneeds release"`;
+  const onTrouble = (error: unknown): unknown => troubles.push(error);
+  // One pod that is released by name does not free the rest of its rollout.
+  const rollouts = new Rollouts(client, snapshot, { dryRun, whole: !onePod });
   const free = async (pod: HeldPod): Promise<Result> => {
-    const lift = (each: HeldPod): Promise<boolean> => freePod(client, each, message, (error) => troubles.push(error));
+    const lift = (each: HeldPod): Promise<boolean> => freePod(client, each, message, onTrouble);
     const result = await attempt(pod, async () => {
-      if (pod.kind === "Job") await checkRightToRelease(client, pod);
-      if (dryRun) return liftGate(client, pod, { dryRun });
+      if (pod.group.planned) await checkRightToRelease(client, pod);
+      if (pod.way === "rollout") return rollouts.free(pod).then(() => dryRun || lift(pod).catch(byLabelAlone));
+      if (dryRun) return holdableOf(pod).release(client, pod, { dryRun });
+      await rollouts.free(pod).catch(onTrouble);
       const found = await lift(pod);
-      if (found && pod.kind === "Job") await freeFirstPods(client, pod, lift);
+      if (found && pod.way === "job") await freeFirstPods(client, pod, lift);
       return found;
     });
     if (!flags.output) show(result, flags);
@@ -67,9 +76,24 @@ export async function release(args: readonly string[], flags: ReleaseFlags): Pro
   const having = (outcome: Result["outcome"]): number => results.filter((each) => each.outcome === outcome).length;
   if (flags.output) printJson(results);
   else if (results.length === 0) print("no pod is held");
-  else print(`${dryRun ? "would release" : "released"} ${having("released")} of ${count(results.length, "held pod")}`);
+  else print(`${dryRun ? "would release" : "released"} ${tally(results)}`);
   if (troubles.length > 0) printWarning(`an Event or a condition was not written: ${describeError(troubles[0])}`);
   await exit(having("refused") > 0 ? EXIT.unmet : having("error") > 0 ? EXIT.unknown : EXIT.ok);
+}
+
+/** A tenant cannot write a NeedsStatus. The gate sees the workload's label, and ends the hold. */
+function byLabelAlone(error: unknown): true {
+  ignoring(403)(error);
+  return true;
+}
+
+function tally(results: readonly Result[]): string {
+  const nouns = groupBy(results, ({ kind = "" }) => (rollsOut(kind) ? "kept rollout" : "held pod"));
+  return [...nouns]
+    .map(
+      ([noun, some]) => `${some.filter(({ outcome }) => outcome === "released").length} of ${count(some.length, noun)}`,
+    )
+    .join(" and ");
 }
 
 async function podsOf(client: Client, snapshot: Snapshot, namespace: string, target: Need): Promise<HeldPod[]> {
@@ -85,7 +109,7 @@ async function podsOf(client: Client, snapshot: Snapshot, namespace: string, tar
 }
 
 async function attempt({ kind, namespace, name, group }: HeldPod, lift: () => Promise<boolean>): Promise<Result> {
-  const about = { namespace, pod: name, ...(kind === "Job" && { kind }), heldBy: group.heldBy.map(({ text }) => text) };
+  const about = { namespace, pod: name, ...(kind !== "Pod" && { kind }), heldBy: group.heldBy.map(({ text }) => text) };
   try {
     return { ...about, outcome: (await lift()) ? "released" : "gone" };
   } catch (error) {
@@ -106,7 +130,7 @@ async function checkRightToRelease(client: Client, { namespace, group }: HeldPod
 }
 
 function show({ kind, namespace, pod, outcome, reason }: Result, { allNamespaces, dryRun }: ReleaseFlags): void {
-  const title = `${kind ? "job" : "pod"}/${pod}${allNamespaces ? ` -n ${namespace}` : ""}`;
+  const title = `${titleOf({ kind: kind ?? "Pod", name: pod })}${allNamespaces ? ` -n ${namespace}` : ""}`;
   if (reason) printError(`${title} stays held: ${reason}`);
   else print(printable(`${title} ${outcome === "gone" ? "is gone" : "released"}${dryRun ? " (dry run)" : ""}`, 1000));
 }

@@ -6,7 +6,7 @@ export function register(program: Command): void {
     .command("release")
     .summary("free held pods, whatever their needs say")
     .description(
-      "Removes this gate, and no other, from held pods, and leaves an Event on each. It uses your own credentials, and works with the gate down. A policy's hold takes the verb release on holds.kubeneeds.io.",
+      "Removes our scheduling gate, and no other, from held pods, resumes suspended Jobs, and frees the rest of each rollout. It leaves an Event on each. It uses your own credentials, and works with the gate down. A policy's hold takes the verb release on holds.kubeneeds.io.",
     )
     .argument("[TYPE/NAME...]", "a workload, a pod, or the custom resource that owns an operator's pods")
     .addOption(namespaceOption())

@@ -1,7 +1,8 @@
-import type { Binding } from "./bindings.ts";
-import { type Finding, isCold, unmetOf } from "./finding.ts";
-import { withoutProvided } from "../workloads/providers.ts";
 import { isPolicy } from "../declarations/requirement.ts";
+import { withoutProvided } from "../workloads/providers.ts";
+import type { Binding } from "./bindings.ts";
+import { type Finding, isCold, outcomeOfSet, unmetOf } from "./finding.ts";
+import type { Binds } from "./started.ts";
 
 /** A binding, and how its needs stand. */
 export interface BindingResult {
@@ -13,11 +14,22 @@ export interface BindingResult {
   unmet: readonly Finding[];
 }
 
-export function resultOf(binding: Binding, findings: readonly Finding[]): BindingResult {
-  const { requirement, action, namespace, chain } = binding;
+export function resultOf(binding: Binding, found: readonly Finding[]): BindingResult {
+  const { requirement, action, namespace, chain, binds } = binding;
+  const findings = binds ? found.flatMap((finding) => narrowed(finding, binds)) : found;
   const all = unmetOf(findings);
   const unmet = all.length > 0 && isPolicy(requirement) ? withoutProvided(all, namespace, chain) : all;
   return { binding, requirement, action, findings, unmet };
+}
+
+/** Leaves in a NeedSet only the members that bind. */
+function narrowed(finding: Finding, binds: Binds): Finding | [] {
+  const { need, parts, obstacle } = finding;
+  if (need.kind !== "needset") return finding;
+  // A set that is gone or malformed stands in for its members, unless it could not be read at all.
+  if (!parts) return obstacle || binds(need, need) ? finding : [];
+  const left = parts.filter((part) => binds(part.need, need));
+  return left.length === parts.length ? finding : { need, ...outcomeOfSet(left) };
 }
 
 /** Whether a cache that these results rest on has yet to be read. */

@@ -1,32 +1,16 @@
 import type { Need } from "../../needs/need.ts";
 import { matches } from "../../needs/selector.ts";
-import { type Action, actionFor, modeFor, type Situation } from "./decide.ts";
+import { isPolicy, isSameNode, modeFor, refusesWorkloads, type Requirement } from "../declarations/requirement.ts";
 import { declarationFor, declaredBy, type HoldRecord, recordedChain, wasSuperseded } from "../held/hold-record.ts";
-import type { User } from "../workloads/makers.ts";
 import { exemptsUser, type Policy } from "../policies/needs-policy.ts";
-import { isPolicy, isSameNode, refusesWorkloads, type Requirement } from "../declarations/requirement.ts";
-import { afterRestore, holdsInstead } from "./restore.ts";
+import { readRevision, type WorkloadMemory } from "../status/memory.ts";
+import { releaseByHand } from "../workloads/released.ts";
 import { isSuperseded } from "../workloads/rollout.ts";
-import type { Source } from "../declarations/source.ts";
-import { type Chain, declarationOf, imagesOf, type Lineage, topOf } from "../workloads/workload.ts";
-
-/** A pod or workload that is asked about: one under review, one that is held, or one that is yet to be made. */
-export interface Dependent extends Lineage {
-  namespace: string;
-  situation: Omit<Situation, "title">;
-  user?: User;
-  /** Only a built-in controller's pod has one, and only its owners are believed. */
-  revision?: string;
-  /** When that revision came to be, in epoch ms. */
-  born?: number;
-  node?: string;
-  /** It is yet to be made, so it has no node for `--same-node`. */
-  planned?: boolean;
-  /** Of a held pod, or of a new one that arrives with the gate. */
-  record?: HoldRecord;
-  /** Set for a pod that is held already. */
-  heldBy?: readonly Source[];
-}
+import { type Chain, declarationOf, imagesOf, topOf } from "../workloads/workload.ts";
+import { type Action, actionFor } from "./decide.ts";
+import type { Dependent } from "./dependent.ts";
+import { afterRestore, holdsInstead } from "./restore.ts";
+import { type Binds, bindsAfterStart } from "./started.ts";
 
 /** The policies that cover the dependent's namespace. */
 export interface Policies {
@@ -35,21 +19,13 @@ export interface Policies {
   since(policy: Policy): number;
 }
 
-/** What the gate remembers of the dependent's revision. */
-export interface RevisionHistory {
-  /** One of its pods was let through. */
-  started?: boolean;
-  /** One of its pods was held or refused. */
-  stopped?: boolean;
-  /** The needs that it started under. Without `started`, only its controller's status says that it runs. */
-  startedUnder?: readonly string[];
-}
-
 /** What one source asks of one dependent. */
 export interface Binding {
   requirement: Requirement;
   action: Action;
   needs: readonly Need[];
+  /** Which members of its NeedSets count. By default, all. */
+  binds?: Binds;
   /** This source counts the revision as started. */
   started: boolean;
   /** The needs that the revision started under, unless its start rests on its age. */
@@ -63,45 +39,63 @@ export interface Binding {
 
 /**
  * What binds a pod or workload. Admission, release, status, `why`, `audit` and `lint` all ask here, so they give one
- * answer. docs/holds.md states the five rules.
+ * answer. `memory` is that of the workload whose history the dependent shares. docs/holds.md states the rules.
  */
-export function bindings(dependent: Dependent, policies: Policies, history: RevisionHistory = {}): Binding[] {
-  const { namespace, node, record, heldBy, born = Infinity } = dependent;
+export function bindings(dependent: Dependent, policies: Policies, memory?: WorkloadMemory): Binding[] {
+  const { namespace, node } = dependent;
+  const history = readRevision(memory, dependent.revision);
+  const record = dependent.stage === "held" ? dependent.record : undefined;
   const chain = admittedChain(dependent);
-  const images = (heldBy && record?.images) || imagesOf(dependent.chain);
+  const images = record?.images ?? imagesOf(dependent.chain);
+  const superseded = wasSuperseded(dependent, record);
   const found: Binding[] = [];
   const add = (declared: Requirement, evidence: () => boolean, policy?: Policy): void => {
     const action = actionOf(declared, dependent, policy);
     if (!action) return;
-    const started = history.started || (heldBy && record?.started) || evidence();
+    const started = history.started !== undefined || record?.started || evidence();
     // A start that was recorded without its needs is held to all of them.
-    const startedUnder =
-      history.startedUnder ??
-      (history.started ? declared.needs.map(({ text }) => text) : heldBy && record?.startedUnder);
-    const needs = needsOf(declared, dependent, started, startedUnder);
-    // A mistake in today's declaration is the business of whatever is still checked against all of it.
-    const spared = started && (declared.scope === "revision" || superseded(dependent));
-    const requirement = spared && declared.errors.length > 0 ? { ...declared, errors: [] } : declared;
-    found.push({ requirement, action, needs, started, startedUnder, namespace, node, images, chain });
+    const recorded = history.started ? (history.startedUnder ?? declared.needs.map(({ text }) => text)) : undefined;
+    const startedUnder = recorded ?? (policy ? undefined : history.startedUnder) ?? record?.startedUnder;
+    const waived = !superseded && isReleasedByHand(declared, dependent, memory);
+    const binds = waived ? NONE : started ? afterStart(declared, dependent, superseded, startedUnder) : undefined;
+    const needs = needsOf(declared, dependent, binds);
+    // A syntax error in today's declaration must not hold pods that are no longer checked against that declaration.
+    const spared = waived || (started && (declared.scope === "revision" || superseded));
+    let requirement = spared && declared.errors.length > 0 ? { ...declared, errors: [] } : declared;
+    // No timeout lets a refused pod through, so none may let the pod before it be stopped.
+    if (action === "refuse" && isReplacing(dependent)) requirement = { ...requirement, timeoutMs: undefined };
+    found.push({ requirement, action, needs, binds, started, startedUnder, namespace, node, images, chain });
   };
 
-  const declaration = declarationFor(dependent, record);
+  const declaration = declarationFor(dependent, dependent.record);
   // A tenant can make a controller count a pod that is not its own, so a policy does not take that as evidence.
   if (declaration) add(declaration, () => history.startedUnder !== undefined);
   for (const policy of policies.all) {
     if (!selects(policy, dependent, chain) || exempts(policy, dependent)) continue;
-    add(policy.requirement, () => !history.stopped && born < Infinity && born < policies.since(policy), policy);
+    add(policy.requirement, () => !history.held && bornAt(dependent) < policies.since(policy), policy);
   }
   return found;
 }
 
-/** A new pod's record is its author's word, so only a held pod's counts. */
-function superseded(dependent: Dependent): boolean {
-  return wasSuperseded(dependent, dependent.heldBy && dependent.record);
+const NONE: Binds = () => false;
+
+function bornAt(dependent: Dependent): number {
+  const born = dependent.stage === "held" ? undefined : dependent.born;
+  return born === "before every policy" ? -Infinity : (born ?? Infinity);
 }
 
-function admittedChain({ chain, revision, record, heldBy }: Dependent): Chain {
-  if (heldBy && record) return recordedChain(chain, record);
+function isReplacing(dependent: Dependent): boolean {
+  return dependent.stage === "planned" && dependent.replacing === true;
+}
+
+/** Only a built-in controller's pod has a revision, and so an owner that can be believed. */
+function isReleasedByHand({ source }: Requirement, { chain, revision }: Dependent, memory?: WorkloadMemory): boolean {
+  return revision !== undefined && releaseByHand(topOf(chain), source.kind, memory) !== undefined;
+}
+
+function admittedChain(dependent: Dependent): Chain {
+  const { chain, revision } = dependent;
+  if (dependent.stage === "held") return recordedChain(chain, dependent.record);
   return revision === undefined ? [chain[0]] : chain;
 }
 
@@ -120,63 +114,39 @@ function selects(policy: Policy, dependent: Dependent, chain: Chain): boolean {
   return matchesObject(policy, dependent, chain) || (dependent.record?.selectedBy?.includes(policy.name) ?? false);
 }
 
-function exempts(policy: Policy, { situation, user, record, heldBy }: Dependent): boolean {
-  if (!refusesWorkloads(modeFor(policy.requirement, situation))) return false;
-  return heldBy ? (record?.exempt?.includes(policy.name) ?? false) : user !== undefined && exemptsUser(policy, user);
+function exempts(policy: Policy, dependent: Dependent): boolean {
+  if (!refusesWorkloads(modeFor(policy.requirement, dependent.situation))) return false;
+  if (dependent.stage === "held") return dependent.record.exempt?.includes(policy.name) ?? false;
+  return dependent.stage === "review" && dependent.user !== undefined && exemptsUser(policy, dependent.user);
 }
 
 /** A held pod waits for every source that would stop it if it were new, and for those that hold it already. */
-function actionOf(
-  requirement: Requirement,
-  { situation, heldBy, chain }: Dependent,
-  policy?: Policy,
-): Action | undefined {
+function actionOf(requirement: Requirement, dependent: Dependent, policy?: Policy): Action | undefined {
+  const { situation, chain } = dependent;
+  if (isReplacing(dependent) && requirement.updateMode === "stop-first") return undefined;
   const action = afterRestore(actionFor(requirement, situation), situation, chain[0], policy);
-  if (!heldBy) return action;
-  const holdsAlready = heldBy.some(({ text }) => text === requirement.source.text);
+  if (dependent.stage !== "held") return action;
+  const holdsAlready = dependent.heldBy.some(({ text }) => text === requirement.source.text);
   return requirement.mode !== "warn" && (action !== undefined || holdsAlready) ? "hold" : undefined;
 }
 
-function needsOf(
+function afterStart(
   requirement: Requirement,
-  dependent: Dependent,
-  started: boolean,
+  { chain }: Dependent,
+  superseded: boolean,
   startedUnder: readonly string[] = [],
-): readonly Need[] {
-  const { chain, situation, planned } = dependent;
-  const placed = situation.kind === "Pod" && !planned;
-  const needs =
-    placed || !requirement.needs.some(isSameNode)
-      ? requirement.needs
-      : requirement.needs.filter((need) => !isSameNode(need));
-  if (!started) return needs;
-  if (requirement.scope === "revision") return needs.filter(isSameNode);
-  if (isPolicy(requirement) && holdsInstead(requirement, chain[0])) return [];
-  if (!superseded(dependent)) return needs;
-
-  const declared = isPolicy(requirement) || !isSuperseded(chain) ? needs : (declarationOf([topOf(chain)])?.needs ?? []);
-  return needs.filter(({ text }) => startedUnder.includes(text) && declared.some((need) => need.text === text));
+): Binds {
+  if (requirement.scope === "revision") return isSameNode;
+  if (isPolicy(requirement) && holdsInstead(requirement, chain[0])) return NONE;
+  if (!superseded) return bindsAfterStart(startedUnder);
+  const today = isPolicy(requirement) || !isSuperseded(chain) ? requirement : declarationOf([topOf(chain)]);
+  return bindsAfterStart(startedUnder, today?.needs ?? []);
 }
 
-/** The needs that a revision starts under, when these bindings let its first pod through. */
-export function termsOf(passed: readonly Pick<Binding, "needs">[]): string[] {
-  return [...new Set(passed.flatMap(({ needs }) => needs.map(({ text }) => text)))];
-}
-
-/**
- * The needs that a revision starts under, when its controller has made `pod` with no gate. Undefined if the gate has
- * nothing to remember of it.
- */
-export function termsOfUngated(pod: Dependent, policies: Policies, history: RevisionHistory): string[] | undefined {
-  const [self, owner, top] = pod.chain;
-  const old = isSuperseded(pod.chain);
-  // A Deployment may have moved on already. Its ReplicaSet keeps a copy of the annotations that it last had as the newest.
-  const chain: Chain =
-    old && top && owner?.kind === "ReplicaSet" ? [self, owner, { ...top, outer: owner.outer }] : pod.chain;
-  const passed = bindings({ ...pod, chain }, policies, history);
-  // A marked pod may have nothing to pass yet, as under `warn`. Its owner's next edit must still find it started.
-  if (passed.length === 0 && !history.stopped && !self.marked) return undefined;
-  return [...new Set([...((old && history.startedUnder) || []), ...termsOf(passed)])];
+function needsOf({ needs }: Requirement, { stage, situation, node }: Dependent, binds?: Binds): readonly Need[] {
+  const hasNode = situation.kind === "Pod" && (stage !== "planned" || node !== undefined);
+  if (!binds && (hasNode || !needs.some(isSameNode))) return needs;
+  return needs.filter((need) => (hasNode || !isSameNode(need)) && (binds?.(need) ?? true));
 }
 
 /** The record for a pod that `holding` hold. A record that the pod came with counts only where it adds needs. */

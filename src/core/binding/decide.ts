@@ -1,6 +1,6 @@
 import { printable } from "../../util/text.ts";
+import { checksPods, isPolicy, type Mode, modeFor, type Requirement } from "../declarations/requirement.ts";
 import { describe, type Finding, hasFailed, isCold } from "./finding.ts";
-import { isPolicy, type Mode, type Requirement } from "../declarations/requirement.ts";
 import { unmetWarnings } from "./unmet-warnings.ts";
 
 /** The facts about a request that decide how a mode acts on it. */
@@ -20,14 +20,12 @@ export interface Situation {
   restored?: boolean;
   /** Its sender may lift a policy's hold. Looked up only for a restored added kind. */
   mayRelease?: boolean;
+  /** An update that goes back to a revision which has started. */
+  rollback?: boolean;
 }
 
 /** What happens if something is unmet. A `notice` tells whoever applies a workload what its pods will meet. */
 export type Action = "refuse" | "delay" | "hold" | "warn" | "notice";
-
-export function modeFor(requirement: Requirement, { update }: Pick<Situation, "update">): Mode {
-  return (update && requirement.updateMode) || requirement.mode;
-}
 
 /** Undefined if this requirement has no say in this request. */
 export function actionFor(requirement: Requirement, situation: Omit<Situation, "title">): Action | undefined {
@@ -39,6 +37,7 @@ export function actionFor(requirement: Requirement, situation: Omit<Situation, "
   if (newPod && mode === "reject-pods") return "refuse";
   if (madeBy === "controller") return undefined;
   if (mode === "warn") return "warn";
+  if (situation.rollback) return checksPods(requirement) ? "notice" : undefined;
   if (newPod && madeBy === "operator" && (isPolicy(requirement) || mode === "delay")) return hold;
   if (mode === "reject") return "refuse";
   if (mode === "delay" || (extraKind && mode === "hold")) {
@@ -90,6 +89,16 @@ export function notesOf(blocked: readonly Pick<Judged, "requirement">[]): string
 export function explainHold(results: readonly Pick<Judged, "requirement" | "unmet">[]): string {
   const blocked = results.filter(isBlocked);
   return printable([...blocked.flatMap(problemsOf), ...notesOf(blocked)].join("; "), 4000);
+}
+
+/** Without counts and operators' messages, which would rewrite every held pod each time they moved. */
+export function withoutDetails(
+  results: readonly Pick<Judged, "requirement" | "unmet">[],
+): Pick<Judged, "requirement" | "unmet">[] {
+  return results.map(({ requirement, unmet }) => ({
+    requirement,
+    unmet: unmet.map((each) => ({ ...each, detail: undefined })),
+  }));
 }
 
 function refuses({ requirement, action, unmet }: Judged, { madeBy, restored }: Situation): boolean {

@@ -1,27 +1,36 @@
 import { podOwnerKind, WORKLOAD_KINDS } from "../../api/kinds.ts";
-import type { Dependent, RevisionHistory } from "./bindings.ts";
+import type { Source } from "../declarations/source.ts";
 import type { PodGroup } from "../held/held-pod.ts";
 import type { HoldRecord } from "../held/hold-record.ts";
-import { type MemoryReader, newestFirst } from "../status/needs-status.ts";
+import { newestFirst, type WorkloadMemory } from "../status/memory.ts";
 import { isHashed, partsOf, revisionOf, revisionUnder } from "../workloads/rollout.ts";
-import type { Source } from "../declarations/source.ts";
 import { type Chain, type Lineage, type Owner, podOf, titleOf, topOf, type Workload } from "../workloads/workload.ts";
+import type { Dependent, Planned, Reviewed } from "./dependent.ts";
 
 const NEW_POD = { kind: "Pod", extraKind: false, update: false, dryRun: false, gateable: true };
 const BY_CONTROLLER = { ...NEW_POD, madeBy: "controller" } as const;
 const BY_OPERATOR = { ...NEW_POD, madeBy: "operator" } as const;
 
-/** A held pod, and the workload whose history it shares. */
+/** The pod that waits in a group, and the workload whose history it shares. */
 export function heldDependent(group: PodGroup, lineage: Lineage): { dependent: Dependent; owner: Owner } {
-  const { namespace, self, heldBy, record, node, planned } = group;
+  const { namespace, self, heldBy, record, node } = group;
+  if (group.rollout && !lineage.lost) {
+    const top = topOf(lineage.chain);
+    return {
+      dependent: { ...presentPod(namespace, top, { name: group.revision }), node, replacing: true },
+      owner: top,
+    };
+  }
   const owner = historyOwner(group, lineage);
   const revision = group.revision && revisionUnder(owner.uid, group.revision);
   const situation = revision ? BY_CONTROLLER : BY_OPERATOR;
-  const dependent = { ...lineage, namespace, situation, revision, node, heldBy, planned };
-  const whole = planned
+  const whole = group.planned
     ? { ...recordInPlaceOf(self, [], lineage), ...record }
     : (record ?? recordInPlaceOf(self, heldBy, revision ? lineage : undefined));
-  return { dependent: { ...dependent, record: whole }, owner };
+  return {
+    dependent: { stage: "held", ...lineage, namespace, situation, revision, node, heldBy, record: whole },
+    owner,
+  };
 }
 
 /** For a pod that has our gate and no record: all that its other marks still tell. */
@@ -51,24 +60,24 @@ export function claimedOwner({ revision, chain, record }: Dependent): Owner | un
 }
 
 /** A pod that a built-in controller has just made. */
-export function newPod(namespace: string, chain: Chain, revision: string): Dependent {
-  return { namespace, chain, situation: BY_CONTROLLER, revision, born: chain[1]?.created };
+export function newPod(namespace: string, chain: Chain, revision: string): Reviewed {
+  return { stage: "review", namespace, chain, situation: BY_CONTROLLER, revision, born: chain[1]?.created };
 }
 
 /** A workload as its author applies it. */
-export function appliedDependent(namespace: string, chain: Chain, update = false): Dependent {
+export function appliedDependent(namespace: string, chain: Chain, update = false): Planned {
   const { kind } = chain[0];
   const extraKind = !WORKLOAD_KINDS.includes(kind);
   return {
     namespace,
     chain,
-    planned: true,
+    stage: "planned",
     situation: { kind, extraKind, update, dryRun: false, gateable: kind === "Pod", madeBy: "user" },
   };
 }
 
 /** The next pod of `makers[0]`, which is followed by its own owners. A topmost workload stands for a new revision. */
-export function nextPod(namespace: string, makers: Chain, revision = "", hash?: string): Dependent {
+export function nextPod(namespace: string, makers: Chain, revision = "", hash?: string): Planned {
   const [first] = makers;
   if (first.kind === "Pod") return appliedDependent(namespace, makers);
   const kind = podOwnerKind(first.kind);
@@ -78,11 +87,22 @@ export function nextPod(namespace: string, makers: Chain, revision = "", hash?: 
   return {
     namespace,
     chain: [pod, ...owners],
-    planned: true,
+    stage: "planned",
     situation: BY_CONTROLLER,
     revision,
     born: revision ? first.created : undefined,
   };
+}
+
+/** A topmost workload's revision. It has no name until its controller has made a ReplicaSet or ControllerRevision. */
+export interface PresentRevision {
+  name?: string;
+  born?: number;
+}
+
+/** The next pod of a topmost workload's present template. */
+export function presentPod(namespace: string, top: Workload, { name = "", born }: PresentRevision): Planned {
+  return { ...nextPod(namespace, [top], name, partsOf(name).hash), born };
 }
 
 /** For a pod that a controller has adopted and did not make, such as a restored one: the next that it will make. */
@@ -91,9 +111,10 @@ export function adoptersNextPod({
   chain: [self, maker, ...owners],
   lost,
   revision,
-}: Dependent): Dependent | undefined {
+  stage,
+}: Dependent): Planned | undefined {
   const adopter = revisionOf(self);
-  if (!maker || lost || !adopter || adopter === revision) return undefined;
+  if (stage !== "held" || !maker || lost || !adopter || adopter === revision) return undefined;
   return nextPod(namespace, [maker, ...owners], adopter, partsOf(adopter).hash);
 }
 
@@ -102,28 +123,19 @@ export function missingPods(
   namespace: string,
   top: Workload,
   children: Iterable<Workload>,
-  memory: MemoryReader,
-): Dependent[] {
+  memory: WorkloadMemory,
+): Planned[] {
   const chains: Chain[] = [[top], ...[...children].map((child): Chain => [child, top])];
-  return chains.flatMap((chain) => {
+  return chains.flatMap((chain): Planned | [] => {
     const [{ kind, uid, lacksPods, template }] = chain;
     if (!lacksPods) return [];
     if (!isHashed(kind)) return nextPod(namespace, chain, uid);
     // A DaemonSet does not say which hash its template has. A refusal shows it, or else it is the last that started.
     const present = kind === "StatefulSet" && template ? `${uid}.${template}` : newestFirst(memory, "started")[0];
     const revision = newestFirst(memory, "refused")[0] ?? present;
-    if (!revision) return { ...nextPod(namespace, chain), born: -Infinity };
+    if (!revision) return { ...nextPod(namespace, chain), born: "before every policy" };
     const next = nextPod(namespace, chain, revision, partsOf(revision).hash);
     const [pod, ...owners] = next.chain;
     return { ...next, chain: [{ ...pod, ...memory.get("refusedPods", revision) }, ...owners] };
   });
-}
-
-export function revisionHistory(memory: MemoryReader | undefined, revision: string | undefined): RevisionHistory {
-  if (!memory || !revision) return {};
-  return {
-    started: memory.get("started", revision) !== undefined,
-    stopped: memory.get("held", revision) !== undefined,
-    startedUnder: memory.get("startedUnder", revision),
-  };
 }

@@ -72,3 +72,11 @@ export function worst<T extends { state: State }>(items: readonly T[]): T | unde
   }
   return undefined;
 }
+
+/** How a NeedSet with these members stands. */
+export function outcomeOfSet(parts: readonly Finding[]): Omit<Finding, "need"> {
+  const ready = parts.filter(({ state }) => state === "ready").length;
+  const obstacles = parts.map(({ obstacle }) => obstacle);
+  const obstacle = (["capped", "cold"] as const).find((each) => obstacles.includes(each)) ?? worst(parts)?.obstacle;
+  return { state: worst(parts)?.state ?? "ready", reason: `${ready} of ${parts.length} needs met`, parts, obstacle };
+}

@@ -23,7 +23,7 @@ export interface Declaration extends Requirement {
   warnings: readonly string[];
 }
 
-const GATES_OWN = [keys.INHERITED, keys.HELD_BY, keys.REVISION, keys.RECORD, keys.TIMED_OUT];
+const GATES_OWN = [keys.INHERITED, keys.HELD_BY, keys.REVISION, keys.RECORD, keys.TIMED_OUT, keys.CHECKED];
 
 /** The `kubeneeds.io/` annotations that a user wrote, or undefined if there are none. */
 export function layerOf(annotations: Labels | undefined): Labels | undefined {

@@ -10,7 +10,8 @@ export type Mode = (typeof MODES)[number];
 
 export interface Settings {
   mode: Mode;
-  updateMode?: "reject" | "delay";
+  /** `stop-first` lets a controller stop old pods while their replacements would wait. */
+  updateMode?: "reject" | "delay" | "stop-first";
   scope: "pod" | "revision";
   timeoutMs?: number;
   onTimeout: "hold" | "release";
@@ -36,8 +37,12 @@ export function checksPods({ mode }: Settings): boolean {
   return mode === "hold" || mode === "reject-pods";
 }
 
+export function modeFor({ mode, updateMode }: Settings, { update }: { update: boolean }): Mode {
+  return update && updateMode && updateMode !== "stop-first" ? updateMode : mode;
+}
+
 /** Whether this mode can refuse a workload, and leaves its controller's pods alone. */
-export function refusesWorkloads(mode: Mode | undefined): boolean {
+export function refusesWorkloads(mode: Mode | Settings["updateMode"]): boolean {
   return mode === "reject" || mode === "delay";
 }
 
@@ -86,7 +91,7 @@ export function readSettings(written: Written, defaultScope: Settings["scope"], 
   }
   return {
     mode: choice(written("mode"), MODES) ?? "hold",
-    updateMode: choice(written("updateMode"), ["reject", "delay"]),
+    updateMode: choice(written("updateMode"), ["reject", "delay", "stop-first"]),
     scope: choice(written("scope"), ["pod", "revision"]) ?? defaultScope,
     timeoutMs: duration(written("timeout"), errors),
     onTimeout: choice(written("onTimeout"), ["hold", "release"]) ?? "hold",

@@ -1,26 +1,17 @@
 import { CONDITION, HELD, RECORD, REVISION } from "../../api/keys.ts";
 import type { KubeObject } from "../../api/object.ts";
-import { JOBS, PODS } from "../../api/resource.ts";
 import { listAt, textAt } from "../../readiness/fields.ts";
-import { type HoldRecord, jobRecord, parseRecord } from "./hold-record.ts";
-import { digest } from "../policies/needs-policy.ts";
+import { digest } from "../../util/digest.ts";
+import { parseSource, type Source } from "../declarations/source.ts";
+import { type Decided, type NeedsStatus, ownerOf } from "../status/needs-status.ts";
 import { heldBy, isGated, nodeOf, type Pod } from "../workloads/pod.ts";
 import { revisionOf } from "../workloads/rollout.ts";
-import type { Source } from "../declarations/source.ts";
 import { isSuspendedByGate } from "../workloads/suspension.ts";
-import { podOf, type Workload, workloadOf } from "../workloads/workload.ts";
+import { podOf, type Workload, workloadOf, type WorkloadRef } from "../workloads/workload.ts";
+import { type HoldRecord, jobRecord, parseRecord } from "./hold-record.ts";
 
-/** What to list or watch, for `heldPodOf` and `heldJobOf`. */
-export const UNSCHEDULED_PODS = { resource: PODS, fieldSelector: "spec.nodeName=" };
-export const LABELLED_JOBS = { resource: JOBS, labelSelector: `${HELD}=true` };
-
-export interface PodName {
-  /** A suspended Job stands for the pod that it has yet to make. */
-  kind: "Pod" | "Job";
-  namespace: string;
-  name: string;
-  uid: string;
-}
+/** The ways to wait. Each has a `Holdable` in src/holds. */
+export type Way = "pod" | "job" | "rollout";
 
 /** All that decides whether a held pod may go, apart from its age. Pods that agree in this are judged once. */
 export interface PodGroup {
@@ -34,17 +25,21 @@ export interface PodGroup {
   node?: string;
   /** Its Job is suspended, so the pod does not exist yet. */
   planned?: boolean;
+  /** The pod does not exist yet because its workload's rollout is kept. `self` then only names that workload. */
+  rollout?: Decided;
 }
 
 export type PodGroupKey = string;
 
-export interface HeldPod extends PodName {
+/** A held pod, or a suspended Job or kept rollout, each of which stands for the pod that it has yet to make. */
+export interface HeldPod extends WorkloadRef {
+  way: Way;
   resourceVersion?: string;
   /** Epoch ms, rounded up: a timeout must not fire early. */
   created: number;
   /** Our condition, as last written. */
   condition?: { reason?: string; message?: string };
-  /** False if only the label is left. */
+  /** False once it is free, and only our marks are left. */
   gated: boolean;
   labelled: boolean;
   /** The volume of its service account token. The name is random, so only a copy of the pod shares it. */
@@ -57,7 +52,7 @@ export interface HeldPod extends PodName {
 export function heldPodOf(object: KubeObject): HeldPod | undefined {
   const pod = object as Pod;
   const { namespace = "", annotations } = pod.metadata ?? {};
-  const held = heldObject(pod, "Pod", isGated(pod));
+  const held = heldObject(pod, "pod", "Pod", isGated(pod));
   if (!held) return undefined;
   const self = workloadOf(pod);
   const record = parseRecord(annotations?.[RECORD]);
@@ -71,7 +66,7 @@ export function heldPodOf(object: KubeObject): HeldPod | undefined {
 
 /** Undefined for a Job that does not have our label, or is being deleted. */
 export function heldJobOf(job: KubeObject): HeldPod | undefined {
-  const held = heldObject(job as Pod, "Job", isSuspendedByGate(job));
+  const held = heldObject(job as Pod, "job", "Job", isSuspendedByGate(job));
   if (!held) return undefined;
   const { namespace, uid, gated } = held;
   const record = jobRecord(parseRecord(job.metadata?.annotations?.[RECORD]));
@@ -80,9 +75,33 @@ export function heldJobOf(job: KubeObject): HeldPod | undefined {
   return { ...held, group, key: keyOf(group, gated) };
 }
 
+/** Undefined for a NeedsStatus whose workload's rollout is not kept. */
+export function keptRolloutOf(object: KubeObject): HeldPod | undefined {
+  const { keptRollout } = (object as NeedsStatus).status ?? {};
+  if (!keptRollout || keptRollout.timedOut) return undefined;
+  const { namespace, ...owner } = ownerOf(object as NeedsStatus);
+  const { generation, decidedAt, revision, node, since, reason, message } = keptRollout;
+  const self = podOf({ ...owner, marked: true });
+  const heldBy = keptRollout.heldBy.map(parseSource);
+  const group = { namespace, self, heldBy, revision, node, planned: true, rollout: { generation, decidedAt } };
+  return {
+    way: "rollout",
+    ...owner,
+    namespace,
+    resourceVersion: object.metadata?.resourceVersion,
+    created: Date.parse(since),
+    condition: reason === undefined ? undefined : { reason, message },
+    gated: true,
+    labelled: true,
+    group,
+    key: keyOf(group, true),
+  };
+}
+
 function heldObject(
   { metadata = {}, status }: Pod,
-  kind: PodName["kind"],
+  way: Way,
+  kind: string,
   gated: boolean,
 ): Omit<HeldPod, "group" | "key"> | undefined {
   const { namespace = "", name = "", uid = "", resourceVersion, creationTimestamp = "" } = metadata;
@@ -91,6 +110,7 @@ function heldObject(
   const ours = status?.conditions?.find(({ type }) => type === CONDITION);
   const condition = ours && { reason: ours.reason, message: ours.message };
   return {
+    way,
     kind,
     namespace,
     name,

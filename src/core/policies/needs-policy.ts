@@ -1,13 +1,13 @@
-import { createHash } from "node:crypto";
 import type { KubeObject } from "../../api/object.ts";
 import type { Labels, Need, Selector } from "../../needs/need.ts";
 import { fromLabelSelector, type LabelSelector, matches } from "../../needs/selector.ts";
 import type { State } from "../../readiness/verdict.ts";
+import { digest } from "../../util/digest.ts";
 import { printable } from "../../util/text.ts";
 import { messagesOf } from "../declarations/field-error.ts";
-import { readPolicySpec, readSetSpec } from "./policy-spec.ts";
-import { type Requirement } from "../declarations/requirement.ts";
+import type { Requirement } from "../declarations/requirement.ts";
 import { policySource } from "../declarations/source.ts";
+import { readPolicySpec, readSetSpec } from "./policy-spec.ts";
 
 export interface Exemption {
   name: string;
@@ -70,11 +70,7 @@ export interface Policy {
   /** A digest of all that decides whose pods are checked. A revision made before this last changed counts as started. */
   reach: string;
   /** A digest of the namespace selector. Its webhook entries end their path with it. */
-  place: string;
-}
-
-export function digest(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 12);
+  selectorDigest: string;
 }
 
 export function readPolicy(object: PolicyObject): Policy {
@@ -94,7 +90,7 @@ export function readPolicy(object: PolicyObject): Policy {
     objectSelector,
     selectable,
     kinds,
-    place: digest(namespaceSelector),
+    selectorDigest: digest(namespaceSelector),
     reach: digest([namespaceSelector, objectSelector, kinds, settings.mode, settings.scope]),
   };
 }

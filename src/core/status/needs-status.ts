@@ -1,62 +1,10 @@
 import { WORKLOAD_KINDS } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
-import type { Labels } from "../../needs/need.ts";
 import type { State } from "../../readiness/verdict.ts";
-import type { JobImages } from "../workloads/images.ts";
-import { digest } from "../policies/needs-policy.ts";
+import { digest } from "../../util/digest.ts";
 import { isOperator } from "../workloads/operators.ts";
-import { type Owner, type Workload, type WorkloadRef } from "../workloads/workload.ts";
-
-/** A Job that a workload saw complete. Of one in another namespace, nothing is kept that the tenant did not write. */
-export interface JobRecord {
-  namespace: string;
-  /** A digest of the Job's uid. */
-  run: string;
-  /** The needs that it met. */
-  meets: string[];
-  name?: string;
-  labels?: Labels;
-  images?: JobImages;
-  /** It ended without completing, and meets `--for finished` only. */
-  failed?: boolean;
-  /** Set on a record that is kept by its images, after another Job takes the name. The lowest is dropped first. */
-  sequence?: number;
-}
-
-/** What the gate must not forget about a workload. Any replica adds to these maps, by merge patch. */
-export interface Memory {
-  /** Revisions whose pods have started, and when. */
-  started?: Record<string, string>;
-  /** The needs that each revision started under. Once it is superseded, its pods wait for no others. */
-  startedUnder?: Record<string, string[]>;
-  /** Revisions whose pods have been held or refused, and when. Such a revision never passes for being older than a policy. */
-  held?: Record<string, string>;
-  /** Revisions that have had a pod refused and none made since, and when. */
-  refused?: Record<string, string>;
-  /** What that pod was like, for a StatefulSet: its controller makes pods of earlier templates too. */
-  refusedPods?: Record<string, Required<Pick<Workload, "labels" | "inner" | "images" | "marked">>>;
-  /** By a digest of the Job's namespace and name. */
-  jobs?: Record<string, JobRecord>;
-}
-
-export type MemoryEntry<K extends keyof Memory> = NonNullable<Memory[K]>[string];
-
-export interface MemoryReader {
-  get<K extends keyof Memory>(map: K, key: string): MemoryEntry<K> | undefined;
-  keys(map: keyof Memory): string[];
-}
-
-/** For the commands, which read what the gate has stored. */
-export function storedMemory(memory: Memory | undefined): MemoryReader {
-  return {
-    get: <K extends keyof Memory>(map: K, key: string) => memory?.[map]?.[key] as MemoryEntry<K> | undefined,
-    keys: (map) => Object.keys(memory?.[map] ?? {}),
-  };
-}
-
-export function newestFirst(memory: MemoryReader, map: "started" | "held" | "refused"): string[] {
-  return memory.keys(map).sort((a, b) => (memory.get(map, b) ?? "").localeCompare(memory.get(map, a) ?? ""));
-}
+import type { Owner, Workload, WorkloadRef } from "../workloads/workload.ts";
+import type { Memory } from "./memory.ts";
 
 export interface NeedReport {
   need: string;
@@ -73,6 +21,8 @@ export interface Report {
   needs: NeedReport[];
   /** Why its controller lacks pods: they are refused, or were and it has yet to try again. */
   newPods?: "refused" | "backoff";
+  /** The API server's answer, while other admission refuses the release of a held pod. */
+  releaseRefused?: string;
   /** The messages of the policies that stop its pods. */
   messages?: { source: string; message: string }[];
   /** While its pods are held or refused: where its needs lead, within its namespace. */
@@ -84,9 +34,72 @@ export interface Report {
   cycleLeavesNamespace?: boolean;
 }
 
+/** Which version of a workload something was decided for. Admission stores that before the API server has the version. */
+export interface Decided {
+  generation: number;
+  /** ISO 8601. */
+  decidedAt: string;
+}
+
+/** Set while a revision waits for its start. The chart's admission policy refuses its pods when the gate does not answer. */
+export interface Waiting extends Decided {
+  /** The unmet needs. */
+  needs: string;
+  /** The revisions that do not wait, although they have no recorded start. */
+  spared: string[];
+  /** A policy is among the sources, so pods with no annotation of ours wait too. */
+  byPolicy: boolean;
+}
+
+/** Set while the chart's admission policy keeps a workload's controller from stopping old pods. */
+export interface KeptRollout extends Decided {
+  /** The digest of the template that waits, and its revision once it has one. */
+  template: string;
+  revision?: string;
+  since: string;
+  heldBy: string[];
+  /** As in a held pod's condition. */
+  reason?: string;
+  message: string;
+  /** The ordinals that a StatefulSet wants, from the first to before the second. Other pods may go. */
+  ordinals?: [number, number];
+  /** The nodes that a DaemonSet no longer selects. Their pods may go. */
+  leavingNodes?: string[];
+  /** A node whose pod would wait for a `--same-node` need. There may be others. */
+  node?: string;
+  /** Its timeout has let it go on. The timeouts of its pods count from `since`. */
+  timedOut?: boolean;
+}
+
+/** Set while a CronJob's runs are held, one after another. */
+export interface HeldRuns {
+  /** The digest of the CronJob's template, as last seen. */
+  template: string;
+  since: string;
+}
+
 export interface NeedsStatus extends KubeObject {
   spec: { workload: string; workloadUID: string };
-  status?: Memory & Partial<Report>;
+  status?: Memory & Partial<Report> & { waiting?: Waiting; keptRollout?: KeptRollout; heldRuns?: HeldRuns };
+}
+
+/** How long the rest of admission, and the watch, get to bring a version that the gate has decided on. */
+export const ARRIVAL_MS = 30_000;
+
+/** Whether a decision is about a version of the workload that may yet arrive. A failed request's version never does. */
+export function isAhead(
+  decided: Decided | undefined,
+  seen: Pick<Workload, "generation"> | undefined,
+  now: number,
+): boolean {
+  if (!decided || decided.generation <= (seen?.generation ?? 0)) return false;
+  return now < Date.parse(decided.decidedAt) + ARRIVAL_MS;
+}
+
+/** For a merge patch: the report of a status whose workload the gate no longer follows. */
+export function emptyReport(waitingFor: string): Record<keyof Report, unknown> {
+  const cleared = { newPods: null, releaseRefused: null, messages: null, rootCause: null, rootCauseVia: null };
+  return { state: "unknown", waitingFor, heldPods: 0, needs: [], ...cleared, cycle: null, cycleLeavesNamespace: null };
 }
 
 /** The workload that a status is, or was, about. */

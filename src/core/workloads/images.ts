@@ -1,6 +1,6 @@
 import type { KubeObject } from "../../api/object.ts";
 import { listAt, textAt } from "../../readiness/fields.ts";
-import { digest } from "../policies/needs-policy.ts";
+import { digest } from "../../util/digest.ts";
 
 /** The images in a Job's own template. Its pods may have more, such as an injected sidecar. */
 export interface JobImages {

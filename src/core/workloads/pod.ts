@@ -1,5 +1,7 @@
 import { ANNOTATION, GATE, HELD_BY } from "../../api/keys.ts";
-import type { KubeObject } from "../../api/object.ts";
+import type { KubeObject, Labels, Metadata } from "../../api/object.ts";
+import type { SelectorTerm } from "../../needs/need.ts";
+import { fromLabels, matches } from "../../needs/selector.ts";
 import { at } from "../../readiness/fields.ts";
 import { parseSource, type Source } from "../declarations/source.ts";
 
@@ -18,21 +20,38 @@ export function heldBy(pod: Pod): Source[] {
 }
 
 interface NodeTerm {
-  matchFields?: { key: string; operator: string; values?: string[] }[];
+  matchFields?: NodeRequirement[];
+  matchExpressions?: NodeRequirement[];
 }
 
-const NODE_TERMS = [
-  "spec",
-  "affinity",
-  "nodeAffinity",
-  "requiredDuringSchedulingIgnoredDuringExecution",
-  "nodeSelectorTerms",
-];
+interface NodeRequirement {
+  key: string;
+  operator: SelectorTerm["operator"] | "Gt" | "Lt";
+  values?: string[];
+}
+
+const NODE_TERMS = ["affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"];
 
 /** Where a pod runs or, for a DaemonSet's, will run: its controller pins it by affinity. */
 export function nodeOf(pod: Pod): string | undefined {
-  const fields = (at(pod, ...NODE_TERMS) as NodeTerm[] | undefined)?.[0]?.matchFields;
+  const fields = (at(pod.spec, ...NODE_TERMS) as NodeTerm[] | undefined)?.[0]?.matchFields;
   return (
     pod.spec?.nodeName || fields?.find(({ key, operator }) => key === "metadata.name" && operator === "In")?.values?.[0]
   );
+}
+
+/** Whether a pod's `nodeSelector` and required node affinity allow a node. */
+export function selectsNode(spec: unknown, { name = "", labels }: Metadata): boolean {
+  const holdsFor =
+    (facts: Labels | undefined) =>
+    ({ key, operator, values = [] }: NodeRequirement): boolean => {
+      if (operator !== "Gt" && operator !== "Lt") return matches([{ key, operator, values }], facts);
+      return Math.sign(Number(facts?.[key]) - Number(values[0])) === (operator === "Gt" ? 1 : -1);
+    };
+  const allows = ({ matchExpressions = [], matchFields = [] }: NodeTerm): boolean =>
+    matchExpressions.length + matchFields.length > 0 &&
+    matchExpressions.every(holdsFor(labels)) &&
+    matchFields.every(holdsFor({ "metadata.name": name }));
+  const terms = at(spec, ...NODE_TERMS) as NodeTerm[] | undefined;
+  return matches(fromLabels(at(spec, "nodeSelector") as Labels | undefined), labels) && (terms?.some(allows) ?? true);
 }

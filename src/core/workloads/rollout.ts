@@ -1,15 +1,18 @@
-import { TIMED_OUT } from "../../api/keys.ts";
+import { CONDITION, TIMED_OUT } from "../../api/keys.ts";
 import { templatePath } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
+import { fromLabelSelector, type LabelSelector } from "../../needs/selector.ts";
 import { conditionOf } from "../../readiness/conditions.ts";
 import { at, numberAt, textAt } from "../../readiness/fields.ts";
-import { digest } from "../policies/needs-policy.ts";
-import { type Chain, controllerOf, type Template, type Workload, workloadOf } from "./workload.ts";
+import { digest } from "../../util/digest.ts";
+import { sortedJson } from "../../util/json.ts";
+import { type Chain, controllerOf, type Rollout, type Template, type Workload, workloadOf } from "./workload.ts";
 
-const REVISION_HASH = "controller-revision-hash";
+export const REVISION_HASH = "controller-revision-hash";
 const DAEMON_SET_GENERATION = "deprecated.daemonset.template.generation";
 /** Controllers add these to the templates that they copy. */
 const ADDED_LABEL = /^(pod-template-hash|(batch\.kubernetes\.io\/)?(controller-uid|job-name))$/;
+export const DESIRED_REPLICAS = "deployment.kubernetes.io/desired-replicas";
 const JOB_ENDS = ["Complete", "Failed", "SuccessCriteriaMet", "FailureTarget"];
 
 /** A workload as the API server holds it, with what its controller reports. One under review has no such facts. */
@@ -20,20 +23,67 @@ export function observedWorkload(object: KubeObject): Workload {
   if (kind === "Pod") return workload;
   workload.lacksPods = !metadata?.deletionTimestamp && lacksPods(object);
   workload.running = isRunning(object);
+  if (metadata?.deletionTimestamp) workload.deleting = true;
+  workload.generation = metadata?.generation;
+  workload.digest = templateDigest(object);
+  workload.rollout = rolloutOf(object);
+  if (kind === "CronJob") workload.replacesRuns = at(object.spec, "concurrencyPolicy") === "Replace";
   if (kind === "Deployment")
     workload.progressDeadlineMs = (numberAt(object.spec, "progressDeadlineSeconds") ?? 0) * 1000;
   if (kind === "Job") workload.timedOut = metadata?.annotations?.[TIMED_OUT] !== undefined;
   if (kind === "DaemonSet") workload.template = metadata?.annotations?.[DAEMON_SET_GENERATION];
-  else if (kind !== "StatefulSet") workload.template = templateDigest(object);
+  else if (kind !== "StatefulSet") workload.template = workload.digest;
   else if (isObserved(object)) workload.template = textAt(status, "updateRevision");
   return workload;
 }
 
-/** Equal for a Deployment or CronJob and each ReplicaSet or Job that was made from its present template. */
+/** Equal for a workload and each ReplicaSet, Job or ControllerRevision that was made from its present template. */
 export function templateDigest(object: KubeObject): string {
-  const { metadata, spec } = (at(object, ...templatePath(object.kind ?? "")) ?? {}) as Template;
+  const { kind = "" } = object;
+  const { metadata, spec } = (at(object, ...templatePath(kind)) ?? {}) as Template;
   const labels = Object.entries(metadata?.labels ?? {}).filter(([key]) => !ADDED_LABEL.test(key));
-  return digest([labels, metadata?.annotations ?? {}, spec]);
+  // A ControllerRevision has the same fields in another order.
+  return digest([labels, metadata?.annotations ?? {}, isHashed(kind) ? sortedJson(spec) : spec]);
+}
+
+function rolloutOf(object: KubeObject): Rollout | undefined {
+  const { kind, metadata, spec, status } = object;
+  const has = (key: string): number => numberAt(status, key) ?? 0;
+  const replicas = numberAt(spec, "replicas") ?? 1;
+  const observed = isObserved(object);
+  const needsMet = conditionOf(object, CONDITION)?.status;
+  const complete = (wanted: number, ...keys: string[]): boolean => observed && keys.every((key) => has(key) === wanted);
+  const outdated = (all: string, updated: string): boolean | undefined =>
+    at(spec, "updateStrategy", "type") === "OnDelete" ? false : observed ? has(updated) < has(all) : undefined;
+  switch (kind) {
+    case "ReplicaSet": {
+      const wanted = Number(metadata?.annotations?.[DESIRED_REPLICAS] ?? replicas);
+      return { complete: replicas > 0 && has("readyReplicas") >= wanted, active: replicas > 0 };
+    }
+    case "Deployment": {
+      const recreates = at(spec, "strategy", "type") === "Recreate";
+      return { complete: complete(replicas, "replicas", "updatedReplicas", "readyReplicas"), recreates, needsMet };
+    }
+    case "StatefulSet": {
+      const first = numberAt(spec, "ordinals", "start") ?? 0;
+      // Pods below a partition are never updated.
+      const staying = Math.min(numberAt(spec, "updateStrategy", "rollingUpdate", "partition") ?? 0, replicas);
+      return {
+        complete: complete(replicas, "replicas", "readyReplicas") && has("updatedReplicas") >= replicas - staying,
+        outdated: outdated("replicas", "updatedReplicas"),
+        ordinals: [first, first + replicas],
+        needsMet,
+      };
+    }
+    case "DaemonSet":
+      return {
+        complete: complete(has("desiredNumberScheduled"), "updatedNumberScheduled", "numberReady"),
+        outdated: outdated("currentNumberScheduled", "updatedNumberScheduled"),
+        misscheduled: has("numberMisscheduled") > 0,
+        selector: fromLabelSelector(at(spec, "selector") as LabelSelector | undefined),
+        needsMet,
+      };
+  }
 }
 
 function isObserved({ metadata, status }: KubeObject): boolean {
@@ -66,7 +116,7 @@ function lacksPods(object: KubeObject): boolean {
 }
 
 /** With a surge, a DaemonSet's old pod stays on its node until the new one is made. */
-export function hasSurge(spec: unknown): boolean {
+function hasSurge(spec: unknown): boolean {
   const surge = at(spec, "updateStrategy", "rollingUpdate", "maxSurge");
   return Boolean(surge) && surge !== "0%";
 }
@@ -74,8 +124,11 @@ export function hasSurge(spec: unknown): boolean {
 function isRunning(object: KubeObject): boolean {
   const has = (key: string): number => numberAt(object.status, key) ?? 0;
   if (object.kind === "ReplicaSet") return has("readyReplicas") > 0;
-  const outdated = has("replicas") - has("updatedReplicas");
-  return object.kind === "StatefulSet" && isObserved(object) && has("readyReplicas") > outdated;
+  const [all, updated, ready] =
+    object.kind === "DaemonSet"
+      ? ["currentNumberScheduled", "updatedNumberScheduled", "numberReady"]
+      : ["replicas", "updatedReplicas", "readyReplicas"];
+  return isHashed(object.kind ?? "") && isObserved(object) && has(ready) > has(all) - has(updated);
 }
 
 /** Whether the topmost owner's template has moved on from the one that this pod is made from. */
@@ -85,6 +138,14 @@ export function isSuperseded([pod, owner, top]: Chain): boolean {
   if (owner?.kind === "StatefulSet") return differ(pod.labels?.[REVISION_HASH], owner.template);
   // A DaemonSet that is applied again after an orphaning counts from 1, so its pods may be ahead of it.
   return owner?.kind === "DaemonSet" && Number(pod.labels?.["pod-template-generation"]) < Number(owner.template);
+}
+
+/** A Deployment may have moved on. Its old ReplicaSet keeps a copy of the annotations that it last had as the newest. */
+export function asItWasMade(chain: Chain): Chain {
+  const [self, owner, top] = chain;
+  return top && owner?.kind === "ReplicaSet" && isSuperseded(chain)
+    ? [self, owner, { ...top, outer: owner.outer }]
+    : chain;
 }
 
 /**

@@ -1,10 +1,11 @@
 import { HELD } from "../../api/keys.ts";
-import type { KubeObject } from "../../api/object.ts";
+import { type KubeObject, lastApplied } from "../../api/object.ts";
 import { at } from "../../readiness/fields.ts";
 import { controllerOf } from "./workload.ts";
 
 /** Kueue resumes the Jobs that have this label. */
 const QUEUE = "kueue.x-k8s.io/queue-name";
+const ARGO_CD_MARKS = ["tracking-id", "instance", "hook"].map((key) => `argocd.argoproj.io/${key}`);
 const JOB_CONTROLLER = "kubernetes.io/job-controller";
 
 /** A CronJob's Jobs count as made from its job template. */
@@ -30,14 +31,24 @@ export function isQueued(object: KubeObject): boolean {
   );
 }
 
+/** Argo CD takes a Job with any Suspended condition for finished, so the gate must not suspend one that it tracks. */
+function isArgoCds(object: KubeObject): boolean {
+  const { labels = {}, annotations = {}, managedFields } = jobOf(object)?.metadata ?? {};
+  const marked = [...Object.keys(labels), ...Object.keys(annotations)].some((key) => ARGO_CD_MARKS.includes(key));
+  // Its older way of tracking is a label that Helm charts set too, so only the field manager tells.
+  return marked || (Array.isArray(managedFields) && managedFields.some((each) => each?.manager?.startsWith("argocd")));
+}
+
 /** Whether the gate suspended this Job, and is the one to resume it. */
 export function isSuspendedByGate(job: KubeObject): boolean {
-  return job.metadata?.labels?.[HELD] === "true" && at(job.spec, "suspend") === true && !isQueued(job);
+  const suspended = job.metadata?.labels?.[HELD] === "true" && at(job.spec, "suspend") === true;
+  return suspended && !isQueued(job) && at(lastApplied(job), "spec", "suspend") !== true;
 }
 
 /** Whether the gate creates this Job, or this CronJob's Jobs, suspended while their pods would be held. */
 export function maySuspend(object: KubeObject): boolean {
-  return deadlineOf(object) !== undefined && at(jobOf(object), "spec", "suspend") !== true && !isQueued(object);
+  if (deadlineOf(object) === undefined || at(jobOf(object), "spec", "suspend") === true) return false;
+  return !isQueued(object) && !isArgoCds(object);
 }
 
 /** The deadline that runs during a hold, because someone other than the gate suspends and resumes the Job. */
@@ -46,5 +57,5 @@ export function runningDeadline(object: KubeObject): number | undefined {
 }
 
 export function describeRunningDeadline(seconds: number): string {
-  return `activeDeadlineSeconds (${seconds}) keeps running during a hold, since the gate does not suspend a Job that others resume`;
+  return `activeDeadlineSeconds (${seconds}) keeps running during a hold, since the gate does not suspend a Job that others resume or Argo CD tracks`;
 }

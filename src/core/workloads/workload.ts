@@ -2,7 +2,7 @@ import { INHERITED } from "../../api/keys.ts";
 import { JOB_TEMPLATE, makes, TEMPLATE, templatePath, workloadResource } from "../../api/kinds.ts";
 import type { KubeObject, Metadata, OwnerReference } from "../../api/object.ts";
 import { groupVersion } from "../../api/resource.ts";
-import type { Labels } from "../../needs/need.ts";
+import type { Labels, Selector } from "../../needs/need.ts";
 import { at, listAt, textAt } from "../../readiness/fields.ts";
 import { type Declaration, declare, layerOf } from "../declarations/declaration.ts";
 import { operatorIn } from "./operators.ts";
@@ -38,6 +38,25 @@ export function referenceTo({ kind, name, uid, type }: Owner): Owner & { apiVers
   return { apiVersion: resource ? groupVersion(resource) : "", kind, name, uid, ...type };
 }
 
+/** How far a workload is from running only its present template. Counts are left out, since they change with every pod. */
+export interface Rollout {
+  /** All the pods that it wants have its present template, and are ready. For a ReplicaSet, all that its Deployment wants. */
+  complete: boolean;
+  /** A ReplicaSet that wants pods. */
+  active?: boolean;
+  /** A StatefulSet or DaemonSet whose controller has pods to update. Absent until that controller has seen the template. */
+  outdated?: boolean;
+  /** A Deployment whose strategy is Recreate. */
+  recreates?: boolean;
+  ordinals?: [number, number];
+  /** A DaemonSet has pods on nodes that it no longer selects. */
+  misscheduled?: boolean;
+  /** A DaemonSet's. */
+  selector?: Selector;
+  /** The status of our condition on it. */
+  needsMet?: string;
+}
+
 /** The little that the gate keeps of a workload. */
 export interface Workload extends Owner {
   labels?: Labels;
@@ -60,8 +79,16 @@ export interface Workload extends Owner {
   // Only `observedWorkload` gives the rest.
   /** Epoch ms, in whole seconds. */
   created?: number;
-  /** Tells its present pod template from earlier ones. */
+  generation?: number;
+  deleting?: boolean;
+  /** Tells its present pod template from earlier ones, as its pods' labels or its ReplicaSets do. */
   template?: string;
+  /** `templateDigest` of its present pod template. */
+  digest?: string;
+  /** Of a Deployment, StatefulSet, DaemonSet or ReplicaSet. */
+  rollout?: Rollout;
+  /** A CronJob whose `concurrencyPolicy` is Replace. */
+  replacesRuns?: boolean;
   /** It makes pods, and has fewer than it wants. */
   lacksPods?: boolean;
   /** Its controller reports a ready pod of its present template. */

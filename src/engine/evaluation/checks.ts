@@ -1,11 +1,11 @@
-import type { Need } from "../../needs/need.ts";
 import { type BindingResult, resultOf } from "../../core/binding/binding-result.ts";
 import type { Binding } from "../../core/binding/bindings.ts";
 import type { Finding } from "../../core/binding/finding.ts";
-import type { MemoryReader } from "../../core/status/needs-status.ts";
 import { isPolicy } from "../../core/declarations/requirement.ts";
-import type { Context } from "./context.ts";
+import type { WorkloadMemory } from "../../core/status/memory.ts";
+import type { Need } from "../../needs/need.ts";
 import type { Engine } from "../engine.ts";
+import type { Context } from "./context.ts";
 import { recallJobs } from "./jobs.ts";
 
 /** The chart's settings for what tenants may look at. */
@@ -25,8 +25,8 @@ export interface Check {
 export function checksOf(
   bindings: readonly Binding[],
   tenancy: Tenancy,
-  memory?: MemoryReader,
-  claimed?: MemoryReader,
+  memory?: WorkloadMemory,
+  claimed?: WorkloadMemory,
 ): Check[] {
   const { strictNamespaces, secrets } = tenancy;
   const shared = recallOf(memory, undefined);
@@ -39,7 +39,7 @@ export function checksOf(
 }
 
 /** Undefined while there is nothing to recall, which keeps findings shared between workloads. */
-function recallOf(memory: MemoryReader | undefined, first: Context["recall"]): Context["recall"] {
+function recallOf(memory: WorkloadMemory | undefined, first: Context["recall"]): Context["recall"] {
   if (!memory || memory.keys("jobs").length === 0) return first;
   return (need, namespace, found) => recallJobs(memory, need, namespace, first?.(need, namespace, found) ?? found);
 }
@@ -60,14 +60,17 @@ export interface LiveOptions {
 }
 
 /** A cap stands even here: a live read would be a way around it. */
-export async function liveResult(
+export function liveResults(
   engine: Pick<Engine, "find" | "settle">,
-  check: Check,
+  checks: readonly Check[],
   { needsLiveRead = () => true, deadline, allowCached }: LiveOptions,
-): Promise<BindingResult> {
-  const settle = (finding: Finding): Finding | Promise<Finding> =>
-    needsLiveRead(finding) && finding.obstacle !== "capped"
-      ? engine.settle(finding.need, check.context, deadline, allowCached)
-      : finding;
-  return resultOf(check.binding, await Promise.all(cachedResult(engine, check).findings.map(settle)));
+): Promise<BindingResult[]> {
+  const read = async (check: Check): Promise<BindingResult> => {
+    const settle = (finding: Finding): Finding | Promise<Finding> =>
+      needsLiveRead(finding) && finding.obstacle !== "capped"
+        ? engine.settle(finding.need, check.context, deadline, allowCached)
+        : finding;
+    return resultOf(check.binding, await Promise.all(cachedResult(engine, check).findings.map(settle)));
+  };
+  return Promise.all(checks.map(read));
 }

@@ -1,9 +1,9 @@
 import { SHARED_WITH } from "../../api/keys.ts";
 import { NAMESPACES, NEED_SETS, PODS, sameType, SECRETS } from "../../api/resource.ts";
+import { type Finding, outcomeOfSet } from "../../core/binding/finding.ts";
+import { type Access, accessAbroad } from "../../core/declarations/access.ts";
 import type { Need, ObjectNeed } from "../../needs/need.ts";
 import { looksPastMetadata } from "../../needs/secrets.ts";
-import { type Access, accessAbroad } from "../../core/declarations/access.ts";
-import { type Finding, worst } from "../../core/binding/finding.ts";
 import { unknown } from "../../readiness/verdict.ts";
 import { addressOutcome } from "./addresses.ts";
 import type { Context } from "./context.ts";
@@ -108,9 +108,5 @@ function evaluateSet(need: Extract<Need, { kind: "needset" }>, reader: Reader, c
   if (set.errors.length > 0) return { state: "unknown", reason: "the NeedSet is malformed", detail: set.errors[0] };
   // Only the platform team can write a NeedSet, whoever refers to it.
   const trust = context.trust === "annotation" ? "policy" : context.trust;
-  const parts = set.needs.map((member) => evaluate(member, reader, { ...context, trust }));
-  const ready = parts.filter(({ state }) => state === "ready").length;
-  const obstacles = parts.map(({ obstacle }) => obstacle);
-  const obstacle = (["capped", "cold"] as const).find((each) => obstacles.includes(each)) ?? worst(parts)?.obstacle;
-  return { state: worst(parts)?.state ?? "ready", reason: `${ready} of ${parts.length} needs met`, parts, obstacle };
+  return outcomeOfSet(set.needs.map((member) => evaluate(member, reader, { ...context, trust })));
 }

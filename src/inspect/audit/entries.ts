@@ -1,18 +1,19 @@
 import { WORKLOAD_KINDS } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
+import { resultOf } from "../../core/binding/binding-result.ts";
+import { type Binding, bindings } from "../../core/binding/bindings.ts";
+import { appliedDependent, nextPod } from "../../core/binding/dependents.ts";
+import { type Finding, usesImages, worst } from "../../core/binding/finding.ts";
+import { isPolicy, isSameNode, type Mode } from "../../core/declarations/requirement.ts";
+import { type Exemption, exemptionOf, type Policy } from "../../core/policies/needs-policy.ts";
+import { storedMemory } from "../../core/status/memory.ts";
+import type { NeedsStatus } from "../../core/status/needs-status.ts";
+import { titleOf, type Workload } from "../../core/workloads/workload.ts";
 import { checksOf } from "../../engine/evaluation/checks.ts";
 import type { Context } from "../../engine/evaluation/context.ts";
 import { evaluate } from "../../engine/evaluation/evaluate.ts";
 import type { Reader } from "../../engine/evaluation/reader.ts";
 import { matches } from "../../needs/selector.ts";
-import { resultOf } from "../../core/binding/binding-result.ts";
-import { type Binding, bindings } from "../../core/binding/bindings.ts";
-import { appliedDependent, nextPod } from "../../core/binding/dependents.ts";
-import { type Finding, usesImages, worst } from "../../core/binding/finding.ts";
-import { type Exemption, exemptionOf, type Policy } from "../../core/policies/needs-policy.ts";
-import { type NeedsStatus, storedMemory } from "../../core/status/needs-status.ts";
-import { isPolicy, isSameNode, type Mode } from "../../core/declarations/requirement.ts";
-import { titleOf, type Workload } from "../../core/workloads/workload.ts";
 import type { State } from "../../readiness/verdict.ts";
 import { cached } from "../../util/maps.ts";
 

@@ -11,14 +11,8 @@ import {
   STATUSES,
   VALIDATING_WEBHOOKS,
 } from "../../api/resource.ts";
-import { builtInSummary } from "../../engine/evaluation/summary.ts";
-import { ignoring } from "../../kube/client.ts";
-import { declares } from "../../informers/workloads.ts";
-import type { Scope } from "../../kube/list.ts";
-import type { Lister } from "../../kube/lister.ts";
-import type { LabelSelector } from "../../needs/selector.ts";
 import type { Policies } from "../../core/binding/bindings.ts";
-import { type HeldPod, heldJobOf, heldPodOf, LABELLED_JOBS, UNSCHEDULED_PODS } from "../../core/held/held-pod.ts";
+import type { HeldPod } from "../../core/held/held-pod.ts";
 import {
   coversNamespace,
   type Policy,
@@ -30,9 +24,16 @@ import type { NeedsStatus } from "../../core/status/needs-status.ts";
 import { reportedAs } from "../../core/workloads/operators.ts";
 import { hasEnded } from "../../core/workloads/rollout.ts";
 import { controllerOf, extraTemplatePath, type Workload, workloadOf } from "../../core/workloads/workload.ts";
+import { podSummary, type PodSummary, type WorkloadSummary } from "../../diagnosis/workload-index.ts";
+import { builtInSummary } from "../../engine/evaluation/summary.ts";
+import { HOLDABLES } from "../../holds/holdables.ts";
+import { declares } from "../../informers/workloads.ts";
+import { ignoring } from "../../kube/client.ts";
+import type { Scope } from "../../kube/list.ts";
+import type { Lister } from "../../kube/lister.ts";
+import type { LabelSelector } from "../../needs/selector.ts";
 import { at, listAt } from "../../readiness/fields.ts";
 import { addTo, cached } from "../../util/maps.ts";
-import { type PodSummary, podSummary, type WorkloadSummary } from "../../diagnosis/workload-index.ts";
 import { Place } from "./place.ts";
 
 export const GATES_WEBHOOKS = { resource: VALIDATING_WEBHOOKS, labelSelector: "app.kubernetes.io/name=kubeneeds" };
@@ -40,7 +41,7 @@ export const GATES_WEBHOOKS = { resource: VALIDATING_WEBHOOKS, labelSelector: "a
 /** What every trace reads. The API server is slowest to list a custom resource, so that comes first. */
 export const FIRST_READS: readonly Scope[] = [
   ...[STATUSES, ...CONTROLLERS, SERVICES, ENDPOINT_SLICES, POLICIES].map((resource) => ({ resource })),
-  UNSCHEDULED_PODS,
+  HOLDABLES.pod.scope,
 ];
 
 /** For `catch`: a list that is forbidden, or whose CRD is absent, gives undefined, and the command tells what it can. */
@@ -56,13 +57,13 @@ export class Snapshot {
     readonly everywhere = false,
   ) {}
 
-  /** With the Jobs that the gate has suspended. Throws if pods cannot be listed. */
+  /** All that is held, in any way. Throws if pods cannot be listed. */
   async heldPods(namespace?: string): Promise<HeldPod[]> {
-    const [pods, jobs = []] = await Promise.all([
-      this.within("gated", { ...UNSCHEDULED_PODS, namespace }, heldPodOf),
-      this.within("suspended", { ...LABELLED_JOBS, namespace }, heldJobOf).catch(unlessHidden),
-    ]);
-    return [...pods, ...jobs].filter(({ gated }) => gated);
+    const lists = Object.entries(HOLDABLES).map(([way, { scope, read }]) => {
+      const listing = this.within(`held ${way}`, { ...scope, namespace }, read);
+      return scope.resource === PODS ? listing : listing.catch(unlessHidden);
+    });
+    return (await Promise.all(lists)).flatMap((some = []) => some.filter(({ gated }) => gated));
   }
 
   place(namespace: string): Promise<Place> {

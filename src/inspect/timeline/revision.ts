@@ -1,6 +1,6 @@
 import { CONDITION } from "../../api/keys.ts";
 import type { KubeObject } from "../../api/object.ts";
-import type { Memory } from "../../core/status/needs-status.ts";
+import type { Memory } from "../../core/status/memory.ts";
 import { isGated, type Pod } from "../../core/workloads/pod.ts";
 import { at, listAt, numberAt, textAt } from "../../readiness/fields.ts";
 

@@ -1,7 +1,7 @@
-import type { Dependent } from "../../core/binding/bindings.ts";
 import { isBlocked } from "../../core/binding/decide.ts";
+import type { Dependent } from "../../core/binding/dependent.ts";
 import { missingPods } from "../../core/binding/dependents.ts";
-import { storedMemory } from "../../core/status/needs-status.ts";
+import { storedMemory } from "../../core/status/memory.ts";
 import { topOf, type Workload } from "../../core/workloads/workload.ts";
 import type { Standing, TraceReader } from "../../diagnosis/trace-reader.ts";
 import type { Engine } from "../../engine/engine.ts";

@@ -1,25 +1,21 @@
 import { NEEDS } from "../../api/keys.ts";
-import { type Check, checksOf } from "../../engine/evaluation/checks.ts";
-import type { Context } from "../../engine/evaluation/context.ts";
-import type { Engine } from "../../engine/engine.ts";
-import type { Need } from "../../needs/need.ts";
-import { parseNeeds } from "../../needs/parse.ts";
 import { type BindingResult, resultOf } from "../../core/binding/binding-result.ts";
-import { type Binding, bindings, type Dependent, type Policies } from "../../core/binding/bindings.ts";
-import {
-  appliedDependent,
-  claimedOwner,
-  heldDependent,
-  nextPod,
-  revisionHistory,
-} from "../../core/binding/dependents.ts";
+import { type Binding, bindings, type Policies } from "../../core/binding/bindings.ts";
+import type { Dependent } from "../../core/binding/dependent.ts";
+import { appliedDependent, claimedOwner, heldDependent, nextPod } from "../../core/binding/dependents.ts";
 import { type Finding, isUnmet, usesImages } from "../../core/binding/finding.ts";
-import { type Policy, readPolicy } from "../../core/policies/needs-policy.ts";
-import { type NeedReport, type NeedsStatus, storedMemory } from "../../core/status/needs-status.ts";
-import { reportedAs } from "../../core/workloads/operators.ts";
 import { isSameImage, isSameNode, type Mode } from "../../core/declarations/requirement.ts";
 import { parseSource, type Source } from "../../core/declarations/source.ts";
+import { type Policy, readPolicy } from "../../core/policies/needs-policy.ts";
+import { storedMemory } from "../../core/status/memory.ts";
+import type { NeedReport, NeedsStatus } from "../../core/status/needs-status.ts";
+import { reportedAs } from "../../core/workloads/operators.ts";
 import { type Chain, type Owner, topOf } from "../../core/workloads/workload.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { type Check, checksOf } from "../../engine/evaluation/checks.ts";
+import type { Context } from "../../engine/evaluation/context.ts";
+import type { Need } from "../../needs/need.ts";
+import { parseNeeds } from "../../needs/parse.ts";
 import { cached } from "../../util/maps.ts";
 import type { Holding } from "../cluster/place.ts";
 import type { Snapshot } from "../cluster/snapshot.ts";
@@ -101,7 +97,7 @@ export class Inspector {
     reported?: (status: Status) => Policy[],
     keep: (binding: Binding) => boolean = () => true,
   ): Promise<BindingResult[]> {
-    const { namespace, chain, revision } = dependent;
+    const { namespace, chain } = dependent;
     const [{ statuses }, inForce] = await Promise.all([
       this.snapshot.place(namespace),
       reported ? this.snapshot.inForce(namespace) : NO_POLICIES,
@@ -111,7 +107,7 @@ export class Inspector {
     const [memory, claimed] = [owner, claimedOwner(dependent)].map((each) =>
       storedMemory(each && statuses.get(each.uid)?.status),
     );
-    const bound = bindings(dependent, policies, revisionHistory(memory, revision)).filter(keep);
+    const bound = bindings(dependent, policies, memory).filter(keep);
     if (bound.length === 0) return [];
     return Promise.all(checksOf(bound, {}, memory, claimed).map((check) => this.check(check, status)));
   }

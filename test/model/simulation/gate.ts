@@ -2,8 +2,11 @@
 import { GATE, HELD, RECORD } from "../../../src/api/keys.ts";
 import type { Need } from "../../../src/needs/need.ts";
 import { type BindingResult, resultOf } from "../../../src/core/binding/binding-result.ts";
-import { type Binding, bindings, type Dependent, type Policies, recordOf } from "../../../src/core/binding/bindings.ts";
-import { type RevisionHistory, termsOf, termsOfUngated } from "../../../src/core/binding/bindings.ts";
+import { type Binding, bindings, type Policies, recordOf } from "../../../src/core/binding/bindings.ts";
+import type { Dependent } from "../../../src/core/binding/dependent.ts";
+import { needsAsked, needsReleasedUnder } from "../../../src/core/binding/started-under.ts";
+import type { Revision } from "../../../src/core/status/revision.ts";
+import { type Evidence, next as transition } from "../../../src/revisions/transitions.ts";
 import { decide, isBlocked } from "../../../src/core/binding/decide.ts";
 import {
   adoptersNextPod,
@@ -24,7 +27,13 @@ import {
 import { heldBy, isGated } from "../../../src/core/workloads/pod.ts";
 import { decideRelease } from "../../../src/core/held/release-decision.ts";
 import { isPolicy } from "../../../src/core/declarations/requirement.ts";
-import { observedWorkload, partsOf, revisionOf, revisionUnder } from "../../../src/core/workloads/rollout.ts";
+import {
+  asItWasMade,
+  observedWorkload,
+  partsOf,
+  revisionOf,
+  revisionUnder,
+} from "../../../src/core/workloads/rollout.ts";
 import { maySuspend } from "../../../src/core/workloads/suspension.ts";
 import { type Lineage, type Workload, workloadOf } from "../../../src/core/workloads/workload.ts";
 import type { Json } from "../../sandbox/api.ts";
@@ -49,7 +58,7 @@ export function mark(pod: Json, marks?: Marks): void {
 
 export class Gate {
   /** By revision. An heir takes over its namesake's, in `inherit`. */
-  private readonly histories = new Map<string, RevisionHistory>();
+  private readonly histories = new Map<string, Revision>();
 
   constructor(private readonly deps: Deps) {}
 
@@ -74,6 +83,7 @@ export class Gate {
     const lineage: Lineage = kind === "Pod" ? this.lineageOf(object, self) : { chain: [self] };
     const record = situation.gateable && isGated(object) ? this.carriedRecord(object) : undefined;
     const dependent = {
+      stage: "review",
       ...lineage,
       namespace: NAMESPACE,
       situation,
@@ -86,7 +96,7 @@ export class Gate {
     const { outcome, message, heldBy } = decide(results, situation);
     const holding = results.filter(isBlocked).map(({ binding }) => binding);
     if (outcome !== "admit") {
-      if (holding.some(({ started }) => !started)) this.historyOf(revision).stopped = true;
+      if (holding.some(({ started }) => !started)) this.record(revision, { type: "held" });
       return message;
     }
     if (kind === "Job" && !update && maySuspend(object)) this.suspend(object);
@@ -104,9 +114,9 @@ export class Gate {
     if (!revision || isGated(pod)) return;
     const lineage = this.lineageOf(pod, self);
     const dependent = { ...newPod(NAMESPACE, lineage.chain, revision), born: this.birthOf(lineage, revision) };
-    const history = this.historyOf(revision);
-    const startedUnder = termsOfUngated(dependent, this.deps.policies, history);
-    if (startedUnder && !history.started) Object.assign(history, { started: true, startedUnder });
+    const results = this.evaluate({ ...dependent, chain: asItWasMade(lineage.chain) });
+    if (results.length > 0 || this.histories.get(revision)?.held || self.marked)
+      this.record(revision, { type: "created", needs: needsAsked(results), unchecked: false });
   }
 
   /** Frees the pod or suspended Job, or brings its marks up to date. Says whether it freed it. */
@@ -124,9 +134,9 @@ export class Gate {
       return true;
     }
     if (next && this.evaluate(next).some(({ binding }) => !binding.started))
-      this.historyOf(next.revision).stopped = true;
+      this.record(next.revision, { type: "held" });
     if (group.record?.started) this.start(dependent.revision, []);
-    else this.historyOf(dependent.revision).stopped = true;
+    else this.record(dependent.revision, { type: "held" });
     const current = currentRecord(dependent, dependent.record!);
     const record = pod.kind === "Job" ? jobRecord(current) : current;
     mark(pod, { heldBy: heldBy.map(({ text }) => text), revision: group.revision, record });
@@ -136,11 +146,11 @@ export class Gate {
   /** A marked revision that runs, though the gate had no say in its start, keeps the needs that it has now. */
   noteRunning(maker: Json): void {
     const [self, top] = this.deps.kubernetes.snapshot.chainOf(maker).map(observedWorkload) as [Workload, Workload?];
-    const history = this.historyOf(top ? self.uid : `${self.uid}.${self.template}`);
-    if (!self.running || !self.marked || history.startedUnder) return;
+    const revision = top ? self.uid : `${self.uid}.${self.template}`;
+    if (!self.running || !self.marked) return;
     const pod = nextPod(NAMESPACE, top && self.template === top.template ? [self, top] : [self], self.uid);
-    const own = bindings(pod, this.deps.policies).filter(({ requirement }) => !isPolicy(requirement));
-    if (own.length > 0) history.startedUnder = termsOf(own);
+    const own = this.evaluate({ ...pod, revision: "" }).filter(({ requirement }) => !isPolicy(requirement));
+    if (own.length > 0) this.record(revision, { type: "running", needs: needsAsked(own) });
   }
 
   /** A StatefulSet or DaemonSet has adopted what the one with the uid `former` orphaned. */
@@ -158,13 +168,12 @@ export class Gate {
   }
 
   private start(revision: string | undefined, results: BindingResult[]): void {
-    const history = this.historyOf(revision);
-    if (!history.started)
-      Object.assign(history, { started: true, startedUnder: termsOf(results.map(({ binding }) => binding)) });
+    this.record(revision, { type: "released", needs: needsReleasedUnder(results) });
   }
 
   private evaluate(dependent: Dependent, policies = this.deps.policies): BindingResult[] {
-    return bindings(dependent, policies, this.historyOf(dependent.revision)).map((binding) =>
+    const memory = { get: (field, name) => this.histories.get(name)?.[field], keys: () => [] };
+    return bindings(dependent, policies, memory).map((binding) =>
       resultOf(
         binding,
         binding.needs.map((need) => this.deps.find(need, binding)),
@@ -172,9 +181,9 @@ export class Gate {
     );
   }
 
-  private historyOf(revision: string | undefined): RevisionHistory {
-    if (revision && !this.histories.has(revision)) this.histories.set(revision, {});
-    return this.histories.get(revision ?? "") ?? {};
+  private record(revision: string | undefined, evidence: Evidence): void {
+    const now = new Date(this.deps.kubernetes.now).toISOString();
+    if (revision) this.histories.set(revision, transition(this.histories.get(revision) ?? {}, evidence, now));
   }
 
   private lineageOf(pod: Json, self: Workload): Lineage {

@@ -1,5 +1,5 @@
 import { markerPatch } from "../../../src/admission/marker.ts";
-import { holdPatch } from "../../../src/admission/patches.ts";
+import { podPatch } from "../../../src/admission/patches.ts";
 import { fitWarnings, reviewOf } from "../../../src/admission/review.ts";
 import { cronJob, deployment, job, pod } from "../../cluster/support/builders.ts";
 
@@ -74,7 +74,7 @@ describe("the hold", () => {
 
   test("goes beside other gates", () => {
     expect(
-      holdPatch(
+      podPatch(
         { metadata: {}, spec: { schedulingGates: [theirs] } },
         { heldBy: ["annotation", "policy/a"], revision: "uid", record: { kinds: [] } },
       ),
@@ -94,7 +94,7 @@ describe("the hold", () => {
   });
 
   test("overwrites a record that the author wrote", () => {
-    expect(holdPatch(forged, { heldBy: ["policy/a"], record: { kinds: [] } })).toEqual([
+    expect(podPatch(forged, { heldBy: ["policy/a"], record: { kinds: [] } })).toEqual([
       { op: "add", path: "/metadata/annotations/kubeneeds.io~1held-by", value: "policy/a" },
       { op: "remove", path: "/metadata/annotations/kubeneeds.io~1revision" },
       { op: "add", path: "/metadata/annotations/kubeneeds.io~1record", value: '{"kinds":[]}' },
@@ -102,13 +102,13 @@ describe("the hold", () => {
   });
 
   test("is taken off a copied pod whose needs are met, and no other gate is", () => {
-    expect(holdPatch(forged, undefined).map(({ op, value }) => value ?? op)).toEqual([
+    expect(podPatch(forged, undefined).map(({ op, value }) => value ?? op)).toEqual([
       [theirs],
       "remove",
       "remove",
       "remove",
     ]);
-    expect(holdPatch(pod("ns", "x"), undefined)).toEqual([]);
+    expect(podPatch(pod("ns", "x"), undefined)).toEqual([]);
   });
 });
 

@@ -1,4 +1,4 @@
-import { digest } from "../../../src/core/policies/needs-policy.ts";
+import { digest } from "../../../src/util/digest.ts";
 import { shippedCrds } from "../../../src/kube/shipped-crds.ts";
 
 const crds = shippedCrds().map(Object);
@@ -22,8 +22,8 @@ test("a CRD that changes gets a higher schema-revision, or no running cluster wo
   );
   expect(stamps).toEqual([
     "NeedSet 1 28b6ecf8ac53",
-    "NeedsPolicy 2 b8b30d2c6098",
-    "NeedsStatus 3 7caae862831b",
+    "NeedsPolicy 3 3785ca7bbcf5",
+    "NeedsStatus 4 be9efe453331",
     "ReadinessRule 1 e9b880908e7e",
   ]);
 });

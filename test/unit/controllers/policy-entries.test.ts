@@ -18,12 +18,24 @@ function entriesOf(policies, extraKinds = []) {
 
 const brief = ({ phase, name, failurePolicy }) => `${phase} ${name.split(".")[0]} ${failurePolicy}`;
 const WORKLOADS = ["validate create Fail", "validate update Fail"];
+const PODS = ["mutate pods Fail", "mutate replacements Ignore"];
+const ROLLOUTS = "validate rollouts Ignore";
 const restores = (onFailure) => [`mutate restored ${onFailure}`, "mutate restored-pods Ignore"];
 
 test.each([
-  [{}, ["mutate pods Fail", "mutate replacements Ignore", "mutate jobs Ignore", ...WORKLOADS]],
-  [{ mode: "reject-pods" }, ["mutate pods Fail", "mutate replacements Ignore", ...WORKLOADS]],
-  [{ scope: "pod" }, ["mutate pods Fail", "mutate jobs Ignore", ...WORKLOADS]],
+  [{}, [...PODS, "mutate jobs Ignore", ...WORKLOADS, ROLLOUTS]],
+  [{ mode: "reject-pods" }, [...PODS, ...WORKLOADS, ROLLOUTS]],
+  [{ scope: "pod", updateMode: "stop-first" }, [...PODS, "mutate jobs Ignore", ...WORKLOADS, ROLLOUTS]],
+  [
+    { mode: "reject-pods", kinds: ["Pod"] },
+    [
+      ...PODS,
+      ...["create-templates", "update-templates", "create-cronjobs", "update-cronjobs"].map(
+        (role) => `validate ${role} Fail`,
+      ),
+      ROLLOUTS,
+    ],
+  ],
   [{ mode: "reject" }, ["mutate pods Fail", ...restores("Fail"), ...WORKLOADS]],
   [{ mode: "delay", kinds: ["Job"] }, [...restores("Fail"), ...WORKLOADS]],
   [{ mode: "reject", kinds: ["Pod"] }, ["mutate pods Fail"]],
@@ -49,7 +61,9 @@ test("every entry spares the excluded namespaces, and the exempt ones until thei
     { key: "a", operator: "In", values: ["b"] },
     { key: "kubernetes.io/metadata.name", operator: "NotIn", values: ["gate", "kube-system", "always", "still"] },
   ];
-  expect(entries.map(({ namespaceSelector }) => namespaceSelector)).toEqual(Array(5).fill({ matchExpressions }));
+  expect(entries.map(({ namespaceSelector }) => namespaceSelector)).toEqual(
+    entriesOf([policy({})]).map(() => ({ matchExpressions })),
+  );
 });
 
 test("policies that select alike share their entries, and a malformed selector spoils no other's", () => {
@@ -79,7 +93,7 @@ test("any policy names give distinct entry names that the API server takes", () 
   const property = fc.property(fc.uniqueArray(name, { minLength: 1, maxLength: 4 }), (names) => {
     const policies = names.map((each, index) => policy({ objectSelector: { matchLabels: { n: `${index}` } } }, each));
     const made = entriesOf(policies).map((entry) => entry.name);
-    expect(new Set(made).size).toBe(names.length * 5);
+    expect(new Set(made).size).toBe(names.length * entriesOf(policies.slice(0, 1)).length);
     for (const label of made.flatMap((each) => each.split("."))) expect(label).toMatch(/^\w([-\w]{0,61}\w)?$/);
   });
   fc.assert(property, { seed: 1 });

@@ -8,6 +8,9 @@ import { ApiError, TIMINGS } from "../../../src/kube/client.ts";
 import { SILENT } from "../../../src/util/log.ts";
 import { deployment, replicaSet } from "../../cluster/support/builders.ts";
 import { waitFor } from "../../sandbox/eventually.ts";
+import { recordOf } from "../../../src/core/binding/bindings.ts";
+import { newPod } from "../../../src/core/binding/dependents.ts";
+import { podOf, workloadOf } from "../../../src/core/workloads/workload.ts";
 
 export const NS = "shop";
 
@@ -136,7 +139,15 @@ export async function replica({ isLeader = true } = {}) {
   const warnings = [];
   const log = { ...SILENT, warn: (message) => warnings.push(message) };
   const deps = createDeps(
-    { client: api.client, lease: { isLeader, onAcquire() {} }, tenancy: {}, clock, log },
+    {
+      client: api.client,
+      lease: { isLeader, onAcquire() {} },
+      tenancy: {},
+      failurePolicy: "Fail",
+      disarmed: () => false,
+      clock,
+      log,
+    },
     { excludedNamespaces: [] },
   );
   const manager = new Manager(deps);
@@ -161,7 +172,7 @@ export async function replica({ isLeader = true } = {}) {
     lifted: () => writes("pods").flatMap(({ name, body }) => (body.spec?.schedulingGates ? name : [])),
     start: () => manager.start(),
     meet: (name: string) => api.store("configmaps", { metadata: { namespace: NS, name } }),
-    /** A Deployment, its ReplicaSet and held pods, as admission by chart 0.1.0 would have marked them. */
+    /** A Deployment, its ReplicaSet and held pods, marked as admission marks them. */
     hold(count: number, options: object, heldBy = "annotation") {
       const ownedBy = ({ kind, metadata: { name, uid } }) => [
         { apiVersion: "apps/v1", kind, name, uid, controller: true },
@@ -175,10 +186,13 @@ export async function replica({ isLeader = true } = {}) {
         metadata: { ...template.metadata, ownerReferences: ownedBy(top) },
       });
       const labels = { ...top.spec.template.metadata.labels, "kubeneeds.io/held": "true" };
+      const chain = [podOf(workloadOf(set)), workloadOf(set), workloadOf(top)] as const;
+      const record = recordOf(newPod(NS, chain, set.metadata.uid), policies.inForce(NS), []);
       const annotations = {
         ...marked.podAnnotations,
         "kubeneeds.io/held-by": heldBy,
         "kubeneeds.io/revision": set.metadata.uid,
+        "kubeneeds.io/record": JSON.stringify(record),
       };
       const spec = { schedulingGates: [{ name: "kubeneeds.io/needs" }] };
       const creationTimestamp = new Date(clock.now()).toISOString();

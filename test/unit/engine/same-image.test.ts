@@ -1,6 +1,5 @@
 import { JOBS } from "../../../src/api/resource.ts";
-import { WorkloadHistory } from "../../../src/revisions/history.ts";
-import { observeJob, recallJobs } from "../../../src/engine/evaluation/jobs.ts";
+import { recallJobs } from "../../../src/engine/evaluation/jobs.ts";
 import { evaluateObjects } from "../../../src/engine/evaluation/objects.ts";
 import type { Reader } from "../../../src/engine/evaluation/reader.ts";
 import { summarize } from "../../../src/engine/evaluation/summary.ts";
@@ -8,6 +7,7 @@ import type { ServedType } from "../../../src/kube/served-types.ts";
 import type { ObjectNeed } from "../../../src/needs/need.ts";
 import { parseNeeds } from "../../../src/needs/parse.ts";
 import { seen } from "../../../src/core/binding/finding.ts";
+import { memoryAfter } from "../revisions/support.ts";
 
 const needOf = (text: string) => parseNeeds(text).needs[0] as ObjectNeed;
 
@@ -27,12 +27,11 @@ function jobOf(run: string, uid: string, namespace: string) {
 function after(text: string, runs: string[]) {
   const declared = needOf(text);
   const namespace = declared.namespace ?? "home";
-  const memory = new WorkloadHistory(
-    () => undefined,
-    async () => {},
-  );
   const jobs = runs.filter((run) => run !== "gone").map((run, index) => jobOf(run, `${index}`, namespace));
-  for (const job of jobs) observeJob(memory, "home", [{ need: declared, namespace }], summarize(JOBS, job));
+  const memory = memoryAfter(
+    declared,
+    jobs.map((job) => summarize(JOBS, job)),
+  );
   const live = runs.at(-1) === "gone" ? [] : jobs.slice(-1);
   const ask = (image: string, need = declared) => {
     const reader = { list: () => ({ value: live.map((job) => summarize(JOBS, job, need.tests)) }) };

@@ -29,21 +29,14 @@ describe("providers", () => {
 });
 
 test.each([
-  ["Deployment", {}, undefined, []],
-  ["Deployment", { strategy: { type: "Recreate" } }, undefined, [/Recreate/]],
-  ["Deployment", { strategy: { type: "Recreate" } }, "delay", []],
-  ["StatefulSet", {}, undefined, [/stops an old pod/]],
-  ["StatefulSet", { updateStrategy: { type: "OnDelete" } }, undefined, []],
-  ["DaemonSet", { updateStrategy: { rollingUpdate: { maxSurge: 0 } } }, undefined, [/stops an old pod/]],
-  ["DaemonSet", { updateStrategy: { rollingUpdate: { maxSurge: 1 } } }, undefined, []],
-  ["Job", { activeDeadlineSeconds: 60 }, undefined, []],
-  ["Job", { activeDeadlineSeconds: 60, suspend: true }, undefined, [/activeDeadlineSeconds \(60\)/]],
-  ["CronJob", {}, undefined, [/pile up/]],
-  ["CronJob", { concurrencyPolicy: "Forbid" }, undefined, []],
-])("the cost of holding a %s with %j and update mode %s", (kind, spec, updateMode, expected) => {
-  expect(holdCosts(workload(kind, "ns", "x", { spec }), { updateMode })).toEqual(
-    expected.map((each) => expect.stringMatching(each)),
-  );
+  ["Deployment", { strategy: { type: "Recreate" } }, []],
+  ["StatefulSet", {}, []],
+  ["Job", { activeDeadlineSeconds: 60 }, []],
+  ["Job", { activeDeadlineSeconds: 60, suspend: true }, [/activeDeadlineSeconds \(60\)/]],
+  ["CronJob", {}, [/pile up/]],
+  ["CronJob", { concurrencyPolicy: "Forbid" }, []],
+])("the cost of holding a %s with %j", (kind, spec, expected) => {
+  expect(holdCosts(workload(kind, "ns", "x", { spec }))).toEqual(expected.map((each) => expect.stringMatching(each)));
 });
 
 test("a status's name is valid however long the workload's, and still its own", () => {

@@ -1,6 +1,8 @@
-import { observeJob, recallJobs } from "../../../src/engine/evaluation/jobs.ts";
-import { WorkloadHistory } from "../../../src/revisions/history.ts";
+import fc from "fast-check";
+import { recallJobs } from "../../../src/engine/evaluation/jobs.ts";
 import { parseNeeds } from "../../../src/needs/parse.ts";
+import { jobsToRemember } from "../../../src/revisions/jobs.ts";
+import { memoryAfter } from "./support.ts";
 
 const needOf = (text) => parseNeeds(text).needs[0];
 const job = (uid, complete, more = {}) => ({
@@ -13,15 +15,7 @@ const job = (uid, complete, more = {}) => ({
   ...more,
 });
 
-function after(text, ...events) {
-  const memory = new WorkloadHistory(
-    () => undefined,
-    async () => {},
-  );
-  const need = needOf(text);
-  for (const event of events) observeJob(memory, "home", [{ need, namespace: need.namespace ?? "home" }], event);
-  return memory;
-}
+const after = (text, ...events) => memoryAfter(needOf(text), events);
 
 const states = (memory, text, found = [], namespace = "home") =>
   recallJobs(memory, needOf(text), namespace, found).map(({ verdict }) => verdict.state);
@@ -65,15 +59,16 @@ test("the memory has a bound", () => {
   expect(after("job -l v=1", ...runs).keys("jobs")).toHaveLength(64);
 });
 
-test("what could not be stored is tried again, and what was stored is not", async () => {
-  const writes = [];
-  const write = async (changes) => {
-    if (writes.push(structuredClone(changes)) === 1) throw new Error("unreachable");
-  };
-  const memory = new WorkloadHistory(() => undefined, write);
-  memory.set("started", "a", "now");
-  await expect(memory.save()).rejects.toThrow("unreachable");
-  await Promise.all([memory.save(), memory.save()]);
-  expect(writes).toEqual([{ started: { a: "now" } }, { started: { a: "now" } }]);
-  expect(memory.unsaved()).toBe(false);
+test("a second look at the same Jobs changes nothing, in any order and at every cap", () => {
+  const needs = ["jobs -l v=1 --same-image", "job/run-0"].map((text) => ({ need: needOf(text), namespace: "home" }));
+  const numbered = (n) =>
+    job(`${n}`, n % 7 > 0, { name: `run-${n % 90}`, created: n >> 2, images: { containers: [`app:${n}`] } });
+  const some = fc.uniqueArray(fc.nat(180), { maxLength: 90, size: "max", selector: (n) => n % 90 });
+  const property = fc.property(some, some, (gone, live) => {
+    const earlier = jobsToRemember(new Map(), "home", needs, gone.map(numbered));
+    const now = jobsToRemember(earlier, "home", needs, live.map(numbered));
+    expect(jobsToRemember(now, "home", needs, live.map(numbered).reverse())).toEqual(now);
+    expect(now.size).toBeLessThanOrEqual(64 + 16);
+  });
+  fc.assert(property, { seed: 1, numRuns: 40 });
 });

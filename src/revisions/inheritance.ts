@@ -3,16 +3,17 @@ import { HELD, REVISION } from "../api/keys.ts";
 import { workloadResource } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
 import { PODS } from "../api/resource.ts";
-import type { Client } from "../kube/client.ts";
-import { getOne, listAll } from "../kube/list.ts";
 import { type NeedsStatus, ownerOf, revisionsIn } from "../core/status/needs-status.ts";
 import { isOperator } from "../core/workloads/operators.ts";
-import { isHashed, partsOf, revisionUnder } from "../core/workloads/rollout.ts";
+import { isHashed, partsOf } from "../core/workloads/rollout.ts";
 import { controllerOf, type Workload, workloadOf, type WorkloadRef } from "../core/workloads/workload.ts";
+import type { Client } from "../kube/client.ts";
+import { getOne, listAll } from "../kube/list.ts";
 import type { StatusStore } from "./status-store.ts";
 
 /** What is read here of the cached workloads. */
-interface Workloads {
+export interface CachedWorkloads {
+  isTopmost(workload: WorkloadRef): boolean;
   all(namespace: string): Iterable<{ uid: string; name: string; workload?: Workload }>;
   get(namespace: string, workload: WorkloadRef): Workload | undefined;
   childrenOf(namespace: string, workload: WorkloadRef): Workload[];
@@ -24,15 +25,21 @@ export interface Survivors {
   pods: number;
 }
 
-/** Makes history follow a workload that is orphaned and adopted again. One deleted with its pods starts afresh. */
-export class Adoption {
+/** Makes history follow a workload that is orphaned and applied again. One deleted with its pods starts afresh. */
+export class Inheritance {
   /** By the uids of a status and of its heir. A second copy would bring back a Job that the heir has since forgotten. */
   private readonly inherited = new LRUCache<string, Promise<void>>({ max: 5000 });
 
   constructor(
     private readonly client: Client,
-    private readonly workloads: Workloads,
+    private readonly workloads: CachedWorkloads,
     private readonly statuses: StatusStore,
+    private readonly copy: (
+      from: NeedsStatus,
+      heir: WorkloadRef,
+      revisions: readonly string[],
+      withJobs: boolean,
+    ) => void,
   ) {}
 
   /** Copies into a topmost workload's history what other statuses hold of it. Undefined if that takes no read. */
@@ -41,8 +48,8 @@ export class Adoption {
     for (const { uid } of [heir, ...this.workloads.childrenOf(heir.namespace, heir)]) {
       for (const status of this.statuses.byRevision.get(uid)) {
         if (status.spec.workloadUID === heir.uid || status.metadata?.namespace !== heir.namespace) continue;
-        this.copyRevisions(status, heir, [uid]);
-        void this.once(status, heir, async () => this.copyJobs(status, heir));
+        this.copy(status, heir, [uid], false);
+        void this.once(status, heir, async () => this.copy(status, heir, [], true));
       }
     }
     const namesake = this.statuses.named(heir);
@@ -50,21 +57,8 @@ export class Adoption {
     return this.once(namesake, heir, async () => {
       const { children, pods } = await this.survivors(namesake);
       if (children.length + pods === 0) return;
-      this.copyRevisions(namesake, heir, revisionsIn(namesake));
-      this.copyJobs(namesake, heir);
+      this.copy(namesake, heir, revisionsIn(namesake), true);
     });
-  }
-
-  /** Stores a workload's history, with whatever it inherits. */
-  async save(workload: WorkloadRef, report?: object): Promise<void> {
-    await this.inherit(workload);
-    await this.statuses.history(workload).save(report);
-  }
-
-  /** Moves the Jobs that a pod's own status remembers to that of the operator's resource which now stands for it. */
-  async handOver(status: NeedsStatus, operator: WorkloadRef): Promise<void> {
-    this.copyJobs(status, operator);
-    if (this.statuses.history(operator).unsaved()) await this.save(operator);
   }
 
   /** By live reads: the caches may show a workload gone before they show that it let go of its dependents. */
@@ -107,23 +101,5 @@ export class Adoption {
       });
     this.inherited.set(key, copying);
     return copying;
-  }
-
-  private copyRevisions({ status = {} }: NeedsStatus, heir: WorkloadRef, revisions: readonly string[]): void {
-    for (const revision of revisions) {
-      const history = this.statuses.history(heir);
-      const key = revisionUnder(heir.uid, revision);
-      const [started, needs] = [status.started?.[revision], status.startedUnder?.[revision]];
-      if (history.get("started", key)) continue;
-      if (needs && (started || !history.get("startedUnder", key))) history.set("startedUnder", key, needs);
-      if (started) history.set("started", key, started);
-      else if (status.held?.[revision]) history.stop(key);
-    }
-  }
-
-  private copyJobs({ status }: NeedsStatus, heir: WorkloadRef): void {
-    const history = this.statuses.history(heir);
-    for (const [key, job] of Object.entries(status?.jobs ?? {}))
-      if (!history.get("jobs", key)) history.set("jobs", key, job);
   }
 }

@@ -1,0 +1,69 @@
+import { recordOf } from "../core/binding/bindings.ts";
+import { isBlocked } from "../core/binding/decide.ts";
+import type { Pod } from "../core/workloads/pod.ts";
+import type { Deps } from "../informers/deps.ts";
+import { before } from "../util/timing.ts";
+import { Judge, type Judgement, replyTo } from "./judge.ts";
+import { podPatch } from "./patches.ts";
+import { ADMITTED, type Call, type Reply } from "./review.ts";
+import { isChanged, type Subject } from "./subject.ts";
+
+/** How long the API server's copy of a NeedsStatus is allowed for learning that a revision has started. */
+const START_KNOWN_MS = 60_000;
+
+/** Holds, refuses or admits a new pod. An update is judged only if it changes the pod's own declaration. */
+export async function reviewPod(deps: Deps, judge: Judge, subject: Subject, call: Call): Promise<Reply> {
+  if (!isChanged(subject)) return ADMITTED;
+  const judgement = await judge.judge(subject, call);
+  const { dependent, policies, results, decision, deadline } = judgement;
+  const storing = subject.situation.dryRun ? undefined : report(deps, judgement);
+  const stored = !storing || (await before(deadline, storing));
+  const reply = replyTo(subject, judgement);
+  if (decision.outcome !== "admit" || call.phase !== "mutate") return reply;
+
+  // A pod that rests on a remembered Job which cannot be stored now is held until the release controller has stored it.
+  const heldBy = stored
+    ? decision.heldBy
+    : results.flatMap(({ requirement, findings }) => (findings.length > 0 ? requirement.source.text : []));
+  const { gateable } = subject.situation;
+  const held = gateable && heldBy.length > 0;
+  const holding = results.filter(isBlocked).map(({ binding }) => binding);
+  const marks = held
+    ? { heldBy, revision: dependent.revision, record: recordOf(dependent, policies, holding) }
+    : undefined;
+  const checked = !held && mayBeDoubted(deps, judgement) ? dependent.revision : undefined;
+  return { ...reply, outcome: held ? "held" : reply.outcome, patch: podPatch(subject.object as Pod, marks, checked) };
+}
+
+/** Whether the API server might take this pod for a waiting revision's, and refuse it unless it bears `kubeneeds.io/checked`. */
+function mayBeDoubted({ statuses, revisions, clock }: Deps, { owner, dependent, results }: Judgement): boolean {
+  const { started } = revisions.revision(owner, dependent.revision);
+  if (started && !revisions.unsaved(owner, "started") && Date.parse(started) < clock.now() - START_KNOWN_MS)
+    return false;
+  return results.length > 0 || statuses.of(owner)?.status?.waiting !== undefined;
+}
+
+/**
+ * Stores a refusal, or the Jobs that a pod is let through on. A review never reports that a revision has started, since
+ * anyone who reaches the port can send one. Undefined if there is nothing to store.
+ */
+function report(
+  { revisions, newPods }: Deps,
+  { owner, dependent, results, decision }: Judgement,
+): Promise<boolean> | undefined {
+  const { revision, situation, chain, lost } = dependent;
+  if (lost || !revision || decision.heldBy.length > 0) return undefined;
+  if (decision.outcome === "admit") {
+    if (!situation.gateable && results.length > 0 && !revisions.revision(owner, revision).started)
+      newPods.expectPinned(owner.namespace, chain[0]);
+    if (!revisions.unsaved(owner, "jobs")) return undefined;
+  } else {
+    const waits = results.some((result) => isBlocked(result) && !result.binding.started);
+    revisions.record(owner, revision, { type: "refused", pod: chain[0], waits });
+    if (!revisions.unsaved(owner)) return undefined;
+  }
+  return revisions.save(owner).then(
+    () => true,
+    () => false,
+  );
+}

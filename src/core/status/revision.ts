@@ -1,0 +1,39 @@
+import type { Workload } from "../workloads/workload.ts";
+
+/** What a StatefulSet's refused pod was like. Its controller makes pods of earlier templates too. */
+export type RefusedPod = Required<Pick<Workload, "labels" | "inner" | "images" | "marked">>;
+
+/** All that the gate remembers of one revision. Times are ISO 8601. */
+export interface Revision {
+  /** When one of its pods was first held or refused, if that was before its start. */
+  held?: string;
+  /** When its first pod was let through. */
+  started?: string;
+  /**
+   * The needs that it started under, with NeedSets opened up. A Job's need is among them only once it has been met.
+   * Without `started`, nothing but its controller's status says that the revision runs.
+   */
+  startedUnder?: string[];
+  /** The needs that were the last to be met before its start. */
+  waitedFor?: string[];
+  /** When all its pods were first ready. */
+  ready?: string;
+  /** When it was refused a pod that it still lacks. */
+  refused?: string;
+  refusedPods?: RefusedPod;
+}
+
+/** A NeedsStatus stores each field as a map of its own, by revision, so that replicas can add to it by merge patch. */
+export const REVISION_FIELDS = [
+  "held",
+  "started",
+  "startedUnder",
+  "waitedFor",
+  "ready",
+  "refused",
+  "refusedPods",
+] as const;
+
+export function isWaiting({ held, started }: Revision): boolean {
+  return held !== undefined && started === undefined;
+}

@@ -1,0 +1,18 @@
+import type { HeldPod, Way } from "../core/held/held-pod.ts";
+import { Client } from "../kube/client.ts";
+import { type EventSpec, recordEvent } from "./events.ts";
+import { gatedPod } from "./gated-pod.ts";
+import type { Holdable } from "./holdable.ts";
+import { keptRollout } from "./kept-rollout.ts";
+import { suspendedJob } from "./suspended-job.ts";
+
+export const HOLDABLES: Record<Way, Holdable> = { pod: gatedPod, job: suspendedJob, rollout: keptRollout };
+
+export function holdableOf({ way }: Pick<HeldPod, "way">): Holdable {
+  return HOLDABLES[way];
+}
+
+/** An Event on what is held. A pod is held once, but a workload's rollouts are kept again and again. */
+export function announce(client: Client, held: HeldPod, event: EventSpec): Promise<void> {
+  return recordEvent(client, held, { ...event, repeats: event.repeats ?? !holdableOf(held).countsAsPod });
+}
