@@ -77,3 +77,10 @@ export const DEPLOY_TOOLS = {
   "Helm 4 --server-side=false": byHelm(helm4, "--server-side=false"),
   Flux: async (objects: Json[]) => applyAsFlux(await succeed(flux, [...fluxArguments("build", objects), "--dry-run"])),
 };
+
+const HELMS = { "Helm 3": helm3, "Helm 4": helm4 };
+
+/** Rolls back to the first revision of what `DEPLOY_TOOLS` installed, and waits until it is ready. */
+export function helmRollback(tool: keyof typeof HELMS, namespace: string): Promise<string> {
+  return succeed(HELMS[tool], ["rollback", "shop", "1", "-n", namespace, "--wait", "--timeout=45s"]);
+}

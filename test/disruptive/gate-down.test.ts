@@ -1,0 +1,157 @@
+// With the gate down, the API server keeps to its last verdict.
+import { untilStatus } from "../cluster/support/holds.ts";
+import {
+  apply,
+  configMap,
+  deployment,
+  eventually,
+  get,
+  isHeld,
+  isReady,
+  job,
+  kubeneeds,
+  list,
+  namespace,
+  patch,
+  pod,
+  podsOf,
+  ref,
+  RELEASE,
+  sandbox,
+  statefulSet,
+  tryApply,
+  untilPods,
+  waitFor,
+} from "../cluster/support/index.ts";
+import { caughtUp } from "../cluster/support/life-cycle.ts";
+import { enforce, namespaceUnder, policy } from "../cluster/support/policies.ts";
+import { expectReplaced, install, release, scale, servingOf, untilSecondsAfter } from "../cluster/support/rollouts.ts";
+
+const GATE = ref("apps/v1", "Deployment", RELEASE, RELEASE);
+const [met, unmet] = ["serviceaccount/default", "configmap/later"];
+const policies = {
+  met: { needs: [met], scope: "pod" },
+  unmet: { needs: [unmet] },
+  ignore: { needs: [unmet], failurePolicy: "Ignore" },
+};
+const under = (name) => ({ labels: { policy: name } });
+let ns: string;
+let quiet: string;
+let refusedAt: number;
+
+const RUNNING = {
+  "a Deployment": () => deployment(quiet, "web", { needs: met }),
+  "a StatefulSet": () => release("a StatefulSet", quiet, 1),
+  "a DaemonSet": () => release("a DaemonSet", quiet, 1),
+  "a Deployment under reject-pods": () => deployment(quiet, "strict", { needs: met, mode: "reject-pods" }),
+  "a Deployment under a policy with scope: pod": () => deployment(ns, "covered", under("met")),
+  "a Deployment whose next release waits": () => deployment(ns, "upgraded", { needs: met }),
+};
+const WAITING = {
+  "a Deployment that a policy holds": () => deployment(ns, "by-policy", under("unmet")),
+  "a Deployment that its annotation holds": () => deployment(ns, "by-annotation", { needs: unmet }),
+  "a StatefulSet that a policy holds": () =>
+    statefulSet(ns, "set", { ...under("unmet"), spec: { podManagementPolicy: "Parallel" } }),
+  "a Deployment that has had no pod yet": () => deployment(ns, "empty", { needs: unmet, replicas: 0 }),
+};
+const ignored = () => deployment(ns, "ignored", under("ignore"));
+const queued = () => job(ns, "queued", { needs: unmet, spec: { suspend: true } });
+
+/** Waits until the workload's controller reports a refusal that names the need. No pod may have started. */
+async function untilRefused(made): Promise<void> {
+  await waitFor(async () => {
+    const failures = (await list(ref("v1", "Event", ns))).filter(
+      ({ reason, involvedObject }) => reason === "FailedCreate" && involvedObject.name.startsWith(made.metadata.name),
+    );
+    return failures.some(({ message }) => message.includes(unmet)) || (await servingOf(made)).length > 0;
+  });
+  expect((await podsOf(made)).filter((each) => !isHeld(each))).toEqual([]);
+}
+
+async function scaleGate(replicas: number): Promise<void> {
+  await scale(GATE, replicas);
+  await sandbox.gateReady();
+}
+
+beforeAll(async () => {
+  const rules = Object.entries(policies).map(([name, spec]) =>
+    policy({ ...spec, objectSelector: { matchLabels: under(name).labels } }),
+  );
+  await Promise.all(rules.map(enforce));
+  [ns, quiet] = await Promise.all([namespaceUnder(...rules), namespace()]);
+  await Promise.all(Object.values(RUNNING).map((build) => install(build())));
+  await untilStatus(await apply(deployment(ns, "upgraded", { needs: unmet, image: "app:2" })), { heldPods: 1 });
+  for (const made of [...Object.values(WAITING), ignored, queued].map((build) => build())) {
+    const stored = await apply(made);
+    if (made.spec.replicas) await untilStatus(stored, { heldPods: 1 });
+  }
+  await scaleGate(0);
+});
+
+afterAll(() => scaleGate(2));
+
+describe("with the gate down", () => {
+  test.concurrent.each(Object.keys(WAITING))("%s is refused more pods, in the need's name", async (name) => {
+    await scale(WAITING[name](), 3);
+    await untilRefused(WAITING[name]());
+    refusedAt = Date.now();
+  });
+
+  test.concurrent("a Job that was admitted with its need unmet is refused its first pod", async () => {
+    await untilRefused(await patch(queued(), { spec: { suspend: false } }));
+  });
+
+  test.concurrent.each(Object.keys(RUNNING))("%s gets its evicted pods replaced", async (name) => {
+    await expectReplaced(RUNNING[name](), 1);
+  });
+
+  test.concurrent("failurePolicy: Ignore lets a waiting revision's pod through", async () => {
+    await scale(ignored(), 2);
+    await eventually(async () => expect(await servingOf(ignored())).toHaveLength(1));
+  });
+
+  test.concurrent("a new workload, a new template and a bare pod are refused", async () => {
+    const requests = [
+      deployment(quiet, "new", { needs: met }),
+      deployment(quiet, "web", { needs: met, image: "app:2" }),
+      pod(quiet, "bare", { needs: met }),
+      pod(ns, "bare", under("met")),
+    ];
+    for (const each of requests) expect((await tryApply(each)).message).toContain("failed calling webhook");
+  });
+
+  test.concurrent.each([
+    ["nothing is held", () => `why -n ${quiet}`],
+    ["a workload waits", () => `why deployment/by-policy -n ${ns}`],
+  ])("why says that the gate is down where %s", async (_name, command) => {
+    const { stdout, stderr } = await kubeneeds(command());
+    expect(stdout + stderr).toMatch(/gate is down/i);
+  });
+});
+
+describe("when the gate is back", () => {
+  beforeAll(async () => {
+    // A controller that was refused for this long tries again after 20 s more.
+    await untilSecondsAfter(refusedAt ?? 0, 21);
+    await scaleGate(2);
+  });
+
+  test("it wakes the controllers that are backing off", async () => {
+    const counts = () => Promise.all(Object.values(WAITING).map(async (build) => (await podsOf(build())).length));
+    await eventually(async () => expect(await counts()).toEqual([3, 3, 3, 3]), { timeoutMs: 12_000 });
+    for (const build of Object.values(WAITING)) await untilPods(build(), isHeld, 3);
+  });
+
+  test("a pod that passed unchecked has not started its revision", async () => {
+    await scale(ignored(), 3);
+    await waitFor(async () => (await podsOf(ignored())).length === 3);
+    await caughtUp(ns);
+    expect((await podsOf(ignored())).map(isHeld).sort()).toEqual([false, true, true]);
+  });
+
+  test("all that waited starts once its need is met", async () => {
+    await apply(configMap(ns, "later"));
+    await Promise.all([...Object.values(WAITING), ignored].map((build) => untilPods(build(), isReady, 3)));
+    await waitFor(async () => (await get(queued())).status.succeeded);
+  });
+});
