@@ -31,7 +31,7 @@ export class Admission {
     private readonly deps: Deps,
     private readonly options: AdmissionOptions,
   ) {
-    this.room = new WaitingRoom(deps.engine, options.maxDelayed);
+    this.room = new WaitingRoom(deps.engine, deps.clock, options.maxDelayed);
     this.judge = new Judge(deps, this.room);
     this.ownKinds = new OwnKinds(deps, options);
   }

@@ -1,6 +1,6 @@
 import { templatePath } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
-import type { Judged } from "../core/binding/decide.ts";
+import type { Judged } from "../core/binding/action.ts";
 import type { Declaration } from "../core/declarations/declaration.ts";
 import { checksPods, isPolicy } from "../core/declarations/requirement.ts";
 import type { Policy } from "../core/policies/needs-policy.ts";

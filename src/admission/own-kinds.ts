@@ -1,15 +1,15 @@
 import type { KubeObject } from "../api/object.ts";
 import { nameOf, NAMESPACES, PODS, type Resource, sameType, SECRETS } from "../api/resource.ts";
-import type { Deps } from "../informers/deps.ts";
-import { forbidden } from "../engine/evaluation/reader.ts";
-import { isAllowed } from "../kube/access.ts";
-import { isAddress } from "../needs/address.ts";
-import type { ObjectNeed } from "../needs/need.ts";
 import { aboutListed, type FieldError, messagesOf } from "../core/declarations/field-error.ts";
 import { coversNamespace, type Policy, type PolicyObject, readPolicy } from "../core/policies/needs-policy.ts";
 import { coveredAgents, coveredProviders, unknownExemptions } from "../core/policies/policy-warnings.ts";
-import { validatePolicy, type Validated } from "../core/policies/validate.ts";
+import { type Validated, validatePolicy } from "../core/policies/validate.ts";
 import type { ExtraKind } from "../core/workloads/workload.ts";
+import { forbidden } from "../engine/evaluation/reader.ts";
+import type { Deps } from "../informers/deps.ts";
+import { isAllowed } from "../kube/access.ts";
+import { isAddress } from "../needs/address.ts";
+import type { ObjectNeed } from "../needs/need.ts";
 import { compileRule } from "../readiness/rules.ts";
 import { messageOf } from "../util/log.ts";
 import { printable } from "../util/text.ts";
@@ -59,12 +59,12 @@ export class OwnKinds {
   }
 
   private async checkPolicyOrSet(object: KubeObject, deadline: number): Promise<Messages> {
-    const validated = validatePolicy(object, { extraKinds: this.options.extraKinds, now: Date.now() });
+    const validated = validatePolicy(object, { extraKinds: this.options.extraKinds, now: this.deps.clock.now() });
     const { errors, warnings } = validated;
     if (!(await before(deadline, this.checkNeeds(validated, deadline))))
       errors.push({ path: [], message: "the gate could not check its own rights in time; try again" });
     if (object.kind === "NeedsPolicy" && errors.length === 0) {
-      const soon = Math.min(deadline, Date.now() + ADVICE_MS);
+      const soon = Math.min(deadline, this.deps.clock.now() + ADVICE_MS);
       warnings.push(...(await this.checkNamespaces(readPolicy(object as PolicyObject), validated, soon)));
     }
     return { errors: messagesOf(errors), warnings: messagesOf(warnings) };
@@ -81,7 +81,12 @@ export class OwnKinds {
       const labels = new Map(namespaces.map((namespace) => [namespace.name, namespace.labels]));
       const covers = (name: string): boolean =>
         !this.options.excludedNamespaces.includes(name) &&
-        coversNamespace(policy, name, labels.get(name) ?? { "kubernetes.io/metadata.name": name }, Date.now());
+        coversNamespace(
+          policy,
+          name,
+          labels.get(name) ?? { "kubernetes.io/metadata.name": name },
+          this.deps.clock.now(),
+        );
       return [
         ...coveredProviders(policy, provided, covers),
         ...coveredAgents(policy, agents, covers),

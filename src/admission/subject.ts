@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { PREFIX } from "../api/keys.ts";
 import { templatePath, workloadResource } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
-import type { Situation } from "../core/binding/decide.ts";
+import type { Situation } from "../core/binding/action.ts";
 import { wasRestored } from "../core/binding/restore.ts";
 import { makerOf, type User } from "../core/workloads/makers.ts";
 import type { Pod } from "../core/workloads/pod.ts";

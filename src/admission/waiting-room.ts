@@ -1,7 +1,7 @@
 import { Subscriptions } from "../engine/caches/subscriptions.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Check } from "../engine/evaluation/checks.ts";
-import { timerMs } from "../util/clock.ts";
+import type { Clock } from "../util/clock.ts";
 import type { Call } from "./review.ts";
 
 /**
@@ -14,6 +14,7 @@ export class WaitingRoom {
 
   constructor(
     private readonly engine: Engine,
+    private readonly clock: Clock,
     private readonly places: number,
   ) {}
 
@@ -39,7 +40,7 @@ export class WaitingRoom {
       changed = true;
       wake();
     });
-    const timer = setTimeout(end, timerMs(call.deadline - Date.now()));
+    const cancel = this.clock.after(call.deadline - this.clock.now(), end);
     call.onHangUp(end);
     this.seats.set(end, namespace);
     subscriptions.set(namespace, checks);
@@ -50,7 +51,7 @@ export class WaitingRoom {
         if (!over && (await settled())) return;
       }
     } finally {
-      clearTimeout(timer);
+      cancel();
       subscriptions.clear();
       this.seats.delete(end);
     }

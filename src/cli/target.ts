@@ -1,5 +1,7 @@
 import { CONTROLLERS } from "../api/kinds.ts";
 import { NAMESPACES, PODS, sameType } from "../api/resource.ts";
+import { operatorKind } from "../core/workloads/operators.ts";
+import { reportedAs, titleOf, type Workload, workloadOf } from "../core/workloads/workload.ts";
 import type { Engine } from "../engine/engine.ts";
 import { engineWithGatesAddresses } from "../inspect/cluster/allow-list.ts";
 import { FIRST_READS, type Snapshot, unlessHidden } from "../inspect/cluster/snapshot.ts";
@@ -11,8 +13,6 @@ import type { ReadCache } from "../kube/read-cache.ts";
 import { WatchCache } from "../kube/watch-cache.ts";
 import { parseArguments } from "../needs/arguments.ts";
 import type { Need } from "../needs/need.ts";
-import { operatorKind, reportedAs } from "../core/workloads/operators.ts";
-import { titleOf, type Workload, workloadOf } from "../core/workloads/workload.ts";
 import { UsageError } from "../util/errors.ts";
 import { quoted } from "../util/text.ts";
 import { type ClusterFlags, type Flags, openCluster } from "./flags.ts";

@@ -1,5 +1,4 @@
-import { reportedAs } from "../core/workloads/operators.ts";
-import { topOf } from "../core/workloads/workload.ts";
+import { reportedAs, topOf } from "../core/workloads/workload.ts";
 import type { Deps } from "../informers/deps.ts";
 import type { ListWatch } from "../kube/list-watch.ts";
 import { Departures } from "./departures.ts";

@@ -1,11 +1,11 @@
 import { pathOf, POLICIES } from "../api/resource.ts";
+import { leavesOf, seen } from "../core/binding/finding.ts";
+import { isActive, type Policy, type PolicyStatus } from "../core/policies/needs-policy.ts";
+import { shortList } from "../core/status/needs-status.ts";
 import type { Context } from "../engine/evaluation/context.ts";
 import type { Deps } from "../informers/deps.ts";
 import { hasCode } from "../kube/client.ts";
 import type { Need } from "../needs/need.ts";
-import { leavesOf, seen } from "../core/binding/finding.ts";
-import { isActive, type Policy, type PolicyStatus } from "../core/policies/needs-policy.ts";
-import { shortList } from "../core/status/needs-status.ts";
 import { isSameJson } from "../util/json.ts";
 import { printable } from "../util/text.ts";
 import { ALL, Controller, SINGLE_KEY } from "./controller.ts";
@@ -37,7 +37,9 @@ export class PolicyStatuses extends Controller {
     this.deps.policies.onChange(() => this.enqueue());
     this.registrar.onOutcome = () => {
       this.registeredAt = new Map(
-        this.registrar.outcome.registered.map(versionOf).map((key) => [key, this.registeredAt.get(key) ?? Date.now()]),
+        this.registrar.outcome.registered
+          .map(versionOf)
+          .map((key) => [key, this.registeredAt.get(key) ?? this.deps.clock.now()]),
       );
       this.queue.add(ALL);
     };
@@ -92,7 +94,10 @@ export class PolicyStatuses extends Controller {
     );
     const shared = findings.filter(({ need }) => this.isShared(need));
     const stored = object.status?.reach;
-    const exemptions = (spec.exempt?.namespaces ?? []).map((each) => ({ ...each, active: isActive(each, Date.now()) }));
+    const exemptions = (spec.exempt?.namespaces ?? []).map((each) => ({
+      ...each,
+      active: isActive(each, this.deps.clock.now()),
+    }));
     return {
       conditions: [this.ready(policy, registeredAt)],
       reach:
@@ -117,7 +122,9 @@ export class PolicyStatuses extends Controller {
     const was = object.status?.conditions?.find(({ type }) => type === "Ready");
     const condition = (status: string, reason: string, message: string): Condition => {
       const lastTransitionTime =
-        was?.status === status ? was.lastTransitionTime : new Date().toISOString().replace(/\.\d+/, "");
+        was?.status === status
+          ? was.lastTransitionTime
+          : new Date(this.deps.clock.now()).toISOString().replace(/\.\d+/, "");
       return {
         type: "Ready",
         status,
@@ -129,7 +136,7 @@ export class PolicyStatuses extends Controller {
     };
     if (requirement.errors.length > 0) return condition("False", "Malformed", requirement.errors.join("; "));
     if (registeredAt === undefined) return condition("False", "NotRegistered", this.registrar.outcome.problem ?? "");
-    const left = registeredAt + SETTLE_MS - Date.now();
+    const left = registeredAt + SETTLE_MS - this.deps.clock.now();
     const wasEnforced = was?.status === "True" && was.observedGeneration === observedGeneration;
     if (left <= 0 || wasEnforced)
       return condition("True", "Enforced", "The API server sends the gate what this policy selects");

@@ -65,7 +65,7 @@ export class Registrar extends Controller {
     for (const managed of [...this.configurations, ...this.copies]) {
       const { informer } = managed;
       informer.onChange((now, was) => {
-        if (now?.metadata?.uid !== was?.metadata?.uid) managed.seenAt = Date.now();
+        if (now?.metadata?.uid !== was?.metadata?.uid) managed.seenAt = this.deps.clock.now();
         if (managed === this.configurations[0] && informer.synced && !now !== !was) this.onArmedChange();
         this.enqueue();
       });
@@ -123,7 +123,7 @@ export class Registrar extends Controller {
     const registered = policies.all();
     // Policies that have not been read yet would look deleted.
     const entries = policies.synced
-      ? policyEntries(registered, this.servedExtraKinds(), this.settings, Date.now())
+      ? policyEntries(registered, this.servedExtraKinds(), this.settings, this.deps.clock.now())
       : undefined;
     const write = (managed: Managed): Promise<string | undefined> =>
       this.write(managed, caBundle, managed.phase && entries?.[managed.phase]);
@@ -138,7 +138,7 @@ export class Registrar extends Controller {
     }
     if (error) throw error;
     for (const copy of this.copies.filter(({ informer, name }) => informer.get(name))) {
-      const leftMs = (copy.seenAt ?? 0) + COPY_MS - Date.now();
+      const leftMs = (copy.seenAt ?? 0) + COPY_MS - this.deps.clock.now();
       this.queue.addAfter(ALL, Math.max(leftMs, 1000));
       await (leftMs <= 0 && entries && !problem ? this.delete(copy) : write(copy));
     }
@@ -158,7 +158,7 @@ export class Registrar extends Controller {
     const wanted = digest([caBundle, entries]);
     const isRepair = written?.digest === wanted && written.uid === uid;
     if (isRepair && written.generation >= generation) return undefined;
-    const delayMs = isRepair ? managed.backoff.delay(Date.now()) : 0;
+    const delayMs = isRepair ? managed.backoff.delay(this.deps.clock.now()) : 0;
     if (delayMs > 0) {
       this.queue.addAfter(ALL, delayMs);
       const lost = entries?.some((entry) => !trusting.some((each) => each.name === entry.name));
@@ -174,7 +174,7 @@ export class Registrar extends Controller {
     managed.written = { digest: wanted, uid, generation: metadata?.generation ?? 0 };
     if (metadata?.generation === generation) return undefined;
     const fields = { kind: resource.kind, name, entries: webhooks.length };
-    if (isRepair && managed.backoff.repaired(Date.now()))
+    if (isRepair && managed.backoff.repaired(this.deps.clock.now()))
       log.warn("another controller keeps changing the webhook entries, so repairs slow down", {
         ...fields,
         writers: otherWriters(stored),

@@ -7,9 +7,9 @@ import { isPolicy } from "../core/declarations/requirement.ts";
 import type { HeldPod, PodGroup, PodGroupKey } from "../core/held/held-pod.ts";
 import { decideRelease, type ReleaseDecision } from "../core/held/release-decision.ts";
 import { isAhead } from "../core/status/needs-status.ts";
-import { isOperator, reportedAs } from "../core/workloads/operators.ts";
+import { isOperator } from "../core/workloads/operators.ts";
 import { isSuperseded } from "../core/workloads/rollout.ts";
-import { type Lineage, topOf, type Workload, type WorkloadRef } from "../core/workloads/workload.ts";
+import { type Lineage, reportedAs, topOf, type Workload, type WorkloadRef } from "../core/workloads/workload.ts";
 import type { Check } from "../engine/evaluation/checks.ts";
 import { evaluateDependent, type Evaluation, type Informers, presentPodOf, refOf } from "../verdicts/evaluation.ts";
 

@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { HeldPod, PodGroupKey } from "../core/held/held-pod.ts";
 import { type NeedsStatus, ownerOf } from "../core/status/needs-status.ts";
-import { reportedAs } from "../core/workloads/operators.ts";
-import { topOf, type Workload } from "../core/workloads/workload.ts";
+import { reportedAs, topOf, type Workload } from "../core/workloads/workload.ts";
 import type { Summary } from "../engine/evaluation/summary.ts";
 import { declares } from "../informers/workloads.ts";
 import { type Informers, refOf } from "../verdicts/evaluation.ts";

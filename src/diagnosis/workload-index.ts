@@ -1,8 +1,7 @@
 import type { KubeObject } from "../api/object.ts";
 import { PODS } from "../api/resource.ts";
-import { reportedAs } from "../core/workloads/operators.ts";
 import { type Provider, provides } from "../core/workloads/providers.ts";
-import { type Lineage, lineageOf, topOf, type Workload, workloadOf } from "../core/workloads/workload.ts";
+import { type Lineage, lineageOf, reportedAs, topOf, type Workload, workloadOf } from "../core/workloads/workload.ts";
 import { builtInSummary, type Summary } from "../engine/evaluation/summary.ts";
 import { LabelIndex } from "../needs/label-index.ts";
 import { addTo, groupBy, memoized } from "../util/maps.ts";

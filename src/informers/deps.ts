@@ -38,16 +38,16 @@ export function createDeps(
   const { client } = given;
   const engine = new Engine(client, { ...options.engine, log: given.log });
   const statuses = new StatusStore(client);
-  const workloads = new Workloads(client, engine, statuses);
+  const workloads = new Workloads(client, engine, statuses, given.clock);
   const heldPods = new HeldPods(client);
   return {
     ...given,
     engine,
     workloads,
     statuses,
-    policies: new PolicyCache(client, engine, options.excludedNamespaces),
+    policies: new PolicyCache(client, engine, given.clock, options.excludedNamespaces),
     heldPods,
-    newPods: new NewPods(client, heldPods.pods),
+    newPods: new NewPods(client, heldPods.pods, given.clock),
     revisions: new RevisionStore(client, workloads, statuses, given.clock),
   };
 }

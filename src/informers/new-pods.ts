@@ -1,10 +1,11 @@
 import type { KubeObject } from "../api/object.ts";
 import { PODS } from "../api/resource.ts";
+import { revisionOf } from "../core/workloads/rollout.ts";
+import { type Workload, workloadOf } from "../core/workloads/workload.ts";
 import type { Client } from "../kube/client.ts";
 import { Informer } from "../kube/informer.ts";
 import { formatSelector, fromLabels } from "../needs/selector.ts";
-import { revisionOf } from "../core/workloads/rollout.ts";
-import { type Workload, workloadOf } from "../core/workloads/workload.ts";
+import type { Clock } from "../util/clock.ts";
 
 /** Longer than the API server lets the rest of admission take. */
 const PINNED_MS = 60_000;
@@ -20,6 +21,7 @@ export class NewPods {
   constructor(
     private readonly client: Client,
     unscheduled: Pick<Informer, "onCreate">,
+    private readonly clock: Clock,
   ) {
     unscheduled.onCreate((pod) => this.created(pod));
   }
@@ -32,7 +34,7 @@ export class NewPods {
   expectPinned(namespace: string, admitted: Workload): void {
     const revision = revisionOf(admitted) ?? "";
     if (this.pinned.has(revision) || this.pinned.size >= MAX_PINNED) return;
-    const since = Date.now() - SKEW_MS;
+    const since = this.clock.now() - SKEW_MS;
     const scope = { resource: PODS, namespace, labelSelector: formatSelector(fromLabels(admitted.labels ?? {})) };
     const informer = new Informer(this.client, scope);
     const end = (): void => {
@@ -47,7 +49,7 @@ export class NewPods {
     });
     this.pinned.set(revision, informer);
     informer.start();
-    setTimeout(end, PINNED_MS).unref();
+    this.clock.after(PINNED_MS, end);
   }
 
   stop(): void {

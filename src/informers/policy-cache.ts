@@ -1,10 +1,5 @@
 import type { KubeObject } from "../api/object.ts";
 import { NAMESPACES, POLICIES } from "../api/resource.ts";
-import type { Client } from "../kube/client.ts";
-import { Coalescer } from "../kube/coalescer.ts";
-import { Informer } from "../kube/informer.ts";
-import { listAll } from "../kube/list.ts";
-import type { Labels } from "../needs/need.ts";
 import type { Policies } from "../core/binding/bindings.ts";
 import {
   coversNamespace,
@@ -13,9 +8,15 @@ import {
   type PolicyObject,
   readPolicy,
 } from "../core/policies/needs-policy.ts";
-import { before, pause } from "../util/timing.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Summary } from "../engine/evaluation/summary.ts";
+import type { Client } from "../kube/client.ts";
+import { Coalescer } from "../kube/coalescer.ts";
+import { Informer } from "../kube/informer.ts";
+import { listAll } from "../kube/list.ts";
+import type { Labels } from "../needs/need.ts";
+import type { Clock } from "../util/clock.ts";
+import { before, pause } from "../util/timing.ts";
 
 /** What this replica saw happen to a policy. The Lease holder stores it in the policy's status. */
 interface History {
@@ -31,12 +32,13 @@ export class PolicyCache {
   private readonly byNamespace = new Map<string, Policy[]>();
   private readonly listeners: ((namespace?: string) => void)[] = [];
   private readonly lists: Coalescer<KubeObject[] | undefined>;
-  private expiry?: NodeJS.Timeout;
+  private cancelExpiry = (): void => {};
   private caughtUp = false;
 
   constructor(
     client: Client,
     private readonly engine: Engine,
+    private readonly clock: Clock,
     private readonly excludedNamespaces: readonly string[] = [],
   ) {
     const project = (object: KubeObject): Policy => readPolicy(object as PolicyObject);
@@ -64,7 +66,7 @@ export class PolicyCache {
   }
 
   stop(): void {
-    clearTimeout(this.expiry);
+    this.cancelExpiry();
     this.informer.stop();
   }
 
@@ -119,8 +121,8 @@ export class PolicyCache {
       return known?.uid === metadata?.uid && (known?.generation ?? 0) >= (metadata?.generation ?? 0);
     };
     // One that was deleted a moment after the list never arrives.
-    const patience = Math.min(deadline, Date.now() + 1000);
-    while (listed && !listed.every(arrived) && Date.now() < patience) await pause(20);
+    const arrivalBy = Math.min(deadline, this.clock.now() + 1000);
+    while (listed && !listed.every(arrived) && this.clock.now() < arrivalBy) await pause(20);
     return listed?.every(arrived) && value ? this.matching(name, value[0]?.labels) : undefined;
   }
 
@@ -134,7 +136,7 @@ export class PolicyCache {
   joined(policy: Policy): Map<string, number> {
     const stored = (policy.object.status?.joined ?? []).map(({ name, since }) => [name, Date.parse(since)] as const);
     const reachChanged = this.reachChanged(policy);
-    const all = [...stored, ...this.historyOf(policy).joined, ...expiredExemptions(policy, Date.now())].sort(
+    const all = [...stored, ...this.historyOf(policy).joined, ...expiredExemptions(policy, this.clock.now())].sort(
       (a, b) => a[1] - b[1],
     );
     return new Map(all.filter(([name, since]) => since > reachChanged && this.knows(name)));
@@ -152,36 +154,36 @@ export class PolicyCache {
     for (const policy of this.all()) {
       const { reach, covered } = policy.object.status ?? {};
       if (!covered || reach?.hash !== policy.reach) continue;
-      const known = new Set([...covered, ...expiredExemptions(policy, Date.now()).map(([name]) => name)]);
+      const known = new Set([...covered, ...expiredExemptions(policy, this.clock.now()).map(([name]) => name)]);
       for (const name of this.namespaceNames()) {
         if (!known.has(name) && this.inNamespace(name).includes(policy))
-          this.historyOf(policy).joined.set(name, Date.now());
+          this.historyOf(policy).joined.set(name, this.clock.now());
       }
     }
   }
 
   private matching(namespace: string, labels: Labels | undefined): Policy[] {
-    return this.all().filter((policy) => coversNamespace(policy, namespace, labels, Date.now()));
+    return this.all().filter((policy) => coversNamespace(policy, namespace, labels, this.clock.now()));
   }
 
   private historyOf({ name }: Policy): History {
-    return this.histories.get(name) ?? { reachChanged: Date.now(), joined: new Map() };
+    return this.histories.get(name) ?? { reachChanged: this.clock.now(), joined: new Map() };
   }
 
   private noteJoin(name: string, was: [Policy, Labels | undefined], now: [Policy, Labels | undefined]): void {
-    const covers = ([policy, labels]: typeof now): boolean => coversNamespace(policy, name, labels, Date.now());
-    if (!covers(was) && covers(now)) this.historyOf(now[0]).joined.set(name, Date.now());
+    const covers = ([policy, labels]: typeof now): boolean => coversNamespace(policy, name, labels, this.clock.now());
+    if (!covers(was) && covers(now)) this.historyOf(now[0]).joined.set(name, this.clock.now());
   }
 
   private policyChanged(now: Policy | undefined, was: Policy | undefined): void {
     if (was && !now) this.histories.delete(was.name);
     if (now && (now.reach !== was?.reach || now.object.metadata?.uid !== was.object.metadata?.uid)) {
-      this.histories.set(now.name, { reachChanged: Date.now(), joined: new Map() });
+      this.histories.set(now.name, { reachChanged: this.clock.now(), joined: new Map() });
     } else if (now && was) {
       if (now.object.metadata?.generation === was.object.metadata?.generation) return this.byNamespace.clear();
       // An expired exemption may be tidied away before the status has recorded it.
       const { joined } = this.historyOf(now);
-      for (const [name, since] of expiredExemptions(was, Date.now()))
+      for (const [name, since] of expiredExemptions(was, this.clock.now()))
         joined.set(name, Math.max(since, joined.get(name) ?? 0));
       for (const { name, labels } of this.namespaces?.values() ?? []) this.noteJoin(name, [was, labels], [now, labels]);
     }
@@ -197,11 +199,12 @@ export class PolicyCache {
   }
 
   private awaitExpiry(): void {
-    clearTimeout(this.expiry);
+    this.cancelExpiry();
     const ends = this.all()
       .flatMap(({ spec }) => spec.exempt?.namespaces ?? [])
-      .map(({ until }) => Date.parse(until ?? "") - Date.now());
+      .map(({ until }) => Date.parse(until ?? "") - this.clock.now());
     const next = Math.min(...ends.filter((ms) => ms >= 0));
-    if (Number.isFinite(next)) this.expiry = setTimeout(() => this.changed(), Math.min(next + 1, 3_600_000));
+    if (Number.isFinite(next))
+      this.cancelExpiry = this.clock.after(Math.min(next + 1, 3_600_000), () => this.changed());
   }
 }

@@ -19,6 +19,7 @@ import type { Summary } from "../engine/evaluation/summary.ts";
 import { Client } from "../kube/client.ts";
 import type { Index, Informer } from "../kube/informer.ts";
 import type { StatusStore } from "../revisions/status-store.ts";
+import type { Clock } from "../util/clock.ts";
 import { ControllerRevisions } from "./controller-revisions.ts";
 
 /** No namespace has this name. */
@@ -46,6 +47,7 @@ export class Workloads {
     client: Client,
     private readonly engine: Engine,
     private readonly statuses: Pick<StatusStore, "informer" | "byRevision">,
+    private readonly clock: Clock,
   ) {
     this.controllerRevisions = new ControllerRevisions(client);
   }
@@ -66,7 +68,7 @@ export class Workloads {
       );
       informer.onChange((now, was) => {
         if (now && now.uid !== was?.uid && informer.synced && !this.appeared.has(now.uid))
-          this.appeared.set(now.uid, Date.now());
+          this.appeared.set(now.uid, this.clock.now());
       });
     }
   }

@@ -5,7 +5,7 @@ import { before } from "../util/timing.ts";
 
 /** The API server tries a webhook again after this answer, which it never does after a closed connection. */
 const TRY_AGAIN = "HTTP/1.1 429 Too Many Requests\r\nRetry-After: 0\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
-const PATIENCE_MS = 1000;
+const DISMISS_MS = 1000;
 
 /** The open connections of a server. */
 export class Connections {
@@ -27,7 +27,7 @@ export class Connections {
   async dismissIdle(): Promise<void> {
     const idle = [...this.open].filter((socket) => socket.writable && !this.busy.has(socket));
     await before(
-      Date.now() + PATIENCE_MS,
+      Date.now() + DISMISS_MS,
       Promise.allSettled(idle.map((socket) => once(socket.end(TRY_AGAIN), "close"))),
     );
   }

@@ -46,7 +46,7 @@ export function createMetrics(
     });
   };
   const ageOf = (times: number[]): number =>
-    Math.max(0, Date.now() - times.reduce((a, b) => Math.min(a, b), Infinity)) / 1000;
+    Math.max(0, deps.clock.now() - times.reduce((a, b) => Math.min(a, b), Infinity)) / 1000;
   collectDefaultMetrics({ register: registry });
 
   const held = (counts: (pod: HeldPod) => boolean) => (): number => heldPods.gated().filter(counts).length;

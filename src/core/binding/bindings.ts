@@ -7,7 +7,7 @@ import { readRevision, type WorkloadMemory } from "../status/memory.ts";
 import { releaseByHand } from "../workloads/released.ts";
 import { isSuperseded } from "../workloads/rollout.ts";
 import { type Chain, declarationOf, imagesOf, topOf } from "../workloads/workload.ts";
-import { type Action, actionFor } from "./decide.ts";
+import { type Action, actionFor } from "./action.ts";
 import type { Dependent } from "./dependent.ts";
 import { afterRestore, holdsInstead } from "./restore.ts";
 import { type Binds, bindsAfterStart } from "./started.ts";

@@ -2,7 +2,7 @@ import type { Source } from "../declarations/source.ts";
 import type { HoldRecord } from "../held/hold-record.ts";
 import type { User } from "../workloads/makers.ts";
 import type { Lineage } from "../workloads/workload.ts";
-import type { Situation } from "./decide.ts";
+import type { Situation } from "./action.ts";
 
 interface Common extends Lineage {
   namespace: string;

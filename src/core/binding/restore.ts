@@ -1,8 +1,8 @@
 import { RESTORED } from "../../api/keys.ts";
-import type { Action, Situation } from "./decide.ts";
-import type { Policy } from "../policies/needs-policy.ts";
 import { refusesWorkloads, type Requirement } from "../declarations/requirement.ts";
+import type { Policy } from "../policies/needs-policy.ts";
 import type { Workload } from "../workloads/workload.ts";
+import type { Action, Situation } from "./action.ts";
 
 // Velero does not retry a refusal. Anyone can write its label, so under a policy it only turns a refusal into a hold.
 

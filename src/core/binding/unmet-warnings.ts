@@ -1,7 +1,7 @@
 import { addTo } from "../../util/maps.ts";
-import type { Judged, Situation } from "./decide.ts";
-import { describe, type Finding, isCold } from "./finding.ts";
 import { isPolicy } from "../declarations/requirement.ts";
+import type { Judged, Situation } from "./action.ts";
+import { describe, type Finding, isCold } from "./finding.ts";
 
 /** The API server allows 4,096 characters of warnings in all. The rest is left for advice. */
 const BUDGET = 3300;

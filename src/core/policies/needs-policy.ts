@@ -1,34 +1,13 @@
 import type { KubeObject } from "../../api/object.ts";
 import type { Labels, Need, Selector } from "../../needs/need.ts";
-import { fromLabelSelector, type LabelSelector, matches } from "../../needs/selector.ts";
+import { fromLabelSelector, matches } from "../../needs/selector.ts";
 import type { State } from "../../readiness/verdict.ts";
 import { digest } from "../../util/digest.ts";
 import { printable } from "../../util/text.ts";
 import { messagesOf } from "../declarations/field-error.ts";
 import type { Requirement } from "../declarations/requirement.ts";
 import { policySource } from "../declarations/source.ts";
-import { readPolicySpec, readSetSpec } from "./policy-spec.ts";
-
-export interface Exemption {
-  name: string;
-  until?: string;
-  reason?: string;
-}
-
-export interface PolicySpec {
-  namespaceSelector?: LabelSelector;
-  objectSelector?: LabelSelector;
-  kinds?: string[];
-  needs?: string[];
-  mode?: string;
-  updateMode?: string;
-  scope?: string;
-  timeout?: string;
-  onTimeout?: string;
-  message?: string;
-  failurePolicy?: "Fail" | "Ignore";
-  exempt?: { namespaces?: Exemption[]; users?: string[]; groups?: string[] };
-}
+import { type Exemption, type PolicySpec, readPolicySpec, readSetSpec } from "./policy-spec.ts";
 
 export interface PolicyStatus {
   conditions?: {

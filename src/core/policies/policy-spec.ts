@@ -4,8 +4,28 @@ import { parseNeedList } from "../../needs/parse.ts";
 import { formatSelector, fromLabelSelector, type LabelSelector, parseSelector } from "../../needs/selector.ts";
 import { printable } from "../../util/text.ts";
 import { aboutListed, type FieldError, type PlacedNeed } from "../declarations/field-error.ts";
-import type { PolicySpec } from "./needs-policy.ts";
 import { isSameNode, readSettings, sameNodeProblem, type Settings, type Written } from "../declarations/requirement.ts";
+
+export interface Exemption {
+  name: string;
+  until?: string;
+  reason?: string;
+}
+
+export interface PolicySpec {
+  namespaceSelector?: LabelSelector;
+  objectSelector?: LabelSelector;
+  kinds?: string[];
+  needs?: string[];
+  mode?: string;
+  updateMode?: string;
+  scope?: string;
+  timeout?: string;
+  onTimeout?: string;
+  message?: string;
+  failurePolicy?: "Fail" | "Ignore";
+  exempt?: { namespaces?: Exemption[]; users?: string[]; groups?: string[] };
+}
 
 /** `errors` here are those that make a stored object malformed. `validatePolicy` adds what only its author is told. */
 interface NeedList {

@@ -3,10 +3,10 @@ import type { KubeObject } from "../../api/object.ts";
 import { isBuiltIn } from "../../readiness/built-in.ts";
 import { didYouMean, nearest, printable, quoted } from "../../util/text.ts";
 import type { FieldError, PlacedNeed, Remarks } from "../declarations/field-error.ts";
-import { isActive, type PolicySpec } from "./needs-policy.ts";
-import { readPolicySpec, readSetSpec } from "./policy-spec.ts";
 import { idleSettings, refusesWorkloads, type Settings } from "../declarations/requirement.ts";
-import { type ExtraKind } from "../workloads/workload.ts";
+import type { ExtraKind } from "../workloads/workload.ts";
+import { isActive } from "./needs-policy.ts";
+import { type PolicySpec, readPolicySpec, readSetSpec } from "./policy-spec.ts";
 
 /** What only the gate knows. An offline caller leaves it out. */
 export interface Installation {

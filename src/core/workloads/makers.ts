@@ -1,5 +1,5 @@
 import type { KubeObject } from "../../api/object.ts";
-import type { Situation } from "../binding/decide.ts";
+import type { Situation } from "../binding/action.ts";
 import { controllerOf, type Workload } from "./workload.ts";
 
 export interface User {

@@ -213,3 +213,9 @@ export function imagesOf([self, owner]: Chain): string[] {
 export function titleOf({ kind, name }: { kind: string; name: string }): string {
   return `${kind.toLowerCase()}/${name}`;
 }
+
+/** What a topmost workload is reported as: itself or, for an operator's pod, its owner, with the pod as the template. */
+export function reportedAs(top: Workload): Workload {
+  const { operator, podLabels, inner, images } = top;
+  return operator ? { ...operator, podLabels, inner, images, marked: false } : top;
+}

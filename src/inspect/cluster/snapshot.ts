@@ -21,9 +21,14 @@ import {
   storedSince,
 } from "../../core/policies/needs-policy.ts";
 import type { NeedsStatus } from "../../core/status/needs-status.ts";
-import { reportedAs } from "../../core/workloads/operators.ts";
 import { hasEnded } from "../../core/workloads/rollout.ts";
-import { controllerOf, extraTemplatePath, type Workload, workloadOf } from "../../core/workloads/workload.ts";
+import {
+  controllerOf,
+  extraTemplatePath,
+  reportedAs,
+  type Workload,
+  workloadOf,
+} from "../../core/workloads/workload.ts";
 import { podSummary, type PodSummary, type WorkloadSummary } from "../../diagnosis/workload-index.ts";
 import { builtInSummary } from "../../engine/evaluation/summary.ts";
 import { HOLDABLES } from "../../holds/holdables.ts";

@@ -1,5 +1,6 @@
 import fc from "fast-check";
-import { actionFor, decide } from "../../../src/core/binding/decide.ts";
+import { actionFor } from "../../../src/core/binding/action.ts";
+import { decide } from "../../../src/core/binding/decide.ts";
 import { MODES } from "../../../src/core/declarations/requirement.ts";
 import { OWN, policySource } from "../../../src/core/declarations/source.ts";
 

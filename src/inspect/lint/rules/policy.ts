@@ -1,11 +1,11 @@
 import { WORKLOAD_KINDS } from "../../../api/kinds.ts";
-import type { Need } from "../../../needs/need.ts";
 import type { FieldError } from "../../../core/declarations/field-error.ts";
 import type { Policy } from "../../../core/policies/needs-policy.ts";
 import { coveredAgents, coveredProviders, waitsForPods } from "../../../core/policies/policy-warnings.ts";
+import { misspeltName } from "../../../diagnosis/misspelt-name.ts";
+import type { Need } from "../../../needs/need.ts";
 import { at } from "../../../readiness/fields.ts";
 import { cached, memoized } from "../../../util/maps.ts";
-import { misspeltName } from "../../../diagnosis/misspelt-name.ts";
 import type { Bundle, Item } from "../bundle.ts";
 import { surelyCovers } from "../coverage.ts";
 import { type Problem, warning } from "../problem.ts";
