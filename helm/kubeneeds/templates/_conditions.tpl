@@ -76,7 +76,7 @@ request.userInfo.?username.orValue("").matches(
 {{/* The gate never sees a ReplicationController, so its pods count as an operator's. */}}
 {{- define "kubeneeds.cel.controllersPod" -}}
 {{ include "kubeneeds.cel.byController" "replicaset|statefulset|daemon-set|job" }}
-  && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?kind.orValue("") == "ReplicationController")
+  && object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?kind.orValue("") in ["ReplicaSet", "StatefulSet", "DaemonSet", "Job"])
 {{- end -}}
 
 {{/* A kubelet's record of a static pod. */}}
