@@ -2,6 +2,7 @@ import { NEEDS } from "../api/keys.ts";
 import type { BindingResult } from "../core/binding/binding-result.ts";
 import { isBlocked } from "../core/binding/decide.ts";
 import { leavesOf, seen, worst } from "../core/binding/finding.ts";
+import { withJobsMet } from "../core/binding/started-under.ts";
 import type { WorkloadMemory } from "../core/status/memory.ts";
 import { type NeedReport, type Report, shortList } from "../core/status/needs-status.ts";
 import { holdableOf } from "../holds/holdables.ts";
@@ -17,8 +18,10 @@ export function needsOf(state: WorkloadState): NeedReport[] {
     const key = `${report.source} ${report.need}`;
     reports.set(key, worst([reports.get(key) ?? report, report]) ?? report);
   };
+  const declared = withJobsMet(state.declared.results, state.startedUnder);
+  const holding = state.holds.flatMap(({ results }) => results);
   const refusing = state.missing.flatMap(({ results }) => results.filter(isBlocked));
-  for (const { requirement, findings, unmet } of [...resultsOf({ ...state, missing: [] }), ...refusing]) {
+  for (const { requirement, findings, unmet } of [...declared, ...holding, ...refusing]) {
     const { errors } = requirement;
     const source = requirement.source.text;
     if (errors.length > 0) add({ need: NEEDS, source, state: "unknown", reason: errors.join("; ") });

@@ -26,6 +26,8 @@ export interface WorkloadState {
   top: Workload;
   /** What it declares itself, whether or not a pod waits. */
   declared: Evaluation;
+  /** The needs that its present revision started under. */
+  startedUnder?: readonly string[];
   holds: Hold[];
   /** The pods that its controller has yet to make, with only the sources that would refuse them. */
   missing: Evaluation[];
@@ -120,13 +122,17 @@ export function stateAt(caches: Informers, key: WorkloadKey): WorkloadState | un
   // A policy's needs count only where they stop a pod, or one outage would rewrite every tenant's status.
   const isOwn = ({ binding }: Check): boolean =>
     top.kind !== "Pod" && !isOperator(top) && !isPolicy(binding.requirement);
+  const present = top.kind === "Pod" || isOperator(top) ? undefined : presentPodOf(caches, namespace, top);
+  const { started, startedUnder } = caches.revisions.revision(ref, present?.revision);
   return {
     ref,
     top,
+    startedUnder,
     declared: evaluateDependent(caches, appliedDependent(namespace, [top]), ref, isOwn),
     holds: holdsUnder(caches, ref),
     missing: missingUnder(caches, ref, top),
-    unstarted: unstartedPodOf(caches, ref, top),
+    unstarted:
+      present && !started ? evaluateDependent(caches, present, ref, ({ binding }) => !binding.started) : undefined,
   };
 }
 
@@ -135,13 +141,6 @@ export function missingUnder(caches: Informers, ref: WorkloadRef, top: Workload)
   return missingPods(ref.namespace, top, children, caches.revisions.read(ref)).map((pod) =>
     evaluateDependent(caches, pod, ref, ({ binding }) => binding.action === "refuse"),
   );
-}
-
-function unstartedPodOf(caches: Informers, ref: WorkloadRef, top: Workload): Evaluation | undefined {
-  if (top.kind === "Pod" || isOperator(top)) return undefined;
-  const pod = presentPodOf(caches, ref.namespace, top);
-  if (caches.revisions.revision(ref, pod.revision).started) return undefined;
-  return evaluateDependent(caches, pod, ref, ({ binding }) => !binding.started);
 }
 
 export function evaluationsOf({ declared, holds, missing }: WorkloadState): Evaluation[] {

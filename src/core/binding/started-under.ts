@@ -1,5 +1,5 @@
-import type { BindingResult } from "./binding-result.ts";
-import { type Finding, isUnmet, leavesOf } from "./finding.ts";
+import { type BindingResult, resultOf } from "./binding-result.ts";
+import { type Finding, isUnmet, leavesOf, outcomeOfSet } from "./finding.ts";
 import { isJobNeed } from "./started.ts";
 
 type Results = readonly Pick<BindingResult, "findings">[];
@@ -29,4 +29,19 @@ export function metJobNeeds(results: Results): string[] {
 export function setMembers(results: Results): Record<string, string[]> {
   const sets = results.flatMap(({ findings }) => findings.filter(({ parts }) => parts));
   return Object.fromEntries(sets.map((set) => [set.need.text, needsAsked([{ findings: [set] }])]));
+}
+
+const MET_AT_START = "it was met when the present revision started";
+
+/** For showing what a workload declares: a Job that its present revision no longer waits for counts as met. */
+export function withJobsMet(results: readonly BindingResult[], startedUnder: readonly string[] = []): BindingResult[] {
+  const amend = (finding: Finding): Finding => {
+    const { need, parts } = finding;
+    if (parts) return { need, ...outcomeOfSet(parts.map(amend)) };
+    const met = isUnmet(finding) && isJobNeed(need) && startedUnder.includes(need.text);
+    return met ? { need, state: "ready", reason: MET_AT_START } : finding;
+  };
+  return results.map((result) =>
+    result.unmet.length > 0 ? resultOf(result.binding, result.findings.map(amend)) : result,
+  );
 }

@@ -4,6 +4,7 @@ import { type Binding, bindings, type Policies } from "../../core/binding/bindin
 import type { Dependent } from "../../core/binding/dependent.ts";
 import { appliedDependent, claimedOwner, heldDependent, nextPod } from "../../core/binding/dependents.ts";
 import { type Finding, isUnmet, usesImages } from "../../core/binding/finding.ts";
+import { withJobsMet } from "../../core/binding/started-under.ts";
 import { isSameImage, isSameNode, type Mode } from "../../core/declarations/requirement.ts";
 import { parseSource, type Source } from "../../core/declarations/source.ts";
 import { type Policy, readPolicy } from "../../core/policies/needs-policy.ts";
@@ -58,8 +59,11 @@ export class Inspector {
   }
 
   /** What a workload declares itself. */
-  ofDeclared(namespace: string, chain: Chain): Promise<BindingResult[]> {
-    return this.evaluate(appliedDependent(namespace, chain), topOf(chain));
+  async ofDeclared(namespace: string, chain: Chain): Promise<BindingResult[]> {
+    const results = await this.evaluate(appliedDependent(namespace, chain), topOf(chain));
+    const status = (await this.snapshot.place(namespace)).statuses.get(topOf(chain).uid)?.status;
+    // Unless the workload waits, its present revision is among those that have started.
+    return status?.waiting ? results : withJobsMet(results, Object.values(status?.startedUnder ?? {}).flat());
   }
 
   /** All that a new revision would be asked for, as a workload or as pods. Each source once. */
