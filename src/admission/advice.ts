@@ -1,6 +1,6 @@
 import { templatePath } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
-import type { Judged } from "../core/binding/action.ts";
+import type { BindingResult } from "../core/binding/binding-result.ts";
 import type { Declaration } from "../core/declarations/declaration.ts";
 import { checksPods, isPolicy } from "../core/declarations/requirement.ts";
 import type { Policy } from "../core/policies/needs-policy.ts";
@@ -8,14 +8,15 @@ import { provides } from "../core/workloads/providers.ts";
 import { describeRunningDeadline, runningDeadline } from "../core/workloads/suspension.ts";
 import { matches } from "../needs/selector.ts";
 import { at } from "../readiness/fields.ts";
+import { earlierJobWarnings } from "./earlier-job.ts";
 import { wantsMarker } from "./marker.ts";
 import type { Subject } from "./subject.ts";
 
 /** What the author of a workload should know, besides its unmet needs. */
-export function adviceFor(subject: Subject, judged: readonly Judged[], policies: readonly Policy[]): string[] {
+export function adviceFor(subject: Subject, judged: readonly BindingResult[], policies: readonly Policy[]): string[] {
   const { namespace, object, self, situation } = subject;
   if (situation.madeBy === "controller") return [];
-  const advice: string[] = [];
+  const advice = earlierJobWarnings(subject, judged);
   const isController = situation.kind !== "Pod" && !situation.extraKind;
   for (const { requirement, unmet } of judged) {
     const own = !isPolicy(requirement);

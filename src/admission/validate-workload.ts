@@ -16,6 +16,7 @@ import { before } from "../util/timing.ts";
 import { refOf } from "../verdicts/evaluation.ts";
 import { foresee, storeDecisions } from "./foresee.ts";
 import { Judge, replyTo } from "./judge.ts";
+import { newCycleWarnings } from "./new-cycle.ts";
 import { ADMITTED, type Call, type Reply } from "./review.ts";
 import { isChanged, type Subject } from "./subject.ts";
 
@@ -52,7 +53,9 @@ export async function validateWorkload(deps: Deps, judge: Judge, given: Subject,
     );
     return resultOf(result.binding, ofPod?.findings ?? []);
   });
-  return replyTo(subject, { ...judgement, results, decision: decide(results, subject.situation) });
+  const reply = replyTo(subject, { ...judgement, results, decision: decide(results, subject.situation) });
+  const cycles = await newCycleWarnings(deps, subject, judgement.results, judgement.deadline);
+  return { ...reply, warnings: [...(reply.warnings ?? []), ...cycles] };
 }
 
 /** An update may keep the present revision or, as `kubectl rollout undo` does, go back to an earlier one. */
