@@ -54,6 +54,7 @@ export class Engine {
   readonly caches: Caches;
   readonly live: Live;
   readonly types: TypeWatch;
+  private readonly sources: LiveSources;
   private readonly source: Pick<Live, "settle">;
   private readonly probes: Probes;
   private readonly addresses?: { allow: Allowed; probes: AddressProbes };
@@ -99,6 +100,7 @@ export class Engine {
         ? async (address) => this.denial(address) ?? this.room(probes.has(address), SHARED) ?? probes.recent(address)
         : (address, deadline) => dial(address, resolver, { deadline, signal });
     }
+    this.sources = sources;
     this.live = new Live(sources);
     this.source = cache ? new FromCache(cache, sources) : this.live;
   }
@@ -149,6 +151,12 @@ export class Engine {
   /** A finding from reads that began after this call. What has not answered by `deadline` (epoch ms) is `unknown`. */
   settle(need: Need, context: Context, deadline: number, allowCached = false): Promise<Finding> {
     return this.look((reader) => evaluate(need, reader, context), deadline, allowCached);
+  }
+
+  /** As `settle`, with objects from `cache`. Needs that are given the same cache share its lists. */
+  async settleFrom(cache: ReadCache, need: Need, context: Context, deadline: number): Promise<Finding> {
+    if (!this.rulesLoaded) await before(deadline, this.begin(true));
+    return new FromCache(cache, this.sources).settle((reader) => evaluate(need, reader, context), deadline);
   }
 
   /** As `settle`, for many needs at once: whatever they have in common is read once. */

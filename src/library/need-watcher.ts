@@ -5,13 +5,14 @@ import { Engine } from "../engine/engine.ts";
 import { Resolver } from "../engine/probes/resolver.ts";
 import { isAddress } from "../needs/address.ts";
 import type { AddressNeed } from "../needs/need.ts";
-import { shownText } from "../needs/secrets.ts";
+import { readsSecretData, shownText } from "../needs/secrets.ts";
 import { type Finding, seen } from "../core/binding/finding.ts";
 import { isSameImage, isSameNode } from "../core/declarations/requirement.ts";
 import { pause } from "../util/timing.ts";
 import { openConnection, type WithEnvironment } from "./cluster.ts";
 import { InputError } from "./errors.ts";
 import { watchFinishedJobs } from "./finished-jobs.ts";
+import { Look } from "./look.ts";
 import { ownImages, ownNode } from "./own-pod.ts";
 import type { RequestedNeed } from "./parse.ts";
 import { resultsOf } from "./results.ts";
@@ -68,7 +69,7 @@ export async function openNeedWatcher(
     node,
     images: each.images ?? images,
     trust: "caller",
-    secretData: true,
+    secretData: readsSecretData(each.need),
     recall: recalls.get(each),
   });
   const results = (all: ReadonlyMap<RequestedNeed, Finding | undefined>) =>
@@ -82,9 +83,13 @@ export async function openNeedWatcher(
     return { need, ...(await dial(need, resolver, { deadline, limits: LIMITS, signal: closed })) };
   }
 
-  async function settle(each: RequestedNeed, until: number): Promise<[RequestedNeed, Finding | undefined]> {
+  async function settle(
+    each: RequestedNeed,
+    until: number,
+    look?: Look,
+  ): Promise<[RequestedNeed, Finding | undefined]> {
     const { need } = each;
-    const finding = await (isAddress(need) ? probe(need, until) : engine?.settle(need, contextOf(each), until));
+    const finding = await (isAddress(need) ? probe(need, until) : look?.find(need, contextOf(each)));
     if (finding?.obstacle === "invalid") throw new InputError(`${shownText(need)}: ${seen(finding)}`);
     return [each, finding];
   }
@@ -116,7 +121,8 @@ export async function openNeedWatcher(
   return {
     async look(until) {
       closed.throwIfAborted();
-      const looks = Promise.all(requested.map((each) => settle(each, until)));
+      const look = connection && engine && new Look(connection.client, engine, until);
+      const looks = Promise.all(requested.map((each) => settle(each, until, look)));
       looking = looks;
       const live = new Map(await looks);
       // Once the watches run, only they update `findings`. A slow look could otherwise overwrite a newer change.

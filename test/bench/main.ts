@@ -6,6 +6,7 @@ import { launchSandbox } from "../sandbox/handle.ts";
 import { type Bench, prepare, type Result, UNGATED } from "./fixture.ts";
 import { adoptAgainstLint } from "./rows/adopt.ts";
 import { bulk } from "./rows/bulk.ts";
+import { checkFiles } from "./rows/check.ts";
 import { coldStart } from "./rows/cold-start.ts";
 import { createLatency, scaling } from "./rows/create-latency.ts";
 import { limit } from "./rows/limit.ts";
@@ -34,10 +35,11 @@ const ROWS: Record<string, (bench: Bench) => Promise<Result[]>> = {
   large: (bench) => limit(bench, Number(values.percent)),
   page,
   why,
+  check: checkFiles,
 };
 
 /** These measure a cluster of a stated size, so each gets one of its own. */
-const FULL = ["cold", "large", "page", "why"];
+const FULL = ["cold", "large", "page", "why", "check"];
 
 const names = ["lint", "adopt", "cold", ...Object.keys(ROWS)];
 const chosen = values.only?.split(",") ?? names.filter((name) => values.full || !FULL.includes(name));

@@ -2,6 +2,7 @@ import { expect, test } from "@jest/globals";
 import { untilNeed, uniqueGroup } from "./support/admission.ts";
 import {
   apply,
+  configMap,
   crd,
   deployment,
   eventually,
@@ -136,4 +137,29 @@ test.concurrent("check --skip-provided asks only about what the files do not bri
   expect(stderr).toContain(`left out ${brought.length} needs`);
   expect(await run(brought)).toMatchObject({ code: 0, stdout: "[]\n" });
   expect((await kubeneeds("check service/db --skip-provided")).code).toBe(2);
+});
+
+test.concurrent("many needs share their lists, and a caller who may only get is asked by name", async () => {
+  const ns = await namespace();
+  const names = Array.from({ length: 40 }, (_, index) => `part-${index}`);
+  await apply(...names.slice(1).map((name) => configMap(ns, name)));
+  let [reads, mayList] = [0, true];
+  const front = await plainFront(({ url }, response) => {
+    if (url.includes("/configmaps")) reads++;
+    if (!mayList && url.includes("/configmaps?")) response.writeHead(403).end();
+  });
+  const needs = names.map((name) => `configmap/${name}`).join(" ");
+  const states = async () =>
+    JSON.parse((await kubeneeds(`check ${needs} -n ${ns} -o json --kubeconfig ${front.kubeconfig}`)).stdout).map(
+      ({ state }) => state,
+    );
+  try {
+    const expected = names.map((_, index) => (index === 0 ? "missing" : "ready"));
+    expect(await states()).toEqual(expected);
+    expect(reads).toBeLessThan(names.length / 2);
+    mayList = false;
+    expect(await states()).toEqual(expected);
+  } finally {
+    front.close();
+  }
 });

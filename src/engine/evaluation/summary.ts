@@ -132,6 +132,10 @@ const FACTS = new Map<string, (object: KubeObject) => Facts>([
 ]);
 
 export function summarize(resource: Resource, object: KubeObject, tests: readonly Test[] = [], rules?: Rules): Summary {
+  return { ...judged(object, tests, rules), ...FACTS.get(nameOf(resource))?.(object) };
+}
+
+function judged(object: KubeObject, tests: readonly Test[] = [], rules?: Rules): Summary {
   const { namespace, name = "", uid = "", creationTimestamp = "", labels } = object.metadata ?? {};
   return {
     namespace: intern(namespace),
@@ -140,7 +144,6 @@ export function summarize(resource: Resource, object: KubeObject, tests: readonl
     created: Date.parse(creationTimestamp),
     labels: intern(labels),
     verdict: intern(tests.length > 0 ? applyTests(object, tests) : judge(object, rules)),
-    ...FACTS.get(nameOf(resource))?.(object),
   };
 }
 
@@ -148,5 +151,11 @@ const summaries = new WeakMap<KubeObject, Summary>();
 
 /** A `ReadCache` hands out the same object until it changes, so a command that looks again judges only what is new. */
 export function builtInSummary(resource: Resource, object: KubeObject): Summary {
-  return cached(summaries, object, () => summarize(resource, object));
+  return cached(summaries, object, () => {
+    if (FACTS.get(nameOf(resource)) !== workloadFacts) return summarize(resource, object);
+    // Reading a workload costs several times what judging it does, and `check` and `wait` never ask for the result.
+    let facts: Facts | undefined;
+    const get = () => (facts ??= workloadFacts(object)).workload;
+    return Object.defineProperty(judged(object), "workload", { get, enumerable: true });
+  });
 }
