@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { parse } from "yaml";
 import { z } from "zod";
 import { decodeText } from "../util/decode.ts";
+import { invalidFile, readDocuments } from "./config-yaml.ts";
 
 const text = z.coerce.string().nullish();
 // kubectl reads YAML 1.1, where `yes` and `on` are booleans too.
@@ -85,15 +85,9 @@ function readFile(path: string): z.infer<typeof FILE> {
   const source = decodeText(readFileSync(path));
   let file: z.infer<typeof FILE>;
   try {
-    file = FILE.parse(
-      parse(source.replace(/\r\n?/g, "\n"), { uniqueKeys: false, merge: true, logLevel: "error" }) ?? {},
-    );
+    file = FILE.parse(readDocuments(source)[0] ?? {});
   } catch (error) {
-    // Only the place: a parser's message quotes the file, which holds credentials.
-    const line = (error as { linePos?: { line: number }[] }).linePos?.[0]?.line;
-    const field = error instanceof z.ZodError ? z.core.toDotPath(error.issues[0]?.path ?? []) : "";
-    // eslint-disable-next-line preserve-caught-error
-    throw new Error(`${path}${line ? `:${line}` : ""} is not a valid kubeconfig${field && `; check ${field}`}`);
+    throw invalidFile(path, "kubeconfig", error);
   }
   const beside = (relative: string | null | undefined) => relative && resolve(dirname(path), relative);
   for (const { cluster } of file.clusters ?? [])

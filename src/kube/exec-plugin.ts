@@ -6,10 +6,10 @@ import { basename } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { isatty } from "node:tty";
-import { parse } from "yaml";
 import { z } from "zod";
 import { printable } from "../util/text.ts";
 import { before } from "../util/timing.ts";
+import { readDocuments } from "./config-yaml.ts";
 import type { Cluster, Exec } from "./contexts.ts";
 import type { Environment } from "./environment.ts";
 
@@ -114,7 +114,7 @@ export class ExecPlugin {
       throw failure(`ended with ${signal ?? `exit code ${code}`}${said && `:${said}`}`);
     }
     try {
-      return CREDENTIAL.parse(parse(output ?? "", { logLevel: "error" }).status);
+      return z.object({ status: CREDENTIAL }).parse(readDocuments(output ?? "")[0]).status;
     } catch {
       // The parser's message would quote the output, which may hold a token.
       throw failure("did not print an ExecCredential with a token or a client certificate");

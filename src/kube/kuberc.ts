@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import which from "which";
-import { parseAllDocuments } from "yaml";
 import { z } from "zod";
 import { decodeText } from "../util/decode.ts";
 import { printable } from "../util/text.ts";
+import { invalidFile, readDocuments } from "./config-yaml.ts";
 import type { Environment } from "./environment.ts";
 
 const PREFERENCE = z.object({
@@ -41,11 +41,11 @@ export function allowedPlugin(command: string, env: Environment, defaultKuberc: 
 }
 
 function readPreference(path: string): z.infer<typeof PREFERENCE> {
-  const documents = parseAllDocuments(decodeText(readFileSync(path)), { uniqueKeys: false, logLevel: "error" });
-  const line = documents.flatMap(({ errors }) => errors)[0]?.linePos?.[0].line;
-  if (line) throw new Error(`${path}:${line} is not valid YAML`);
-  const stated = documents.map((document) => PREFERENCE.safeParse(document.toJS() ?? {}));
-  const issue = stated.find(({ error }) => error)?.error?.issues[0];
-  if (issue) throw new Error(`${path} is not a valid kuberc; check ${z.core.toDotPath(issue.path) || "its form"}`);
-  return stated.find(({ data }) => data?.credentialPluginPolicy || data?.credentialPluginAllowlist)?.data ?? {};
+  const text = decodeText(readFileSync(path));
+  try {
+    const stated = readDocuments(text).map((document) => PREFERENCE.parse(document));
+    return stated.find((each) => each.credentialPluginPolicy || each.credentialPluginAllowlist) ?? {};
+  } catch (error) {
+    throw invalidFile(path, "kuberc", error);
+  }
 }

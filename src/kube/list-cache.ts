@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import PQueue from "p-queue";
 import type { KubeObject } from "../api/object.ts";
 import { cached } from "../util/maps.ts";
@@ -20,19 +21,29 @@ export class ListCache extends ReadCache {
   }
 
   protected open(scope: Scope): Store {
-    const items: KubeObject[] = [];
     let objects: Objects | undefined;
     const store = {
       scope,
       error: undefined as unknown,
       read: () => objects,
-      tried: this.requests
-        .add(() => listOrGet(this.client, scope, (object) => items.push(slim(object))))
-        .then(
-          () => void (objects = new Objects(items)),
-          (error: unknown): void => void (store.error = error),
-        ),
+      tried: this.fetch(scope).then(
+        (fetched) => void (objects = fetched),
+        (error: unknown): void => void (store.error = error),
+      ),
     };
     return store;
+  }
+
+  private async fetch(scope: Scope): Promise<Objects> {
+    // Reads often come in a burst whose later ones widen the list. The first ones then use that list too, which saves
+    // each of them a connection and its TLS handshake.
+    await setImmediate();
+    const wider = this.widerStore(scope);
+    await wider?.tried;
+    const shared = wider?.read();
+    if (shared) return shared;
+    const items: KubeObject[] = [];
+    await this.requests.add(() => listOrGet(this.client, scope, (object) => items.push(slim(object))));
+    return new Objects(items);
   }
 }

@@ -96,6 +96,12 @@ export abstract class ReadCache<S extends Store = Store> implements Lister {
     for (const scope of scopes) this.list(scope).catch(() => {});
   }
 
+  /** The narrowest store that has been opened on more than this scope, and covers it. */
+  protected widerStore(scope: Scope): S | undefined {
+    const wider = widestFirst(scope).slice(0, -1);
+    return wider.map((each) => this.stores.get(keyOf(each))).findLast(Boolean);
+  }
+
   /** The lists that could answer, in the order to try them. */
   private choices(scope: Scope): Scope[] {
     const scopes = widestFirst(scope);

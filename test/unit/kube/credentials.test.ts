@@ -125,7 +125,7 @@ describe("kuberc", () => {
     [only(""), "add it to credentialPluginAllowlist"],
     ["credentialPluginAllowlist: [{name: cat}]", "must be Allowlist"],
     ["credentialPluginPolicy: denyall", "check credentialPluginPolicy"],
-    ["credentialPluginPolicy: [", "is not valid YAML"],
+    ["credentialPluginPolicy: [", "is not a valid kuberc"],
   ])("refuses the plugin under %j", (text, message) => {
     expect(() => under(text)).toThrow(message);
   });
