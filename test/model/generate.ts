@@ -1,6 +1,6 @@
 import { type Random, seeded } from "../soak/random.ts";
-import type { Declaration, Kind, Mode, Need, NeedChange, PodChoice, Policy, Sequence, Step } from "./steps.ts";
-import { NEEDS, SAME_IMAGE } from "./steps.ts";
+import type { Declaration, Kind, Meanwhile, Mode, Need, NeedChange, Outage, PodChoice, Policy } from "./steps.ts";
+import { NEEDS, OPTIONAL, SAME_IMAGE, SAME_NODE, type Sequence, type Source, type Step } from "./steps.ts";
 
 type Weighted<T> = [weight: number, value: T][];
 
@@ -19,13 +19,14 @@ const MODE: Weighted<Mode> = [
   [1, "delay"],
   [1, "warn"],
 ];
+const SCALABLE: Kind[] = ["Deployment", "StatefulSet", "Job"];
 const POLICY_KINDS = [["Deployment", "CronJob"], ["ReplicaSet", "StatefulSet", "Job"], ["DaemonSet"], ["Pod"]];
 
 /** Keeps a rough idea of what exists, so that most steps have something to act on. */
 class Generator {
   private readonly kinds: Kind[];
   private readonly needs: Need[];
-  private readonly met = new Set<Need>();
+  private readonly met = new Set<Need>([OPTIONAL]);
   private readonly workloads = new Map<Kind, "applied" | "revised" | "gone">();
   private readonly policies = new Set<string>();
   /** The needs of each workload and policy, as last written. */
@@ -33,14 +34,15 @@ class Generator {
   private readonly withDeadline = new Set<Kind>();
   private readonly queued: Step[] = [];
 
-  constructor(
-    private readonly random: Random,
-    needs: readonly Need[],
-    private readonly clocks: boolean,
-  ) {
+  /** Only some sequences use their NeedSet, so that those do it often. */
+  private readonly usesSet: boolean;
+
+  constructor(private readonly random: Random) {
     this.kinds = [...new Set([this.weighted(KIND), ...(this.oneIn(4) ? [this.weighted(KIND)] : [])])];
-    const left = [...needs];
+    const left = NEEDS.filter((need) => need !== SAME_NODE);
     this.needs = Array.from({ length: this.oneIn(3) ? 3 : 2 }, () => left.splice(random(left.length), 1)[0]!);
+    this.usesSet = this.oneIn(4);
+    if (this.usesSet) this.queued.push({ do: "edit-set", needs: this.someNeeds() });
   }
 
   next(): Step {
@@ -64,10 +66,13 @@ class Generator {
     const kind = this.pick(this.kinds);
     const state = this.workloads.get(kind);
     const maySuspend = kind.endsWith("Job") && this.withDeadline.has(kind) && this.waiting;
+    const blinking = this.needs.find((need) => need === "settings" || need === "flags");
     return this.weighted<() => Step>([
       [maySuspend ? 3 : 0, () => ({ do: "resume-job", index: this.random(2) })],
       [this.waiting ? 7 : 5, () => ({ do: "set-need", ...this.needChange() })],
       [this.policies.size === 0 ? 5 : 4, () => this.policyStep()],
+      [this.usesSet ? 3 : 0, () => ({ do: "edit-set", needs: this.someNeeds() })],
+      [state && this.waiting && blinking ? 1 : 0, () => ({ do: "fail-writes", need: blinking! })],
       [state ? 0 : 14, () => this.apply(kind)],
       [state === "gone" ? 8 : 0, () => (this.oneIn(4) ? this.apply(kind) : this.reapply(kind))],
       [state && state !== "gone" ? 8 : 0, () => this.workloadStep(kind)],
@@ -75,18 +80,34 @@ class Generator {
     ])();
   }
 
-  restart(): Step {
-    return { do: "restart-gate", ...(this.oneIn(2) && { meanwhile: this.needChange() }) };
+  outage(how: Outage): Step {
+    const scalable = this.kinds.find((kind) => SCALABLE.includes(kind));
+    const meanwhile = this.weighted<() => Meanwhile | undefined>([
+      [1, () => undefined],
+      [2, () => ({ do: "set-need", ...this.needChange() })],
+      [3, () => ({ do: "evict", pod: this.oneIn(3) ? "held" : "running", index: this.random(3) })],
+      [scalable ? 3 : 0, () => ({ do: "scale", kind: scalable!, replicas: 3 })],
+    ])();
+    return { do: "outage", how, meanwhile };
   }
 
   private apply(kind: Kind): Step {
     this.workloads.set(kind, "applied");
     if (kind === "CronJob") this.queued.push({ do: "run-cronjob" });
-    const declaration = this.oneIn(4) ? undefined : this.declaration();
+    const declaration = this.oneIn(4) ? undefined : this.declaration(kind);
     const replicas = this.pick([0, 1, 1, 1, 2, 2, 2, 2]);
-    const deadline = this.clocks && (kind === "Deployment" || kind.endsWith("Job")) && this.oneIn(2);
+    const deadline = (kind === "Deployment" || kind.endsWith("Job")) && this.oneIn(2);
     this.withDeadline[deadline ? "add" : "delete"](kind);
-    return { do: "apply", kind, replicas, declaration, ...this.templateNeeds(), ...(deadline && { deadline }) };
+    const strategy = this.pick(["surge", "no-surge", "recreate"]);
+    return {
+      do: "apply",
+      kind,
+      replicas,
+      strategy,
+      declaration,
+      ...this.templateNeeds(),
+      ...(deadline && { deadline }),
+    };
   }
 
   private reapply(kind: Kind): Step {
@@ -107,22 +128,20 @@ class Generator {
       return {
         do: "revise",
         kind,
-        ...(!this.oneIn(3) && { declaration: this.declaration() }),
+        ...(!this.oneIn(3) && { declaration: this.declaration(kind) }),
         ...this.templateNeeds(),
       };
     };
     return this.weighted<() => Step>([
       [rolls ? 6 : 0, revise],
       [this.workloads.get(kind) === "revised" ? 3 : 0, () => ({ do: "undo", kind })],
-      [4, () => ({ do: "declare", kind, declaration: this.oneIn(5) ? undefined : this.declaration() })],
-      [
-        ["Deployment", "StatefulSet", "Job"].includes(kind) ? 3 : 0,
-        () => ({ do: "scale", kind, replicas: this.random(3) }),
-      ],
+      [4, () => ({ do: "declare", kind, declaration: this.oneIn(5) ? undefined : this.declaration(kind) })],
+      [SCALABLE.includes(kind) ? 3 : 0, () => ({ do: "scale", kind, replicas: this.random(3) })],
       [kind === "CronJob" ? 5 : 0, () => ({ do: "run-cronjob" })],
       [kind === "Pod" ? 0 : 3, end("orphan")],
       [kind === "Pod" ? 0 : 2, end("restore")],
       [1, end("delete")],
+      [1, () => ({ do: "delete-status", kind })],
       [1, () => this.reapply(kind)],
     ])();
   }
@@ -144,7 +163,7 @@ class Generator {
   private policyStep(): Step {
     const name = this.policies.size > 0 && !this.oneIn(4) ? this.pick([...this.policies]) : this.pick(["p", "q"]);
     const policy: Policy = {
-      needs: this.someNeeds(),
+      ...this.source(),
       mode: this.weighted(MODE),
       scope: this.pick(["pod", "revision"]),
     };
@@ -155,7 +174,7 @@ class Generator {
     }
     const edit = (change: Partial<Policy>): Step => ({ do: "edit-policy", name, change });
     const step = this.weighted<Step>([
-      [2, edit({ needs: policy.needs })],
+      [2, edit({ needs: this.someNeeds() })],
       [2, edit({ mode: policy.mode })],
       [2, edit({ scope: policy.scope })],
       [4, edit({ reach: this.pick(["wider", "wider", "here", "elsewhere", "exempt"]) })],
@@ -174,9 +193,21 @@ class Generator {
     return { need, met };
   }
 
-  private declaration(): Declaration {
-    const mode = this.weighted(MODE);
-    return { needs: this.someNeeds(), ...(mode !== "hold" && { mode }), ...(this.oneIn(3) && { scope: "revision" }) };
+  private source(): Source {
+    const set = this.usesSet && this.oneIn(2);
+    const needs = set && this.oneIn(2) ? [] : this.someNeeds();
+    return { needs, ...(set && { set }), ...(this.oneIn(10) && { expires: true }) };
+  }
+
+  private declaration(kind: Kind): Declaration {
+    const [source, mode] = [this.source(), this.weighted(MODE)];
+    const rolls = kind === "Deployment" || kind.endsWith("Set");
+    return {
+      ...source,
+      ...(kind === "DaemonSet" && this.oneIn(3) && { needs: [...source.needs, SAME_NODE] }),
+      ...(mode !== "hold" ? { mode } : rolls && this.oneIn(5) && { updateMode: this.pick(["stop-first", "reject"]) }),
+      ...(this.oneIn(3) && { scope: "revision" }),
+    };
   }
 
   private templateNeeds(): { templateNeeds?: Need[] } {
@@ -202,15 +233,14 @@ class Generator {
 
 export interface Shape {
   length: number;
-  /** Sequences that share a gate restart it at the same step. */
-  restartAt?: number;
-  needs?: readonly Need[];
-  /** Whether workloads may have deadlines. Version 0.1.0 lets those run. */
-  clocks?: boolean;
+  /** Sequences that share a gate lose it at the same step. */
+  outage?: { at: number; how: Outage };
 }
 
-export function generate(seed: string, { length, restartAt, needs = NEEDS, clocks = true }: Shape): Sequence {
-  const generator = new Generator(seeded(seed), needs, clocks);
-  const steps = Array.from({ length }, (_, index) => (index === restartAt ? generator.restart() : generator.next()));
+export function generate(seed: string, { length, outage }: Shape): Sequence {
+  const generator = new Generator(seeded(seed));
+  const steps = Array.from({ length }, (_, at) =>
+    at === outage?.at ? generator.outage(outage.how) : generator.next(),
+  );
   return { name: `seed ${seed}`, steps };
 }

@@ -1,5 +1,6 @@
 // What the people in a sequence have asked for so far, and the action that each step comes to.
-import { type Kind, type Need, type NeedChange, type PodChoice, type Policy, SAME_IMAGE, type Step } from "./steps.ts";
+import { FIRST_SET, type Kind, type Need, type NeedChange, OPTIONAL, type PodChoice, type Policy } from "./steps.ts";
+import { MAY_FAIL, SAME_IMAGE, type Step } from "./steps.ts";
 import type { Action, Manifest, NeedUpdate, PodSeen } from "./world.ts";
 
 export interface AppliedPolicy extends Policy {
@@ -20,6 +21,12 @@ export interface AppliedWorkload {
 export interface Inputs {
   step: number;
   met: Need[];
+  /** The needs whose Job has failed, other than the one with `--same-image`. */
+  failed: Need[];
+  /** The members of the NeedSet, and the step that last changed them. */
+  set: { needs: Need[]; edited: number };
+  /** `down` while no replica runs. `partial` for a step in which any call to the gate may have failed. */
+  outage?: "down" | "partial";
   /** The versions for which the `--same-image` Job is complete now, has completed and not failed since, or ever did. */
   migrated: { now: number[]; kept: number[]; ever: number[] };
   workloads: Partial<Record<Kind, AppliedWorkload>>;
@@ -29,18 +36,25 @@ export interface Inputs {
 
 export const NO_INPUTS: Inputs = {
   step: 0,
-  met: [],
+  met: [OPTIONAL],
+  failed: [],
+  set: { needs: FIRST_SET, edited: 0 },
   migrated: { now: [], kept: [], ever: [] },
   workloads: {},
   policies: {},
 };
 
-const NOTHING: Action = { do: "nothing" };
+export const NOTHING: Action = { do: "nothing" };
 
 /** Gives the action, and the inputs as they are if it is not refused. */
 export function plan(before: Inputs, seen: readonly PodSeen[], step: Step): { action: Action; after: Inputs } {
+  if (step.do === "outage") {
+    const { action, after } = plan(before, seen, step.meanwhile ?? { do: "outlast-deadline" });
+    return { action, after: { ...after, outage: step.how === "stop-both" ? "down" : "partial" } };
+  }
   const after = {
     ...before,
+    outage: undefined,
     step: before.step + 1,
     workloads: { ...before.workloads },
     policies: { ...before.policies },
@@ -65,11 +79,11 @@ function onWorkload(inputs: Inputs, pods: readonly PodSeen[], step: Extract<Step
     return { do: "apply", manifest, was };
   };
   if (step.do === "apply") {
-    const { replicas = 1, declaration, deadline } = step;
+    const { replicas = 1, strategy = "surge", declaration, deadline } = step;
     // The same version must mean the same template, or it would not name a revision.
     const { version = inputs.step, templateNeeds = kind === "Pod" ? [] : (step.templateNeeds ?? []) } =
       known?.manifest ?? {};
-    return was ? NOTHING : apply({ kind, version, replicas, declaration, templateNeeds, deadline });
+    return was ? NOTHING : apply({ kind, version, replicas, strategy, declaration, templateNeeds, deadline });
   }
   if (step.do === "reapply") return known ? apply(known.manifest) : NOTHING;
   if (!known || !was) return NOTHING;
@@ -83,12 +97,14 @@ function onWorkload(inputs: Inputs, pods: readonly PodSeen[], step: Extract<Step
       if (!known.previous) return NOTHING;
       // Only a Deployment gets its old annotations back.
       const { declaration } = kind === "Deployment" ? known.previous : was;
-      return apply({ ...known.previous, replicas: was.replicas, declaration }, was);
+      return apply({ ...known.previous, replicas: was.replicas, strategy: was.strategy, declaration }, was);
     }
     case "declare":
       return apply({ ...was, declaration: step.declaration });
     case "scale":
       return apply({ ...was, replicas: step.replicas });
+    case "delete-status":
+      return { do: step.do, kind };
   }
   if (kind === "Pod" && step.do !== "delete") return NOTHING;
   // A new Job or CronJob adopts nothing.
@@ -125,14 +141,18 @@ function setNeed(inputs: Inputs, { need, met }: NeedChange): NeedUpdate | undefi
       ? { now: [version], kept: [...kept, version], ever: [...ever, version] }
       : { now: [], kept: kept.filter((other) => other !== version), ever };
   } else if (met === inputs.met.includes(need)) return undefined;
-  else inputs.met = met ? [...inputs.met, need] : inputs.met.filter((other) => other !== need);
+  else {
+    const others = (needs: Need[]) => needs.filter((other) => other !== need);
+    inputs.met = met ? [...inputs.met, need] : others(inputs.met);
+    inputs.failed = !met && MAY_FAIL.includes(need) ? [...inputs.failed, need] : others(inputs.failed);
+  }
   return { need, met, version };
 }
 
 function onOther(
   inputs: Inputs,
   suspended: readonly PodSeen[],
-  step: Exclude<Step, { kind: Kind } | PodChoice>,
+  step: Exclude<Step, { kind: Kind } | PodChoice | { do: "outage" }>,
 ): Action {
   const now = inputs.step;
   if (step.do === "outlast-deadline") return NOTHING;
@@ -141,7 +161,11 @@ function onOther(
     return pod ? { do: step.do, pod } : NOTHING;
   }
   if (step.do === "run-cronjob") return inputs.workloads.CronJob?.exists ? { ...step, job: `run-${now}` } : NOTHING;
-  if (step.do === "restart-gate") return { do: step.do, meanwhile: step.meanwhile && setNeed(inputs, step.meanwhile) };
+  if (step.do === "fail-writes") return inputs.met.includes(step.need) ? NOTHING : { do: "blink", need: step.need };
+  if (step.do === "edit-set") {
+    inputs.set = { needs: step.needs, edited: now };
+    return step;
+  }
   if (step.do === "set-need") {
     const update = setNeed(inputs, step);
     return update ? { do: step.do, ...update } : NOTHING;

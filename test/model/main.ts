@@ -4,7 +4,7 @@
 import { randomInt } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Command, InvalidArgumentError } from "commander";
 import { clusterOf } from "../cluster/support/cluster.ts";
 import { builtCheckout } from "../sandbox/checkout.ts";
 import { launchSandbox } from "../sandbox/handle.ts";
@@ -15,7 +15,7 @@ import { ALLOW_LOOPBACK } from "./cluster/needs.ts";
 import { explore, onFailure } from "./explore.ts";
 import { REGRESSIONS } from "./regressions.ts";
 import { shrink } from "./shrink.ts";
-import { FIRST_NEEDS, formatSteps, type Need, NEEDS, type Sequence } from "./steps.ts";
+import type { Sequence } from "./steps.ts";
 import { describeFailure } from "./trial.ts";
 
 function upTo(limit: number) {
@@ -29,21 +29,15 @@ const command = new Command("npm run model --")
   .description("Runs random sequences of edits in a sandbox of its own. Exits with 1 if the gate breaks a rule.")
   .option("--seed <text>", "fixes the sequences", String(randomInt(1e6)))
   .option("--minutes <n>", "about how long to run", upTo(1440), 4)
-  .option("--regressions", "run the sequences that once went wrong instead")
+  .option("--regressions [words]", "run the sequences that once went wrong instead, or those with these words")
   .option("--replay <file...>", "run these printed sequences instead")
   .option("--against <folder|commit>", "test the gate, chart and command of another checkout")
-  .addOption(
-    new Option("--needs <name...>", "the needs to use (default: all; with --against, those of 0.1.0)").choices(NEEDS),
-  )
-  .option("--clocks", "give workloads deadlines even with --against")
   .option("--patience <seconds>", "how long the cluster may take to put a step right", upTo(600), 30)
   .option("--ignore <rule...>", "carry on past violations of these rules, such as NeedsStatus")
   .option("--no-shrink", "do not shorten the first failure")
   .option("--dir <folder>", "keeps the sandbox's logs there")
   .parse();
 const flags = command.opts();
-const needs: readonly Need[] = flags.needs ?? (flags.against ? FIRST_NEEDS : NEEDS);
-const clocks: boolean = flags.clocks ?? !flags.against;
 
 function readSequence(file: string): Sequence {
   const steps = JSON.parse(readFileSync(resolve(process.env.INIT_CWD ?? "", file), "utf8"));
@@ -51,23 +45,20 @@ function readSequence(file: string): Sequence {
   return { name: file, steps };
 }
 
-function usesOnlyChosenFeatures({ steps }: Sequence): boolean {
-  if (!clocks && steps.some((step) => "deadline" in step)) return false;
-  return NEEDS.every((need) => needs.includes(need) || !formatSteps(steps).includes(`"${need}"`));
-}
-
 async function readInputs() {
   const given: Sequence[] = [
-    ...(flags.regressions ? REGRESSIONS.filter(usesOnlyChosenFeatures) : []),
+    ...(flags.regressions
+      ? REGRESSIONS.filter(({ name }) => flags.regressions === true || name.includes(flags.regressions))
+      : []),
     ...(flags.replay ?? []).map(readSequence),
   ];
   return { given, checkout: flags.against ? await builtCheckout(flags.against) : undefined };
 }
 
 const { given, checkout } = await readInputs().catch((error: Error) => command.error(error.message, { exitCode: 2 }));
-const sandbox = await launchSandbox({ dir: flags.dir, install: false });
+const sandbox = await launchSandbox({ dir: flags.dir, install: false, faultProxy: true });
 try {
-  await sandbox.install(needs.includes("port") ? [ALLOW_LOOPBACK] : [], checkout);
+  await sandbox.install([ALLOW_LOOPBACK, "shutdownSeconds=1"], checkout);
   const cluster = clusterOf(sandbox);
   await refreshGarbageCollector(cluster);
   const driver = new ClusterDriver(cluster, {
@@ -77,9 +68,7 @@ try {
   });
   console.log(given.length > 0 ? `Running ${given.length} sequences` : `Running with seed ${flags.seed}`);
   const results =
-    given.length > 0
-      ? await driver.run(given, { onFailure })
-      : await explore(driver, flags.seed, flags.minutes, { needs, clocks });
+    given.length > 0 ? await driver.run(given, { onFailure }) : await explore(driver, flags.seed, flags.minutes);
   const failures = results.filter((failure) => failure !== undefined);
 
   console.log(`\n${driver.steps} steps; ${failures.length} sequences failed`);

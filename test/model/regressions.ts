@@ -1,5 +1,5 @@
 // Sequences that once went wrong. They say nothing of the right outcome: the oracle judges them as it does any other.
-import type { Need, Policy, Sequence, Step } from "./steps.ts";
+import type { Kind, Need, Policy, Sequence, Step, Strategy } from "./steps.ts";
 
 const meet = (need: Need): Step => ({ do: "set-need", need, met: true });
 const lose = (need: Need): Step => ({ do: "set-need", need, met: false });
@@ -12,6 +12,74 @@ const plain: Step = { do: "apply", kind: "Deployment" };
 const annotated: Step = { ...plain, declaration: { needs: ["settings"] } };
 const job: Step = { ...annotated, kind: "Job", deadline: true };
 const cronJob: Step[] = [{ ...job, kind: "CronJob" }, { do: "run-cronjob" }];
+
+const evict: Step = { do: "evict", pod: "running" };
+const next = (kind: Kind): Step => ({ do: "revise", kind, declaration: { needs: ["migrate"] } });
+const running = (kind: Kind, strategy: Strategy): Step[] => [
+  meet("settings"),
+  { ...annotated, kind, strategy, replicas: 2 },
+];
+
+/** The running release depends neither on the next release nor on the gate. */
+const RUNNING_RELEASE: Record<string, Step[]> = {
+  "of a Deployment with no surge waits for the next one's migration": [
+    ...running("Deployment", "no-surge"),
+    next("Deployment"),
+    evict,
+    meet("migrate"),
+  ],
+  "of a Recreate Deployment waits for it": [...running("Deployment", "recreate"), next("Deployment"), meet("migrate")],
+  "of a StatefulSet waits for it": [...running("StatefulSet", "no-surge"), next("StatefulSet"), meet("migrate")],
+  "of a DaemonSet waits for it": [...running("DaemonSet", "no-surge"), next("DaemonSet"), meet("migrate")],
+  "loses a pod after the next one's Job has failed": [
+    meet("migrate"),
+    { ...plain, declaration: { needs: ["migrate"] } },
+    lose("migrate"),
+    evict,
+  ],
+  "is rolled back to one that found no optional Job": [
+    { ...plain, declaration: { needs: ["hook"] } },
+    { do: "revise", kind: "Deployment" },
+    lose("hook"),
+    { do: "undo", kind: "Deployment" },
+  ],
+  "loses a pod after the next one's need has joined its NeedSet": [
+    meet("settings"),
+    { ...plain, declaration: { needs: [], set: true } },
+    { do: "edit-set", needs: ["settings", "flags"] },
+    { do: "revise", kind: "Deployment" },
+    evict,
+  ],
+  "loses its NeedsStatus and a pod, after its Job is gone": [
+    { ...plain, declaration: { needs: ["schema"] } },
+    meet("schema"),
+    { do: "revise", kind: "Deployment" },
+    lose("schema"),
+    { do: "delete-status", kind: "Deployment" },
+    evict,
+  ],
+  "loses a pod while the gate is down": [
+    ...running("Deployment", "surge"),
+    { do: "outage", how: "stop-both", meanwhile: { do: "evict", pod: "running" } },
+  ],
+  "is yet to start, and is scaled while the gate is down": [
+    policy(),
+    plain,
+    { do: "outage", how: "stop-both", meanwhile: { do: "scale", kind: "Deployment", replicas: 3 } },
+  ],
+  "is yet to start, and is scaled while one replica hangs": [
+    policy(),
+    plain,
+    { do: "outage", how: "hang-one", meanwhile: { do: "scale", kind: "Deployment", replicas: 8 } },
+  ],
+  "is yet to start, and its need is met only while the gate cannot write": [
+    policy(),
+    plain,
+    { do: "fail-writes", need: "flags" },
+    { do: "scale", kind: "Deployment", replicas: 2 },
+  ],
+  "of a CronJob is held, and the next one mends it": [...cronJob, { do: "revise", kind: "CronJob" }],
+};
 
 const SEQUENCES: Record<string, Step[]> = {
   "an old revision loses a pod while the new one waits": [
@@ -125,7 +193,7 @@ const SEQUENCES: Record<string, Step[]> = {
     policy({ needs: ["schema"], mode: "reject-pods", scope: "pod" }),
     { ...plain, replicas: 2, declaration: { needs: ["migrate"], mode: "reject-pods", scope: "revision" } },
     meet("schema"),
-    { do: "restart-gate" },
+    { do: "outage", how: "crash-both" },
     { do: "revise", kind: "Deployment", declaration: { needs: ["migrate"] }, templateNeeds: ["schema"] },
   ],
   "a policy arrives while a Job is suspended": [job, policy(), meet("settings"), meet("flags")],
@@ -182,4 +250,7 @@ const SEQUENCES: Record<string, Step[]> = {
   ],
 };
 
-export const REGRESSIONS: Sequence[] = Object.entries(SEQUENCES).map(([name, steps]) => ({ name, steps }));
+export const REGRESSIONS: Sequence[] = [
+  ...Object.entries(SEQUENCES).map(([name, steps]) => ({ name, steps })),
+  ...Object.entries(RUNNING_RELEASE).map(([name, steps]) => ({ name: `the present release ${name}`, steps })),
+];

@@ -9,29 +9,49 @@ export type Mode = (typeof MODES)[number];
 export type Scope = "pod" | "revision";
 
 /** To add a need, name it here and say in cluster/needs.ts how it is written, met and unmet. */
-export const NEEDS = ["settings", "flags", "migrate", "db", "cleanup", "port", "schema"] as const;
+export const NEEDS = ["settings", "flags", "migrate", "db", "cleanup", "port", "schema", "hook", "agent"] as const;
 export type Need = (typeof NEEDS)[number];
-/** Those that version 0.1.0 understands. */
-export const FIRST_NEEDS = NEEDS.slice(0, 4);
+/** A Job with `--optional`, so it is met until such a Job is run. Every other need begins unmet. */
+export const OPTIONAL = "hook";
+/** Pods with `--same-node`, which only a DaemonSet can need. It is met on all nodes or on none. */
+export const SAME_NODE = "agent";
 /** A Job with `--same-image`. Setting it runs that Job for the newest image, so it is met for some pods only. */
 export const SAME_IMAGE = "schema";
 /** An address. A request never waits for its probe, and so may find it `unknown` while it is met. */
 export const PROBED = "port";
 /** Those that can be `failed` while they are unmet. */
-export const MAY_FAIL: readonly Need[] = ["migrate", SAME_IMAGE];
+export const MAY_FAIL: readonly Need[] = ["migrate", OPTIONAL, SAME_IMAGE];
+/** The needs on Jobs. Setting one replaces the Job, as the next release does. */
+export const JOBS: readonly Need[] = [...MAY_FAIL, "cleanup"];
+/** What a sequence's one NeedSet has at first. */
+export const FIRST_SET: Need[] = ["settings"];
+
+/**
+ * `surge` makes new pods before it stops old ones, and keeps a StatefulSet's first pod below its partition.
+ * The others stop an old pod first, as a DaemonSet always does. For a StatefulSet they are the same.
+ */
+export type Strategy = "surge" | "no-surge" | "recreate";
 
 /** The `progressDeadlineSeconds` of a Deployment that has a deadline. A busy gate has half of it to spare. */
 export const PROGRESS_SECONDS = 10;
 
-/** A workload's own annotations. */
-export interface Declaration {
+/** What an annotation or a policy asks for. */
+export interface Source {
   needs: Need[];
+  /** It needs the sequence's NeedSet too. */
+  set?: true;
+  /** Under `hold`, it has a `timeout` of one second, after which it releases. */
+  expires?: true;
+}
+
+/** A workload's own annotations. */
+export interface Declaration extends Source {
   mode?: Mode;
+  updateMode?: "stop-first" | "reject";
   scope?: Scope;
 }
 
-export interface Policy {
-  needs: Need[];
+export interface Policy extends Source {
   mode: Mode;
   scope: Scope;
   /** Which namespaces it selects: the sequence's (the default), that and another, only another, or that one exempted. */
@@ -55,13 +75,30 @@ export type Relabelling = "detach" | "provide" | "deselect";
 /** By `kubectl debug --copy-to --profile general`, or by creating the pod's manifest under another name. */
 export type Copying = "debug" | "manifest";
 
+/** From the mildest to the worst. Sequences that share a gate all suffer the worst that one of them asks for. */
+export const OUTAGES = ["hang-one", "crash-both", "stop-both"] as const;
+export type Outage = (typeof OUTAGES)[number];
+
+type Scaling = { do: "scale"; kind: Kind; replicas: number };
+/** What can be done without the gate. */
+export type Meanwhile = Scaling | ({ do: "evict" } & PodChoice) | ({ do: "set-need" } & NeedChange);
+
 export type Step =
   /** `deadline` gives Jobs an `activeDeadlineSeconds`, and a Deployment a short progress deadline and a long `timeout`. */
-  | { do: "apply"; kind: Kind; replicas?: number; declaration?: Declaration; templateNeeds?: Need[]; deadline?: true }
+  | {
+      do: "apply";
+      kind: Kind;
+      replicas?: number;
+      strategy?: Strategy;
+      declaration?: Declaration;
+      templateNeeds?: Need[];
+      deadline?: true;
+    }
   /** A new pod template. It keeps the declaration unless it brings one. */
   | { do: "revise"; kind: Kind; declaration?: Declaration; templateNeeds?: Need[] }
   | { do: "declare"; kind: Kind; declaration?: Declaration }
-  | { do: "scale"; kind: Kind; replicas: number }
+  | Scaling
+  | { do: "delete-status"; kind: Kind }
   /** `restore` deletes the workload, and creates its held pods again with no owner. `reapply` then adopts them. */
   | { do: "reapply" | "undo" | "delete" | "orphan" | "restore"; kind: Kind }
   | { do: "run-cronjob" }
@@ -76,7 +113,11 @@ export type Step =
   | { do: "edit-policy"; name: string; change: Partial<Policy> }
   | { do: "rename-policy" | "delete-policy"; name: string }
   | ({ do: "set-need" } & NeedChange)
-  | { do: "restart-gate"; meanwhile?: NeedChange };
+  | { do: "edit-set"; needs: Need[] }
+  /** Only `stop-both` lasts until the controllers have settled. It is judged then, and again once the gate is back. */
+  | { do: "outage"; how: Outage; meanwhile?: Meanwhile }
+  /** An unmet need is met for half a second, during which the gate can write neither pods nor statuses. */
+  | { do: "fail-writes"; need: "settings" | "flags" };
 
 export interface Sequence {
   /** Its seed, or what a written sequence shows. */

@@ -1,4 +1,4 @@
-import { type Inputs, NO_INPUTS, plan } from "./inputs.ts";
+import { type Inputs, NO_INPUTS, NOTHING, plan } from "./inputs.ts";
 import { check, mustStop } from "./oracle/checks.ts";
 import type { Certainty } from "./oracle/claims.ts";
 import { History, NOTHING_SEEN } from "./oracle/history.ts";
@@ -17,7 +17,7 @@ export class Trial {
   acted = 0;
   private history = new History(NO_INPUTS, NOTHING_SEEN);
   private judged = this.history;
-  private action: Action = { do: "nothing" };
+  private action = NOTHING;
   private inputs: Inputs = NO_INPUTS;
   private stops: Certainty = "no";
   private wrongAnswer: Violation[] = [];
@@ -29,9 +29,17 @@ export class Trial {
     return this.failure ? undefined : this.sequence.steps[this.history.inputs.step];
   }
 
+  /** True between the two halves of an outage of both replicas. The driver brings the gate back before it goes on. */
+  get awaitsGate(): boolean {
+    return !this.failure && this.history.inputs.outage === "down";
+  }
+
   /** Gives the action, and whether the gate is to refuse or delay it. */
   begin(): { action: Action; stops: Certainty } {
-    const { action, after } = plan(this.history.inputs, this.history.seen.pods, this.nextStep!);
+    const { inputs, seen } = this.history;
+    const { action, after } = this.awaitsGate
+      ? { action: NOTHING, after: { ...inputs, outage: "partial" as const } }
+      : plan(inputs, seen.pods, this.nextStep!);
     this.action = action;
     this.inputs = after;
     this.stops = mustStop(action, this.history, after);
@@ -46,7 +54,7 @@ export class Trial {
     this.wrongAnswer = wrong ? [{ rule: "wrong admission", text, final: true }] : [];
     // A restore has deleted the workload by the time that a pod of it is refused.
     if (refusal === undefined || this.action.do === "restore") return;
-    this.action = { do: "nothing" };
+    this.action = NOTHING;
     this.inputs = { ...this.history.inputs, step: this.inputs.step };
   }
 

@@ -1,11 +1,12 @@
 // What passes between a sequence and whatever runs it: actions one way, observations the other.
-import type { Copying, Declaration, Kind, Need, NeedChange, Policy, Relabelling } from "./steps.ts";
+import type { Copying, Declaration, Kind, Need, NeedChange, Policy, Relabelling, Strategy } from "./steps.ts";
 
 export interface Manifest {
   kind: Kind;
   /** The image's tag. Each new pod template has its own. */
   version: number;
   replicas: number;
+  strategy: Strategy;
   declaration?: Declaration;
   /** Declared on the pod template. */
   templateNeeds: Need[];
@@ -21,7 +22,7 @@ export type Action =
   | { do: "nothing" }
   | { do: "apply"; manifest: Manifest; was?: Manifest }
   | { do: "run-cronjob"; job: string }
-  | { do: "delete" | "orphan"; kind: Kind }
+  | { do: "delete" | "orphan" | "delete-status"; kind: Kind }
   | { do: "restore"; kind: Kind; pods: PodSeen[] }
   | { do: "evict" | "release" | "resume-job"; pod: PodSeen }
   | { do: "relabel"; how: Relabelling; pod: PodSeen }
@@ -29,7 +30,9 @@ export type Action =
   /** Applies one policy and waits until it is enforced, then deletes another. */
   | { do: "policies"; apply?: Policy & { name: string }; remove?: string }
   | ({ do: "set-need" } & NeedUpdate)
-  | { do: "restart-gate"; meanwhile?: NeedUpdate };
+  | { do: "edit-set"; needs: Need[] }
+  /** Meets a need, and takes it away again. */
+  | { do: "blink"; need: Need };
 
 /** Where a pod comes from, while it has an owner. A bare pod that the sequence applied is its own owner. */
 export interface Origin {
@@ -43,6 +46,8 @@ export interface Origin {
   orphaned?: { declaration?: Declaration };
 }
 
+export const revisionName = (version: number, marked: boolean) => `app:${version}${marked ? ", marked" : ""}`;
+
 interface Placed {
   /** The topmost owner, or else the pod, as kubectl takes it. */
   top: string;
@@ -55,6 +60,7 @@ export interface PodSeen extends Placed {
   name: string;
   origin?: Origin;
   held: boolean;
+  ready: boolean;
   /** From `kubeneeds.io/held-by`. */
   heldBy: string[];
   /** Whether its labels match the policies' `objectSelector`. */
@@ -68,6 +74,14 @@ export interface Attempt extends Placed {
   origin: Origin;
   /** If not, another pod has its name. */
   refused: boolean;
+}
+
+/** An update for which a controller would stop an old pod, and does not get to. */
+export interface KeptRollout {
+  /** The pod that would replace it. */
+  next: Attempt;
+  /** The old pod, or one like those of the old ReplicaSet. */
+  old: Attempt;
 }
 
 /** What a NeedsStatus or `why` says of one workload. */
@@ -88,6 +102,7 @@ export interface Seen {
   /** The Jobs that have a deadline and are not suspended. */
   activeJobs: PodSeen[];
   attempts: Attempt[];
+  kept: KeptRollout[];
   /** Set if the Deployment is past its progress deadline. No leader can stop that clock just after a crash. */
   deadlineExceeded?: { afterCrash: boolean };
   statuses?: Report[];
@@ -101,6 +116,7 @@ export interface Violation {
     | "started early"
     | "stranded"
     | "blocked what ran"
+    | "stopped what served"
     | "wrong admission"
     | "rolled"
     | "deadline ran"

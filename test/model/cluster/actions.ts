@@ -1,4 +1,5 @@
 // Does to the cluster what a person would.
+import { setTimeout as sleep } from "node:timers/promises";
 import { isHeld } from "../../cluster/support/cluster.ts";
 import { ref } from "../../cluster/support/objects.ts";
 import { type Answer, bodyOf, type Json, PATCHES } from "../../sandbox/api.ts";
@@ -6,10 +7,11 @@ import { waitFor } from "../../sandbox/eventually.ts";
 import type { Certainty } from "../oracle/claims.ts";
 import type { Kind } from "../steps.ts";
 import type { Action, NeedUpdate, PodSeen } from "../world.ts";
-import { policyObject, policyRef, runOf, workloadObject, workloadRef } from "./manifests.ts";
+import { OWN_API, policyObject, policyRef, runOf, setObject, workloadObject, workloadRef } from "./manifests.ts";
 import { type Cluster, NEED_KINDS } from "./needs.ts";
 import { backupOf, copyOf, RELABELLINGS } from "./pods.ts";
 
+const BLINK_MS = 500;
 const DENIED = /admission webhook "[^"]*kubeneeds.io" denied the request/;
 
 /** The gate's message if it refused or delayed the request. Any other error is thrown. */
@@ -36,7 +38,7 @@ export class Actor {
     private readonly namespace: string,
   ) {}
 
-  /** Gives the gate's message, if it refused or delayed the action. Of a restart, it does only what happens meanwhile. */
+  /** Gives the gate's message, if it refused or delayed the action. */
   async perform(action: Action, stops: Certainty): Promise<string | undefined> {
     const { cluster, namespace } = this;
     // A request that is to be delayed would otherwise stay open for 25 s.
@@ -92,8 +94,16 @@ export class Actor {
         return cluster.patch(this.podRef(action.pod), { metadata: RELABELLINGS[action.how] });
       case "set-need":
         return this.setNeed(action);
-      case "restart-gate":
-        return action.meanwhile && this.setNeed(action.meanwhile);
+      case "blink":
+        await this.setNeed({ need: action.need, met: true, version: 0 });
+        await sleep(BLINK_MS);
+        await this.setNeed({ need: action.need, met: false, version: 0 });
+        // The gate's writes must fail until it has heard of that.
+        return sleep(2 * BLINK_MS);
+      case "edit-set":
+        return cluster.apply(setObject(namespace, action.needs));
+      case "delete-status":
+        return cluster.remove(ref(OWN_API, "NeedsStatus", namespace, `${action.kind.toLowerCase()}-app`));
       case "policies":
         if (action.apply) await this.enforce(policyObject(namespace, action.apply));
         return action.remove && cluster.remove(policyRef(namespace, action.remove));

@@ -2,6 +2,7 @@
 import { isHeld, isReady } from "../../cluster/support/cluster.ts";
 import type { Json } from "../../sandbox/api.ts";
 import { NODES } from "../../sandbox/names.ts";
+import { deploymentMoves } from "./deployment.ts";
 import { controllerOf, type Snapshot } from "./snapshot.ts";
 
 /** The cluster is still changing by itself. */
@@ -15,6 +16,12 @@ export interface Wanted {
   labels?: Record<string, string>;
 }
 
+/** An old pod, or an old ReplicaSet, that a controller would stop for an update. */
+export interface Stopping {
+  owner: Json;
+  old: Json;
+}
+
 const HASH = "controller-revision-hash";
 
 function unless(done: boolean, object: Json, what: string): void {
@@ -25,16 +32,20 @@ function selects({ spec }: Json, { metadata }: Json): boolean {
   return Object.entries(spec.selector.matchLabels).every(([key, value]) => metadata.labels?.[key] === value);
 }
 
-function deployment(owner: Json, snapshot: Snapshot): undefined {
-  const sets = snapshot.ownedBy(owner, "ReplicaSet");
-  const essence = ({ metadata, spec }: Json) =>
-    JSON.stringify([spec, metadata.annotations, { ...metadata.labels, "pod-template-hash": undefined }]);
-  const newest = sets.find(({ spec }) => essence(spec.template) === essence(owner.spec.template));
-  const { replicas } = owner.spec;
-  unless(newest?.spec.replicas === replicas, owner, "has not scaled its new ReplicaSet");
-  const old = sets.reduce((sum, { spec }) => sum + spec.replicas, -replicas);
-  unless(old + snapshot.ownedBy(newest, "Pod").filter(isReady).length <= replicas, owner, "has old pods to remove");
+/** The controller is about to stop `old`, unless the gate has said that the rollout waits. */
+function stopping(owner: Json, old: Json): Stopping {
+  const waits = ({ type, status }: Json) => type === "kubeneeds.io/NeedsMet" && status === "False";
+  unless(owner.status.conditions?.some(waits), owner, `has ${old.metadata.name} to replace`);
+  return { owner, old };
+}
+
+function deployment(owner: Json, snapshot: Snapshot): Stopping[] {
   unless(snapshot.of("ReplicaSet").every(controllerOf), owner, "has a ReplicaSet to adopt");
+  const { newest, scaleTo, stops } = deploymentMoves(owner, snapshot);
+  unless(scaleTo === undefined, owner, "has not scaled its new ReplicaSet");
+  const replaced = newest && snapshot.ownedBy(newest, "Pod").filter(isReady).length >= owner.spec.replicas;
+  unless(stops.length === 0 || !replaced, owner, "has old pods to remove");
+  return stops.map(({ set }) => stopping(owner, set));
 }
 
 function counted(owner: Json, snapshot: Snapshot): Wanted | undefined {
@@ -44,7 +55,7 @@ function counted(owner: Json, snapshot: Snapshot): Wanted | undefined {
   return spare < 0 ? { owner, template: owner.spec.template } : undefined;
 }
 
-function statefulSet(owner: Json, snapshot: Snapshot): Wanted | undefined {
+function statefulSet(owner: Json, snapshot: Snapshot): Wanted | Stopping | undefined {
   const { spec, status } = owner;
   const pods = snapshot.ownedBy(owner, "Pod");
   const { partition } = spec.updateStrategy.rollingUpdate;
@@ -62,13 +73,14 @@ function statefulSet(owner: Json, snapshot: Snapshot): Wanted | undefined {
   unless(pods.length === spec.replicas, owner, "has pods to remove");
   const isOld = (pod: Json) => pod.metadata.labels[HASH] !== status.updateRevision;
   const next = byOrdinal.slice(partition).findLast((pod) => isOld(pod) || !isReady(pod));
-  unless(!next || !isOld(next), owner, "has a pod to replace");
+  unless(!next || !isOld(next) || !isHeld(next), owner, "has a held pod to replace");
+  if (next && isOld(next)) return stopping(owner, next);
   // Otherwise the next pod below the partition could be of either revision.
   const complete = pods.every((pod) => isReady(pod) && !isOld(pod));
   unless(!complete || status.currentRevision === status.updateRevision, owner, "has not completed its rollout");
 }
 
-function daemonSet(owner: Json, snapshot: Snapshot): Wanted | undefined {
+function daemonSet(owner: Json, snapshot: Snapshot): Wanted | Stopping | undefined {
   const pods = snapshot.ownedBy(owner, "Pod");
   const [newest] = snapshot.ownedBy(owner, "ControllerRevision").sort((a, b) => b.revision - a.revision);
   unless(newest, owner, "has no revision");
@@ -80,10 +92,12 @@ function daemonSet(owner: Json, snapshot: Snapshot): Wanted | undefined {
   const old = pods.filter(
     ({ metadata: { labels } }) => labels[HASH] !== hash && labels["pod-template-generation"] !== generation,
   );
-  unless(old.length === 0 || (old.every(isReady) && !pods.every(isReady)), owner, "has a pod to replace");
+  unless(!old.some(isHeld), owner, "has a held pod to replace");
+  const next = old.find((pod) => !isReady(pod)) ?? (pods.every(isReady) ? old[0] : undefined);
+  return next && stopping(owner, next);
 }
 
-const CONTROLLERS = {
+const CONTROLLERS: Record<string, (owner: Json, snapshot: Snapshot) => Wanted | Stopping | Stopping[] | undefined> = {
   Deployment: deployment,
   ReplicaSet: counted,
   Job: counted,
@@ -91,8 +105,8 @@ const CONTROLLERS = {
   DaemonSet: daemonSet,
 };
 
-/** Throws `Unsettled` while a controller, the garbage collector or the stand-in has work other than creating pods. */
-export function wantedPods(snapshot: Snapshot): Wanted[] {
+/** Throws `Unsettled` while a controller, the garbage collector or the stand-in has work that the gate cannot stop. */
+export function workLeft(snapshot: Snapshot): (Wanted | Stopping)[] {
   const makers = snapshot.of("ReplicaSet", "Job", "StatefulSet", "DaemonSet");
   for (const object of [...makers, ...snapshot.of("Pod", "ControllerRevision")]) {
     unless(!object.metadata.deletionTimestamp, object, "is being deleted");

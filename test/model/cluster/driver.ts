@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MAIN } from "../../sandbox/names.ts";
-import { PROGRESS_SECONDS, type Sequence } from "../steps.ts";
+import { FIRST_SET, OUTAGES, PROGRESS_SECONDS, type Sequence } from "../steps.ts";
 import { type Failure, Trial } from "../trial.ts";
 import type { Report, Violation } from "../world.ts";
 import { Actor } from "./actions.ts";
 import { Unsettled } from "./controllers.ts";
-import { catchUp, restartGate } from "./gate.ts";
+import { catchUp, duringOutage, withFailingWrites } from "./gate.ts";
+import { setObject } from "./manifests.ts";
 import { closePorts, type Cluster, NEED_KINDS } from "./needs.ts";
 import { Observer } from "./observer.ts";
 import { Why } from "./reports.ts";
@@ -73,10 +74,10 @@ export class ClusterDriver {
       const isGoing = ({ trial, deadline }: Lane) => deadline !== undefined || (trial.nextStep && Date.now() < until);
       for (let going; (going = lanes.filter(isGoing)).length > 0;) {
         const idle = going.filter(({ deadline }) => deadline === undefined);
-        // A sequence that is to restart the gate waits until no other is in the middle of something else.
-        const ordinary = idle.filter(({ trial }) => trial.nextStep?.do !== "restart-gate");
-        if (ordinary.length === 0 && idle.length === going.length) await this.restart(going);
-        else await Promise.all(ordinary.filter((lane) => !isOutlasting(lane)).map((lane) => this.act(lane)));
+        // A sequence that is to take the gate away waits until no other is in the middle of something else.
+        const ordinary = idle.filter(({ trial }) => trial.nextStep?.do !== "outage");
+        if (ordinary.length === 0 && idle.length === going.length) await this.outage(going);
+        else await this.actTogether(ordinary.filter((lane) => !isOutlasting(lane)));
         await this.settle(
           going.filter(({ deadline }) => deadline !== undefined),
           sentinels,
@@ -95,16 +96,24 @@ export class ClusterDriver {
     const { cluster, why } = this;
     const namespace = await cluster.namespace();
     for (const { prepare } of Object.values(NEED_KINDS)) await prepare?.(cluster, namespace);
+    await cluster.create(setObject(namespace, FIRST_SET));
     const [actor, observer] = [new Actor(cluster, namespace), new Observer(cluster, why, namespace)];
     return { trial: new Trial(sequence), namespace, actor, observer, violations: [], actedAt: 0 };
   }
 
+  private async actTogether(lanes: Lane[]): Promise<void> {
+    const act = () => Promise.all(lanes.map((lane) => this.act(lane)));
+    const failing = lanes.filter(({ trial }) => trial.nextStep?.do === "fail-writes").map(({ namespace }) => namespace);
+    await (failing.length > 0 ? withFailingWrites(this.cluster, failing, act) : act());
+  }
+
   private async act(lane: Lane): Promise<void> {
     const { trial, actor, observer } = lane;
+    const outage = trial.awaitsGate || trial.nextStep?.do === "outage";
     try {
       const { action, stops } = trial.begin();
       trial.answered(await actor.perform(action, stops));
-      observer.nextStep();
+      observer.nextStep(outage);
       lane.actedAt = Date.now();
       lane.deadline = Date.now() + (this.options.patienceMs ?? 30_000);
     } catch (error) {
@@ -112,9 +121,23 @@ export class ClusterDriver {
     }
   }
 
-  private async restart(lanes: Lane[]): Promise<void> {
+  private async outage(lanes: Lane[]): Promise<void> {
     const began = Date.now();
-    await restartGate(this.cluster, () => Promise.all(lanes.map((lane) => this.act(lane))));
+    const asksFor = (how: string) =>
+      lanes.filter(({ trial: { nextStep } }) => nextStep?.do === "outage" && nextStep.how === how);
+    await duringOutage(
+      this.cluster,
+      OUTAGES.findLast((how) => asksFor(how).length > 0)!,
+      async () => {
+        let watching = asksFor("stop-both");
+        await Promise.all(lanes.map((lane) => this.act(lane)));
+        while ((watching = watching.filter(({ deadline }) => deadline !== undefined)).length > 0) {
+          await sleep(2 * LOOK_MS);
+          for (const lane of await this.judge(watching)) this.endUnlessMending(lane, Date.now());
+        }
+      },
+    );
+    await Promise.all(lanes.filter(({ trial }) => trial.awaitsGate).map((lane) => this.act(lane)));
     for (const lane of lanes) lane.deadline &&= lane.deadline + (Date.now() - began) + LEASE_MS;
     this.leaderlessUntil = Date.now() + LEASE_MS + PROGRESS_SECONDS * 1000;
   }
@@ -131,14 +154,16 @@ export class ClusterDriver {
     const caughtUp = Date.now();
     const due = lanes.filter((lane) => !behind.includes(lane) || caughtUp > lane.deadline!);
     if (due.length === 0) return;
-    for (const lane of await this.judge(due, await this.why.everywhere())) {
-      if (mayMend(lane) && caughtUp <= lane.deadline!) continue;
-      lane.trial.end(lane.violations);
-      lane.deadline = undefined;
-    }
+    for (const lane of await this.judge(due, await this.why.everywhere())) this.endUnlessMending(lane, caughtUp);
     // Kubernetes records creation in whole seconds, so no two steps of a sequence share one.
     const next = Math.max(Math.ceil(caughtUp / 1000) * 1000, ...lanes.map(({ actor }) => actor.staleUntil));
     await sleep(Math.max(next - Date.now(), 0));
+  }
+
+  private endUnlessMending(lane: Lane, now: number): void {
+    if (mayMend(lane) && now <= lane.deadline!) return;
+    lane.trial.end(lane.violations);
+    lane.deadline = undefined;
   }
 
   private async judge(lanes: Lane[], why?: (namespace: string) => Report[]): Promise<Lane[]> {

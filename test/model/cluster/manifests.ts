@@ -1,29 +1,42 @@
 import { workload } from "../../cluster/support/builders.ts";
 import { ref } from "../../cluster/support/objects.ts";
 import type { Json } from "../../sandbox/api.ts";
-import { type Declaration, type Kind, type Need, type Policy, PROGRESS_SECONDS } from "../steps.ts";
-import type { Manifest, Origin } from "../world.ts";
+import { type Declaration, type Kind, type Need, type Policy, PROGRESS_SECONDS, type Source } from "../steps.ts";
+import { type Manifest, type Origin, revisionName } from "../world.ts";
 import { needNamed, needsText, UNSELECTED } from "./needs.ts";
 
 export const OWN_API = "kubeneeds.io/v1alpha1";
 const MARKER = "kubeneeds.io/inherited";
 
-/** Each lets an old revision lose a pod, and replace it, while a new one waits. */
-function specOf({ kind, replicas }: Manifest): object {
-  if (kind === "Deployment") return { strategy: { rollingUpdate: { maxSurge: "100%", maxUnavailable: 0 } } };
+const TIMEOUT = "1s";
+
+const DEPLOYMENT_STRATEGIES = {
+  surge: { type: "RollingUpdate", rollingUpdate: { maxSurge: "100%", maxUnavailable: 0 } },
+  "no-surge": { type: "RollingUpdate", rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } },
+  recreate: { type: "Recreate" },
+};
+
+function specOf({ kind, replicas, strategy }: Manifest): object {
+  if (kind === "Deployment") return { strategy: DEPLOYMENT_STRATEGIES[strategy] };
   if (kind === "Job") return { parallelism: replicas };
+  if (kind === "CronJob") return { concurrencyPolicy: "Forbid" };
   if (kind !== "StatefulSet") return {};
-  return { podManagementPolicy: "Parallel", updateStrategy: { rollingUpdate: { partition: replicas > 1 ? 1 : 0 } } };
+  const partition = strategy === "surge" && replicas > 1 ? 1 : 0;
+  // An ordered StatefulSet never replaces a pod that was not ready, whatever the gate does.
+  return { podManagementPolicy: "Parallel", updateStrategy: { rollingUpdate: { partition } } };
 }
 
-function annotationsOf(
-  namespace: string,
-  { needs = [], mode, scope }: Partial<Declaration> = {},
-): Record<string, string> {
+const expiresIn = ({ expires, mode = "hold" }: Source & { mode?: string }) => expires && mode === "hold";
+
+function annotationsOf(namespace: string, declaration: Declaration = { needs: [] }): Record<string, string> {
+  const { mode, updateMode, scope } = declaration;
+  const needs = needsText(namespace, declaration).join("\n");
   return {
-    ...(needs.length > 0 && { "kubeneeds.io/needs": needsText(namespace, needs).join("\n") }),
+    ...(needs && { "kubeneeds.io/needs": needs }),
     ...(mode && { "kubeneeds.io/mode": mode }),
+    ...(updateMode && { "kubeneeds.io/update-mode": updateMode }),
     ...(scope && { "kubeneeds.io/scope": scope }),
+    ...(expiresIn(declaration) && { "kubeneeds.io/timeout": TIMEOUT, "kubeneeds.io/on-timeout": "release" }),
   };
 }
 
@@ -50,7 +63,7 @@ function setDeadline({ metadata, spec }: Json, { kind, declaration }: Manifest):
   if (kind.endsWith("Job")) (spec.jobTemplate?.spec ?? spec).activeDeadlineSeconds = 86_400;
   if (kind !== "Deployment") return;
   spec.progressDeadlineSeconds = PROGRESS_SECONDS;
-  if (declaration && (declaration.mode ?? "hold") === "hold") metadata.annotations["kubeneeds.io/timeout"] = "1h";
+  if (declaration && (declaration.mode ?? "hold") === "hold") metadata.annotations["kubeneeds.io/timeout"] ??= "1h";
 }
 
 export function workloadRef(namespace: string, kind: Kind) {
@@ -66,7 +79,12 @@ export function sourceIn(namespace: string, source: string): string {
   return source.replace(`${namespace}-`, "");
 }
 
-export function policyObject(namespace: string, { name, needs, mode, scope, reach, kinds }: Policy & { name: string }) {
+export function setObject(namespace: string, needs: Need[]): Json {
+  return { ...ref(OWN_API, "NeedSet", undefined, namespace), spec: { needs: needsText(namespace, { needs }) } };
+}
+
+export function policyObject(namespace: string, policy: Policy & { name: string }) {
+  const { name, mode, scope, reach, kinds } = policy;
   const values = [
     ...(reach === "elsewhere" ? [] : [namespace]),
     ...(reach === "wider" || reach === "elsewhere" ? [`${namespace}-other`] : []),
@@ -75,32 +93,36 @@ export function policyObject(namespace: string, { name, needs, mode, scope, reac
     namespaceSelector: { matchExpressions: [{ key: "kubernetes.io/metadata.name", operator: "In", values }] },
     objectSelector: { matchExpressions: [{ key: UNSELECTED, operator: "DoesNotExist" }] },
     ...(reach === "exempt" && { exempt: { namespaces: [{ name: namespace, reason: "a test" }] } }),
+    ...(expiresIn(policy) && { timeout: TIMEOUT, onTimeout: "release" }),
   };
-  return { ...policyRef(namespace, name), spec: { ...spec, needs: needsText(namespace, needs), mode, scope, kinds } };
+  return { ...policyRef(namespace, name), spec: { ...spec, needs: needsText(namespace, policy), mode, scope, kinds } };
 }
 
-function needsOn({ annotations }: Json = {}): Need[] {
-  return annotations?.["kubeneeds.io/needs"]?.split("\n").map(needNamed) ?? [];
+function sourceOn({ annotations = {} }: Json = {}): Source {
+  const lines: string[] = annotations["kubeneeds.io/needs"]?.split("\n") ?? [];
+  const direct = lines.filter((line) => !line.startsWith("needset/"));
+  return {
+    needs: direct.map(needNamed),
+    ...(direct.length < lines.length && { set: true }),
+    ...(annotations["kubeneeds.io/timeout"] === TIMEOUT && { expires: true }),
+  };
 }
 
 export function declarationOn(metadata: Json): Declaration | undefined {
-  const { "kubeneeds.io/mode": mode, "kubeneeds.io/scope": scope } = metadata.annotations ?? {};
-  const needs = needsOn(metadata);
-  return needs.length > 0 ? { needs, ...(mode && { mode }), ...(scope && { scope }) } : undefined;
+  const {
+    "kubeneeds.io/needs": needs,
+    "kubeneeds.io/mode": mode,
+    "kubeneeds.io/scope": scope,
+  } = metadata.annotations ?? {};
+  return needs && { ...sourceOn(metadata), ...(mode && { mode }), ...(scope && { scope }) };
 }
 
 /** Takes a pod or a pod template. */
 export function originOf(kind: Kind, { metadata, spec }: Json): Origin {
   const marked = MARKER in { ...metadata.annotations, ...metadata.labels };
-  const [{ image }] = spec.containers;
-  const revision = `${image}${marked ? ", marked" : ""}`;
-  return {
-    kind,
-    revision,
-    version: Number(image.split(":")[1]),
-    marked,
-    templateNeeds: kind === "Pod" ? [] : needsOn(metadata),
-  };
+  const version = Number(spec.containers[0].image.split(":")[1]);
+  const templateNeeds = kind === "Pod" ? [] : sourceOn(metadata).needs;
+  return { kind, revision: revisionName(version, marked), version, marked, templateNeeds };
 }
 
 export function ownerReferenceTo({ apiVersion, kind, metadata: { name, uid } }: Json): Json {

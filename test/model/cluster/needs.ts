@@ -1,11 +1,12 @@
 // How each of the model's needs is written, met and unmet on a cluster.
-import { configMap, job, service } from "../../cluster/support/builders.ts";
-import type { clusterOf } from "../../cluster/support/cluster.ts";
+import { configMap, job, pod, service } from "../../cluster/support/builders.ts";
+import { type clusterOf, isReady } from "../../cluster/support/cluster.ts";
 import { ref } from "../../cluster/support/objects.ts";
 import type { Json } from "../../sandbox/api.ts";
 import { waitFor } from "../../sandbox/eventually.ts";
 import { closedPort } from "../../sandbox/listener.ts";
-import { type Need, NEEDS } from "../steps.ts";
+import { NODES } from "../../sandbox/names.ts";
+import { type Need, NEEDS, type Source } from "../steps.ts";
 import type { NeedUpdate } from "../world.ts";
 
 export type Cluster = ReturnType<typeof clusterOf>;
@@ -21,7 +22,7 @@ export const ALLOW_LOOPBACK = "probes.allow={127.0.0.1/32}";
 interface NeedKind {
   /** Its first word, up to any port, must be its own: that is how a report's need is recognised. */
   text(namespace: string): string;
-  /** Every need begins unmet. Resolves once the change can be seen. */
+  /** Resolves once the change can be seen. */
   set(cluster: Cluster, namespace: string, change: NeedUpdate): Promise<unknown>;
   prepare?(cluster: Cluster, namespace: string): Promise<unknown>;
   /** For how long the gate may go by an earlier answer. */
@@ -83,6 +84,16 @@ export const NEED_KINDS: Record<Need, NeedKind> = {
   migrate: jobNeed("migrate", "", { met: "Complete", unmet: "Failed" }),
   cleanup: jobNeed("cleanup", "--for finished", { met: "Failed", unmet: "Suspended" }),
   schema: jobNeed("schema", "--same-image", { met: "Complete", unmet: "Failed" }),
+  hook: jobNeed("hook", "--optional", { met: "Complete", unmet: "Failed" }),
+  agent: {
+    text: () => "pods -l app=agent --same-node",
+    async set(cluster, namespace, { met }) {
+      const labels = { app: "agent", [UNSELECTED]: "true" };
+      const agents = NODES.map((nodeName) => pod(namespace, `agent-on-${nodeName}`, { labels, podSpec: { nodeName } }));
+      await (met ? cluster.apply : cluster.remove)(...agents);
+      await cluster.untilPods(ref("v1", "Pod", namespace, "agent"), isReady, met ? NODES.length : 0);
+    },
+  },
   port: {
     text: (namespace) => `tcp/127.0.0.1:${ports.get(namespace)?.port ?? 1}`,
     prepare: (_, namespace) => reservePort(namespace),
@@ -105,8 +116,9 @@ export const NEED_KINDS: Record<Need, NeedKind> = {
   },
 };
 
-export function needsText(namespace: string, needs: readonly Need[]): string[] {
-  return needs.map((need) => NEED_KINDS[need].text(namespace));
+/** A sequence's NeedSet has the name of its namespace. */
+export function needsText(namespace: string, { needs, set }: Source): string[] {
+  return [...needs.map((need) => NEED_KINDS[need].text(namespace)), ...(set ? [`needset/${namespace}`] : [])];
 }
 
 const nameIn = (text: string) => text.split(/[ :]/)[0];

@@ -1,12 +1,13 @@
 import { isHeld } from "../../cluster/support/cluster.ts";
 import type { Json } from "../../sandbox/api.ts";
+import { NODES } from "../../sandbox/names.ts";
 import type { Attempt, Seen } from "../world.ts";
 import { refusalIn } from "./actions.ts";
-import { Unsettled, type Wanted, wantedPods } from "./controllers.ts";
+import { Unsettled, type Wanted, workLeft } from "./controllers.ts";
 import { ownerReferenceTo } from "./manifests.ts";
 import type { Cluster } from "./needs.ts";
 import { statusReport, type Why } from "./reports.ts";
-import { attemptOf, deadlineExceeded, podsAndTemplates } from "./seen.ts";
+import { attemptOf, deadlineExceeded, keptOf, podsAndTemplates } from "./seen.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 const CONTROLLER_USERS: Record<string, string> = {
@@ -15,6 +16,16 @@ const CONTROLLER_USERS: Record<string, string> = {
   DaemonSet: "daemon-set",
   Job: "job",
 };
+
+/** How the API server refuses a pod while the gate is down. */
+const WITHOUT_GATE = /ValidatingAdmissionPolicy 'kubeneeds|failed calling webhook "[^"]*kubeneeds.io"/;
+
+/** A DaemonSet's controller names the node in an affinity. The model's needs are the same on every node. */
+function placed(spec: Json, { kind }: Json): Json {
+  const nodeSelectorTerms = [{ matchFields: [{ key: "metadata.name", operator: "In", values: [NODES[0]] }] }];
+  const affinity = { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } };
+  return kind === "DaemonSet" ? { ...spec, affinity } : spec;
+}
 
 /** Watches one namespace from step to step. */
 export class Observer {
@@ -29,14 +40,16 @@ export class Observer {
     private readonly namespace: string,
   ) {}
 
-  nextStep(): void {
+  /** What `why` says during an outage is no business of the model's. */
+  nextStep(outage: boolean): void {
     this.backoffs = [];
-    this.backingOff = this.refused;
+    this.backingOff = outage ? new Set() : this.refused;
   }
 
   /** Throws `Unsettled` if it is too early to tell. */
   async observe(snapshot: Snapshot, leaderlessUntil: number): Promise<Seen> {
-    const wanted = wantedPods(snapshot);
+    const work = workLeft(snapshot);
+    const wanted = work.filter((each) => "template" in each);
     const attempts = await Promise.all(wanted.map((each) => this.attempt(each, snapshot)));
     this.refused = new Set(
       wanted.filter((_, index) => attempts[index]!.refused).map(({ owner }) => owner.metadata.uid),
@@ -44,6 +57,7 @@ export class Observer {
     return {
       ...podsAndTemplates(snapshot),
       attempts,
+      kept: work.flatMap((each) => ("old" in each ? keptOf(each.owner, each.old) : [])),
       deadlineExceeded: deadlineExceeded(snapshot, leaderlessUntil),
       statuses: snapshot.of("NeedsStatus").flatMap((status) => statusReport(status, snapshot) ?? []),
       backoffs: this.backoffs,
@@ -63,10 +77,10 @@ export class Observer {
       `system:serviceaccount:kube-system:${CONTROLLER_USERS[owner.kind]}-controller`,
     );
     const path = `/api/v1/namespaces/${this.namespace}/pods?dryRun=All`;
-    const answer = await controller.request("POST", path, { metadata, spec: template.spec });
+    const answer = await controller.request("POST", path, { metadata, spec: placed(template.spec, owner) });
     const attempt = attemptOf(template, snapshot.chainOf(owner), false);
     if (answer.code === 409 && snapshot.of("Pod").some((pod) => pod.metadata.name === name)) return attempt;
-    if (answer.code !== 409 && refusalIn(answer)) {
+    if (answer.code !== 409 && (WITHOUT_GATE.test(answer.message) || refusalIn(answer))) {
       if (snapshot.of("Event").some(({ involvedObject }) => involvedObject.uid === uid))
         return { ...attempt, refused: true };
     } else {

@@ -1,4 +1,5 @@
 // What people make of pods.
+import { isHeld } from "../../cluster/support/cluster.ts";
 import { ref } from "../../cluster/support/objects.ts";
 import type { Json } from "../../sandbox/api.ts";
 import { STATE } from "../../sandbox/names.ts";
@@ -12,6 +13,9 @@ export const RELABELLINGS = {
   provide: { labels: { [PROVIDER]: "true" }, annotations: { [STATE]: "unready" } },
   deselect: { labels: { [UNSELECTED]: "true" } },
 };
+
+/** Whether a pod is ready, once the stand-in has seen it. */
+export const serves = (pod: Json): boolean => !isHeld(pod) && pod.metadata.annotations?.[STATE] !== "unready";
 
 /** As a backup tool keeps a pod: with no owner, uid or status. */
 export function backupOf({ metadata: { namespace, name, labels, annotations }, spec }: Json): Json {

@@ -3,9 +3,10 @@ import { isHeld } from "../../cluster/support/cluster.ts";
 import type { Json } from "../../sandbox/api.ts";
 import { titleOf } from "../oracle/reports.ts";
 import { type Kind, KINDS } from "../steps.ts";
-import type { Attempt, Origin, PodSeen, Seen } from "../world.ts";
+import type { Attempt, KeptRollout, Origin, PodSeen, Seen } from "../world.ts";
 import { declarationOn, originOf, sourceIn, templateOf } from "./manifests.ts";
 import { UNSELECTED } from "./needs.ts";
+import { serves } from "./pods.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 /** Takes a pod or a pod template, and its owners. */
@@ -28,6 +29,16 @@ export function attemptOf(template: Json, owners: Json[], refused: boolean): Att
   return { ...placed(template, owners), origin: ownedOrigin(template, owners), refused };
 }
 
+/** Takes a workload, and the old pod or old ReplicaSet that its controller does not get to stop. */
+export function keptOf(owner: Json, old: Json): KeptRollout {
+  const isSet = old.kind === "ReplicaSet";
+  const owners = isSet ? [old, owner] : [owner];
+  return {
+    next: attemptOf(owner.spec.template, owners, false),
+    old: attemptOf(isSet ? old.spec.template : old, owners, false),
+  };
+}
+
 function heldBy({ metadata: { namespace, annotations } }: Json): string[] {
   const sources: string[] = annotations?.["kubeneeds.io/held-by"]?.split(",") ?? [];
   return sources.map((source) => sourceIn(namespace, source));
@@ -42,6 +53,7 @@ function podSeen(pod: Json, snapshot: Snapshot): PodSeen {
     name,
     origin: owners.length > 0 ? ownedOrigin(pod, owners) : name === "app" ? originOf("Pod", pod) : undefined,
     held: isHeld(pod),
+    ready: serves(pod),
     heldBy: heldBy(pod),
     selected: !(UNSELECTED in labels),
   };
@@ -56,6 +68,7 @@ function jobSeen(job: Json, snapshot: Snapshot): PodSeen {
     name: metadata.name,
     origin: ownedOrigin(spec.template, owners),
     held: spec.suspend === true,
+    ready: false,
     heldBy: heldBy(job),
     selected: true,
     isJob: true,

@@ -19,7 +19,7 @@ export function controllerOf(object: Json): Json {
   return object.metadata.ownerReferences?.find(({ controller }: Json) => controller);
 }
 
-/** One namespace's objects, less the Jobs that stand for needs. */
+/** One namespace's objects, less the Jobs and pods that stand for needs. */
 export class Snapshot {
   constructor(private readonly objects: Json[]) {}
 
@@ -52,6 +52,8 @@ export async function takeSnapshots(cluster: Cluster): Promise<(namespace: strin
     ...TYPES.map(([apiVersion, kind]) => cluster.list(ref(apiVersion, kind))),
     failures(),
   ]);
-  const objects = lists.flat().filter(({ kind, metadata }) => kind !== "Job" || /^(app|run-\d+)$/.test(metadata.name));
+  const isNeed = ({ kind, metadata: { name } }: Json) =>
+    kind === "Job" ? !/^(app|run-\d+)$/.test(name) : name.startsWith("agent-on-");
+  const objects = lists.flat().filter((object) => !isNeed(object));
   return (namespace) => new Snapshot(objects.filter(({ metadata }) => metadata.namespace === namespace));
 }

@@ -1,11 +1,12 @@
 // What must be true after every step.
 import type { Inputs } from "../inputs.ts";
 import type { Action, Attempt, PodSeen, Violation } from "../world.ts";
-import { ANNOTATION, blocks, type Certainty, checksPods, type Claim, unmetIn } from "./claims.ts";
+import { ANNOTATION, beforeTimeouts, blocks, type Certainty, type Claim, unmetIn } from "./claims.ts";
 import { checkClocks } from "./clocks.ts";
 import type { History } from "./history.ts";
 import { checkReports } from "./reports.ts";
-import { claimsOnRequest, declared } from "./rules.ts";
+import { checkRollouts } from "./rollouts.ts";
+import { claimsOnRequest, getsMarker } from "./rules.ts";
 
 const refusing = (claims: Claim[]) => claims.filter(({ mode }) => mode === "reject-pods");
 
@@ -17,7 +18,8 @@ export function mustStop(action: Action, before: History, after: Inputs): Certai
     const ofOriginals = originals.flatMap((pod) => before.claimsOn(pod)).filter(({ mode }) => mode !== "hold");
     return ofOriginals.length > 0 || blocks(claimsOnRequest(action, after), after.met) !== "no" ? "maybe" : "no";
   }
-  return blocks(claimsOnRequest(action, after), after.met);
+  const rollsBack = action.do === "apply" ? before.rollsBackTo(action.manifest) : "no";
+  return blocks(claimsOnRequest(action, after, rollsBack), after.met);
 }
 
 function checkPod(pod: PodSeen, action: Action, before: History, now: History): Violation[] {
@@ -29,10 +31,11 @@ function checkPod(pod: PodSeen, action: Action, before: History, now: History): 
   const title = `${pod.isJob ? "job" : "pod"}/${pod.name} (${pod.origin?.revision ?? "no owner"})`;
   if (!pod.held) {
     const byHand = action.do === "release" && action.pod.uid === pod.uid;
-    if (blocked !== "yes" || byHand || (!was && passesUnchecked(pod, action, now))) return [];
+    if (blocked !== "yes" || byHand || before.mayPassUnchecked(pod, action, now.inputs)) return [];
     const unmet = unmetIn("some", claims, met).join(", ");
     return [{ rule: "started early", text: `${title} started without ${unmet}`, final: true }];
   }
+  if (now.inputs.outage === "down") return [];
   if (blocked === "no") {
     const rule = now.hasRun(pod) ? "blocked what ran" : "stranded";
     return [{ rule, text: `${title} is held by "${pod.heldBy}", though nothing that binds it is unmet` }];
@@ -46,14 +49,15 @@ function checkPod(pod: PodSeen, action: Action, before: History, now: History): 
     .map(({ source }) => ({ rule: "held-by", text: `${title} waits for ${source}, but names "${pod.heldBy}"` }));
 }
 
-/** With the gate down, the API server admits a controller's pod that only revision-scoped policies select. */
-function passesUnchecked({ origin }: PodSeen, action: Action, now: History): boolean {
-  const hasRevisionPolicy = Object.values(now.inputs.policies).some(({ scope }) => scope === "revision");
-  return action.do === "restart-gate" && hasRevisionPolicy && !origin?.marked && origin?.templateNeeds.length === 0;
+/** With the gate down, the API server may refuse only a revision that was waiting and has not started. */
+function mayBeRefused(attempt: Attempt, before: History, now: History): boolean {
+  if (now.inputs.outage !== "down") return blocks(refusing(now.claimsOn(attempt)), now.inputs.met) !== "no";
+  const waited = blocks(beforeTimeouts(before.claimsOn(attempt)), before.inputs.met) !== "no";
+  return waited && before.hasStarted(attempt) !== "yes";
 }
 
-function checkAttempt(attempt: Attempt, now: History): Violation[] {
-  if (!attempt.refused || blocks(refusing(now.claimsOn(attempt)), now.inputs.met) !== "no") return [];
+function checkAttempt(attempt: Attempt, before: History, now: History): Violation[] {
+  if (!attempt.refused || mayBeRefused(attempt, before, now)) return [];
   const text = `a pod of ${attempt.top} (${attempt.origin.revision}) is refused, though no source may refuse it`;
   return [{ rule: now.hasRun(attempt) ? "blocked what ran" : "wrong admission", text }];
 }
@@ -66,9 +70,7 @@ function checkTemplates(action: Action, before: History, now: History): Violatio
       const text = `the template of the ${kind} went from ${was?.revision} to ${revision}`;
       return was?.revision === revision && was.marked === marked ? [] : [{ rule: "rolled", text, final: true }];
     }
-    const { declaration, templateNeeds } = action.manifest;
-    const followed = declaration && (checksPods(declared(declaration, []).mode) || templateNeeds.length > 0);
-    if (marked === Boolean(followed && kind !== "Pod")) return [];
+    if (marked === getsMarker(action.manifest)) return [];
     return [{ rule: "wrong admission", text: `the ${kind} ${marked ? "has" : "lacks"} the marker`, final: true }];
   });
 }
@@ -77,9 +79,10 @@ export function check(action: Action, before: History, now: History): Violation[
   const violations = [
     ...checkTemplates(action, before, now),
     ...now.seen.pods.flatMap((pod) => checkPod(pod, action, before, now)),
-    ...now.seen.attempts.flatMap((attempt) => checkAttempt(attempt, now)),
+    ...now.seen.attempts.flatMap((attempt) => checkAttempt(attempt, before, now)),
+    ...checkRollouts(action, before, now),
     ...checkClocks(action, before, now),
   ];
   // A report of a wrong hold would only repeat that violation.
-  return violations.length > 0 ? violations : checkReports(now);
+  return violations.length > 0 || now.inputs.outage === "down" ? violations : checkReports(now);
 }

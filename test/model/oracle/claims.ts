@@ -8,6 +8,8 @@ export interface Claim {
   source: string;
   mode: Mode;
   readings: Need[][];
+  /** Set if the source releases at a timeout: its readings until then. */
+  untilTimeout?: Need[][];
 }
 
 export const ANNOTATION = "annotation";
@@ -17,6 +19,11 @@ export const stopsRequests = (mode: Mode) => mode === "reject" || mode === "dela
 
 export const union = <T>(a: readonly T[], b: readonly T[] = []) => [...new Set([...a, ...b])];
 export const common = <T>(a: readonly T[], b: readonly T[] = []) => a.filter((item) => b.includes(item));
+
+export const without = <T>(a: readonly T[], b: readonly T[] = []) => a.filter((item) => !b.includes(item));
+
+export const beforeTimeouts = (claims: readonly Claim[]): Claim[] =>
+  claims.map((claim) => ({ ...claim, readings: claim.untilTimeout ?? claim.readings }));
 
 export function either<T>(certainty: Certainty, yes: T[], no: T[]): T[] {
   return certainty === "yes" ? yes : certainty === "no" ? no : [...yes, ...no];

@@ -1,7 +1,7 @@
 // No deadline runs during a hold. A Job that stays suspended is checked as a held pod, in checks.ts.
 import { MAY_FAIL, PROBED } from "../steps.ts";
 import type { Action, PodSeen, Violation } from "../world.ts";
-import { ANNOTATION, blocks, type Claim, common, unmetIn } from "./claims.ts";
+import { ANNOTATION, beforeTimeouts, blocks, type Claim, common, unmetIn } from "./claims.ts";
 import { type History, isResumedByHand } from "./history.ts";
 
 const holding = (claims: Claim[]) => claims.filter(({ mode }) => mode === "hold");
@@ -19,7 +19,7 @@ function checkJob(job: PodSeen, action: Action, before: History, now: History): 
   if (before.seen.activeJobs.some(({ uid }) => uid === job.uid))
     return job.held ? wrong("blocked what ran", "was suspended after it had started") : [];
   const surelyMet = job.held ? met.filter((need) => need !== PROBED) : met;
-  if (blocks(holding(claims), surelyMet) !== (job.held ? "no" : "yes")) return [];
+  if (blocks(holding(job.held ? beforeTimeouts(claims) : claims), surelyMet) !== (job.held ? "no" : "yes")) return [];
   return job.held
     ? wrong("wrong admission", "was suspended, though no source would hold its pod")
     : wrong("deadline ran", `was not suspended, though its pod waits for ${unmet}`);
@@ -30,9 +30,9 @@ function revisionInTimedHold(history: History): string | undefined {
   const { inputs, seen } = history;
   const { deadline, declaration } = inputs.workloads.Deployment?.manifest ?? {};
   const current = seen.templates.Deployment;
-  if (!deadline || !declaration || !current?.marked) return undefined;
-  const claims = seen.pods
-    .filter(({ held, origin }) => held && origin?.kind === "Deployment" && origin.revision === current.revision)
+  if (!deadline || !declaration || declaration.expires || !current?.marked) return undefined;
+  const claims = [...seen.pods.filter(({ held }) => held), ...seen.kept.map(({ next }) => next)]
+    .filter(({ origin }) => origin?.kind === "Deployment" && origin.revision === current.revision)
     .flatMap((pod) => history.claimsOn(pod));
   const timed = holding(claims).filter(({ source }) => source === ANNOTATION);
   const unmet = claims.flatMap(({ readings }) => readings.flat()).filter((need) => !inputs.met.includes(need));

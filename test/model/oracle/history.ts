@@ -1,11 +1,19 @@
 import type { Inputs } from "../inputs.ts";
-import { SAME_IMAGE } from "../steps.ts";
-import type { Action, Attempt, Origin, PodSeen, Seen } from "../world.ts";
+import { JOBS, type Need, SAME_IMAGE } from "../steps.ts";
+import {
+  type Action,
+  type Attempt,
+  type Manifest,
+  type Origin,
+  type PodSeen,
+  revisionName,
+  type Seen,
+} from "../world.ts";
 import { ANNOTATION, blocks, type Certainty, checksPods, type Claim, common, union } from "./claims.ts";
-import { annotationReadings, claimsOn, covers, declaredFor, hasStarted, type PodPast, policiesHere } from "./rules.ts";
-import type { Revision, Subject } from "./rules.ts";
+import { annotationReadings, claimsOn, covers, declaredFor, getsMarker, hasStarted, policiesHere } from "./rules.ts";
+import type { PodPast, Revision, Subject } from "./rules.ts";
 
-export const NOTHING_SEEN: Seen = { templates: {}, pods: [], activeJobs: [], attempts: [] };
+export const NOTHING_SEEN: Seen = { templates: {}, pods: [], activeJobs: [], attempts: [], kept: [] };
 
 export const isResumedByHand = ({ uid }: PodSeen, action: Action) =>
   action.do === "resume-job" && action.pod.uid === uid;
@@ -31,13 +39,15 @@ export class History {
     for (const origin of Object.values(seen.templates)) next.revisionOf(origin);
     for (const pod of seen.pods) next.trace(pod, this, action);
     next.noteStarts(this, action);
-    for (const pod of [...seen.pods.filter(({ held }) => held), ...seen.attempts]) next.noteAge(pod);
+    const waiting = [...seen.pods.filter(({ held }) => held), ...seen.attempts, ...seen.kept.map((each) => each.next)];
+    for (const pod of waiting) next.noteAge(pod);
     return next;
   }
 
   /** Called once the step has been judged, since a hold cannot be its own excuse. */
   noteStops(): void {
     for (const { origin, refused } of this.seen.attempts) if (refused) this.revisionOf(origin).stopped = true;
+    for (const { next } of this.seen.kept) this.revisionOf(next.origin).stopped = true;
     for (const pod of this.seen.pods) if (pod.held || !this.pasts.has(pod.uid)) this.remember(pod);
   }
 
@@ -48,6 +58,41 @@ export class History {
   /** Whether the pod is of a revision that has run. */
   hasRun(pod: PodSeen | Attempt): boolean {
     return this.subjectOf(pod).revision.started === "yes";
+  }
+
+  /** Whether the gate can know that the pod's revision has started. */
+  hasStarted(pod: PodSeen | Attempt): Certainty {
+    return hasStarted(this.subjectOf(pod).revision);
+  }
+
+  /** Whether a workload that is given this template returns to a revision that has started. */
+  rollsBackTo(manifest: Manifest): Certainty {
+    const { kind, version, templateNeeds } = manifest;
+    const current = this.seen.templates[kind];
+    if (!current || current.version === version) return "no";
+    const marked = getsMarker(manifest);
+    const origin = { kind, version, marked, templateNeeds, revision: revisionName(version, marked) };
+    const revision = kind === "CronJob" ? undefined : this.revisions.get(this.keyOf(origin));
+    return revision ? hasStarted(revision) : "no";
+  }
+
+  /** The Jobs that a revision of this kind, or of any kind, may not need again. */
+  jobsDoneFor(kind = ""): Need[] {
+    const started = [...this.revisions].filter(([key, { started }]) => key.startsWith(kind) && started !== "no");
+    return common(
+      JOBS,
+      started.flatMap(([, { most }]) => most),
+    );
+  }
+
+  /** Whether this new pod may have been admitted by other than the needs as they are now. Asked of the step before. */
+  mayPassUnchecked(pod: PodSeen, action: Action, { outage }: Inputs): boolean {
+    if (!pod.origin || this.find(pod.uid)) return false;
+    if (action.do === "blink") return blocks(this.claimsOn(pod), [...this.inputs.met, action.need]) !== "yes";
+    // The API server keeps to the gate's last verdict, and refuses only a revision that was waiting to start.
+    const waited =
+      this.subjectOf(pod).revision.started === "no" && blocks(this.claimsOn(pod), this.inputs.met) === "yes";
+    return outage !== undefined && !waited;
   }
 
   /** Undefined for a pod that did not exist yet. */
@@ -125,8 +170,7 @@ export class History {
       const was = before.find(pod.uid);
       const byHand = action.do === "release" && action.pod.uid === pod.uid;
       if (was && !was.held) continue;
-      // With the gate down, its pod may have passed unchecked.
-      const unchecked = action.do === "restart-gate" && !was;
+      const unchecked = before.mayPassUnchecked(pod, action, this.inputs);
       if (byHand || unchecked || mayStart(pod))
         this.noteStart(
           pod,
@@ -174,6 +218,9 @@ export class History {
       ),
     ]);
     if (revision.started !== "yes") {
+      const { met, migrated } = this.inputs;
+      const done = common<Need>(JOBS, origin && migrated.now.includes(origin.version) ? [...met, SAME_IMAGE] : met);
+      revision.done = common(done, revision.started === "no" ? done : revision.done);
       const earlier = revision.least ?? terms;
       revision.least = Object.fromEntries(
         Object.entries(terms).map(([key, needs]) => [key, common(needs, earlier[key])]),
@@ -212,6 +259,7 @@ export class History {
       heldBy,
       recorded: annotationReadings(subject, this.inputs),
       declared: declaredFor(origin!, this.inputs),
+      step: this.inputs.step,
       version: origin!.version,
       templateNeeds: origin!.templateNeeds,
       revision: this.keyOf(origin!),

@@ -1,39 +1,48 @@
 // NeedsStatus and `why` must agree with what happened to the pods.
-import { type Need, PROBED, SAME_IMAGE } from "../steps.ts";
+import { type Need, PROBED, SAME_IMAGE, SAME_NODE } from "../steps.ts";
 import type { Report, Violation } from "../world.ts";
-import { ANNOTATION, union, unmetIn } from "./claims.ts";
+import { ANNOTATION, beforeTimeouts, union, unmetIn } from "./claims.ts";
 import type { History } from "./history.ts";
+import { declared } from "./rules.ts";
 
 type Reporter = "NeedsStatus" | "why";
 
-/** These two are checked only where they stop a pod: an idle address is probed rarely, and an image is a pod's. */
-const isPrompt = (need: Need) => need !== PROBED && need !== SAME_IMAGE;
+/** These are checked only where they stop a pod: an idle address is probed rarely, and an image or a node is a pod's. */
+const isPrompt = (need: Need) => need !== PROBED && need !== SAME_IMAGE && need !== SAME_NODE;
 
 function problemsOf(reporter: Reporter, top: string, report: Report | undefined, now: History): string[] {
   const { met, workloads } = now.inputs;
   const held = now.seen.pods.filter((pod) => pod.top === top && pod.held);
   const attempts = now.seen.attempts.filter((attempt) => attempt.top === top);
   const refused = attempts.filter((attempt) => attempt.refused);
-  const stuck = held.length + refused.length > 0;
-  const truth = `${held.length} held and ${refused.length} refused`;
+  const kept = now.seen.kept.map(({ next }) => next).filter((next) => next.top === top);
+  const stuck = held.length + refused.length + kept.length > 0;
+  const truth = `${held.length} held, ${refused.length} refused and ${kept.length} kept`;
   if (!report) return stuck ? [`says nothing, with ${truth}`] : [];
 
   const stopping = [
-    ...held.flatMap((pod) => now.claimsOn(pod)),
+    ...[...held, ...kept].flatMap((pod) => now.claimsOn(pod)),
     ...refused.flatMap((attempt) => now.claimsOn(attempt).filter(({ mode }) => mode === "reject-pods")),
   ];
-  const allowed = unmetIn("some", [...stopping, ...attempts.flatMap((attempt) => now.claimsOn(attempt))], met);
+  const allowed = unmetIn(
+    "some",
+    beforeTimeouts([...stopping, ...attempts.flatMap((each) => now.claimsOn(each))]),
+    met,
+  );
   const listed = report.needs.filter((each) => !each.met).map(({ need, source }) => `${need} [${source}]`);
   // A workload's own needs are listed whether or not they stop a pod.
   const isOwn = (text: string) => text.endsWith(`[${ANNOTATION}]`);
   const { manifest } =
     Object.values(workloads).find(({ exists, manifest }) => exists && top === titleOf(manifest.kind)) ?? {};
   const own =
-    manifest && manifest.kind !== "Pod" ? union(manifest.declaration?.needs ?? [], manifest.templateNeeds) : [];
+    manifest && manifest.kind !== "Pod" ? declared(manifest.declaration, manifest.templateNeeds, now.inputs).needs : [];
+  // A Job that a revision does not need again may be shown as met, or as it is.
+  const done = now.jobsDoneFor(manifest?.kind ?? [...held, ...attempts][0]?.origin?.kind);
+  const isPlain = (need: Need) => isPrompt(need) && !done.includes(need);
   const ownUnmet =
     reporter === "why"
       ? []
-      : own.filter((need) => isPrompt(need) && !met.includes(need)).map((need) => `${need} [${ANNOTATION}]`);
+      : own.filter((need) => isPlain(need) && !met.includes(need)).map((need) => `${need} [${ANNOTATION}]`);
   // `why` names a need once, even if two sources have it.
   const isSame = (a: string, b: string) => (reporter === "why" ? a.split(" ")[0] === b.split(" ")[0] : a === b);
   const mayWait = stuck || attempts.length > 0 || (reporter === "NeedsStatus" && listed.some(isOwn));
@@ -42,7 +51,7 @@ function problemsOf(reporter: Reporter, top: string, report: Report | undefined,
     ...(stuck && (!report.waiting || listed.length === 0) ? [`names nothing unmet, with ${truth}`] : []),
     ...(report.waiting && !mayWait ? [`says that it waits, with ${truth}`] : []),
     ...report.needs
-      .filter((each) => isPrompt(each.need) && each.met !== met.includes(each.need))
+      .filter((each) => (each.met ? isPlain : isPrompt)(each.need) && each.met !== met.includes(each.need))
       .map(({ need }) => `is wrong about ${need}`),
     ...union(unmetIn("every", stopping, met), ownUnmet)
       .filter((need) => !listed.some((each) => isSame(each, need)))
@@ -57,9 +66,11 @@ export function titleOf(kind: string, name = "app"): string {
 }
 
 export function checkReports(now: History): Violation[] {
-  const { pods, attempts, statuses, why, backoffs = [] } = now.seen;
+  const { pods, attempts, kept, statuses, why, backoffs = [] } = now.seen;
   const check = (rule: Reporter, reports: Report[] | undefined): Violation[] =>
-    union(reports ? [...pods, ...attempts, ...reports].map(({ top }) => top) : []).flatMap((top) =>
+    union(
+      reports ? [...pods, ...attempts, ...kept.map(({ next }) => next), ...reports].map(({ top }) => top) : [],
+    ).flatMap((top) =>
       problemsOf(
         rule,
         top,

@@ -1,8 +1,30 @@
 // What binds a pod, given the inputs and what has happened so far.
 import type { AppliedPolicy, Inputs } from "../inputs.ts";
-import { type Declaration, type Need, SAME_IMAGE, type Scope } from "../steps.ts";
-import type { Action, Origin } from "../world.ts";
-import { ANNOTATION, type Certainty, checksPods, type Claim, common, either, stopsRequests, union } from "./claims.ts";
+import {
+  type Declaration,
+  JOBS,
+  type Mode,
+  type Need,
+  SAME_IMAGE,
+  SAME_NODE,
+  type Scope,
+  type Source,
+} from "../steps.ts";
+import type { Action, Manifest, Origin } from "../world.ts";
+import {
+  ANNOTATION,
+  type Certainty,
+  checksPods,
+  type Claim,
+  common,
+  either,
+  stopsRequests,
+  union,
+  without,
+} from "./claims.ts";
+
+/** A declaration with its defaults filled in. `needs` has the NeedSet's members too, and `direct` does not. */
+export type Declared = Declaration & { mode: Mode; scope: Scope; direct: Need[] };
 
 export interface Revision {
   /** The step that made it. */
@@ -17,6 +39,8 @@ export interface Revision {
   /** The needs that it surely started under, by source, and all those that it may have. */
   least?: Record<string, Need[]>;
   most: Need[];
+  /** The Jobs that had surely met their needs when it started. */
+  done?: Need[];
   /** It started on the strength of a `--same-image` Job, which the gate must then remember. */
   migrated?: boolean;
 }
@@ -30,7 +54,9 @@ export interface PodPast {
   heldBy: string[];
   /** When it last had an owner: the readings of its annotation, all that was declared, and how its revision stood. */
   recorded: Need[][];
-  declared: Required<Declaration>;
+  declared: Declared;
+  /** The step that this was noted at. */
+  step: number;
   version: number;
   templateNeeds: Need[];
   revision: string;
@@ -50,18 +76,29 @@ export interface Subject {
   past?: PodPast;
 }
 
+const expanded = (source: Source | undefined, inputs: Inputs) =>
+  union(source?.needs ?? [], source?.set && inputs.set.needs);
+
 /** The annotations on a workload and on its template add up. Only a marked pod follows the workload's. */
-export function declared(outer: Declaration | undefined, templateNeeds: Need[]): Required<Declaration> {
-  return { mode: "hold", scope: "pod", ...outer, needs: union(outer?.needs ?? [], templateNeeds) };
+export function declared(outer: Declaration | undefined, templateNeeds: Need[], inputs: Inputs): Declared {
+  const needs = union(expanded(outer, inputs), templateNeeds);
+  return { mode: "hold", scope: "pod", ...outer, needs, direct: union(outer?.needs ?? [], templateNeeds) };
 }
 
-export function declaredFor({ kind, marked, templateNeeds, orphaned }: Origin, inputs: Inputs): Required<Declaration> {
+export function declaredFor({ kind, marked, templateNeeds, orphaned }: Origin, inputs: Inputs): Declared {
   const { declaration } = orphaned ?? inputs.workloads[kind]?.manifest ?? {};
-  return declared(marked || kind === "Pod" ? declaration : undefined, templateNeeds);
+  return declared(marked || kind === "Pod" ? declaration : undefined, templateNeeds, inputs);
+}
+
+/** Whether a new template of this manifest gets the marker. */
+export function getsMarker({ kind, declaration, templateNeeds }: Manifest): boolean {
+  return kind !== "Pod" && !!declaration && (checksPods(declaration.mode ?? "hold") || templateNeeds.length > 0);
 }
 
 export function policiesHere(inputs: Inputs): AppliedPolicy[] {
-  return Object.values(inputs.policies).filter(({ reach }) => reach !== "elsewhere" && reach !== "exempt");
+  return Object.values(inputs.policies)
+    .filter(({ reach }) => reach !== "elsewhere" && reach !== "exempt")
+    .map((policy) => ({ ...policy, needs: expanded(policy, inputs) }));
 }
 
 const coversKinds = ({ kinds }: AppliedPolicy, chain: string[]) => !kinds || common(kinds, chain).length > 0;
@@ -83,7 +120,7 @@ function startFor({ origin, past, revision }: Subject, policy?: AppliedPolicy): 
   return started === "yes" && (past?.copied || (!origin && past?.started !== "yes")) ? "maybe" : started;
 }
 
-/** Each source has its own scope, and a superseded revision that has started keeps its own terms. */
+/** Each source has its own scope. A revision that has started needs no Job again, and keeps its terms once superseded. */
 function narrow(
   source: string,
   terms: { needs: Need[]; scope: Scope },
@@ -91,9 +128,16 @@ function narrow(
   subject: Subject,
 ): Need[][] {
   const { needs, scope } = terms;
-  const { least, most } = subject.revision;
+  const { least, most, done = [] } = subject.revision;
   const kept = [common(needs, least?.[source]), common(needs, most)];
-  return either(started, scope === "revision" ? [[]] : either(subject.superseded, kept, [needs]), [needs]);
+  const spared = [common(done, least?.[source]), common(JOBS, most)];
+  const ofEachPod = either(subject.superseded, kept, [needs]).flatMap((some) =>
+    spared.map((jobs) => without(some, jobs)),
+  );
+  const onNode = common<Need>(needs, [SAME_NODE]);
+  return either(started, scope === "revision" ? either(subject.superseded, [onNode, []], [onNode]) : ofEachPod, [
+    needs,
+  ]);
 }
 
 /** `reject` and `delay` judge requests. They may yet bind a pod that a user made, or that they held in another mode. */
@@ -120,12 +164,20 @@ function followingOwner(origin: Origin, subject: Subject, inputs: Inputs): Claim
 }
 
 /** A hold outlives its owner: the pod follows the owner's declaration as it last stood. */
-function followingRecord(past: PodPast, { revision }: Subject): Claim {
-  const { recorded, declared, templateNeeds, copied } = past;
+function followingRecord(past: PodPast, { revision }: Subject, inputs: Inputs): Claim {
+  const { templateNeeds, copied } = past;
+  let { recorded, declared } = past;
+  // The record names the NeedSet, so the pod follows its edits.
+  if (declared.set && inputs.set.edited > past.step) {
+    declared = { ...declared, needs: union(declared.direct, inputs.set.needs) };
+    const asNew =
+      checksPods(declared.mode) && recorded.every((reading) => reading.length === past.declared.needs.length);
+    recorded = asNew && past.started === "no" ? [declared.needs] : [declared.needs, []];
+  }
   const readings = [...recorded, ...recorded.map((reading) => union(reading, templateNeeds))];
   // It may share in a start that its revision has had since.
   const spares = declared.scope === "revision" || (past.superseded !== "no" && past.started !== "yes");
-  if (spares && revision.started !== "no") readings.push([]);
+  if (revision.started !== "no") readings.push(...(spares ? [[]] : readings.map((some) => without(some, JOBS))));
   // Whoever creates a pod can forge what it says of its revision, so the gate need not believe it.
   if (copied) readings.push(declared.needs);
   return { source: ANNOTATION, mode: declared.mode, readings };
@@ -133,7 +185,7 @@ function followingRecord(past: PodPast, { revision }: Subject): Claim {
 
 function annotationClaim(subject: Subject, inputs: Inputs): Claim {
   const { origin, past } = subject;
-  if (!origin || (origin.orphaned && past)) return followingRecord(past!, subject);
+  if (!origin || (origin.orphaned && past)) return followingRecord(past!, subject, inputs);
   const claim = followingOwner(origin, subject, inputs);
   if (!origin.orphaned) return claim;
   // An orphaned ReplicaSet or Job still makes pods, and nothing says whether they follow it or its former owner.
@@ -168,6 +220,15 @@ function forVersion(claims: Claim[], version: number, { migrated }: Inputs, reme
   });
 }
 
+/** A step outlasts a timeout of one second. Only a need that has failed holds the pod after that. */
+function afterTimeout(claim: Claim, { expires }: Source, { failed }: Inputs): Claim {
+  if (!expires || claim.mode !== "hold") return claim;
+  const readings = claim.readings.flatMap((needs) =>
+    common(needs, failed).length > 0 ? [needs] : [[], common<Need>(needs, [SAME_IMAGE])],
+  );
+  return { ...claim, readings, untilTimeout: claim.readings };
+}
+
 /** What the pod's annotation asks for, whether or not it is met. */
 export function annotationReadings(subject: Subject, inputs: Inputs): Need[][] {
   return annotationClaim(subject, inputs).readings;
@@ -176,15 +237,17 @@ export function annotationReadings(subject: Subject, inputs: Inputs): Need[][] {
 /** All sources, together. */
 export function claimsOn(subject: Subject, inputs: Inputs): Claim[] {
   const { origin, past, revision } = subject;
-  const claims = [
-    annotationClaim(subject, inputs),
-    ...policiesHere(inputs).map((policy) => policyClaim(policy, subject)),
-  ];
-  return forVersion(claims, (origin ?? past!).version, inputs, revision.migrated && origin && !origin.orphaned);
+  const own = !origin || (origin.orphaned && past) ? past!.declared : declaredFor(origin, inputs);
+  const policies = policiesHere(inputs);
+  const claims = [annotationClaim(subject, inputs), ...policies.map((policy) => policyClaim(policy, subject))];
+  const remembered = revision.migrated && origin && !origin.orphaned;
+  return forVersion(claims, (origin ?? past!).version, inputs, remembered).map((claim, index) =>
+    afterTimeout(claim, [own, ...policies][index]!, inputs),
+  );
 }
 
-/** The sources that refuse or delay a user's request, as opposed to a controller's. */
-export function claimsOnRequest(action: Action, inputs: Inputs): Claim[] {
+/** The sources that refuse or delay a user's request. `rollsBack` if it returns to a revision that has started. */
+export function claimsOnRequest(action: Action, inputs: Inputs, rollsBack: Certainty = "no"): Claim[] {
   const ofPolicies = (chain: string[], isPod: boolean) =>
     policiesHere(inputs)
       .filter((policy) => coversKinds(policy, chain))
@@ -198,12 +261,13 @@ export function claimsOnRequest(action: Action, inputs: Inputs): Claim[] {
   const { manifest, was } = action;
   const newTemplate = manifest.version !== was?.version;
   const newPod = manifest.kind === "Pod" && !was;
-  const { needs, mode } = declared(manifest.declaration, manifest.templateNeeds);
+  const terms = declared(manifest.declaration, manifest.templateNeeds, inputs);
+  const mode = was && terms.updateMode === "reject" ? "reject" : terms.mode;
   const changed = newTemplate || JSON.stringify(manifest.declaration) !== JSON.stringify(was?.declaration);
   const own = changed && (stopsRequests(mode) || (newPod && mode === "reject-pods"));
   const claims = [
-    ...(own ? [{ source: ANNOTATION, mode, readings: [needs] }] : []),
+    ...(own ? [{ source: ANNOTATION, mode, readings: [without<Need>(terms.needs, [SAME_NODE])] }] : []),
     ...(newTemplate ? ofPolicies([manifest.kind], newPod) : []),
-  ];
+  ].map((claim) => ({ ...claim, readings: either(rollsBack, [[]], claim.readings) }));
   return forVersion(claims, manifest.version, inputs);
 }

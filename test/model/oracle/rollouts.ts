@@ -1,0 +1,68 @@
+// No step of the gate's lowers a workload's ready pods, and no rollout or run waits without a reason.
+import { NODES } from "../../sandbox/names.ts";
+import type { Kind } from "../steps.ts";
+import type { Action, KeptRollout, PodSeen, Violation } from "../world.ts";
+import { blocks } from "./claims.ts";
+import type { History } from "./history.ts";
+
+const ROLLING: Kind[] = ["Deployment", "StatefulSet", "DaemonSet"];
+
+const podsOf = (kind: Kind, { seen }: History) =>
+  seen.pods.filter(({ origin }) => origin?.kind === kind && !origin.orphaned);
+
+function stopsFirst(kind: Kind, { inputs }: History): boolean {
+  return inputs.workloads[kind]?.manifest.declaration?.updateMode === "stop-first";
+}
+
+/** Whether the user took this pod away, and nothing obliges its controller to bring back one like it. */
+function isTaken(pod: PodSeen, action: Action, now: History): boolean {
+  const removes = action.do === "evict" || (action.do === "relabel" && action.how === "detach");
+  if (!removes || action.pod.uid !== pod.uid) return false;
+  const like = { top: pod.top, chain: pod.chain, origin: pod.origin!, refused: false };
+  // A StatefulSet or DaemonSet makes the replacement from its new template.
+  return like.origin.kind !== "Deployment" || blocks(now.claimsOn(like), now.inputs.met) !== "no";
+}
+
+function checkServing(kind: Kind, action: Action, before: History, now: History): Violation[] {
+  const [was, is] = [before.inputs.workloads[kind], now.inputs.workloads[kind]];
+  if (!was?.exists || !is?.exists || stopsFirst(kind, now)) return [];
+  // The gate keeps old pods only while it answers, and rightly lets a rollout begin at a moment when its needs are met.
+  const unfinished = podsOf(kind, before).some(({ origin }) => origin!.revision !== now.seen.templates[kind]?.revision);
+  if (unfinished && (now.inputs.outage || action.do === "blink")) return [];
+
+  const sizeOf = ({ manifest }: typeof is) => (kind === "DaemonSet" ? NODES.length : manifest.replicas);
+  const served = podsOf(kind, before).filter((pod) => pod.ready && !isTaken(pod, action, now)).length;
+  const due = Math.min(served - Math.max(sizeOf(was) - sizeOf(is), 0), sizeOf(is));
+  const serving = podsOf(kind, now).filter(({ ready }) => ready).length;
+  if (serving >= due) return [];
+  return [{ rule: "stopped what served", text: `the ${kind} has ${serving} ready pods, where it had ${due}` }];
+}
+
+function checkKept({ next, old }: KeptRollout, now: History): Violation[] {
+  const stranded = (why: string): Violation[] => [
+    { rule: "stranded", text: `${next.top} keeps ${old.origin.revision} from ${next.origin.revision}, though ${why}` },
+  ];
+  if (stopsFirst(next.origin.kind, now)) return stranded("it has update-mode: stop-first");
+  if (blocks(now.claimsOn(next), now.inputs.met) === "no") return stranded("nothing that binds the new pod is unmet");
+  const runs = podsOf(old.origin.kind, now).some(
+    ({ held, origin }) => !held && origin!.revision === old.origin.revision,
+  );
+  return runs || now.hasStarted(old) !== "no" ? [] : stranded("that revision never started");
+}
+
+/** A CronJob's held run that never started gives way when the template changes. */
+function checkRuns(action: Action, before: History, now: History): Violation[] {
+  if (action.do !== "apply" || action.manifest.kind !== "CronJob") return [];
+  const isStale = (pod: PodSeen) => pod.origin!.version !== action.manifest.version && before.hasStarted(pod) === "no";
+  return podsOf("CronJob", now)
+    .filter((pod) => pod.held && isStale(pod) && now.hasStarted(pod) === "no")
+    .map(({ origin }) => ({ rule: "stranded", text: `job/${origin!.revision} is held for an earlier template` }));
+}
+
+export function checkRollouts(action: Action, before: History, now: History): Violation[] {
+  return [
+    ...ROLLING.flatMap((kind) => checkServing(kind, action, before, now)),
+    ...(now.inputs.outage === "down" ? [] : now.seen.kept.flatMap((kept) => checkKept(kept, now))),
+    ...checkRuns(action, before, now),
+  ];
+}
