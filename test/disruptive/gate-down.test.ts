@@ -25,7 +25,16 @@ import {
 } from "../cluster/support/index.ts";
 import { caughtUp } from "../cluster/support/life-cycle.ts";
 import { enforce, namespaceUnder, policy } from "../cluster/support/policies.ts";
-import { expectReplaced, install, release, scale, servingOf, untilSecondsAfter } from "../cluster/support/rollouts.ts";
+import {
+  expectReplaced,
+  install,
+  release,
+  scale,
+  servingOf,
+  STOPPING_FIRST,
+  uidsOf,
+  untilSecondsAfter,
+} from "../cluster/support/rollouts.ts";
 
 const GATE = ref("apps/v1", "Deployment", RELEASE, RELEASE);
 const [met, unmet] = ["serviceaccount/default", "configmap/later"];
@@ -37,6 +46,8 @@ const policies = {
 const under = (name) => ({ labels: { policy: name } });
 let ns: string;
 let quiet: string;
+let kept: string;
+let served: unknown[][];
 let refusedAt: number;
 
 const RUNNING = {
@@ -78,13 +89,16 @@ beforeAll(async () => {
     policy({ ...spec, objectSelector: { matchLabels: under(name).labels } }),
   );
   await Promise.all(rules.map(enforce));
-  [ns, quiet] = await Promise.all([namespaceUnder(...rules), namespace()]);
+  [ns, quiet, kept] = await Promise.all([namespaceUnder(...rules), namespace(), namespace()]);
   await Promise.all(Object.values(RUNNING).map((build) => install(build())));
   await untilStatus(await apply(deployment(ns, "upgraded", { needs: unmet, image: "app:2" })), { heldPods: 1 });
   for (const made of [...Object.values(WAITING), ignored, queued].map((build) => build())) {
     const stored = await apply(made);
     if (made.spec.replicas) await untilStatus(stored, { heldPods: 1 });
   }
+  served = await Promise.all(STOPPING_FIRST.map((strategy) => install(release(strategy, kept, 1))));
+  for (const strategy of STOPPING_FIRST)
+    await untilStatus(await apply(release(strategy, kept, 2)), { state: "missing" });
   await scaleGate(0);
 });
 
@@ -140,6 +154,11 @@ describe("when the gate is back", () => {
     const counts = () => Promise.all(Object.values(WAITING).map(async (build) => (await podsOf(build())).length));
     await eventually(async () => expect(await counts()).toEqual([3, 3, 3, 3]), { timeoutMs: 12_000 });
     for (const build of Object.values(WAITING)) await untilPods(build(), isHeld, 3);
+  });
+
+  test("the rollouts that waited have kept their old pods", async () => {
+    const serving = await Promise.all(STOPPING_FIRST.map((strategy) => servingOf(release(strategy, kept, 2))));
+    expect(serving.map(uidsOf)).toEqual(served.map(uidsOf));
   });
 
   test("a pod that passed unchecked has not started its revision", async () => {

@@ -26,9 +26,9 @@ function isTaken(pod: PodSeen, action: Action, now: History): boolean {
 function checkServing(kind: Kind, action: Action, before: History, now: History): Violation[] {
   const [was, is] = [before.inputs.workloads[kind], now.inputs.workloads[kind]];
   if (!was?.exists || !is?.exists || stopsFirst(kind, now)) return [];
-  // The gate keeps old pods only while it answers, and rightly lets a rollout begin at a moment when its needs are met.
+  // A rollout rightly goes on at a moment when its needs are met, however short that is.
   const unfinished = podsOf(kind, before).some(({ origin }) => origin!.revision !== now.seen.templates[kind]?.revision);
-  if (unfinished && (now.inputs.outage || action.do === "blink")) return [];
+  if (unfinished && action.do === "blink") return [];
 
   const sizeOf = ({ manifest }: typeof is) => (kind === "DaemonSet" ? NODES.length : manifest.replicas);
   const served = podsOf(kind, before).filter((pod) => pod.ready && !isTaken(pod, action, now)).length;
