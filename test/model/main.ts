@@ -1,9 +1,7 @@
-// A failure prints its seed and a shortened sequence: add that to regressions.ts. `npm test` runs those and a few random
-// ones on the cluster, and 2,000 through src/core. To add a kind of need, name it in steps.ts and describe it in
-// cluster/needs.ts. The oracle accepts either outcome where docs/holds.md leaves one open.
+// A failure prints its seed and a shortened sequence: add that to regressions.ts. Those run on the cluster in
+// test/disruptive, and with 2,000 random ones on a simulated cluster in test/unit. To add a kind of need, name it in
+// steps.ts and describe it in cluster/needs.ts. The oracle accepts either outcome where docs/holds.md leaves one open.
 import { randomInt } from "node:crypto";
-import { readFileSync } from "node:fs";
-import { resolve } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
 import { clusterOf } from "../cluster/support/cluster.ts";
 import { builtCheckout } from "../sandbox/checkout.ts";
@@ -15,7 +13,7 @@ import { ALLOW_LOOPBACK } from "./cluster/needs.ts";
 import { explore, onFailure } from "./explore.ts";
 import { REGRESSIONS } from "./regressions.ts";
 import { shrink } from "./shrink.ts";
-import type { Sequence } from "./steps.ts";
+import { readSequence, type Sequence } from "./steps.ts";
 import { describeFailure } from "./trial.ts";
 
 function upTo(limit: number) {
@@ -38,12 +36,6 @@ const command = new Command("npm run model --")
   .option("--dir <folder>", "keeps the sandbox's logs there")
   .parse();
 const flags = command.opts();
-
-function readSequence(file: string): Sequence {
-  const steps = JSON.parse(readFileSync(resolve(process.env.INIT_CWD ?? "", file), "utf8"));
-  if (!Array.isArray(steps) || !steps.every((step) => step?.do)) throw new Error(`${file} is not a list of steps`);
-  return { name: file, steps };
-}
 
 async function readInputs() {
   const given: Sequence[] = [

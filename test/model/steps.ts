@@ -1,4 +1,6 @@
 // What people do, as data. A step that has nothing to act on does nothing, so any part of a sequence is a sequence.
+import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
 
 export const KINDS = ["Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob", "Pod"] as const;
 /** A sequence has at most one workload of each kind, so the kind names it. */
@@ -128,4 +130,10 @@ export interface Sequence {
 /** JSON that `--replay` reads, one step to a line. */
 export function formatSteps(steps: readonly Step[]): string {
   return `[\n${steps.map((step) => `  ${JSON.stringify(step)}`).join(",\n")}\n]`;
+}
+
+export function readSequence(file: string): Sequence {
+  const steps = JSON.parse(readFileSync(resolve(process.env.INIT_CWD ?? "", file), "utf8"));
+  if (!Array.isArray(steps) || !steps.every((step) => step?.do)) throw new Error(`${file} is not a list of steps`);
+  return { name: file, steps };
 }

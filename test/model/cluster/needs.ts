@@ -51,7 +51,7 @@ export async function closePorts(): Promise<void> {
 }
 
 /** These Jobs need no pod: they have nothing to do, no time to do it in, or no go-ahead. */
-const JOB_SPECS = {
+export const JOB_SPECS = {
   Complete: { completions: 0 },
   Failed: { parallelism: 0, completions: 1, activeDeadlineSeconds: 0 },
   Suspended: { suspend: true },

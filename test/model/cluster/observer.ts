@@ -6,6 +6,7 @@ import { refusalIn } from "./actions.ts";
 import { Unsettled, type Wanted, workLeft } from "./controllers.ts";
 import { ownerReferenceTo } from "./manifests.ts";
 import type { Cluster } from "./needs.ts";
+import { onNode } from "./pods.ts";
 import { statusReport, type Why } from "./reports.ts";
 import { attemptOf, deadlineExceeded, keptOf, podsAndTemplates } from "./seen.ts";
 import type { Snapshot } from "./snapshot.ts";
@@ -19,13 +20,6 @@ const CONTROLLER_USERS: Record<string, string> = {
 
 /** How the API server refuses a pod while the gate is down. */
 const WITHOUT_GATE = /ValidatingAdmissionPolicy 'kubeneeds|failed calling webhook "[^"]*kubeneeds.io"/;
-
-/** A DaemonSet's controller names the node in an affinity. The model's needs are the same on every node. */
-function placed(spec: Json, { kind }: Json): Json {
-  const nodeSelectorTerms = [{ matchFields: [{ key: "metadata.name", operator: "In", values: [NODES[0]] }] }];
-  const affinity = { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } };
-  return kind === "DaemonSet" ? { ...spec, affinity } : spec;
-}
 
 /** Watches one namespace from step to step. */
 export class Observer {
@@ -76,8 +70,10 @@ export class Observer {
     const controller = this.cluster.api.as(
       `system:serviceaccount:kube-system:${CONTROLLER_USERS[owner.kind]}-controller`,
     );
+    // The model's needs are the same on every node.
+    const spec = owner.kind === "DaemonSet" ? onNode(template.spec, NODES[0]!) : template.spec;
     const path = `/api/v1/namespaces/${this.namespace}/pods?dryRun=All`;
-    const answer = await controller.request("POST", path, { metadata, spec: placed(template.spec, owner) });
+    const answer = await controller.request("POST", path, { metadata, spec });
     const attempt = attemptOf(template, snapshot.chainOf(owner), false);
     if (answer.code === 409 && snapshot.of("Pod").some((pod) => pod.metadata.name === name)) return attempt;
     if (answer.code !== 409 && (WITHOUT_GATE.test(answer.message) || refusalIn(answer))) {

@@ -17,6 +17,15 @@ export const RELABELLINGS = {
 /** Whether a pod is ready, once the stand-in has seen it. */
 export const serves = (pod: Json): boolean => !isHeld(pod) && pod.metadata.annotations?.[STATE] !== "unready";
 
+/** A pod's spec as a DaemonSet's controller writes it for one node. */
+export function onNode(spec: Json, node: string): Json {
+  const nodeSelectorTerms = [{ matchFields: [{ key: "metadata.name", operator: "In", values: [node] }] }];
+  return {
+    ...spec,
+    affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } },
+  };
+}
+
 /** As a backup tool keeps a pod: with no owner, uid or status. */
 export function backupOf({ metadata: { namespace, name, labels, annotations }, spec }: Json): Json {
   // A pod that arrives with this label is a provider by right, which is not what these steps try.

@@ -19,6 +19,10 @@ export function controllerOf(object: Json): Json {
   return object.metadata.ownerReferences?.find(({ controller }: Json) => controller);
 }
 
+export function isNeed({ kind, metadata: { name } }: Json): boolean {
+  return kind === "Job" ? !/^(app|run-\d+)$/.test(name) : name.startsWith("agent-on-");
+}
+
 /** One namespace's objects, less the Jobs and pods that stand for needs. */
 export class Snapshot {
   constructor(private readonly objects: Json[]) {}
@@ -52,8 +56,6 @@ export async function takeSnapshots(cluster: Cluster): Promise<(namespace: strin
     ...TYPES.map(([apiVersion, kind]) => cluster.list(ref(apiVersion, kind))),
     failures(),
   ]);
-  const isNeed = ({ kind, metadata: { name } }: Json) =>
-    kind === "Job" ? !/^(app|run-\d+)$/.test(name) : name.startsWith("agent-on-");
   const objects = lists.flat().filter((object) => !isNeed(object));
   return (namespace) => new Snapshot(objects.filter(({ metadata }) => metadata.namespace === namespace));
 }

@@ -1,153 +1,214 @@
-// Runs a sequence through the gate's pure functions, with no cluster.
-import type { Need as ParsedNeed } from "../../../src/needs/need.ts";
-import { parseNeeds } from "../../../src/needs/parse.ts";
-import type { Binding } from "../../../src/core/binding/bindings.ts";
-import type { Finding } from "../../../src/core/binding/finding.ts";
-import { coversNamespace, type Policy, readPolicy } from "../../../src/core/policies/needs-policy.ts";
-import { isHeld } from "../../cluster/support/cluster.ts";
+// Runs a sequence through the gate's own admission, caches and controllers, with no cluster and in virtual time.
+import { coversNamespace, readPolicy } from "../../../src/core/policies/needs-policy.ts";
 import type { Json } from "../../sandbox/api.ts";
-import { policyObject, runOf, templateOf, workloadObject } from "../cluster/manifests.ts";
-import { needNamed, PROVIDER } from "../cluster/needs.ts";
+import { policyObject, policyRef, runOf, setObject, templateOf, workloadObject } from "../cluster/manifests.ts";
+import { JOB_SPECS, NEED_KINDS } from "../cluster/needs.ts";
 import { backupOf, copyOf, RELABELLINGS } from "../cluster/pods.ts";
+import { statusReport } from "../cluster/reports.ts";
 import { podsAndTemplates } from "../cluster/seen.ts";
-import { type Need, SAME_IMAGE, type Sequence } from "../steps.ts";
+import { FIRST_SET, type Outage, PROBED, type Sequence } from "../steps.ts";
 import { type Failure, Trial } from "../trial.ts";
 import type { Action, NeedUpdate, Seen } from "../world.ts";
-import { Gate, mark, NAMESPACE } from "./gate.ts";
-import { Kubernetes } from "./kubernetes.ts";
+import { clientOf, merge } from "./client.ts";
+import { type Gate, startGate } from "./gate.ts";
+import { GENERATION, Kubernetes, run } from "./kubernetes.ts";
+import { refusesPod } from "./last-verdict.ts";
+import { copy, NAMESPACE, Store } from "./store.ts";
+import { pass, until } from "./time.ts";
 
 const MARKER = "kubeneeds.io/inherited";
-const { selector } = parseNeeds(`pods -l ${PROVIDER}=true`).needs[0] as Extract<ParsedNeed, { kind: "object" }>;
+const DECLARATION = /\/(needs|mode|update-mode|scope|timeout|on-timeout)$/;
+/** Longer than a hold's timeout, and than the gate waits between two writes of a status. */
+const QUIET_MS = 3500;
+const MAX_ROUNDS = 200;
 
 class Simulation {
-  readonly kubernetes: Kubernetes = new Kubernetes(
-    (pod) => this.gate.review(pod, { madeBy: "controller" }) === undefined,
-    (pod) => this.gate.created(pod),
-  );
-  readonly policies = { all: [] as Policy[], since: ({ name }: Policy) => this.applied.get(name)!.since };
-  private readonly gate: Gate = new Gate(this);
-  private readonly applied = new Map<string, { policy: Policy; since: number }>();
-  private readonly met = new Set<Need>();
-  private readonly migrated = new Set<string>();
-  /** The uid of each kind's last workload, if that was orphaned. */
-  private readonly orphaned = new Map<string, string>();
+  readonly store = new Store();
+  readonly complaints: string[] = [];
+  private readonly kubernetes = new Kubernetes(this.store, async (made, top) => {
+    const { object, refusal } = await this.review(made, "system:kube-controller-manager");
+    return refusal === undefined && !refusesPod(this.store, top, object) ? object : undefined;
+  });
+  private gate?: Gate;
+  private answers = true;
+  private writesFail = false;
 
-  find(parsed: ParsedNeed, { images = [] }: Binding): Finding {
-    const need = needNamed(parsed.text);
-    const met = need === SAME_IMAGE ? images.some((image) => this.migrated.has(image)) : this.met.has(need);
-    const providers = need === "db" ? [{ namespace: NAMESPACE, kind: "Pod", selector }] : undefined;
-    return { need: parsed, state: met ? "ready" : "waiting", reason: "as the sequence set it", providers };
+  async begin(): Promise<void> {
+    const labels = { "kubernetes.io/metadata.name": NAMESPACE };
+    this.store.add({ apiVersion: "v1", kind: "Namespace", metadata: { name: NAMESPACE, labels } });
+    this.store.add(setObject(NAMESPACE, FIRST_SET));
+    await NEED_KINDS.db.prepare?.(this.verbs, NAMESPACE);
+    await this.setOutage(undefined);
+  }
+
+  /** A replica that hangs leaves the other one running, but its calls fail. */
+  async setOutage(outage: Outage | undefined): Promise<void> {
+    this.answers = !outage;
+    if (outage && outage !== "hang-one") this.gate = void (await this.gate?.stop());
+    const isBroken = (kind: string) => this.writesFail && (kind === "Pod" || kind === "NeedsStatus");
+    if (!outage) this.gate ??= await startGate(clientOf(this.store, isBroken), (text) => this.complaints.push(text));
   }
 
   /** Gives the gate's message if it refuses the action. */
-  perform(action: Action): string | undefined {
-    const { kubernetes, gate } = this;
-    kubernetes.now += 2000;
-    const pod = "pod" in action && kubernetes.find("Pod", action.pod.name);
-    const workload = "kind" in action && kubernetes.find(action.kind, "app");
+  async perform(action: Action): Promise<string | undefined> {
+    const { store } = this;
+    const pod = "pod" in action && store.find(action.pod.isJob ? "Job" : "Pod", action.pod.name);
+    const workload = "kind" in action && store.find(action.kind, "app");
     switch (action.do) {
       case "apply":
-        return this.apply(action);
+        return this.apply(workloadObject(NAMESPACE, action.manifest));
       case "run-cronjob":
-        return this.create(runOf(kubernetes.find("CronJob", "app"), action.job), "operator");
+        return this.write(runOf(store.find("CronJob", "app"), action.job));
       case "copy":
-        // Finding the original of a copy that has no annotations takes the caches, so only the cluster tries that.
-        return this.create(copyOf(pod, action.name), "user");
+        // What `kubectl debug` makes of a pod is tried on the cluster alone.
+        return this.write(copyOf(pod, action.name));
       case "restore": {
-        const backups = action.pods.map(({ name }) => backupOf(kubernetes.find("Pod", name)));
-        kubernetes.remove(workload);
-        return backups.map((backup) => this.create(backup, "user")).find(Boolean);
+        const backups = action.pods.map(({ name }) => backupOf(store.find("Pod", name)));
+        store.remove(workload);
+        await pass(100);
+        return (await Promise.all(backups.map((backup) => this.write(backup)))).find(Boolean);
       }
       case "orphan":
-        this.orphaned.set(action.kind, workload.metadata.uid);
-        return void kubernetes.remove(workload, { orphan: true });
       case "delete":
       case "evict":
-        return void kubernetes.remove(pod || workload);
+        return void store.remove(pod || workload, { orphan: action.do === "orphan" });
+      case "delete-status": {
+        const status = store.find("NeedsStatus", `${action.kind.toLowerCase()}-app`);
+        return void (status && store.remove(status));
+      }
       case "release":
-        return void gate.reconcile(pod, { byHand: true });
+        return this.patch(pod, { spec: { schedulingGates: null } });
       case "resume-job":
-        return void mark(kubernetes.find("Job", action.pod.name));
+        return this.patch(pod, { spec: { suspend: false } });
       case "relabel":
-        return void Object.assign(pod.metadata.labels, RELABELLINGS[action.how].labels);
+        return this.patch(pod, { metadata: RELABELLINGS[action.how] });
+      case "edit-set":
+        return this.patch(store.find("NeedSet", NAMESPACE), setObject(NAMESPACE, action.needs));
       case "policies":
-        return void this.changePolicies(action);
+        return this.changePolicies(action);
       case "set-need":
-      case "restart-gate":
-        this.setNeed(action.do === "set-need" ? action : action.meanwhile);
+        return this.setNeed(action);
+      case "blink":
+        this.writesFail = true;
+        for (const met of [true, false])
+          await this.setNeed({ need: action.need, met, version: 0 }).then(() => pass(500));
+        this.writesFail = false;
     }
   }
 
-  settle(): Seen {
-    const { kubernetes, gate } = this;
-    const attempts = kubernetes.settle(() => {
-      for (const maker of kubernetes.snapshot.of("ReplicaSet", "StatefulSet")) gate.noteRunning(maker);
-      const held = kubernetes.snapshot.of("Pod", "Job").filter((each) => isHeld(each) || each.spec.suspend);
-      return held.filter((each) => gate.reconcile(each)).length > 0;
-    });
-    return { ...podsAndTemplates(kubernetes.snapshot), attempts };
-  }
-
-  private create(object: Json, madeBy: "user" | "operator"): string | undefined {
-    const refusal = this.gate.review(object, { madeBy });
-    if (refusal === undefined) this.kubernetes.add(object);
-    return refusal;
-  }
-
-  private apply({ manifest, was }: Extract<Action, { do: "apply" }>): string | undefined {
-    const { kind, version, declaration, templateNeeds } = manifest;
-    const object = workloadObject(NAMESPACE, manifest);
-    const old = this.kubernetes.find(kind, "app");
-    const sameTemplate = version === was?.version;
-    // The mutating webhook's part, which the cluster tests.
-    const { metadata } = templateOf(object);
-    const followed =
-      declaration && (["hold", "reject-pods"].includes(declaration.mode ?? "hold") || templateNeeds.length > 0);
-    if (kind !== "Pod" && (sameTemplate ? templateOf(old).metadata.annotations?.[MARKER] : followed))
-      metadata.annotations = { ...metadata.annotations, [MARKER]: "true" };
-    if (!old) {
-      const refusal = this.create(object, "user");
-      const former = refusal === undefined && this.orphaned.get(kind);
-      if (former && this.orphaned.delete(kind))
-        this.gate.inherit(former, this.kubernetes.find(kind, "app").metadata.uid);
-      return refusal;
+  /** Runs the controllers until nothing has changed for a while. */
+  async settle(): Promise<Seen> {
+    const { store, kubernetes } = this;
+    for (let round = 0, quietSince = -1; ; round++) {
+      if (round > MAX_ROUNDS) throw new Error("the simulation never came to rest");
+      const before = store.changes;
+      await kubernetes.round();
+      if (store.changes === quietSince) break;
+      if (store.changes === before) quietSince = before;
+      await pass(store.changes === before ? QUIET_MS : 20);
     }
-    const unchanged = sameTemplate && JSON.stringify(declaration) === JSON.stringify(was?.declaration);
-    const refusal = unchanged ? undefined : this.gate.review(object, { madeBy: "user", update: true, sameTemplate });
+    const { snapshot } = store;
+    const statuses = snapshot.of("NeedsStatus").flatMap((status) => statusReport(status, snapshot) ?? []);
+    return { ...podsAndTemplates(snapshot), ...kubernetes.stuck, statuses };
+  }
+
+  private async review(given: Json, user: string, old?: Json): Promise<{ object: Json; refusal?: string }> {
+    const gate = this.answers ? this.gate : undefined;
+    const mutated = copy(given);
+    const refusal = await gate?.review("mutate", user, mutated, old);
+    const object = this.store.stamped(mutated);
+    if (old && JSON.stringify(object.spec) !== JSON.stringify(old.spec)) object.metadata.generation++;
+    return { object, refusal: refusal ?? (await gate?.review("validate", user, object, old)) };
+  }
+
+  private async write(given: Json, old?: Json): Promise<string | undefined> {
+    const { object, refusal } = await this.review({ status: {}, ...given }, "admin", old);
     if (refusal !== undefined) return refusal;
-    const marks = Object.entries(old.metadata.annotations ?? {}).filter(
-      ([key]) => !/\/(needs|mode|scope|timeout)$/.test(key),
-    );
-    old.metadata.annotations = { ...Object.fromEntries(marks), ...object.metadata.annotations };
-    if (kind !== "Pod") old.spec = { ...object.spec, suspend: old.spec.suspend };
+    if (object.kind === "DaemonSet" && JSON.stringify(object.spec.template) !== JSON.stringify(old?.spec.template))
+      merge(object.metadata, {
+        annotations: { [GENERATION]: `${Number(old?.metadata.annotations[GENERATION] ?? 0) + 1}` },
+      });
+    if (!old) return void this.store.add(object);
+    // The gate may have written to the old object during the review.
+    Object.assign(old.metadata, { labels: object.metadata.labels, annotations: object.metadata.annotations });
+    this.store.commit(Object.assign(old, { spec: object.spec }));
   }
 
-  private changePolicies({ apply, remove }: Extract<Action, { do: "policies" }>): void {
-    const covers = (policy: Policy) =>
-      coversNamespace(policy, NAMESPACE, { "kubernetes.io/metadata.name": NAMESPACE }, 0);
+  /** As by server-side apply, which leaves the fields that others wrote. */
+  private apply(object: Json): Promise<string | undefined> {
+    const old = this.store.find(object.kind, "app");
+    if (!old) return this.write(object);
+    const others = Object.entries(old.metadata.annotations ?? {}).filter(([key]) => !DECLARATION.test(key));
+    const annotations = { ...Object.fromEntries(others), ...object.metadata.annotations };
+    if (object.kind === "Pod") return this.write({ ...old, metadata: { ...old.metadata, annotations } }, old);
+    const marker = templateOf(old).metadata.annotations?.[MARKER];
+    if (marker) merge(templateOf(object).metadata, { annotations: { [MARKER]: marker } });
+    const spec = { ...object.spec, suspend: old.spec.suspend };
+    return this.write({ ...old, metadata: { ...old.metadata, annotations }, spec }, old);
+  }
+
+  private patch(object: Json, patch: Json): undefined {
+    merge(object, patch);
+    this.store.commit(object);
+  }
+
+  /** The status says since when a policy has been enforced, as the leader would write it. */
+  private async changePolicies({ apply, remove }: Extract<Action, { do: "policies" }>): Promise<undefined> {
     if (apply) {
-      const policy = readPolicy(policyObject(NAMESPACE, apply));
-      const was = this.applied.get(policy.name);
-      const since = was?.policy.reach === policy.reach && covers(was.policy) ? was.since : this.kubernetes.now;
-      this.applied.set(policy.name, { policy, since });
+      const object: Json = policyObject(NAMESPACE, apply);
+      const was = this.store.find("NeedsPolicy", object.metadata.name);
+      const [policy, { labels }] = [readPolicy(object), this.store.find("Namespace", NAMESPACE).metadata];
+      const goesOn = was?.status.reach.hash === policy.reach && coversNamespace(readPolicy(was), NAMESPACE, labels, 0);
+      const status = goesOn ? was.status : { reach: { hash: policy.reach, since: new Date().toISOString() } };
+      if (was) this.store.commit(Object.assign(was, { spec: object.spec, status }));
+      else this.store.add({ ...object, status });
+      await pass(100);
     }
-    this.applied.delete(`${NAMESPACE}-${remove}`);
-    this.policies.all = [...this.applied.values()].map(({ policy }) => policy).filter(covers);
+    if (remove) this.store.remove(this.store.find("NeedsPolicy", policyRef(NAMESPACE, remove).metadata!.name!));
   }
 
-  private setNeed(update: NeedUpdate | undefined): void {
-    if (!update) return;
-    const change = update.met ? "add" : "delete";
-    this.met[change](update.need);
-    if (update.need === SAME_IMAGE) this.migrated[change](`app:${update.version}`);
+  private async setNeed(update: NeedUpdate): Promise<undefined> {
+    await NEED_KINDS[update.need].set(this.verbs, NAMESPACE, update);
+  }
+
+  /** As much of a cluster's verbs as needs are set with. A Job ends, and a pod runs, as it is created. */
+  private get verbs(): Json {
+    const get = ({ kind, metadata }: Json) => this.store.find(kind, metadata.name);
+    const remove = (...objects: Json[]) => objects.map(get).forEach((each) => each && this.store.remove(each));
+    const create = (object: Json) => {
+      if (get(object)) return this.patch(get(object), object);
+      const isLike = (spec: object) => Object.entries(spec).every(([key, value]) => object.spec[key] === value);
+      const [type] = (object.kind === "Job" && Object.entries(JOB_SPECS).find(([, spec]) => isLike(spec))) || [];
+      if (object.kind === "Pod") run(object);
+      this.store.add({ ...object, ...(type && { status: { conditions: [{ type, status: "True" }] } }) });
+    };
+    return { get, remove, create, apply: (...objects: Json[]) => objects.forEach(create), untilPods() {} };
   }
 }
 
-export function simulate(sequence: Sequence): Failure | undefined {
-  const [trial, simulation] = [new Trial(sequence), new Simulation()];
-  while (trial.nextStep) {
-    trial.answered(simulation.perform(trial.begin().action));
-    trial.end(trial.judge(simulation.settle()));
+async function play(trial: Trial, simulation: Simulation): Promise<void> {
+  await simulation.begin();
+  while (trial.nextStep || trial.awaitsGate) {
+    const outage = !trial.awaitsGate && trial.nextStep?.do === "outage" ? trial.nextStep.how : undefined;
+    await simulation.setOutage(outage);
+    trial.answered(await simulation.perform(trial.begin().action));
+    let seen = await simulation.settle();
+    if (outage && outage !== "stop-both") seen = await simulation.setOutage(undefined).then(() => simulation.settle());
+    trial.end(trial.judge(seen));
   }
+}
+
+export async function simulate(
+  { name, steps }: Sequence,
+  inspect?: (objects: Json[], log: string[]) => void,
+): Promise<Failure | undefined> {
+  // Nothing is dialled here, so a ConfigMap stands in for the address.
+  const trial = new Trial({ name, steps: JSON.parse(JSON.stringify(steps).replaceAll(`"${PROBED}"`, '"flags"')) });
+  const simulation = new Simulation();
+  await until(play(trial, simulation)).catch((error: Error) =>
+    trial.end([{ rule: "never settled", text: `${error.stack}` }]),
+  );
+  inspect?.(simulation.store.objects, simulation.complaints);
+  await until(simulation.setOutage("stop-both"));
   return trial.failure;
 }
