@@ -1,4 +1,5 @@
 import { type Random, seeded } from "../soak/random.ts";
+import { checksPods } from "./oracle/claims.ts";
 import type { Declaration, Kind, Meanwhile, Mode, Need, NeedChange, Outage, PodChoice, Policy } from "./steps.ts";
 import { NEEDS, OPTIONAL, SAME_IMAGE, SAME_NODE, type Sequence, type Source, type Step } from "./steps.ts";
 
@@ -201,11 +202,15 @@ class Generator {
 
   private declaration(kind: Kind): Declaration {
     const [source, mode] = [this.source(), this.weighted(MODE)];
-    const rolls = kind === "Deployment" || kind.endsWith("Set");
+    const rolls = mode === "hold" && (kind === "Deployment" || kind.endsWith("Set"));
+    const updateMode = rolls && this.oneIn(5) ? this.pick(["stop-first", "reject"]) : undefined;
+    // A mode that judges the workload cannot have a need on a pod's node.
+    const onNode = kind === "DaemonSet" && checksPods(mode) && updateMode !== "reject" && this.oneIn(3);
     return {
       ...source,
-      ...(kind === "DaemonSet" && this.oneIn(3) && { needs: [...source.needs, SAME_NODE] }),
-      ...(mode !== "hold" ? { mode } : rolls && this.oneIn(5) && { updateMode: this.pick(["stop-first", "reject"]) }),
+      ...(onNode && { needs: [...source.needs, SAME_NODE] }),
+      ...(mode !== "hold" && { mode }),
+      ...(updateMode && { updateMode }),
       ...(this.oneIn(3) && { scope: "revision" }),
     };
   }

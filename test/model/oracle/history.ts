@@ -81,7 +81,7 @@ export class History {
     const started = [...this.revisions].filter(([key, { started }]) => key.startsWith(kind) && started !== "no");
     return common(
       JOBS,
-      started.flatMap(([, { most }]) => most),
+      started.flatMap(([, { most, doneSince }]) => union(most, doneSince)),
     );
   }
 
@@ -200,6 +200,7 @@ export class History {
     for (const origin of Object.values(this.seen.templates)) {
       const revision = this.revisionOf(origin);
       if (revision.started !== "no" && !revision.witnessed) this.widen(revision, origin);
+      if (revision.started !== "no") revision.doneSince = union(this.jobsMetFor(origin), revision.doneSince);
     }
   }
 
@@ -218,8 +219,7 @@ export class History {
       ),
     ]);
     if (revision.started !== "yes") {
-      const { met, migrated } = this.inputs;
-      const done = common<Need>(JOBS, origin && migrated.now.includes(origin.version) ? [...met, SAME_IMAGE] : met);
+      const done = this.jobsMetFor(origin);
       revision.done = common(done, revision.started === "no" ? done : revision.done);
       const earlier = revision.least ?? terms;
       revision.least = Object.fromEntries(
@@ -235,6 +235,11 @@ export class History {
     )
       revision.migrated = true;
     if (certainty === "yes" && (wasHeld || Object.values(terms).flat().length > 0)) revision.witnessed = true;
+  }
+
+  private jobsMetFor(origin: Origin | undefined): Need[] {
+    const { met, migrated } = this.inputs;
+    return common<Need>(JOBS, origin && migrated.now.includes(origin.version) ? [...met, SAME_IMAGE] : met);
   }
 
   private widen(revision: Revision, origin: Origin | undefined, past?: PodPast): void {

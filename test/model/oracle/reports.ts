@@ -53,7 +53,8 @@ function problemsOf(reporter: Reporter, top: string, report: Report | undefined,
     ...report.needs
       .filter((each) => (each.met ? isPlain : isPrompt)(each.need) && each.met !== met.includes(each.need))
       .map(({ need }) => `is wrong about ${need}`),
-    ...union(unmetIn("every", stopping, met), ownUnmet)
+    // A pod that is yet to be made has no node, so a report may leave out its need on one.
+    ...union(unmetIn("every", stopping, held.length > 0 ? met : [...met, SAME_NODE]), ownUnmet)
       .filter((need) => !listed.some((each) => isSame(each, need)))
       .map((need) => `leaves out ${need}`),
     ...listed.filter((need) => !isOwn(need) && !allowed.includes(need)).map((need) => `blames ${need}`),

@@ -1,9 +1,10 @@
 // No step of the gate's lowers a workload's ready pods, and no rollout or run waits without a reason.
 import { NODES } from "../../sandbox/names.ts";
 import type { Kind } from "../steps.ts";
-import type { Action, KeptRollout, PodSeen, Violation } from "../world.ts";
-import { blocks } from "./claims.ts";
+import type { Action, Attempt, KeptRollout, PodSeen, Violation } from "../world.ts";
+import { ANNOTATION, blocks, type Claim } from "./claims.ts";
 import type { History } from "./history.ts";
+import { titleOf } from "./reports.ts";
 
 const ROLLING: Kind[] = ["Deployment", "StatefulSet", "DaemonSet"];
 
@@ -12,6 +13,11 @@ const podsOf = (kind: Kind, { seen }: History) =>
 
 function stopsFirst(kind: Kind, { inputs }: History): boolean {
   return inputs.workloads[kind]?.manifest.declaration?.updateMode === "stop-first";
+}
+
+/** Each source has its own `update-mode`, so a workload's `stop-first` does not speak for a policy. */
+function keeping(next: Attempt, now: History): Claim[] {
+  return now.claimsOn(next).filter(({ source }) => source !== ANNOTATION || !stopsFirst(next.origin.kind, now));
 }
 
 /** Whether the user took this pod away, and nothing obliges its controller to bring back one like it. */
@@ -25,7 +31,10 @@ function isTaken(pod: PodSeen, action: Action, now: History): boolean {
 
 function checkServing(kind: Kind, action: Action, before: History, now: History): Violation[] {
   const [was, is] = [before.inputs.workloads[kind], now.inputs.workloads[kind]];
-  if (!was?.exists || !is?.exists || stopsFirst(kind, now)) return [];
+  if (!was?.exists || !is?.exists) return [];
+  const chain = ["Pod", ...(kind === "Deployment" ? ["ReplicaSet"] : []), kind];
+  const next = { top: titleOf(kind), chain, origin: now.seen.templates[kind]!, refused: false };
+  if (stopsFirst(kind, now) && blocks(keeping(next, now), now.inputs.met) !== "yes") return [];
   // A rollout rightly goes on at a moment when its needs are met, however short that is.
   const unfinished = podsOf(kind, before).some(({ origin }) => origin!.revision !== now.seen.templates[kind]?.revision);
   if (unfinished && action.do === "blink") return [];
@@ -42,8 +51,7 @@ function checkKept({ next, old }: KeptRollout, now: History): Violation[] {
   const stranded = (why: string): Violation[] => [
     { rule: "stranded", text: `${next.top} keeps ${old.origin.revision} from ${next.origin.revision}, though ${why}` },
   ];
-  if (stopsFirst(next.origin.kind, now)) return stranded("it has update-mode: stop-first");
-  if (blocks(now.claimsOn(next), now.inputs.met) === "no") return stranded("nothing that binds the new pod is unmet");
+  if (blocks(keeping(next, now), now.inputs.met) === "no") return stranded("nothing that may keep it is unmet");
   const runs = podsOf(old.origin.kind, now).some(
     ({ held, origin }) => !held && origin!.revision === old.origin.revision,
   );

@@ -41,6 +41,8 @@ export interface Revision {
   most: Need[];
   /** The Jobs that had surely met their needs when it started. */
   done?: Need[];
+  /** The Jobs that have met their needs at any time since. */
+  doneSince?: Need[];
   /** It started on the strength of a `--same-image` Job, which the gate must then remember. */
   migrated?: boolean;
 }
@@ -128,9 +130,9 @@ function narrow(
   subject: Subject,
 ): Need[][] {
   const { needs, scope } = terms;
-  const { least, most, done = [] } = subject.revision;
+  const { least, most, done = [], doneSince } = subject.revision;
   const kept = [common(needs, least?.[source]), common(needs, most)];
-  const spared = [common(done, least?.[source]), common(JOBS, most)];
+  const spared = [common(done, least?.[source]), union(common(JOBS, most), doneSince)];
   const ofEachPod = either(subject.superseded, kept, [needs]).flatMap((some) =>
     spared.map((jobs) => without(some, jobs)),
   );

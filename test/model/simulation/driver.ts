@@ -1,6 +1,8 @@
 // Runs a sequence through the gate's own admission, caches and controllers, with no cluster and in virtual time.
 import { coversNamespace, readPolicy } from "../../../src/core/policies/needs-policy.ts";
 import type { Json } from "../../sandbox/api.ts";
+import { NODES } from "../../sandbox/names.ts";
+import { seeded } from "../../soak/random.ts";
 import { policyObject, policyRef, runOf, setObject, templateOf, workloadObject } from "../cluster/manifests.ts";
 import { JOB_SPECS, NEED_KINDS } from "../cluster/needs.ts";
 import { backupOf, copyOf, RELABELLINGS } from "../cluster/pods.ts";
@@ -36,6 +38,8 @@ class Simulation {
   async begin(): Promise<void> {
     const labels = { "kubernetes.io/metadata.name": NAMESPACE };
     this.store.add({ apiVersion: "v1", kind: "Namespace", metadata: { name: NAMESPACE, labels } });
+    const status = { conditions: [{ type: "Ready", status: "True" }] };
+    for (const name of NODES) this.store.add({ apiVersion: "v1", kind: "Node", metadata: { name }, status });
     this.store.add(setObject(NAMESPACE, FIRST_SET));
     await NEED_KINDS.db.prepare?.(this.verbs, NAMESPACE);
     await this.setOutage(undefined);
@@ -115,7 +119,7 @@ class Simulation {
   private async review(given: Json, user: string, old?: Json): Promise<{ object: Json; refusal?: string }> {
     const gate = this.answers ? this.gate : undefined;
     const mutated = copy(given);
-    const refusal = await gate?.review("mutate", user, mutated, old);
+    const refusal = old?.kind === "Pod" ? undefined : await gate?.review("mutate", user, mutated, old);
     const object = this.store.stamped(mutated);
     if (old && JSON.stringify(object.spec) !== JSON.stringify(old.spec)) object.metadata.generation++;
     return { object, refusal: refusal ?? (await gate?.review("validate", user, object, old)) };
@@ -187,6 +191,10 @@ class Simulation {
 }
 
 async function play(trial: Trial, simulation: Simulation): Promise<void> {
+  // A sequence runs the same way whatever ran before it: the gate's jitter repeats, and so do the whole seconds.
+  const random = seeded("jitter");
+  Math.random = () => random(1000) / 1000;
+  await pass(1000 - (Date.now() % 1000));
   await simulation.begin();
   while (trial.nextStep || trial.awaitsGate) {
     const outage = !trial.awaitsGate && trial.nextStep?.do === "outage" ? trial.nextStep.how : undefined;

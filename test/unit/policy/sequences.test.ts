@@ -1,23 +1,12 @@
-import { generate } from "../../model/generate.ts";
-import { REGRESSIONS } from "../../model/regressions.ts";
-import { shrink } from "../../model/shrink.ts";
-import { simulate } from "../../model/simulation/driver.ts";
-import type { Sequence } from "../../model/steps.ts";
-import { describeFailure } from "../../model/trial.ts";
+import { ROOT } from "../../sandbox/names.ts";
+import { run } from "../../sandbox/processes.ts";
 
-async function firstFailure(sequences: Sequence[]): Promise<string> {
-  for (const sequence of sequences) {
-    const failure = simulate(sequence);
-    if (failure) return describeFailure(await shrink(failure, async (candidates) => candidates.map(simulate), 10));
-  }
-  return "";
-}
-
-test.each(REGRESSIONS)("the rules hold when $name", async (sequence) => {
-  expect(await firstFailure([sequence])).toBe("");
-});
-
-test("the rules hold through 2,000 random sequences", async () => {
-  const sequences = Array.from({ length: 2000 }, (_, seed) => generate(String(seed), { length: 12 }));
-  expect(await firstFailure(sequences)).toBe("");
-}, 120_000);
+// The simulation replaces its process's timers, so it has one of its own. `npm run model:simulate` runs 2,000.
+test("the gate keeps the rules through the sequences that once went wrong, and through 100 random ones", async () => {
+  const args = ["--import", "tsx", "test/model/simulation/main.ts", "--count=100"];
+  expect(await run(process.execPath, args, { cwd: ROOT })).toEqual({
+    code: 0,
+    stdout: expect.stringMatching(/^\d{3} sequences ran, and 0 failed/),
+    stderr: "",
+  });
+}, 240_000);
