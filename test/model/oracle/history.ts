@@ -90,8 +90,10 @@ export class History {
     if (!pod.origin || this.find(pod.uid)) return false;
     if (action.do === "blink") return blocks(this.claimsOn(pod), [...this.inputs.met, action.need]) !== "yes";
     // The API server keeps to the gate's last verdict, and refuses only a revision that was waiting to start.
-    const waited =
-      this.subjectOf(pod).revision.started === "no" && blocks(this.claimsOn(pod), this.inputs.met) === "yes";
+    const { revision } = this.subjectOf(pod);
+    const policyOf = ({ source }: Claim) => policiesHere(this.inputs).find(({ name }) => source === `policy/${name}`);
+    const unstarted = this.claimsOn(pod).filter((claim) => hasStarted(revision, policyOf(claim)) === "no");
+    const waited = blocks(unstarted, this.inputs.met) === "yes";
     return outage !== undefined && !waited;
   }
 

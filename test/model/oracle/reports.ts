@@ -1,7 +1,7 @@
 // NeedsStatus and `why` must agree with what happened to the pods.
 import { type Need, PROBED, SAME_IMAGE, SAME_NODE } from "../steps.ts";
 import type { Report, Violation } from "../world.ts";
-import { ANNOTATION, beforeTimeouts, union, unmetIn } from "./claims.ts";
+import { ANNOTATION, beforeTimeouts, blocks, union, unmetIn } from "./claims.ts";
 import type { History } from "./history.ts";
 import { declared } from "./rules.ts";
 
@@ -20,13 +20,22 @@ function problemsOf(reporter: Reporter, top: string, report: Report | undefined,
   const truth = `${held.length} held, ${refused.length} refused and ${kept.length} kept`;
   if (!report) return stuck ? [`says nothing, with ${truth}`] : [];
 
+  // A StatefulSet's rollout may count as waiting while it rests at a partition, which can be lowered with the gate down.
+  const template = now.seen.templates.StatefulSet;
+  const resting = now.seen.pods
+    .filter(
+      (pod) => pod.top === top && pod.origin?.kind === "StatefulSet" && pod.origin.revision !== template?.revision,
+    )
+    .map(({ chain }) => ({ top, chain, origin: template!, refused: false }))
+    .filter((next) => blocks(beforeTimeouts(now.claimsOn(next)), met) !== "no");
+  const possible = [...attempts, ...resting];
   const stopping = [
     ...[...held, ...kept].flatMap((pod) => now.claimsOn(pod)),
     ...refused.flatMap((attempt) => now.claimsOn(attempt).filter(({ mode }) => mode === "reject-pods")),
   ];
   const allowed = unmetIn(
     "some",
-    beforeTimeouts([...stopping, ...attempts.flatMap((each) => now.claimsOn(each))]),
+    beforeTimeouts([...stopping, ...possible.flatMap((each) => now.claimsOn(each))]),
     met,
   );
   const listed = report.needs.filter((each) => !each.met).map(({ need, source }) => `${need} [${source}]`);
@@ -45,7 +54,7 @@ function problemsOf(reporter: Reporter, top: string, report: Report | undefined,
       : own.filter((need) => isPlain(need) && !met.includes(need)).map((need) => `${need} [${ANNOTATION}]`);
   // `why` names a need once, even if two sources have it.
   const isSame = (a: string, b: string) => (reporter === "why" ? a.split(" ")[0] === b.split(" ")[0] : a === b);
-  const mayWait = stuck || attempts.length > 0 || (reporter === "NeedsStatus" && listed.some(isOwn));
+  const mayWait = stuck || possible.length > 0 || (reporter === "NeedsStatus" && listed.some(isOwn));
   return [
     ...(report.heldPods === held.length ? [] : [`counts ${report.heldPods} held, with ${truth}`]),
     ...(stuck && (!report.waiting || listed.length === 0) ? [`names nothing unmet, with ${truth}`] : []),

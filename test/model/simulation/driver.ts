@@ -120,6 +120,9 @@ class Simulation {
     const gate = this.answers ? this.gate : undefined;
     const mutated = copy(given);
     const refusal = old?.kind === "Pod" ? undefined : await gate?.review("mutate", user, mutated, old);
+    // The API server stores no empty map.
+    const { metadata } = templateOf(mutated);
+    if (Object.keys(metadata.annotations ?? {}).length === 0) delete metadata.annotations;
     const object = this.store.stamped(mutated);
     if (old && JSON.stringify(object.spec) !== JSON.stringify(old.spec)) object.metadata.generation++;
     return { object, refusal: refusal ?? (await gate?.review("validate", user, object, old)) };
