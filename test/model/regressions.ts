@@ -236,6 +236,23 @@ const SEQUENCES: Record<string, Step[]> = {
     { ...job, declaration: { needs: ["flags"], mode: "reject-pods" } },
     meet("flags"),
   ],
+  "a DaemonSet's pods are refused for a need on their node": [
+    { do: "apply", kind: "DaemonSet", declaration: { needs: ["agent"], mode: "reject-pods" } },
+    meet("agent"),
+  ],
+  "a refused Deployment is orphaned after its policy was renamed": [
+    policy({ mode: "reject-pods" }),
+    plain,
+    { do: "rename-policy", name: "p" },
+    { do: "orphan", kind: "Deployment" },
+  ],
+  "a refused DaemonSet is orphaned, and applied again after its policy was renamed": [
+    policy({ mode: "reject-pods" }),
+    { do: "apply", kind: "DaemonSet" },
+    { do: "orphan", kind: "DaemonSet" },
+    { do: "rename-policy", name: "p" },
+    { do: "reapply", kind: "DaemonSet" },
+  ],
   "a CronJob's Job is suspended, and the next one need not be": [...cronJob, meet("settings"), { do: "run-cronjob" }],
   "a CronJob's suspended Job is orphaned": [...cronJob, { do: "orphan", kind: "CronJob" }, meet("settings")],
   "a rollout's hold has a timeout, and outlasts the progress deadline": [
