@@ -86,7 +86,9 @@ export class Binder {
     const { revisions } = this.deps;
     const { namespace, self, situation, user, object } = subject;
     const owner = refOf(namespace, revision && !lost ? topOf(chain) : self);
-    const inheriting = first && !lost ? revisions.inherit(owner) : undefined;
+    // A ReplicaSet or Job that has just been orphaned or adopted still has its history under its former owner.
+    const unknown = revision !== undefined && Object.keys(revisions.revision(owner, revision)).length === 0;
+    const inheriting = (first || unknown) && !lost ? revisions.inherit(owner) : undefined;
     if (inheriting) await before(deadline, inheriting);
 
     const known = subject.templateChanged ? this.cachedPolicies(namespace, matched) : NO_POLICIES;

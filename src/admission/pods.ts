@@ -59,7 +59,7 @@ function report(
     if (!revisions.unsaved(owner, "jobs")) return undefined;
   } else {
     const waits = results.some((result) => isBlocked(result) && !result.binding.started);
-    revisions.record(owner, revision, { type: "refused", pod: chain[0], waits });
+    revisions.record(owner, revision, { type: "refused", pod: chain[0], node: dependent.node, waits });
     if (!revisions.unsaved(owner)) return undefined;
   }
   return revisions.save(owner).then(

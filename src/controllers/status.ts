@@ -198,14 +198,14 @@ export class StatusController extends Controller {
     const adopted = workloads.get(namespace, former)?.uid === former.uid;
     if (!adopted && (await statuses.exists(former))) return true;
 
-    const { children, pods } = await revisions.survivors(status);
+    const { children, others } = await revisions.survivors(status);
     for (const child of children) {
       const { chain, lost } = workloads.lineage(namespace, child);
       if (lost || workloads.get(namespace, child)?.owner?.uid !== child.owner?.uid)
         throw new Error("its new owner is not cached yet");
       await revisions.save(refOf(namespace, topOf(chain)));
     }
-    if (pods === 0) return false;
+    if (others === 0) return false;
     const { labels, status: decisions } = decisionsChange(status, { waiting: null, keptRollout: null });
     const { name, uid, ownerReferences } = status.metadata ?? {};
     if (ownerReferences || status.status?.waitingFor !== ORPHANED)

@@ -2,7 +2,9 @@ import { LRUCache } from "lru-cache";
 import { HELD, REVISION } from "../api/keys.ts";
 import { workloadResource } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
-import { PODS } from "../api/resource.ts";
+import { CONTROLLER_REVISIONS, PODS } from "../api/resource.ts";
+import { revisionIn } from "../core/status/memory.ts";
+import { isWaiting } from "../core/status/revision.ts";
 import { type NeedsStatus, ownerOf, revisionsIn } from "../core/status/needs-status.ts";
 import { isOperator } from "../core/workloads/operators.ts";
 import { isHashed, partsOf } from "../core/workloads/rollout.ts";
@@ -19,10 +21,11 @@ export interface CachedWorkloads {
   childrenOf(namespace: string, workload: WorkloadRef): Workload[];
 }
 
-/** What outlived the workload of a status: ReplicaSets or Jobs as the API server now has them, and pods. */
+/** What outlived the workload of a status: ReplicaSets or Jobs as the API server now has them, and other objects. */
 export interface Survivors {
   children: Workload[];
-  pods: number;
+  /** Pods, and the ControllerRevisions of revisions that were waiting. */
+  others: number;
 }
 
 /** Makes history follow a workload that is orphaned and applied again. One deleted with its pods starts afresh. */
@@ -55,8 +58,8 @@ export class Inheritance {
     const namesake = this.statuses.named(heir);
     if (!namesake || namesake.spec.workloadUID === heir.uid || heir.kind === "Pod") return undefined;
     return this.once(namesake, heir, async () => {
-      const { children, pods } = await this.survivors(namesake);
-      if (children.length + pods === 0) return;
+      const { children, others } = await this.survivors(namesake);
+      if (children.length + others === 0) return;
       this.copy(namesake, heir, revisionsIn(namesake), true);
     });
   }
@@ -77,7 +80,7 @@ export class Inheritance {
       const live = resource && (await getOne(this.client, { resource, namespace, name, metadataOnly: true }));
       if (live?.metadata?.uid === uid && outlived(live)) children.push(workloadOf(live));
     }
-    if (children.length > 0 || revisions.length === 0) return { children, pods: 0 };
+    if (children.length > 0 || revisions.length === 0) return { children, others: 0 };
 
     const hashes = revisions.flatMap((revision) => partsOf(revision).hash || []);
     const labelSelector = isHashed(former.kind) ? `controller-revision-hash in (${hashes.join()})` : `${HELD}=true`;
@@ -88,7 +91,21 @@ export class Inheritance {
       return hashes.length > 0 && Date.parse(metadata?.creationTimestamp ?? "") <= (heir?.created ?? Infinity);
     };
     const pods = await listAll(this.client, { resource: PODS, namespace, labelSelector, metadataOnly: true });
-    return { children, pods: pods.filter((pod) => outlived(pod) && isFormers(pod)).length };
+    const templates = isHashed(former.kind) ? await this.waitingTemplates(status, heir) : [];
+    return { children, others: [...pods.filter(isFormers), ...templates].filter(outlived).length };
+  }
+
+  /** Whoever adopts such a ControllerRevision needs its history, or it would pass for having run before a later policy. */
+  private async waitingTemplates(status: NeedsStatus, heir: Workload | undefined): Promise<KubeObject[]> {
+    const { namespace, kind, name } = ownerOf(status);
+    const names = revisionsIn(status)
+      .filter((revision) => isWaiting(revisionIn(status.status, revision)))
+      .map((revision) => (kind === "DaemonSet" ? `${name}-` : "") + partsOf(revision).hash);
+    const scope = { resource: CONTROLLER_REVISIONS, namespace, metadataOnly: true };
+    const found = await Promise.all(names.map((each) => getOne(this.client, { ...scope, name: each })));
+    return found.flatMap((each) =>
+      each && Date.parse(each.metadata?.creationTimestamp ?? "") < (heir?.created ?? Infinity) ? each : [],
+    );
   }
 
   private once(status: NeedsStatus, heir: WorkloadRef, copy: () => Promise<void>): Promise<void> {

@@ -7,7 +7,7 @@ export type Evidence =
   /** One of its pods is held. */
   | { type: "held" }
   /** One of its pods was refused. `waits` is false if every source that refused it counts the revision as started. */
-  | { type: "refused"; pod: Workload; waits: boolean }
+  | { type: "refused"; pod: Workload; node?: string; waits: boolean }
   /** Its controller has made the pod that was refused, or no longer wants it. */
   | { type: "refusalOver" }
   /** Its controller made a pod that is not held. `unchecked` if the gate did not let it through, and would not now. */
@@ -36,7 +36,7 @@ export function next(revision: Revision, evidence: Evidence, now: string): Revis
       return {
         ...(evidence.waits ? waiting : revision),
         refused: refused ?? now,
-        refusedPods: revision.refusedPods ?? likenessOf(evidence.pod),
+        refusedPods: revision.refusedPods ?? likenessOf(evidence.pod, evidence.node),
       };
     case "refusalOver":
       return { ...revision, refused: undefined, refusedPods: undefined };
@@ -66,7 +66,11 @@ export function next(revision: Revision, evidence: Evidence, now: string): Revis
   }
 }
 
-function likenessOf({ owner, labels = {}, inner = {}, images = {}, marked }: Workload): RefusedPod | undefined {
+function likenessOf(
+  { owner, labels = {}, inner = {}, images = {}, marked }: Workload,
+  node?: string,
+): RefusedPod | undefined {
+  if (owner?.kind === "DaemonSet" && node) return { node };
   return owner?.kind === "StatefulSet" ? { labels, inner, images, marked } : undefined;
 }
 

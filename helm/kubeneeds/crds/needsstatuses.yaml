@@ -127,7 +127,7 @@ spec:
                   type: object
                   additionalProperties: {type: string}
                 refusedPods:
-                  description: That pod, for a StatefulSet, which also makes pods of earlier templates.
+                  description: That pod, for a StatefulSet, which also makes pods of earlier templates, or its node, for a DaemonSet.
                   type: object
                   additionalProperties:
                     type: object
@@ -136,6 +136,7 @@ spec:
                       inner: {type: object, additionalProperties: {type: string}, description: Its own declaration.}
                       images: {type: object, additionalProperties: {type: string}, description: By container.}
                       marked: {type: boolean, description: It inherits.}
+                      node: {type: string, description: The node that it was for.}
                 held:
                   description: When each revision was first held or refused, if that was before its start.
                   type: object

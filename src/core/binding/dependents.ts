@@ -136,6 +136,7 @@ export function missingPods(
     if (!revision) return { ...nextPod(namespace, chain), born: "before every policy" };
     const next = nextPod(namespace, chain, revision, partsOf(revision).hash);
     const [pod, ...owners] = next.chain;
-    return { ...next, chain: [{ ...pod, ...memory.get("refusedPods", revision) }, ...owners] };
+    const { node, ...likeness } = memory.get("refusedPods", revision) ?? {};
+    return { ...next, node, chain: [{ ...pod, ...likeness }, ...owners] };
   });
 }

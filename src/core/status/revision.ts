@@ -1,7 +1,10 @@
 import type { Workload } from "../workloads/workload.ts";
 
-/** What a StatefulSet's refused pod was like. Its controller makes pods of earlier templates too. */
-export type RefusedPod = Required<Pick<Workload, "labels" | "inner" | "images" | "marked">>;
+/**
+ * What the workload does not tell of a refused pod. A StatefulSet's controller makes pods of earlier templates too, and
+ * a DaemonSet's pod has a node, which a `--same-node` need is about.
+ */
+export type RefusedPod = Partial<Pick<Workload, "labels" | "inner" | "images" | "marked">> & { node?: string };
 
 /** All that the gate remembers of one revision. Times are ISO 8601. */
 export interface Revision {
