@@ -55,9 +55,8 @@ export class Load {
     const { apply, namespace } = this.cluster;
     this.namespace = await namespace();
     await this.set("always", true);
-    // With scope `revision`, a controller's pods pass by design while the gate cannot answer.
     for (const { mode, need } of POLICIES)
-      await apply(policyOf(this.namespace, `${mode}-${need}`, { mode, scope: "pod", needs: [`configmap/${need}`] }));
+      await apply(policyOf(this.namespace, `${mode}-${need}`, { mode, needs: [`configmap/${need}`] }));
     await this.enforced();
     for (const kind of ["Pod", "Deployment"] as const)
       for (const policy of [false, true]) await this.submit({ kind, mode: "hold", need: "never", policy }, true);

@@ -14,6 +14,7 @@ import { type Scene, VALUES } from "./faults/scene.ts";
 import { Load } from "./load.ts";
 import { describeMemory, type Sample, sample } from "./memory.ts";
 import { type Counts, summary } from "./model.ts";
+import { keepRollouts } from "./running-release.ts";
 import { dealer, seeded } from "./random.ts";
 
 /** After this share of the time one replica is spared, so that its memory shows a trend. */
@@ -39,6 +40,7 @@ const { minutes, seed, dir } = new Command("npm run soak --")
 const total: Counts = { requests: 0, releases: 0, wrong: [], leftHeld: [], failed: [] };
 const problems: string[] = [];
 let rounds = 0;
+let lostPods: () => Promise<string[]>;
 
 async function runUntil(deadline: number, scene: Scene, faults: Fault[]): Promise<void> {
   const next = dealer(faults, seeded(`${seed} ${faults.length} faults`));
@@ -54,7 +56,7 @@ async function runUntil(deadline: number, scene: Scene, faults: Fault[]): Promis
     total.requests += counts.requests;
     total.releases += counts.releases;
     for (const list of ["wrong", "leftHeld", "failed"] as const) total[list].push(...counts[list]);
-    problems.push(...violations(fault, counts).map((line) => `${fault.name}: ${line}`));
+    problems.push(...[...violations(fault, counts), ...(await lostPods())].map((line) => `${fault.name}: ${line}`));
   }
 }
 
@@ -70,6 +72,7 @@ async function soak(scene: Scene): Promise<void> {
   const { sandbox } = scene.cluster;
   await runModel(sandbox);
   await scene.load.prepare();
+  lostPods = await keepRollouts(scene.cluster);
   const began = Date.now();
   await runUntil(began + minutes * 60_000 * CARNAGE, scene, FAULTS);
 

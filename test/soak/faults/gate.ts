@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { deployment } from "../../cluster/support/builders.ts";
 import { isReady, unique } from "../../cluster/support/cluster.ts";
 import { ref } from "../../cluster/support/objects.ts";
+import type { Json } from "../../sandbox/api.ts";
 import { waitFor } from "../../sandbox/eventually.ts";
 import { CHART, RELEASE } from "../../sandbox/names.ts";
 import { helm, leaseHolder, type Scene } from "./scene.ts";
@@ -70,14 +71,20 @@ export async function loseLeader(scene: Scene): Promise<void> {
   assert.ok(load.counts.releases > releases, "releases did not go on while nobody held the Lease");
 }
 
+/** A revision that has started gets its pods meanwhile, with no check. */
 export async function scaleToZero({ cluster, load }: Scene): Promise<void> {
+  const running = await cluster.apply(deployment(load.namespace, unique("running"), { needs: "configmap/always" }));
+  const [old] = await cluster.untilPods(running, isReady);
   const scale = async (replicas: number) =>
     cluster.api.patch(`${await cluster.pathOf(GATE)}/scale`, { spec: { replicas } });
   const { spec } = await cluster.get(GATE);
   await scale(0);
   try {
     await cluster.sandbox.gateReady();
-    await load.traffic(10);
+    await cluster.remove(old);
+    const isReplacement = (pod: Json) => isReady(pod) && pod.metadata.uid !== old.metadata.uid;
+    await Promise.all([load.traffic(10), cluster.untilPods(running, isReplacement)]);
+    await cluster.remove(running);
   } finally {
     await scale(spec.replicas);
   }
