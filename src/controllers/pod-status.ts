@@ -67,7 +67,7 @@ export class PodStatusController extends Controller {
   }
 
   private changesTo(pod: HeldPod, hold: Evaluation): Changes {
-    const { policies, heldPods, clock } = this.deps;
+    const { policies, heldPods, revisions, clock } = this.deps;
     const { dependent, results } = hold;
     const { release, heldBy, overdue, nextAt } = decideHold(this.deps, hold, pod);
     if (nextAt < Infinity) this.queue.addAfter(pod.key, nextAt - clock.now());
@@ -77,8 +77,13 @@ export class PodStatusController extends Controller {
 
     const { group } = pod;
     const holding = results.filter(isBlocked).map(({ binding }) => binding);
+    // The pod may outlive its revision's history, and must not then wait for a Job that the revision had done with.
+    const { started, startedUnder } = revisions.revision(hold.owner, dependent.revision);
     const record = group.record
-      ? currentRecord(dependent, dependent.record ?? group.record)
+      ? {
+          ...currentRecord(dependent, dependent.record ?? group.record),
+          ...(started && { started: true, startedUnder }),
+        }
       : recordOf(dependent, policies.inForce(pod.namespace), holding);
     const texts = (sources: readonly Source[]): string[] => sources.map(({ text }) => text);
     const { marksOf } = holdableOf(pod);
