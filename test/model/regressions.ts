@@ -253,6 +253,15 @@ const SEQUENCES: Record<string, Step[]> = {
     { do: "rename-policy", name: "p" },
     { do: "reapply", kind: "DaemonSet" },
   ],
+  "a held pod of a Job that has started outlives that Job's history": [
+    meet("migrate"),
+    { do: "apply", kind: "Job", replicas: 2, declaration: { needs: ["migrate", "flags"] } },
+    { do: "release", pod: "held" },
+    { do: "orphan", kind: "Job" },
+    { do: "reapply", kind: "Job" },
+    lose("migrate"),
+    meet("flags"),
+  ],
   "a CronJob's Job is suspended, and the next one need not be": [...cronJob, meet("settings"), { do: "run-cronjob" }],
   "a CronJob's suspended Job is orphaned": [...cronJob, { do: "orphan", kind: "CronJob" }, meet("settings")],
   "a rollout's hold has a timeout, and outlasts the progress deadline": [

@@ -76,6 +76,18 @@ export interface Attempt extends Placed {
   refused: boolean;
 }
 
+/** As kubectl takes it. Each workload that a sequence applies is named `app`. */
+export function titleOf(kind: string, name = "app"): string {
+  return `${kind.toLowerCase()}/${name}`;
+}
+
+/** A pod that a workload would make from this template. */
+export function nextPodOf(origin: Origin): Attempt {
+  const { kind } = origin;
+  const between = kind === "Deployment" ? ["ReplicaSet"] : kind === "CronJob" ? ["Job"] : [];
+  return { top: titleOf(kind), chain: ["Pod", ...between, kind], origin, refused: false };
+}
+
 /** An update for which a controller would stop an old pod, and does not get to. */
 export interface KeptRollout {
   /** The pod that would replace it. */

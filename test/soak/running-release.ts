@@ -30,6 +30,8 @@ export async function keepRollouts(cluster: Cluster): Promise<() => Promise<stri
   return async () => {
     const before = served;
     served = await Promise.all(running.map(serving));
-    return KINDS.filter((_, index) => served[index] !== before[index]).map((kind) => `a waiting ${kind} lost an old pod`);
+    return KINDS.filter((_, index) => served[index] !== before[index]).map(
+      (kind) => `a waiting ${kind} lost an old pod`,
+    );
   };
 }

@@ -1,9 +1,8 @@
 // Puts a namespace's objects into the oracle's terms.
 import { isHeld } from "../../cluster/support/cluster.ts";
 import type { Json } from "../../sandbox/api.ts";
-import { titleOf } from "../oracle/reports.ts";
 import { type Kind, KINDS } from "../steps.ts";
-import type { Attempt, KeptRollout, Origin, PodSeen, Seen } from "../world.ts";
+import { type Attempt, type KeptRollout, type Origin, type PodSeen, type Seen, titleOf } from "../world.ts";
 import { declarationOn, originOf, sourceIn, templateOf } from "./manifests.ts";
 import { UNSELECTED } from "./needs.ts";
 import { serves } from "./pods.ts";

@@ -4,6 +4,7 @@ import {
   type Action,
   type Attempt,
   type Manifest,
+  nextPodOf,
   type Origin,
   type PodSeen,
   revisionName,
@@ -47,6 +48,10 @@ export class History {
   /** Called once the step has been judged, since a hold cannot be its own excuse. */
   noteStops(): void {
     for (const { origin, refused } of this.seen.attempts) if (refused) this.revisionOf(origin).stopped = true;
+    for (const origin of Object.values(this.seen.templates).filter(({ kind }) => kind !== "Pod")) {
+      const revision = this.revisionOf(origin);
+      revision.unmetSinceBirth &&= blocks(this.claimsOn(nextPodOf(origin)), this.inputs.met) === "yes";
+    }
     for (const { next } of this.seen.kept) this.revisionOf(next.origin).stopped = true;
     for (const pod of this.seen.pods) if (pod.held || !this.pasts.has(pod.uid)) this.remember(pod);
   }
@@ -92,7 +97,11 @@ export class History {
     // The API server keeps to the gate's last verdict, and refuses only a revision that was waiting to start.
     const { revision } = this.subjectOf(pod);
     const policyOf = ({ source }: Claim) => policiesHere(this.inputs).find(({ name }) => source === `policy/${name}`);
-    const unstarted = this.claimsOn(pod).filter((claim) => hasStarted(revision, policyOf(claim)) === "no");
+    // A policy's need that goes away makes no workload wait until that workload wants a pod.
+    const isKnown = ({ source }: Claim) => source === ANNOTATION || revision.stopped || revision.unmetSinceBirth;
+    const unstarted = this.claimsOn(pod).filter(
+      (claim) => isKnown(claim) && hasStarted(revision, policyOf(claim)) === "no",
+    );
     const waited = blocks(unstarted, this.inputs.met) === "yes";
     return outage !== undefined && !waited;
   }
@@ -110,7 +119,14 @@ export class History {
 
   private revisionOf(origin: Origin): Revision {
     const key = this.keyOf(origin);
-    const fresh = { born: this.inputs.step, witnessed: false, running: false, stopped: false, most: [] };
+    const fresh = {
+      born: this.inputs.step,
+      witnessed: false,
+      running: false,
+      stopped: false,
+      unmetSinceBirth: true,
+      most: [],
+    };
     if (!this.revisions.has(key)) this.revisions.set(key, { ...fresh, started: "no" });
     return this.revisions.get(key)!;
   }

@@ -1,6 +1,6 @@
 // NeedsStatus and `why` must agree with what happened to the pods.
 import { type Need, PROBED, SAME_IMAGE, SAME_NODE } from "../steps.ts";
-import type { Report, Violation } from "../world.ts";
+import { nextPodOf, type Report, titleOf, type Violation } from "../world.ts";
 import { ANNOTATION, beforeTimeouts, blocks, union, unmetIn } from "./claims.ts";
 import type { History } from "./history.ts";
 import { declared } from "./rules.ts";
@@ -26,7 +26,7 @@ function problemsOf(reporter: Reporter, top: string, report: Report | undefined,
     .filter(
       (pod) => pod.top === top && pod.origin?.kind === "StatefulSet" && pod.origin.revision !== template?.revision,
     )
-    .map(({ chain }) => ({ top, chain, origin: template!, refused: false }))
+    .map(() => nextPodOf(template!))
     .filter((next) => blocks(beforeTimeouts(now.claimsOn(next)), met) !== "no");
   const possible = [...attempts, ...resting];
   const stopping = [
@@ -68,11 +68,6 @@ function problemsOf(reporter: Reporter, top: string, report: Report | undefined,
       .map((need) => `leaves out ${need}`),
     ...listed.filter((need) => !isOwn(need) && !allowed.includes(need)).map((need) => `blames ${need}`),
   ];
-}
-
-/** As kubectl takes it. Each workload that a sequence applies is named `app`. */
-export function titleOf(kind: string, name = "app"): string {
-  return `${kind.toLowerCase()}/${name}`;
 }
 
 export function checkReports(now: History): Violation[] {

@@ -1,10 +1,9 @@
 // No step of the gate's lowers a workload's ready pods, and no rollout or run waits without a reason.
 import { NODES } from "../../sandbox/names.ts";
 import type { Kind } from "../steps.ts";
-import type { Action, Attempt, KeptRollout, PodSeen, Violation } from "../world.ts";
+import { type Action, type Attempt, type KeptRollout, nextPodOf, type PodSeen, type Violation } from "../world.ts";
 import { ANNOTATION, blocks, type Claim } from "./claims.ts";
 import type { History } from "./history.ts";
-import { titleOf } from "./reports.ts";
 
 const ROLLING: Kind[] = ["Deployment", "StatefulSet", "DaemonSet"];
 
@@ -24,7 +23,7 @@ function keeping(next: Attempt, now: History): Claim[] {
 function isTaken(pod: PodSeen, action: Action, now: History): boolean {
   const removes = action.do === "evict" || (action.do === "relabel" && action.how === "detach");
   if (!removes || action.pod.uid !== pod.uid) return false;
-  const like = { top: pod.top, chain: pod.chain, origin: pod.origin!, refused: false };
+  const like = nextPodOf(pod.origin!);
   // A StatefulSet or DaemonSet makes the replacement from its new template.
   return like.origin.kind !== "Deployment" || blocks(now.claimsOn(like), now.inputs.met) !== "no";
 }
@@ -32,8 +31,7 @@ function isTaken(pod: PodSeen, action: Action, now: History): boolean {
 function checkServing(kind: Kind, action: Action, before: History, now: History): Violation[] {
   const [was, is] = [before.inputs.workloads[kind], now.inputs.workloads[kind]];
   if (!was?.exists || !is?.exists) return [];
-  const chain = ["Pod", ...(kind === "Deployment" ? ["ReplicaSet"] : []), kind];
-  const next = { top: titleOf(kind), chain, origin: now.seen.templates[kind]!, refused: false };
+  const next = nextPodOf(now.seen.templates[kind]!);
   if (stopsFirst(kind, now) && blocks(keeping(next, now), now.inputs.met) !== "yes") return [];
   // A rollout rightly goes on at a moment when its needs are met, however short that is.
   const unfinished = podsOf(kind, before).some(({ origin }) => origin!.revision !== now.seen.templates[kind]?.revision);

@@ -36,6 +36,8 @@ export interface Revision {
   running: boolean;
   /** One of its pods has been held or refused. */
   stopped: boolean;
+  /** A need has been unmet ever since it was admitted. */
+  unmetSinceBirth?: boolean;
   /** The needs that it surely started under, by source, and all those that it may have. */
   least?: Record<string, Need[]>;
   most: Need[];
