@@ -118,7 +118,7 @@ export type Step =
   | { do: "edit-set"; needs: Need[] }
   /** Only `stop-both` lasts until the controllers have settled. It is judged then, and again once the gate is back. */
   | { do: "outage"; how: Outage; meanwhile?: Meanwhile }
-  /** An unmet need is met for half a second, during which the gate can write neither pods nor statuses. */
+  /** An unmet need is met for half a second, during which the gate can write no pod, Job or status. */
   | { do: "fail-writes"; need: "settings" | "flags" };
 
 export interface Sequence {

@@ -44,9 +44,9 @@ export async function duringOutage(cluster: Cluster, how: Outage, meanwhile: () 
   await sandbox.gateReady();
 }
 
-/** Does `meanwhile` while the gate can write neither a pod nor a NeedsStatus in these namespaces. */
+/** Does `meanwhile` while the gate can write no pod, Job or NeedsStatus in these namespaces. */
 export async function withFailingWrites({ sandbox }: Cluster, namespaces: string[], meanwhile: () => Promise<unknown>) {
-  const path = `/namespaces/(${namespaces.join("|")})/(pods|needsstatuses)/`;
+  const path = `/namespaces/(${namespaces.join("|")})/(pods|jobs|needsstatuses)/`;
   await sandbox.setFault({ type: "status", code: 500, path });
   await meanwhile().finally(() => sandbox.setFault());
 }

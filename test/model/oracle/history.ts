@@ -40,6 +40,7 @@ export class History {
     for (const origin of Object.values(seen.templates)) next.revisionOf(origin);
     for (const pod of seen.pods) next.trace(pod, this, action);
     next.noteStarts(this, action);
+    next.noteExtinct();
     const waiting = [...seen.pods.filter(({ held }) => held), ...seen.attempts, ...seen.kept.map((each) => each.next)];
     for (const pod of waiting) next.noteAge(pod);
     return next;
@@ -169,6 +170,17 @@ export class History {
     const [now, then] = [this.revisionOf(pod.origin), this.revisions.get(past.revision)!];
     if (now.started === "no" && then.started !== "no")
       Object.assign(now, { started: "maybe", least: {}, most: then.most });
+  }
+
+  /** A StatefulSet or DaemonSet that is orphaned and has no pod left is as good as deleted, so it may start afresh. */
+  private noteExtinct(): void {
+    for (const kind of ["StatefulSet", "DaemonSet"] as const) {
+      const survives = this.seen.pods.some(({ uid }) => this.pasts.get(uid)?.revision.startsWith(kind));
+      if (this.inputs.workloads[kind]?.exists || survives) continue;
+      for (const [key, revision] of this.revisions)
+        if (key.startsWith(kind) && revision.started === "yes")
+          Object.assign(revision, { started: "maybe", witnessed: false });
+    }
   }
 
   /** A revision may count as started by its age until its first pod is stopped. Whether it still does is open. */

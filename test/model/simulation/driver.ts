@@ -49,7 +49,7 @@ class Simulation {
   async setOutage(outage: Outage | undefined): Promise<void> {
     this.answers = !outage;
     if (outage && outage !== "hang-one") this.gate = void (await this.gate?.stop());
-    const isBroken = (kind: string) => this.writesFail && (kind === "Pod" || kind === "NeedsStatus");
+    const isBroken = (kind: string) => this.writesFail && ["Pod", "Job", "NeedsStatus"].includes(kind);
     if (!outage) this.gate ??= await startGate(clientOf(this.store, isBroken), (text) => this.complaints.push(text));
   }
 
@@ -78,7 +78,9 @@ class Simulation {
         return void store.remove(pod || workload, { orphan: action.do === "orphan" });
       case "delete-status": {
         const status = store.find("NeedsStatus", `${action.kind.toLowerCase()}-app`);
-        return void (status && store.remove(status));
+        if (status) store.remove(status);
+        // A controller that was refused is backing off. Until the gate has written the status again, nothing refuses it.
+        return void (await pass(100));
       }
       case "release":
         return this.patch(pod, { spec: { schedulingGates: null } });
