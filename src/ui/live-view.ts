@@ -6,6 +6,8 @@ import { follow } from "../inspect/cluster/follow.ts";
 import { Snapshot } from "../inspect/cluster/snapshot.ts";
 import { readTimeline } from "../inspect/timeline/read.ts";
 import { edgesOf, idOf, type Node, reach } from "../diagnosis/graph.ts";
+import { advise } from "../inspect/why/advice.ts";
+import { Permissions } from "../inspect/why/permissions.ts";
 import { traceEverything } from "../inspect/why/trace.ts";
 import { graphOf } from "./cluster-view.ts";
 import { eventsOf } from "./events.ts";
@@ -28,16 +30,18 @@ export class LiveView {
     // Discovery and the ReadinessRules arrive with the first lists, and not after them.
     void Promise.all([engine.types.discovery.refresh(), engine.ruleCache.load(true)]);
     const everywhere = about.namespace === undefined;
+    const permissions = new Permissions(cache.client);
     let update: Update;
     await follow(cache, {
       signal,
       look: async (): Promise<View> => {
         const snapshot = new Snapshot(cache, everywhere);
         const roots = await traceEverything(engine, snapshot, about.namespace);
+        await advise(roots, cache, permissions);
         this.last = { snapshot, roots };
         return {
           ...about,
-          ...graphOf(roots),
+          ...(await graphOf(roots, permissions)),
           timeline: this.withTimeline ? await readTimeline(cache, roots) : "unread",
         };
       },

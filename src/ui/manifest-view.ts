@@ -16,7 +16,7 @@ const SHOWN_PLACES = 5;
 function link(from: ViewNode, edges: readonly ViewEdge[]): void {
   from.edges = [...groupBy(edges, ({ to }) => to)].map(([to, alike]) => ({
     to,
-    source: [...new Set(alike.flatMap(({ source }) => source ?? []))].join(", ") || undefined,
+    sources: [...new Set(alike.flatMap(({ sources = [] }) => sources))],
   }));
 }
 
@@ -68,12 +68,12 @@ export function manifestGraph(manifests: readonly Manifest[], namespace: string)
 
   const applied = new Set<string>();
   const ownEdges = (item: Item, source: string): ViewEdge[] =>
-    bundle.needsOf(item).map(({ need }) => ({ to: needNode(need, item.namespace).id, source }));
+    bundle.needsOf(item).map(({ need }) => ({ to: needNode(need, item.namespace).id, sources: [source] }));
   const policyEdges = (item: Item): ViewEdge[] =>
     waitsOf(item, bundle, () => true).flatMap(({ need, policy }) => {
       if (!policy) return [];
       applied.add(policy);
-      return { to: needNode(need, item.namespace).id, source: printable(policy) };
+      return { to: needNode(need, item.namespace).id, sources: [printable(policy)] };
     });
   for (const items of documents.values()) {
     // A patch lacks the labels by which a policy selects or exempts the workload.

@@ -17,8 +17,8 @@ export type ViewState =
 
 export interface ViewEdge {
   to: string;
-  source?: string;
-  via?: string;
+  /** From a workload to a need: `annotation` or `policy/NAME`, after `needset/NAME in` if a NeedSet lists it. */
+  sources?: string[];
   /** `to` is a reason why the node that has this edge is not ready. */
   stops?: boolean;
 }
@@ -34,8 +34,11 @@ export interface ViewNode {
   notes: string[];
   /** What it needs, met or not. From a need, its providers. */
   edges: ViewEdge[];
+  /** By a scheduling gate, as a suspended Job, as a rollout that keeps its old pods, or in mode `init`. */
+  heldAs?: ("pod" | "job" | "rollout" | "init")[];
   heldPods?: number;
-  heldSince?: string;
+  /** When its oldest hold began, or when its pods were first refused. */
+  stuckSince?: string;
   fromGate?: boolean;
   cycle?: string;
   /** What to type next, as arguments. */
@@ -44,8 +47,9 @@ export interface ViewNode {
 
 export interface ViewCause {
   id: string;
+  /** Each need and mount by which the broken object was reached, or each member of the cycle. `id` is the first. */
+  nodes: string[];
   cycle?: string;
-  heldPods: number;
   /** The workloads that it stops. */
   workloads: string[];
 }

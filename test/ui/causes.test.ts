@@ -114,3 +114,44 @@ test("among many root causes, the page keeps the user's place and brings a new o
     ]);
   }
 });
+
+test("an object that is needed and also mounted is one card and one box", async () => {
+  const ns = await namespace();
+  const podSpec = { volumes: [{ name: "a", configMap: { name: "settings" } }] };
+  await apply(service(ns, "db"), deployment(ns, "db", { state: "pending", podSpec }));
+  await Promise.all([held(ns, "web", "service/db"), held(ns, "worker", "configmap/settings")]);
+  const { page } = await openPage(["-n", ns], sandbox.env);
+  await eventually(async () =>
+    expect(await cardsOf(page)).toEqual([expect.stringMatching(/^configmap\/settings[^]*Stops 2 workloads/)]),
+  );
+  expect(await box(page, "configmap/settings").count()).toBe(1);
+});
+
+test("a refusal has an age, and the command that ends a backoff can be copied and run", async () => {
+  const ns = await namespace();
+  const web = await apply(deployment(ns, "web", { needs: "configmap/a", mode: "reject-pods" }));
+  const { page } = await openPage(["-n", ns], sandbox.env);
+  await page.getByText(/^Stops 1 workload · pods refused for \d+s/).waitFor();
+  // With no controller to try again, the backoff lasts for as long as the test looks at it.
+  await sandbox.stop("kube-controller-manager");
+  try {
+    await apply(configMap(ns, "a"));
+    await page.getByRole("button", { name: "Copy: Make its controller try now" }).click();
+    const copied = await page.evaluate(() => navigator.clipboard.readText());
+    expect(await cluster.kubectl(copied.replace(/^kubectl /, ""))).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining("annotated"),
+    });
+  } finally {
+    await sandbox.start("kube-controller-manager");
+  }
+  await untilPods(web, cluster.isReady);
+});
+
+test("a namespace that does not exist is an error, and not a green page", async () => {
+  expect(await cluster.kubeneeds("ui --no-open -n absent")).toMatchObject({
+    code: 2,
+    stdout: "",
+    stderr: expect.stringContaining("no namespace"),
+  });
+});

@@ -107,6 +107,12 @@ test("a tenant gets a policy's hold explained, and the cluster's text stays text
   await panel.getByText(/^Held for /).waitFor();
   expect(await panel.innerText()).toContain(`from policy/${policy.metadata.name}`);
   expect(await panel.innerText()).toContain(message);
+  expect(await panel.innerText()).not.toContain("kubeneeds release");
+  await page.getByRole("searchbox").fill(`policy/${policy.metadata.name}`);
+  await page.getByRole("button", { name: /Root causes/ }).click();
+  expect(await causesOf(page).count()).toBe(1);
+  await box(page, "deployment/web").click();
+  await panel.getByText(message).waitFor();
   expect(await panel.locator("img, b").count()).toBe(0);
   expect(await page.getByRole("alert").count()).toBe(0);
 });

@@ -36,6 +36,7 @@ async function showCluster(flags: UiFlags): Promise<void> {
     `the API server of context ${context} has not answered yet; still waiting`,
   );
   const cache = await startFirstReads(client, namespace).finally(() => clearTimeout(warning));
+  if (namespace) await (await import("../target.ts")).requireNamespace(cache, namespace);
   const loading = import("../../ui/live-view.ts").then(
     ({ LiveView }) => new LiveView(cache, { title: context, namespace, flags: identityFlags(flags) }),
   );

@@ -8,7 +8,7 @@ import { GraphView } from "./graph.tsx";
 import { Banner, Header } from "./header.tsx";
 import { StaleSince, useAftermath, useChoices, useUpdates } from "./hooks.ts";
 import { Model } from "./model.ts";
-import { plural } from "./parts.tsx";
+import { plural } from "./names.ts";
 import { usePlace } from "./place.ts";
 import { causesIn } from "./ranking.ts";
 import { TimelineView } from "./timeline.tsx";
@@ -35,7 +35,8 @@ function Page({ update, disconnectedAt }: { update: Update; disconnectedAt?: num
     document.title = causes ? `${plural(causes, "root cause")} · kubeneeds` : "kubeneeds";
   }, [causes]);
 
-  const props = { model, choose, choices: { ...choices, cause: aftermath?.successor?.id ?? choices.cause } };
+  const cause = (model.causeOf(choices.cause) ?? aftermath?.successor)?.id ?? choices.cause;
+  const props = { model, choose, choices: { ...choices, cause } };
   const { timeline } = update.view;
   const connected = disconnectedAt === undefined;
   return (

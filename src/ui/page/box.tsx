@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import type { ViewNode } from "../view.ts";
 import { BOX, type Point } from "./geometry.ts";
+import { HELD_AS } from "./holds.ts";
 import { splitTitle } from "./names.ts";
 import { Age, Icon, toneOf, wordOf } from "./parts.tsx";
 
@@ -20,6 +21,7 @@ interface Props {
 export function Box({ node, place, emphasis, isCause, label, open }: Props): JSX.Element {
   const [kind] = splitTitle(node.title);
   const tag = node.cycle ? "cycle" : isCause ? "root cause" : "";
+  const word = node.heldAs?.[0] ? HELD_AS[node.heldAs[0]] : wordOf(node.state);
   const where = node.namespace ? ` in ${node.namespace}` : "";
   return (
     <button
@@ -31,7 +33,7 @@ export function Box({ node, place, emphasis, isCause, label, open }: Props): JSX
         translate: `${place.x - BOX.width / 2}px ${place.y - BOX.height / 2}px`,
       }}
       data-id={node.id}
-      title={`${node.title}${where}: ${wordOf(node.state)}\n${node.reason}`}
+      title={`${node.title}${where}: ${word}\n${node.reason}`}
       aria-pressed={emphasis === "chosen"}
       onClick={open}
     >
@@ -40,7 +42,7 @@ export function Box({ node, place, emphasis, isCause, label, open }: Props): JSX
       <span class="line muted">
         {node.state !== "declared" && (
           <span class="state">
-            {wordOf(node.state)} {node.heldSince && <Age since={node.heldSince} brief />}
+            {word} {node.stuckSince && <Age since={node.stuckSince} brief />}
             {kind && " · "}
           </span>
         )}

@@ -1,6 +1,8 @@
 import type { JSX } from "preact";
 import type { ViewNode } from "../view.ts";
+import { describeHolds } from "./holds.ts";
 import { isFine, isStuck } from "./model.ts";
+import { plural } from "./names.ts";
 import {
   Age,
   Badge,
@@ -10,7 +12,6 @@ import {
   NameOfId,
   NodeRow,
   type PaneProps,
-  plural,
   Reason,
   Section,
   SHOWN,
@@ -30,9 +31,9 @@ export function CycleHeading({ path }: { path: string }): JSX.Element {
   );
 }
 
-export function CauseCard({ cause, workloads, heldPods, model, choices, choose }: PaneProps & Ranked): JSX.Element {
+export function CauseCard({ cause, workloads, model, choices, choose }: PaneProps & Ranked): JSX.Element {
   const node = model.nodes.get(cause.id) as ViewNode;
-  const [since] = workloads.flatMap(({ heldSince }) => heldSince ?? []).sort();
+  const [since] = workloads.flatMap(({ stuckSince }) => stuckSince ?? []).sort();
   const chosen = choices.cause === cause.id;
   const home = model.view.namespace ?? choices.namespace;
   const holds = workloads.some(isStuck);
@@ -60,7 +61,7 @@ export function CauseCard({ cause, workloads, heldPods, model, choices, choose }
         <span class="impact">
           {holds ? "Stops" : "Affects"} <strong>{plural(workloads.length, "workload")}</strong>
           {" · "}
-          {heldPods > 0 ? `${plural(heldPods, "pod")} held` : holds ? "pods refused" : "holds no pod"}
+          {describeHolds(workloads)}
           {since && (
             <>
               {" for "}

@@ -1,10 +1,12 @@
 import type { JSX } from "preact";
 import { useContext } from "preact/hooks";
 import { CauseCard, FormerCause } from "./cause-card.tsx";
+import { describeHolds } from "./holds.ts";
 import { StaleSince } from "./hooks.ts";
 import { isFine, isStuck } from "./model.ts";
-import { Icon, More, NodeRow, type PaneProps, plural, Reason, Section, SHOWN } from "./parts.tsx";
-import { type Aftermath, causesIn, heldPodsOf, isFound } from "./ranking.ts";
+import { plural } from "./names.ts";
+import { Icon, More, NodeRow, type PaneProps, Reason, Section, SHOWN } from "./parts.tsx";
+import { type Aftermath, causesIn, isFound } from "./ranking.ts";
 import { passes } from "./search.ts";
 
 interface Props extends PaneProps {
@@ -37,15 +39,13 @@ export function Causes({ asked, aftermath, ...props }: Props): JSX.Element {
         </h2>
         <p class="muted">
           {causes.length > 0
-            ? `${plural(causes.length, "root cause")} · ${plural(heldPodsOf(stuck), "pod")} held`
+            ? `${plural(causes.length, "root cause")} · ${describeHolds(stuck)}`
             : `${workloads.filter(isFine).length.toLocaleString("en")} of ${plural(workloads.length, "workload")} ready`}
           {shown.length < causes.length && ` · ${causes.length - shown.length} filtered out`}
         </p>
       </div>
       <ul class="cards" aria-label="Root causes">
-        {asked && !model.view.causes.some(({ id }) => id === asked) && (
-          <FormerCause id={asked} aftermath={aftermath} {...props} />
-        )}
+        {asked && !model.causeOf(asked) && <FormerCause id={asked} aftermath={aftermath} {...props} />}
         {shown.map(
           (each, index) =>
             (index < SHOWN || each.cause.id === choices.cause) && (

@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
 import type { ViewNode } from "../view.ts";
 import { CycleHeading } from "./cause-card.tsx";
+import { describeHolds } from "./holds.ts";
 import { useEvents } from "./hooks.ts";
 import type { Model } from "./model.ts";
-import { Age, Badge, Commands, More, NameOfId, NodeRow, plural, Reason, Section, SHOWN } from "./parts.tsx";
+import { Age, Badge, Commands, More, NameOfId, NodeRow, Reason, Section, SHOWN } from "./parts.tsx";
 
 const SHOWN_OBJECTS = 3;
 
@@ -43,14 +44,14 @@ interface Props {
 
 function Relations({ model, node, open }: Omit<Props, "id"> & { node: ViewNode }): JSX.Element {
   const causes = model.view.causes.filter(
-    (cause) => (cause.cycle || cause.id !== node.id) && model.behind(cause).has(node.id),
+    (cause) => (cause.cycle || !cause.nodes.includes(node.id)) && model.behind(cause).has(node.id),
   );
   const direct = model.view.nodes.filter(({ edges }) => edges.some(({ to }) => to === node.id));
   const dependents =
     node.type === "workload" ? model.nodesOf(model.dependents(node.id).map(({ from }) => from)) : direct;
   const row = { home: node.namespace ?? model.view.namespace, open };
   const edgesTitle =
-    node.type === "need" ? "Provided by" : node.edges.some(({ source }) => source) ? "Needs" : "Waits for";
+    node.type === "need" ? "Provided by" : node.edges.some(({ sources }) => sources?.length) ? "Needs" : "Waits for";
   return (
     <>
       {causes.length > 0 && (
@@ -76,11 +77,11 @@ function Relations({ model, node, open }: Omit<Props, "id"> & { node: ViewNode }
       {node.edges.length > 0 && (
         <Section title={edgesTitle}>
           <ul>
-            {node.edges.flatMap(({ to, source, via }) =>
+            {node.edges.flatMap(({ to, sources = [] }) =>
               model.nodesOf([to]).map((need) => (
                 <NodeRow key={to} node={need} {...row}>
                   <span class="reason muted">
-                    {[need.state !== "ready" && need.reason, source && `from ${source}`, via && `in ${via}`]
+                    {[need.state !== "ready" && need.reason, sources[0] && `from ${sources.join(", ")}`]
                       .filter(Boolean)
                       .join(" · ")}
                   </span>
@@ -128,9 +129,9 @@ export function Details({ model, id, open }: Props): JSX.Element {
         {node ? (
           <p class="standing">
             <Badge state={node.state} />
-            {node.heldSince && (
+            {node.stuckSince && (
               <span>
-                {plural(node.heldPods ?? 0, "pod")} held for <Age since={node.heldSince} />
+                {describeHolds([node])} for <Age since={node.stuckSince} />
               </span>
             )}
           </p>

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import type { ViewNode } from "../view.ts";
-import { Badge, Icon, More, Name, type PaneProps, plural, SHOWN, toneOf } from "./parts.tsx";
+import { plural } from "./names.ts";
+import { Badge, Icon, More, Name, type PaneProps, SHOWN, toneOf } from "./parts.tsx";
 import { passes } from "./search.ts";
 
 /** In place of the root causes, for manifests. `unreadable` says why the files cannot be read as they are now. */

@@ -5,7 +5,8 @@ import { Canvas } from "./canvas.tsx";
 import { chooseBoxes } from "./folding.ts";
 import type { Choose } from "./hooks.ts";
 import type { Model } from "./model.ts";
-import { Copyable, Icon, type PaneProps, plural } from "./parts.tsx";
+import { plural } from "./names.ts";
+import { Copyable, Icon, type PaneProps } from "./parts.tsx";
 
 function HowToDeclare({ model: { view }, namespace }: { model: Model; namespace?: string }): JSX.Element {
   const where = view.timeline ? (namespace ? `in ${namespace}` : "in this cluster") : "in these files";
@@ -63,7 +64,7 @@ export function GraphView({ model, choices, choose }: PaneProps): JSX.Element {
   const { ids, folds, unrelated } = drawn;
   const folded = folds.reduce((sum, { healthy, unhealthy }) => sum + healthy + unhealthy, 0);
   const declares = model.view.nodes.some(
-    (node) => node.edges.some(({ source }) => source) && (!namespace || node.namespace === namespace),
+    (node) => node.edges.some(({ sources }) => sources?.length) && (!namespace || node.namespace === namespace),
   );
   const help = <HowToDeclare model={model} namespace={namespace || model.view.namespace} />;
   if (ids.size === 0) return q || state ? <NoMatch choose={choose} /> : help;

@@ -39,7 +39,7 @@ export function useChoices(): [Choices, Choose] {
 /** Undefined while the chosen root cause is still one, and if the page never saw what it stopped. */
 export function useAftermath(model: Model, id: string): Aftermath | undefined {
   const seen = useRef(new Map<string, string[]>()).current;
-  const cause = model.view.causes.find((each) => each.id === id);
+  const cause = model.causeOf(id);
   if (cause) seen.set(id, cause.workloads);
   const stopped = seen.get(id);
   return cause || !stopped ? undefined : aftermathOf(model, stopped);

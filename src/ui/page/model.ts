@@ -48,13 +48,14 @@ export class Model {
 
   constructor(readonly view: View) {
     this.nodes = new Map(view.nodes.map((node) => [node.id, node]));
+    const causeIds = new Set(view.causes.map(({ id }) => id));
     for (const node of view.nodes) {
       for (const { to, stops } of node.edges) if (stops) addTo(this.stopped, to, node.id);
       if (node.type !== "need") continue;
       const providers = node.edges.flatMap(({ to }) => this.nodes.get(to) ?? []);
       const explained =
         isFine(node) || node.edges.some(({ stops }) => stops) || providers.some((each) => !isFine(each));
-      const isCause = view.causes.some(({ id }) => id === node.id);
+      const isCause = causeIds.has(node.id);
       const same = providers.some(({ title }) => title === node.title);
       if (
         providers.length > 0 &&
@@ -66,6 +67,13 @@ export class Model {
           providers.map(({ id }) => id),
         );
     }
+    // One broken object is one box, whether it was reached as a need or by a mount.
+    for (const { id, nodes, cycle } of view.causes) {
+      const [box = id] = this.boxesOf(id);
+      for (const other of cycle ? [] : nodes)
+        if (other !== id && other !== box && this.nodes.get(other)?.type !== "workload")
+          this.standIns.set(other, [box]);
+    }
     this.boxes = view.nodes.filter(({ id }) => !this.standIns.has(id));
     this.causes = new Set(view.causes.flatMap(({ id }) => this.boxesOf(id)));
     for (const box of this.boxes) this.connect(box);
@@ -76,9 +84,14 @@ export class Model {
     return [...ids].flatMap((id) => this.nodes.get(id) ?? []);
   }
 
+  /** The root cause that a node stands for. Which of its nodes gives a cause its id can change from view to view. */
+  causeOf(id: string): ViewCause | undefined {
+    return this.view.causes.find(({ nodes }) => nodes.includes(id));
+  }
+
   /** A root cause, and every node that waits for it, directly or through others. That includes the rest of a cycle. */
-  behind({ id }: ViewCause): Set<string> {
-    return closure([id], (each) => this.stopped.get(each) ?? []);
+  behind({ nodes }: ViewCause): Set<string> {
+    return closure(nodes, (each) => this.stopped.get(each) ?? []);
   }
 
   /** Where a node is drawn. */

@@ -1,5 +1,9 @@
 import { cached } from "../../util/maps.ts";
 
+export function plural(amount: number, noun: string): string {
+  return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
 /** `deployment/web` as its type and the rest. A URL or a selector stays whole. */
 export function splitTitle(title: string): [kind: string, name: string] {
   const [, kind = "", name = title] = /^([a-z0-9.-]+)\/([^/].*)$/.exec(title) ?? [];

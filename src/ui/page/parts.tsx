@@ -39,10 +39,6 @@ const STATES: Record<ViewState, { tone: "good" | "wait" | "bad" | "odd" | "plain
 export const toneOf = (state: ViewState): string => STATES[state].tone;
 export const wordOf = (state: ViewState): string => STATES[state].word;
 
-export function plural(amount: number, noun: string): string {
-  return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
-}
-
 export function Icon({ state }: { state: ViewState }): JSX.Element {
   return (
     <svg class={`icon ${toneOf(state)}`} viewBox="0 0 16 16" aria-hidden="true">
@@ -126,7 +122,7 @@ export function Commands({ commands, flags }: { commands: ViewNode["commands"]; 
   return (
     <ul class="commands">
       {commands?.map(({ purpose, args }) => (
-        <li key={purpose}>
+        <li key={args.join(" ")}>
           <span class="muted">{purpose}</span>
           <Copyable text={commandLine([...args, ...flags])} label={purpose} />
         </li>

@@ -1,4 +1,5 @@
 import type { ViewCause, ViewNode } from "../view.ts";
+import { heldPodsOf } from "./holds.ts";
 import { isFine, type Model } from "./model.ts";
 import { type Filters, passes } from "./search.ts";
 
@@ -7,10 +8,6 @@ export interface Ranked {
   cause: ViewCause;
   workloads: ViewNode[];
   heldPods: number;
-}
-
-export function heldPodsOf(workloads: readonly ViewNode[]): number {
-  return workloads.reduce((sum, { heldPods = 0 }) => sum + heldPods, 0);
 }
 
 /** The root causes that affect a namespace, or any namespace, largest there first. */

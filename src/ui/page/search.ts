@@ -1,5 +1,6 @@
 import { groupBy, memoized } from "../../util/maps.ts";
 import type { ViewNode } from "../view.ts";
+import { HELD_AS } from "./holds.ts";
 import { isFine, type Model } from "./model.ts";
 import { splitTitle } from "./names.ts";
 
@@ -15,13 +16,14 @@ const SHORT_KINDS = new Map(Object.entries({ service: "svc", deployment: "deploy
 const textsOf = memoized(({ view }: Model) => {
   const findings = groupBy(view.findings ?? [], ({ id }) => id);
   return memoized((node: ViewNode): string => {
-    const { id, namespace = "", title, reason, cycle, edges } = node;
+    const { id, namespace = "", title, reason, cycle, edges, heldAs = [] } = node;
     const [kind, name] = splitTitle(title);
     return [
       [`${namespace}/${title}`, `${namespace}/${name}`, `${SHORT_KINDS.get(kind) ?? kind}/${name}`],
       isFine(node) ? [] : reason,
       cycle ? "a cycle deadlock" : [],
-      edges.flatMap(({ source, via }) => [source?.includes("/") ? source : "", via]),
+      edges.flatMap(({ sources = [] }) => sources.flatMap((source) => source.match(/\S+\/\S+/g) ?? [])),
+      heldAs.map((way) => HELD_AS[way]),
       (findings.get(id) ?? []).flatMap(({ rule, message }) => [rule, message]),
     ]
       .flat()

@@ -17,7 +17,7 @@ function modelOf(rows, causes = []) {
     ...{ state, reason: "", notes: [] },
     edges: edges.map((to) => ({ to: to.replace("!", ""), stops: to.endsWith("!") })),
   }));
-  return new Model({ nodes, causes: causes.map((id) => ({ id, heldPods: 1, workloads: [] })), timeline: [] });
+  return new Model({ nodes, causes: causes.map((id) => ({ id, nodes: [id], workloads: [] })), timeline: [] });
 }
 
 const team = (ns, size, state = "ready", need = `${ns}/0`) =>

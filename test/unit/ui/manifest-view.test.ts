@@ -9,7 +9,7 @@ const graphOf = (...objects) =>
     "shop",
   );
 const needsOf = ({ nodes }, title) =>
-  nodes.find((node) => node.title === title).edges.map(({ to, source }) => `${to} from ${source}`);
+  nodes.find((node) => node.title === title).edges.map(({ to, sources }) => `${to} from ${sources.join(", ")}`);
 const patch = (annotations?) => ({
   apiVersion: "apps/v1",
   kind: "Deployment",
