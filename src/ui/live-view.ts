@@ -42,7 +42,7 @@ export class LiveView {
         return {
           ...about,
           ...(await graphOf(roots, permissions)),
-          timeline: this.withTimeline ? await readTimeline(cache, roots) : "unread",
+          timeline: this.withTimeline ? await readTimeline(engine, snapshot, roots) : "unread",
         };
       },
       onResult: (view) => publish((update = { view })),

@@ -65,8 +65,8 @@ test.concurrent("why names the claim and its absent StorageClass, and timeline t
   await untilPods(web, isReady, 3);
   const later = JSON.parse((await kubeneeds(`timeline deploy/web -n ${ns} -o json`)).stdout).workloads;
   const of = (all) => all.find(({ name }) => name === "web");
-  expect(of(later)).toMatchObject({ created: of(workloads).created, ready: of(workloads).ready });
-  expect(Math.abs(Date.parse(of(later).released) - Date.parse(of(workloads).released))).toBeLessThanOrEqual(2000);
+  expect(of(later)).toMatchObject({ created: of(workloads).created, released: of(workloads).released });
+  expect(Math.abs(Date.parse(of(later).ready) - Date.parse(of(workloads).ready))).toBeLessThanOrEqual(2000);
   expect((await kubeneeds(`timeline -n ${ns}`)).stdout).toMatch(/^\* job\/migrate +░+█+ +held \d+s, running \d+s/m);
 });
 

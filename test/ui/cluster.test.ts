@@ -112,7 +112,7 @@ test("a tenant gets a policy's hold explained, and the cluster's text stays text
   await page.getByRole("button", { name: /Root causes/ }).click();
   expect(await causesOf(page).count()).toBe(1);
   await box(page, "deployment/web").click();
-  await panel.getByText(message).waitFor();
+  await panel.getByText(message).first().waitFor();
   expect(await panel.locator("img, b").count()).toBe(0);
   expect(await page.getByRole("alert").count()).toBe(0);
 });

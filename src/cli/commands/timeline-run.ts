@@ -15,7 +15,7 @@ export async function timeline(args: readonly string[], flags: TargetFlags): Pro
   const workload = target && (await findWorkloadOrOperator(snapshot, engine.types.discovery, namespace, target));
   if (target && !workload) throw new UsageError(`${target.text} is not a workload; name one, such as deployment/api`);
   const all = await traceEverything(engine, snapshot, scope, workload);
-  const startUps = await readTimeline(cache, all);
+  const startUps = await readTimeline(engine, snapshot, all);
   // Providers in other namespaces are listed, but the path ends in what was asked about.
   const asked = new Set(all.map(idOf));
   const now = Date.now();

@@ -1,5 +1,5 @@
 import { type Bar, barsOf, describeBar, formatDuration, spanOf } from "../../inspect/timeline/bars.ts";
-import { lengthOf, type Link } from "../../inspect/timeline/critical-path.ts";
+import { describeLink, describePath, type Link } from "../../inspect/timeline/critical-path.ts";
 import type { StartUp } from "../../inspect/timeline/types.ts";
 import { nameFrom } from "../../diagnosis/graph.ts";
 import { shortList } from "../../core/status/needs-status.ts";
@@ -14,12 +14,13 @@ function timestamp(ms: number | undefined): string | null {
 
 export function timelineJson(workloads: readonly StartUp[], path: readonly Link[]): object {
   return {
-    workloads: workloads.map(({ kind, name, namespace, created, released, ready, last, notes }) => ({
+    workloads: workloads.map(({ kind, name, namespace, created, released, ready, waiting, last, notes }) => ({
       ...{ kind, name, namespace },
       created: timestamp(created),
       released: timestamp(released),
       ready: timestamp(ready),
       lastNeed: (released !== undefined && last?.name) || null,
+      ...(waiting && { waiting }),
       ...(notes.length > 0 && { notes }),
     })),
     // A need that no workload provides is the first workload's `lastNeed`.
@@ -40,13 +41,12 @@ function drawn({ startUp, offset, held, starting }: Bar, span: number, width: nu
 }
 
 function pathLines(path: readonly Link[], home: string | undefined): string[] {
-  const rows = path.map(({ title, namespace, via, added, ended }) => [
-    printable(nameFrom(home, { title, namespace }), 1000),
-    added === undefined ? "waits" : `+${formatDuration(added)}${ended ? "" : " so far"}`,
-    via ? `${added === undefined ? "for" : "after"} ${printable(via, 1000)}` : "",
+  const rows = path.map((link) => [
+    printable(nameFrom(home, link), 1000),
+    describeLink(link),
+    link.via ? `${link.state === "waits" ? "for" : "after"} ${printable(link.via, 1000)}` : "",
   ]);
-  const total = `${formatDuration(lengthOf(path))}${path.at(-1)?.ended ? "" : " so far"}`;
-  return [paint("bold", `Critical path (*): ${total}`), ...table(rows).map((row) => `  ${row}`)];
+  return [paint("bold", `Critical path (*): ${describePath(path)}`), ...table(rows).map((row) => `  ${row}`)];
 }
 
 interface Setting {

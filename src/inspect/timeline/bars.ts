@@ -50,10 +50,11 @@ export function formatDuration(ms: number): string {
 
 /** What follows a bar: `held 12s, starting 3s`. */
 export function describeBar({ startUp, held, starting }: Bar): string {
-  const { kind, released, ready, end } = startUp;
+  const { kind, released, ready, end, waiting } = startUp;
   const verb = kind === "Job" || kind === "CronJob" ? "running" : "starting";
-  if (released === undefined) return end === undefined ? `still held after ${formatDuration(held)}` : "not known";
+  if (waiting) return `${waiting === "held" ? "still held after" : "refused for"} ${formatDuration(held)}`;
+  if (released === undefined) return "held for an unknown time";
   const first = held > 0 ? `held ${formatDuration(held)}, ` : "";
   if (end === undefined) return `${first}still ${verb} after ${formatDuration(starting)}`;
-  return ready === undefined ? `${first}no ready time` : `${first}${verb} ${formatDuration(starting)}`;
+  return `${first}${verb} ${ready === undefined && starting === 0 ? "for an unknown time" : formatDuration(starting)}`;
 }

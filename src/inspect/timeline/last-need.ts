@@ -1,34 +1,39 @@
 import { CONTROLLERS } from "../../api/kinds.ts";
+import { type Resource, sameType } from "../../api/resource.ts";
 import { edgesOf, idOf, nameFrom, type Node } from "../../diagnosis/graph.ts";
-import type { Times } from "./revision.ts";
+import { withText } from "../../needs/format.ts";
+import { parseNeeds } from "../../needs/parse.ts";
+import { SLOW_PROBE_MS } from "./readiness.ts";
+import { REACTION_MS } from "./stamps.ts";
+import type { Times } from "./times.ts";
 import type { StartUp } from "./types.ts";
-
-/** A release that follows a need by more than this was waiting for something else. */
-const RELEASE_MS = 5000;
 
 export interface Facts {
   times: ReadonlyMap<Node, Times>;
-  /** When a need that no workload provides was met, where its object tells. */
-  metAt: ReadonlyMap<Node, number>;
+  resolve(type: string): Resource | undefined;
+  now: number;
 }
 
-/** A need, when it was met (Infinity if it is not), and the workload that met it. */
-interface Arrival {
-  need: Node;
-  at?: number;
+/** A need that a workload waited for, and the workload whose start-up it was thereby waiting for. */
+interface Wait {
+  /** Only a title, if the workload no longer has that need. */
+  need: Pick<Node, "type" | "title" | "namespace">;
   provider?: Node;
+}
+
+function needsOf(workload: Node): Node[] {
+  return edgesOf(workload).flatMap(({ to }) => (to.type === "need" ? to : []));
 }
 
 /** Works out which need each workload was last waiting for, and the chains that those make. */
 class Chains {
-  readonly notes = new Map<Node, string>();
-  private readonly lasts = new Map<Node, Arrival | undefined>();
+  private readonly lasts = new Map<Node, Wait | undefined>();
 
   constructor(private readonly facts: Facts) {}
 
-  last(workload: Node): Arrival | undefined {
+  last(workload: Node): Wait | undefined {
     if (!this.lasts.has(workload)) {
-      // A cycle ends by meeting this entry.
+      // The search for a member of a cycle comes back to it, and ends at this entry.
       this.lasts.set(workload, undefined);
       this.lasts.set(workload, this.findLast(workload));
     }
@@ -42,76 +47,84 @@ class Chains {
     return chain.size;
   }
 
-  private findLast(workload: Node): Arrival | undefined {
-    const { created, released, wasHeld } = this.facts.times.get(workload) as Times;
-    if (released !== undefined && !wasHeld) return undefined;
-    const needs = edgesOf(workload).filter(({ to }) => to.type === "need");
-    const arrivals = needs.map(({ to }) => this.arrival(to, released));
-    const until = released === undefined ? Infinity : released + 1000;
-    const depth = ({ provider }: Arrival): number => (provider ? this.depth(provider) : 0);
-    // Times are whole seconds. Of two needs met in one second, one that waited for the other came later.
-    const [last] = arrivals
-      .filter(({ at }) => at !== undefined && at >= created && at <= until)
-      .map((arrival) => ({ ...arrival, at: arrival.at ?? 0, depth: depth(arrival) }))
-      .sort((a, b) => (a.at === b.at ? b.depth - a.depth : b.at - a.at));
-    if (released === undefined || (last && released - last.at <= RELEASE_MS)) return last;
-
-    const untimed = arrivals.filter(({ at }) => at === undefined || at > until);
-    const titles = untimed.map(({ need }) => need.title).join(", ");
-    if (untimed.length === 0) {
-      if (!last)
-        this.notes.set(workload, "it was held for a need that has since been removed, or that you may not see");
-      return last;
-    }
-    const guess = untimed.length === 1 ? "no other need explains its release" : "any of them may have come last";
-    this.notes.set(workload, `the cluster no longer shows when ${titles} was first met; ${guess}`);
-    return untimed.length === 1 ? { need: (untimed[0] as Arrival).need, at: released } : undefined;
+  private findLast(workload: Node): Wait | undefined {
+    const own = this.facts.times.get(workload) as Times;
+    if (!own.wasHeld) return undefined;
+    const needs = needsOf(workload);
+    const waitFor = (need: Node): Wait => ({ need, provider: this.providerOf(need, own) });
+    const recorded = own.waitedFor?.map((text): Wait => {
+      const need = needs.find((each) => this.isWritten(each, text, workload.namespace));
+      return need ? waitFor(need) : { need: { type: "need", title: text } };
+    });
+    const waits = own.waiting
+      ? needs.filter(({ state }) => state !== "ready").map(waitFor)
+      : (recorded ?? (needs.length === 1 ? needs.map(waitFor) : []));
+    // Of needs that were met together, one whose provider had to wait itself says most about the delay.
+    const depth = ({ provider }: Wait): number => (provider ? this.depth(provider) : 0);
+    return waits.sort((a, b) => depth(b) - depth(a))[0];
   }
 
-  private arrival(need: Node, released: number | undefined): Arrival {
-    const { times, metAt } = this.facts;
-    const byPods = !CONTROLLERS.some(({ kind }) => kind === need.resource?.kind);
-    const providers = edgesOf(need).flatMap(({ to: provider }) => {
-      const own = times.get(provider);
-      const at = byPods ? own?.serving : own?.ready;
-      return own ? { need, provider, at: at ?? (own.over ? undefined : Infinity) } : [];
+  /** The record has a need as the workload wrote it, and the graph has one node for all its spellings. */
+  private isWritten({ need: known, resource, title, namespace }: Node, text: string, home?: string): boolean {
+    if (title === text) return (namespace ?? home) === home;
+    const [need] = parseNeeds(text).needs;
+    if (need?.kind !== "object" || known?.kind !== "object" || !resource) return false;
+    const type = this.facts.resolve(need.type);
+    const isHere = namespace === undefined || namespace === (need.namespace ?? home);
+    const bare = withText({ ...need, type: known.type, namespace: undefined });
+    return isHere && type !== undefined && sameType(type, resource) && bare.text === title;
+  }
+
+  /** A provider counts only if it was starting until the need was met. One that was ready before had merely lapsed. */
+  private providerOf(need: Node, { created, released = this.facts.now }: Times): Node | undefined {
+    const starting = edgesOf(need).flatMap(({ to: provider }) => {
+      const own = this.facts.times.get(provider);
+      if (!own || own.created > released) return [];
+      const end = own.end ?? Infinity;
+      const counts = own.unknown
+        ? own.created >= created - SLOW_PROBE_MS
+        : end >= Math.max(created, released - REACTION_MS);
+      return counts ? { provider, end } : [];
     });
-    const timed = providers.filter(({ at }) => at !== undefined).sort((a, b) => (a.at ?? 0) - (b.at ?? 0) || 0);
-    if (need.state !== "ready" && released === undefined)
-      return { ...(timed.at(-1) ?? providers[0]), need, at: Infinity };
+    starting.sort((a, b) => (a.end === b.end ? 0 : a.end - b.end));
     // Any one pod gives a Service an endpoint. A selector of workloads takes them all.
-    const decisive = byPods ? timed[0] : timed.at(-1);
-    // A Service can be made after its pods are ready.
-    const own = metAt.get(need);
-    if (decisive && (own === undefined || own <= (decisive.at ?? 0))) return decisive;
-    return { need, at: providers.length > 0 && !decisive ? undefined : own };
+    return starting.at(CONTROLLERS.some(({ kind }) => kind === need.resource?.kind) ? -1 : 0)?.provider;
   }
 }
 
 /** In the order of release. Workloads that have no times are left out. */
 export function startUpsOf(facts: Facts): StartUp[] {
   const chains = new Chains(facts);
-  const needsOf = (node: Node): Node[] => edgesOf(node).flatMap(({ to }) => (to.type === "need" ? to : []));
   const needed = new Set([...facts.times.keys()].flatMap(needsOf).flatMap((need) => edgesOf(need).map(({ to }) => to)));
-  const rows = [...facts.times].map(([node, { created, released, ready, over, notes }]) => {
+  const confirmed = new Map<Node, number>();
+  for (const [node, { released = Infinity }] of facts.times) {
+    const provider = chains.last(node)?.provider;
+    const said = provider && facts.times.get(provider)?.unconfirmed;
+    if (provider && said && Math.abs(said - released) <= REACTION_MS) confirmed.set(provider, said);
+  }
+
+  const rows = [...facts.times].map(([node, times]) => {
+    const { created, released, waiting, wasHeld, unknown } = times;
     const last = chains.last(node);
+    const ready = times.ready ?? confirmed.get(node);
+    const notes = [...times.notes];
+    if (wasHeld && !waiting && !last) notes.push("which need came last is unknown: the gate has no record of it");
+    if (unknown && !ready) notes.push(`when it was ${released ? "first ready" : "released"} is unknown: ${unknown}`);
     const startUp: StartUp = {
       id: idOf(node),
       title: node.title,
       kind: node.workload?.kind ?? "",
       name: node.workload?.name ?? "",
       namespace: node.namespace ?? "",
-      ...{ created, released, ready },
-      end: ready ?? (over ? (released ?? created) : undefined),
+      ...{ created, released, ready, waiting, notes },
+      end: ready ?? times.end,
       last: last && {
         id: idOf(last.need),
         name: nameFrom(node.namespace, last.need),
-        metAt: last.at === Infinity ? undefined : last.at,
         provider: last.provider && idOf(last.provider),
       },
-      waitingFor: released === undefined ? node.causes.map(({ to }) => nameFrom(node.namespace, to)) : [],
-      linked: needed.has(node) || needsOf(node).length > 0,
-      notes: [...notes, chains.notes.get(node) ?? []].flat(),
+      waitingFor: waiting ? node.causes.map(({ to }) => nameFrom(node.namespace, to)) : [],
+      linked: wasHeld || needed.has(node) || needsOf(node).length > 0,
     };
     return { startUp, order: released ?? Number.MAX_SAFE_INTEGER, depth: chains.depth(node) };
   });

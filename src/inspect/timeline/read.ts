@@ -1,35 +1,20 @@
 import { CONTROLLERS } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { CONTROLLER_REVISIONS, PODS, type Resource, STATUSES } from "../../api/resource.ts";
-import type { Lister } from "../../kube/lister.ts";
 import type { NeedsStatus } from "../../core/status/needs-status.ts";
 import { isOperator } from "../../core/workloads/operators.ts";
 import { controllerOf, type Workload } from "../../core/workloads/workload.ts";
-import { at, listAt, textAt } from "../../readiness/fields.ts";
-import { cached } from "../../util/maps.ts";
-import { unlessHidden } from "../cluster/snapshot.ts";
 import { edgesOf, type Node, reach } from "../../diagnosis/graph.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { textAt } from "../../readiness/fields.ts";
+import { addTo } from "../../util/maps.ts";
+import { type Snapshot, unlessHidden } from "../cluster/snapshot.ts";
 import { startUpsOf } from "./last-need.ts";
-import { createdAt, parseTime, type Times, timesOf } from "./revision.ts";
+import { type Times, timesOf } from "./times.ts";
 import type { StartUp } from "./types.ts";
 
-/** When an object last took a step towards being ready: its creation, or its newest true condition. */
-function settledAt(object: KubeObject): number {
-  const conditions = listAt(object.status, "conditions").filter((each) => at(each, "status") === "True");
-  return Math.max(createdAt(object), ...conditions.map((each) => parseTime(textAt(each, "lastTransitionTime")) ?? 0));
-}
-
-async function readMetAt(lister: Lister, { need, resource, namespace, state }: Node): Promise<number | undefined> {
-  if (state !== "ready" || need?.kind !== "object" || need.name === undefined || !resource) return undefined;
-  // A field that a test looks at keeps no time, and a workload has its own row.
-  if (
-    need.tests.some(({ kind }) => kind === "jsonpath") ||
-    [PODS, ...CONTROLLERS].some(({ kind }) => kind === resource.kind)
-  )
-    return undefined;
-  const [object] = (await lister.list({ resource, namespace, name: need.name }).catch(unlessHidden)) ?? [];
-  return object && settledAt(object);
-}
+/** The types that times are read from. */
+export const TIMED = [STATUSES, PODS, ...CONTROLLERS, CONTROLLER_REVISIONS];
 
 /** An operator's resource is not read, so its start-up runs from its oldest pod until all of them are ready. */
 function standInFor({ kind, uid }: Workload, owned: readonly KubeObject[] = []): KubeObject | undefined {
@@ -44,38 +29,30 @@ function standInFor({ kind, uid }: Workload, owned: readonly KubeObject[] = []):
 }
 
 /** The start-up of the workloads in a whole graph, and of those that provide for them. */
-export async function readTimeline(lister: Lister, roots: readonly Node[]): Promise<StartUp[]> {
-  const nodes = [...reach(roots, edgesOf).keys()];
-  const workloads = nodes.filter(({ workload }) => workload);
+export async function readTimeline(engine: Engine, snapshot: Snapshot, roots: readonly Node[]): Promise<StartUp[]> {
+  const workloads = [...reach(roots, edgesOf).keys()].filter(({ workload }) => workload);
   const byUid = new Map<string | undefined, KubeObject>();
   const owned = new Map<string | undefined, KubeObject[]>();
   const statuses = new Map<string, NeedsStatus>();
   const read = async (resource: Resource, namespace?: string): Promise<void> => {
-    for (const object of (await lister.list({ resource, namespace }).catch(unlessHidden)) ?? []) {
+    for (const object of (await snapshot.lister.list({ resource, namespace }).catch(unlessHidden)) ?? []) {
       if (resource === STATUSES) statuses.set((object as NeedsStatus).spec.workloadUID, object as NeedsStatus);
       byUid.set(object.metadata?.uid, object);
-      cached(owned, controllerOf(object)?.uid, () => []).push(object);
+      addTo(owned, controllerOf(object)?.uid, object);
     }
   };
-  const types = [PODS, ...CONTROLLERS, CONTROLLER_REVISIONS, STATUSES];
-  const namespaces = [...new Set(workloads.map(({ namespace }) => namespace))];
-  const metAt = new Map<Node, number>();
-  await Promise.all([
-    ...namespaces.flatMap((namespace) => types.map((type) => read(type, namespace))),
-    ...nodes.map(async (node) => {
-      const time = await readMetAt(lister, node);
-      if (time !== undefined) metAt.set(node, time);
-    }),
-  ]);
+  const namespaces = snapshot.everywhere ? [undefined] : [...new Set(workloads.map(({ namespace }) => namespace))];
+  await Promise.all(namespaces.flatMap((namespace) => TIMED.map((type) => read(type, namespace))));
 
   const times = new Map<Node, Times>();
   for (const node of workloads) {
     const uid = node.workload?.uid ?? "";
     const top = byUid.get(uid) ?? (node.workload && standInFor(node.workload, owned.get(uid)));
     // A CronJob's Job is remembered in the CronJob's status.
-    const memory = (statuses.get(uid) ?? statuses.get(node.workload?.owner?.uid ?? ""))?.status;
-    const own = top && timesOf(top, ({ metadata }) => owned.get(metadata?.uid) ?? [], memory);
+    const status = statuses.get(uid) ?? statuses.get(node.workload?.owner?.uid ?? "");
+    const own = top && timesOf(top, ({ metadata }) => owned.get(metadata?.uid) ?? [], node, status);
     if (own) times.set(node, own);
   }
-  return startUpsOf({ times, metAt });
+  const resolve = (type: string): Resource | undefined => engine.types.discovery.served?.resolve(type).resource;
+  return startUpsOf({ times, resolve, now: Date.now() });
 }

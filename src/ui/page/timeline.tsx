@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import { barsOf, describeBar, formatDuration, spanOf } from "../../inspect/timeline/bars.ts";
-import { criticalPath, lengthOf, type Link } from "../../inspect/timeline/critical-path.ts";
+import { criticalPath, describeLink, describePath, type Link } from "../../inspect/timeline/critical-path.ts";
 import type { StartUp } from "../../inspect/timeline/types.ts";
 import { NoMatch } from "./graph.tsx";
 import { type Choose, useNow } from "./hooks.ts";
@@ -23,19 +23,14 @@ function CriticalPath({ path, home, choose }: { path: Link[]; home?: string; cho
         <span class="mark" aria-hidden="true">
           ◆
         </span>{" "}
-        Critical path: {formatDuration(lengthOf(path))}
-        {!path.at(-1)?.ended && " so far"} <span class="muted">· what each link added</span>
+        Critical path: {describePath(path)} <span class="muted">· what each link added</span>
       </h2>
       <ol>
         {path.map((link) => (
           <li key={link.id}>
             <button type="button" data-id={`link ${link.id}`} onClick={() => choose({ node: link.id })}>
               <Name title={link.title} namespace={link.namespace} home={home} />{" "}
-              {link.added === undefined ? (
-                <span class="muted">waits</span>
-              ) : (
-                <strong>+{formatDuration(link.added)}</strong>
-              )}
+              <strong class={link.added === undefined ? "muted" : ""}>{describeLink(link)}</strong>
             </button>
           </li>
         ))}
@@ -139,7 +134,7 @@ export function TimelineView({ model, timeline: workloads, choices, choose }: Pr
       </div>
       <p class="legend muted">
         <span>
-          <span class="swatch held" /> held
+          <span class="swatch held" /> held or refused
         </span>
         <span>
           <span class="swatch starting" /> starting

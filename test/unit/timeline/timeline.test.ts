@@ -1,169 +1,160 @@
 import { timelineJson, timelineLines } from "../../../src/cli/commands/timeline-text.ts";
 import { barsOf, formatDuration } from "../../../src/inspect/timeline/bars.ts";
-import { criticalPath } from "../../../src/inspect/timeline/critical-path.ts";
+import { criticalPath, describeLink, describePath } from "../../../src/inspect/timeline/critical-path.ts";
 import { startUpsOf } from "../../../src/inspect/timeline/last-need.ts";
-import { timesOf } from "../../../src/inspect/timeline/revision.ts";
+import { SERVICES } from "../../../src/api/resource.ts";
+import { parseNeeds } from "../../../src/needs/parse.ts";
 
 const START = Date.parse("2030-01-01T00:00:00Z");
 const at = (seconds) => (seconds === undefined ? undefined : START + seconds * 1000);
-const iso = (seconds) => new Date(at(seconds)).toISOString();
-
-describe("a revision's times", () => {
-  const condition = (type, seconds, more = {}) => ({ type, status: "True", lastTransitionTime: iso(seconds), ...more });
-  const object = (kind, uid, seconds, rest = {}, metadata = {}) => ({
-    kind,
-    metadata: { uid, creationTimestamp: iso(seconds), ...metadata },
-    ...rest,
-  });
-  const pod = (created, released?, ready?, hash?) => {
-    const conditions = [released && condition("kubeneeds.io/NeedsMet", released), ready && condition("Ready", ready)];
-    const labels = { "controller-revision-hash": hash };
-    return object("Pod", "p", created, { status: { conditions: conditions.filter(Boolean) } }, { labels });
-  };
-  const gated = { ...pod(100), spec: { schedulingGates: [{ name: "kubeneeds.io/needs" }] } };
-  const revision = (uid, seconds, number) =>
-    object("ReplicaSet", uid, seconds, {}, { annotations: { "deployment.kubernetes.io/revision": number } });
-  const rolledOut = (seconds) => ({
-    status: {
-      conditions: [condition("Progressing", 0, { reason: "NewReplicaSetAvailable", lastUpdateTime: iso(seconds) })],
-    },
-  });
-  const of = (top, owned, started = {}) => timesOf(top, ({ metadata }) => owned[metadata.uid] ?? [], { started });
-  const deployment = (rest, pods, started?, newest = revision("new", 100, "10")) =>
-    of(object("Deployment", "d", 0, rest), { d: [newest, revision("old", 50, "9")], new: pods }, started);
-  const statefulSet = (pods, started?) =>
-    of(
-      object("StatefulSet", "s", 0, { spec: { replicas: 2 }, status: { updateRevision: "h2" } }),
-      { s: [object("ControllerRevision", "r", 100, { revision: 2 }), pod(0, 1, 2, "h1"), ...pods] },
-      started,
-    );
-
-  test.each([
-    ["never held", deployment(rolledOut(105), [pod(100, 0, 105)]), [100, 100, 105]],
-    ["held, then ready", deployment(rolledOut(135), [pod(100, 130, 135)]), [100, 130, 135]],
-    ["still held", deployment({}, [gated]), [100]],
-    ["still starting", deployment({}, [pod(100, 130)]), [100, 130]],
-    ["unready for a while since", deployment(rolledOut(135), [pod(100, 130, 9000)]), [100, 130, 135]],
-    ["its pods replaced", deployment(rolledOut(135), [pod(900, 950, 955)], { new: iso(130.7) }), [100, 130, 135]],
-    ["needs declared later", deployment(rolledOut(105), [pod(100, 0, 105)], { new: iso(900) }), [100, 100, 105]],
-    ["no record", deployment(rolledOut(135), [pod(900, 0, 905)]), [100, 100, 135], "any hold counts as starting"],
-    [
-      "rolled back",
-      deployment(rolledOut(935), [pod(900, 930, 935)], { new: iso(12) }, revision("new", 10, "10")),
-      [900, 930, 935],
-      "used before",
-    ],
-    ["a StatefulSet", statefulSet([pod(100, 110, 120, "h2"), pod(120, 0, 140, "h2")]), [100, 110, 140]],
-    [
-      "a StatefulSet's pods replaced",
-      statefulSet([pod(900, 0, 905, "h2")], { "s.h2": iso(110) }),
-      [100, 110],
-      "first pods are gone",
-    ],
-    [
-      "a Job with no pods left",
-      of(object("Job", "j", 100, { status: { completionTime: iso(150) } }), {}, { j: iso(120) }),
-      [100, 120, 150],
-    ],
-    [
-      "a failed Job",
-      of(object("Job", "j", 100, { status: { conditions: [condition("Failed", 150)] } }), {}),
-      [100, 100],
-      "it failed",
-    ],
-  ])("%s", (_name, times, [created, released, ready], note = undefined) => {
-    expect(times).toMatchObject({ created: at(created), released: at(released), ready: at(ready) });
-    expect(times.notes).toEqual(note ? [expect.stringContaining(note)] : []);
-  });
-
-  test("what wants no pod has none", () => {
-    expect([deployment({ spec: { replicas: 0 } }, []), of(object("CronJob", "c", 0), {})]).toEqual([
-      undefined,
-      undefined,
-    ]);
-  });
-});
 
 describe("the critical path", () => {
-  /** Rows are `name: [released, ready, ...needs]`, all created at 0. A need is a workload's name or a key of `others`. */
-  function timeline(rows, others = {}, now = 60) {
+  /**
+   * Each row is a Deployment with its times in seconds. It was held if it has `waitedFor`, and still is if it has no
+   * `released`. `service/NAME` is provided by the row of that name.
+   */
+  function timeline(rows, now = 60) {
     const base = { namespace: "shop", reason: "", notes: [], causes: [], others: [] };
-    const nodes = Object.fromEntries(
+    const nodes = new Map(
       Object.keys(rows).map((name) => [
         name,
         { ...base, type: "workload", title: `deployment/${name}`, workload: { kind: "Deployment", name } },
       ]),
     );
-    const [times, metAt] = [new Map(), new Map()];
-    for (const [name, [released, ready, ...needs]] of Object.entries(rows)) {
-      times.set(nodes[name], {
-        created: at(0),
-        released: at(released),
-        ready: at(ready),
-        serving: at(ready),
-        over: ready !== undefined,
-        wasHeld: released > 0,
-        notes: [],
+    const times = new Map();
+    for (const [name, row] of Object.entries(rows)) {
+      const { created = 0, waitedFor, needs = waitedFor ?? [], wasHeld = Boolean(waitedFor), ready, unknown } = row;
+      const released = wasHeld ? row.released : created;
+      const waiting = released === undefined ? (row.waiting ?? "held") : undefined;
+      times.set(nodes.get(name), {
+        ...{ created: at(created), released: at(released), ready: at(ready), end: at(unknown ? released : ready) },
+        ...{ waiting, wasHeld, waitedFor, unknown, unconfirmed: at(row.unconfirmed), notes: [] },
       });
-      nodes[name][released === undefined ? "causes" : "others"] = needs.map((wanted) => {
-        const state = nodes[wanted] && rows[wanted][1] === undefined ? "waiting" : "ready";
-        const to = {
-          ...base,
-          type: "need",
-          state,
-          title: nodes[wanted] ? `service/${wanted}` : wanted,
-          others: nodes[wanted] ? [{ to: nodes[wanted] }] : [],
+      nodes.get(name)[waiting ? "causes" : "others"] = needs.map((title) => {
+        const provider = nodes.get(title.replace("service/", ""));
+        const about = { title, need: parseNeeds(title).needs[0], resource: provider && SERVICES };
+        return {
+          to: {
+            ...base,
+            ...about,
+            type: "need",
+            state: waiting ? "waiting" : "ready",
+            others: provider ? [{ to: provider }] : [],
+          },
         };
-        if (wanted in others) metAt.set(to, at(others[wanted]));
-        return { to };
       });
     }
-    const startUps = startUpsOf({ times, metAt });
+    const startUps = startUpsOf({ times, now: at(now), resolve: (type) => (type === "svc" ? SERVICES : undefined) });
     const path = criticalPath(startUps, startUps, at(now));
-    const links = path.map(
-      ({ title, added }) => `${title.replace("deployment/", "")} ${added === undefined ? "waits" : added / 1000}`,
-    );
-    return { startUps, path, links: links.join(", ") };
+    const links = path.map((link) => `${link.title.replace("deployment/", "")} ${describeLink(link)}`);
+    return { startUps, path, text: `${describePath(path)}: ${links.join(", ")}` };
   }
+  const after = (need, released, ready, more = {}) => ({ waitedFor: [need], released, ready, ...more });
   const U = undefined;
 
   test.each([
     [
       "follows the need that came last",
-      { db: [0, 20], cache: [0, 5], web: [20, 24, "cache", "db"] },
-      {},
-      "db 20, web 4",
-    ],
-    ["passes over what nothing waits for", { batch: [0, 50], db: [0, 5], web: [5, 6, "db"] }, {}, "db 5, web 1"],
-    [
-      "within one second, takes the need that waited",
-      { db: [0, 9], api: [9, 9, "db"], web: [9, 9, "db", "api"] },
-      {},
-      "db 9, api 0, web 0",
+      {
+        db: { ready: 20 },
+        cache: { ready: 19 },
+        web: after("service/db", 20, 24, { needs: ["service/cache", "service/db"] }),
+      },
+      "24s: db +20s, web +4s",
     ],
     [
-      "starts at a need that is no workload",
-      { db: [0, 3], web: [30, 32, "db", "cm/a"] },
-      { "cm/a": 30 },
-      "cm/a 30, web 2",
+      "knows a need by any spelling",
+      { db: { ready: 20 }, web: after("svc/db -n shop", 20, 24, { needs: ["service/db"] }) },
+      "24s: db +20s, web +4s",
     ],
-    ["runs to now while it is stuck", { db: [0, U], web: [U, U, "db"] }, {}, "db 60, web waits"],
-    ["ends in a cycle", { a: [U, U, "b"], b: [U, U, "a"] }, {}, expect.stringMatching(/^[ab] 60, [ab] waits$/)],
-  ])("%s", (_name, rows, others, links) => expect(timeline(rows, others).links).toEqual(links));
+    [
+      "passes over what nothing waits for",
+      { batch: { ready: 50 }, db: { ready: 5 }, web: after("service/db", 5, 6) },
+      "6s: db +5s, web +1s",
+    ],
+    [
+      "of needs that were met together, takes the one that waited",
+      {
+        db: { ready: 9 },
+        api: after("service/db", 9, 9),
+        web: { waitedFor: ["service/db", "service/api"], released: 9, ready: 9 },
+      },
+      "9s: db +9s, api +0s, web +0s",
+    ],
+    ["starts at a need that is no workload", { web: after("cm/a", 30, 32) }, "32s: cm/a +30s, web +2s"],
+    [
+      "names a need that has been removed since",
+      { web: after("cm/a", 30, 32, { needs: [] }) },
+      "32s: cm/a +30s, web +2s",
+    ],
+    [
+      "runs to now while it is stuck",
+      { db: {}, web: after("service/db", U, U) },
+      "1m so far: db +1m so far, web waits",
+    ],
+    [
+      "ends in a cycle",
+      { a: after("service/b", U, U), b: after("service/a", U, U) },
+      expect.stringMatching(/: [ab] \+1m so far, [ab] waits$/),
+    ],
+    [
+      "blames a lapse on the need, and not on its provider's start",
+      { api: { ready: 3 }, web: after("service/api", U, U, { created: 54 }) },
+      "6s so far: service/api +6s so far, web waits",
+    ],
+    [
+      "is that of the latest start-up in which something waited",
+      { db: { ready: 30 }, api: after("service/db", 30, 33), web: after("service/api", 206, 206, { created: 200 }) },
+      "6s: service/api +6s, web +0s",
+    ],
+    [
+      "stays when a provider's own time is lost",
+      { db: { unknown: "replaced" }, web: after("service/db", 11, 12) },
+      "12s: db +11s, web +1s",
+    ],
+    [
+      "leaves out a provider that has rolled out again",
+      { db: { created: 40, ready: 45 }, web: after("service/db", 11, 12) },
+      "12s: service/db +11s, web +1s",
+    ],
+    [
+      "says that its end is unknown",
+      { web: after("cm/a", 30, U, { unknown: "replaced" }) },
+      "at least 30s: cm/a +30s, web unknown",
+    ],
+  ])("%s", (_name, rows, text) => expect(timeline(rows).text).toEqual(text));
 
   test.each([
-    [["db", "tcp/x:1"], "tcp/x:1", "no other need explains its release"],
-    [["db", "tcp/x:1", "job/gone"], null, "any of them may have come last"],
-  ])("with no time for some of %j, it says so", (needs, lastNeed, note) => {
-    const { startUps, path } = timeline({ db: [0, 3], web: [30, 32, ...needs] });
-    expect(timelineJson(startUps, path).workloads[1]).toMatchObject({
-      lastNeed,
-      notes: [expect.stringContaining(note)],
+    ["a workload that waited for it from the start confirms", 0, "2030-01-01T00:01:30Z"],
+    ["a workload that came later does not confirm", 84, null],
+  ])("%s what a slow provider's pods say", (_name, created, ready) => {
+    const { startUps, path } = timeline({
+      db: { unknown: "lapsed", unconfirmed: 90 },
+      web: after("service/db", 91, 92, { created }),
     });
+    expect(timelineJson(startUps, path).workloads[0]).toMatchObject({ name: "db", ready });
+  });
+
+  test.each([
+    [["cm/a"], { lastNeed: "cm/a" }],
+    [["cm/a", "cm/b"], { lastNeed: null, notes: [expect.stringContaining("which need came last is unknown")] }],
+  ])("a hold on %j with no record of its last need", (needs, expected) => {
+    const { startUps, path } = timeline({ web: { wasHeld: true, released: 30, ready: 32, needs } });
+    expect(timelineJson(startUps, path).workloads[0]).toMatchObject(expected);
+  });
+
+  test("a refusal and an unknown time are called that", () => {
+    const { startUps, path } = timeline({
+      db: { unknown: "replaced" },
+      web: after("cm/a", U, U, { waiting: "refused" }),
+    });
+    expect(timelineLines(startUps, path, { home: "shop", now: at(60) }).join("\n")).toMatch(
+      /db .* starting for an unknown time\n.*web .* refused for 1m, for cm\/a\n[^]*db: when it was first ready is unknown: replaced/,
+    );
   });
 
   test("is drawn under the bars", () => {
-    const { startUps, path } = timeline({ db: [0, 10], cache: [0, 2], web: [10, 15, "db", "cache"] });
+    const { startUps, path } = timeline({ db: { ready: 10 }, cache: { ready: 2 }, web: after("service/db", 10, 15) });
     expect(timelineLines(startUps, path, { home: "shop", columns: 80, now: at(60) })).toEqual([
       "                    0            15s  ░ held  █ starting",
       "from 2030-01-01T00:00:00Z",
