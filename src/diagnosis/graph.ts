@@ -1,5 +1,6 @@
 import { ANNOTATION } from "../api/keys.ts";
 import type { Resource } from "../api/resource.ts";
+import type { Way } from "../core/held/held-pod.ts";
 import { operatorKind } from "../core/workloads/operators.ts";
 import { titleOf, type Workload } from "../core/workloads/workload.ts";
 import type { Need } from "../needs/need.ts";
@@ -7,7 +8,7 @@ import type { State } from "../readiness/verdict.ts";
 import type { Command } from "./commands.ts";
 
 /** The ways to hold: a pod's scheduling gate, a suspended Job, a rollout that keeps its old pods, or mode `init`. */
-export type HeldAs = "pod" | "job" | "rollout" | "init";
+export type HeldAs = Way | "init";
 
 /** A workload, one of its needs, a pod that is unready for a reason of its own, or any other object that is at fault. */
 export interface Node {

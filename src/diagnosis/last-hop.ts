@@ -59,7 +59,7 @@ export class LastHop {
     } else if (self.kind === "Job" && node.state === "failed") {
       await this.ofFailedJob(node, namespace, pods);
     } else {
-      await this.ofPods(node, namespace, self, pods);
+      await this.ofPods(node, namespace, pods);
       const family = [workloads.get(self.uid)?.workload ?? [], children.get(self.uid) ?? []].flat();
       await explainMissingPods(this.evidence, node, namespace, family);
     }
@@ -108,9 +108,11 @@ export class LastHop {
     return at(await this.evidence.read({ resource, namespace, name }), ...templatePath(kind)) as KubeObject | undefined;
   }
 
-  private async ofPods(node: Node, namespace: string, owner: Workload, pods: readonly PodSummary[]): Promise<void> {
+  /** Makes the unready ones among these pods causes of `node`. */
+  async ofPods(node: Node, namespace: string, pods: readonly PodSummary[]): Promise<void> {
     // A controller has long since replaced an evicted pod. Only a Job's failed pods bear on its outcome.
-    const isOver = ({ pod }: PodSummary): boolean => Boolean(pod?.finished && (owner.kind !== "Job" || pod.succeeded));
+    const isOver = ({ pod }: PodSummary): boolean =>
+      Boolean(pod?.finished && (node.workload?.kind !== "Job" || pod.succeeded));
     const unready = pods.filter((pod) => pod.verdict.state !== "ready" && !isOver(pod)).sort(oldestFirst);
     const groups = [...groupBy(unready, ({ verdict }) => verdict.reason).values()].sort((a, b) => b.length - a.length);
     for (const [first, ...rest] of groups.slice(0, SHOWN_REASONS) as [PodSummary, ...PodSummary[]][]) {

@@ -73,6 +73,7 @@ export class Tracer {
       await Promise.all(running);
       if (errors.length > 0) throw errors[0];
     }
+    await Promise.all(this.needNodes.map((need) => this.blameOldPods(need)));
     await this.markCycles();
     for (const need of this.needNodes) this.dropRepeats(need);
   }
@@ -136,6 +137,19 @@ export class Tracer {
     const isComplete = !index.partial && this.reader.diagnoses(namespace);
     if (workloads.length === 0 && kind === "Pod" && selector && node.state === "waiting" && isComplete)
       node.notes.push(`no workload makes pods with the labels ${formatSelector(selector)}`);
+  }
+
+  /** While a new release waits, the old pods are the ones that should serve. If they do not, they are a cause too. */
+  private async blameOldPods(need: Node): Promise<void> {
+    for (const { workloads, pods: provider } of need.causes.length > 0 ? (this.runners.get(need) ?? []) : []) {
+      if (!provider || !this.reader.diagnoses(provider.namespace) || !workloads.some(isStuck)) continue;
+      const { namespace } = provider;
+      const index = await this.reader.workloads(namespace);
+      const old = (await this.lastHop.podsFor(provider)).filter(
+        (pod) => !index.isHeld(pod) && isStuck(this.workload(namespace, index.top(pod.workload))),
+      );
+      await this.lastHop.ofPods(need, namespace, old);
+    }
   }
 
   private async markCycles(): Promise<void> {

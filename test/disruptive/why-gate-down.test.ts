@@ -1,8 +1,21 @@
 import * as cluster from "../cluster/support/index.ts";
 
-const { apply, deployment, eventually, kubeneeds, namespace, ref, RELEASE, sandbox, tenant, unique } = cluster;
+const {
+  apply,
+  deployment,
+  eventually,
+  kubeneeds,
+  namespace,
+  ref,
+  RELEASE,
+  sandbox,
+  tenant,
+  unique,
+  isHeld,
+  untilPods,
+} = cluster;
 
-let ns, admin, viewer;
+let ns, busy, admin, viewer;
 
 beforeAll(async () => {
   ns = await namespace();
@@ -28,7 +41,20 @@ describe("with the gate down, why says so", () => {
     expect([code, stdout]).toEqual([3, expect.not.stringContaining("No pod is held")]);
   };
 
-  beforeAll(() => sandbox.install(["replicas=0"]));
+  beforeAll(async () => {
+    busy = await namespace();
+    await untilPods(await apply(deployment(busy, "web", { needs: "configmap/a" })), isHeld);
+    await sandbox.install(["replicas=0"]);
+  });
+
+  test("and that the API server refuses the pods of a workload that was waiting", async () => {
+    await cluster.remove(...(await cluster.podsOf(deployment(busy, "web"))));
+    await eventually(async () => {
+      const { code, stdout } = await kubeneeds(`why -n ${busy}`);
+      expect(stdout).toMatch(/^The gate is down: [^]*\nconfigmap\/a: missing[^]*deployment\/web +refused/);
+      expect(code).toBe(1);
+    });
+  });
 
   test("to whoever may deploy, by a dry run", async () => {
     await eventually(() => expectDown(kubeneeds, `-n ${ns}`, "failed calling webhook"));

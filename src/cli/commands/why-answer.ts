@@ -33,19 +33,21 @@ export interface Question extends Opened {
 export async function findCauses(question: Question): Promise<Answer> {
   const { engine, cache, target, namespace, scope, permissions } = question;
   const snapshot = new Snapshot(cache, scope === undefined);
+  const health = question.health();
+  const options = { isGateDown: async () => (await health).up === false };
   const traced = async () => {
     const workload = await workloadAsked(question, snapshot);
     const tracing = workload
-      ? traceWorkload(engine, snapshot, namespace, workload)
+      ? traceWorkload(engine, snapshot, namespace, workload, options)
       : target
         ? traceNeed(engine, snapshot, namespace, target)
-        : traceHolds(engine, snapshot, scope);
+        : traceHolds(engine, snapshot, scope, options);
     return Promise.all([
       tracing.then(async (roots) => (await advise(roots, cache, permissions), roots)),
       target && !workload ? [] : cyclesOnRestart(engine, snapshot, scope, workload),
     ]);
   };
-  const [[roots, cycles], gate] = await Promise.all([traced(), question.health()]);
+  const [[roots, cycles], gate] = await Promise.all([traced(), health]);
   const deadlocks = new Set([...reach(roots).keys()].map(({ cycle }) => cycle?.key));
   const onRestart = cycles.filter(({ key }) => !deadlocks.has(key)).map(({ path }) => path);
   const isDown = gate.up === false;

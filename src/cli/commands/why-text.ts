@@ -16,9 +16,16 @@ function ageOf(since: string, now: number): string {
   return `${Math.floor(seconds / size)}${unit}`;
 }
 
-function standing({ state, heldPods = 0, heldSince, refusedSince }: Node, now: number): string {
+function standing({ state, heldAs = [], heldPods = 0, heldSince, refusedSince }: Node, now: number): string {
   if (refusedSince) return `${state} for ${ageOf(refusedSince, now)}`;
-  return heldSince ? `${count(heldPods, "pod")} held for ${ageOf(heldSince, now)}` : state;
+  if (!heldSince) return state;
+  const pods = `${count(heldPods, "pod")} held${heldAs.includes("init") ? " in init" : ""}`;
+  const what = [heldAs.includes("rollout") && "rollout kept", heldPods > 0 && pods].filter(Boolean).join(" and ");
+  return `${what} for ${ageOf(heldSince, now)}`;
+}
+
+function isKept({ heldAs }: Node): boolean {
+  return heldAs?.includes("rollout") ?? false;
 }
 
 function stateOf(node: Node, now: number): string {
@@ -114,10 +121,17 @@ export function causeLines(roots: readonly Node[], home: string | undefined, now
       root.causes.flatMap((edge) => (nodes.includes(edge.to) ? { root, edge } : [])),
     );
     const byPolicy = cycle ? [] : direct.filter(({ edge }) => originOf(edge));
-    const held = heldPods > 0 ? `, with ${count(heldPods, "pod")} held:` : ": refused, with no pod held:";
+    const kept = workloads.map(({ root }) => root).filter(isKept);
+    const holds = [
+      heldPods > 0 && `${count(heldPods, "pod")} held`,
+      kept.length > 0 && `${count(kept.length, "rollout")} kept`,
+    ];
+    const held = holds.some(Boolean)
+      ? `, with ${holds.filter(Boolean).join(" and ")}:`
+      : ": refused, with no pod held:";
     const body = [
       ...(cycle ? cycleNotes(cause) : new Set(nodes.flatMap(notesOf))),
-      ...new Set(byPolicy.flatMap(({ root }) => notesOf(root))),
+      ...new Set([...byPolicy.map(({ root }) => root), ...kept].filter((root) => root !== node).flatMap(notesOf)),
       ...nextStep(cause),
       ...workloads.slice(0, SHOWN_WORKLOADS).flatMap(({ root }) => (root === node ? [] : remedyOf(root))),
       `stops ${count(workloads.length, "workload")}${held}`,
@@ -128,7 +142,8 @@ export function causeLines(roots: readonly Node[], home: string | undefined, now
     return [headline(cause, home, now) + origins, ...body.map((line) => `  ${line}`), ""];
   });
   const pods = roots.reduce((sum, { heldPods = 0 }) => sum + heldPods, 0);
-  const total = `${count(roots.length, "workload")}, ${count(pods, "held pod")}, ${count(causes.length, "root cause")}`;
+  const rollouts = roots.some(isKept) ? `${count(roots.filter(isKept).length, "kept rollout")}, ` : "";
+  const total = `${count(roots.length, "workload")}, ${count(pods, "held pod")}, ${rollouts}${count(causes.length, "root cause")}`;
   return [...sections, total];
 }
 

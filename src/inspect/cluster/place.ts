@@ -2,7 +2,7 @@ import { WorkloadIndex, type WorkloadSummary } from "../../diagnosis/workload-in
 import type { HeldPod } from "../../core/held/held-pod.ts";
 import { type NeedsStatus, ownerOf } from "../../core/status/needs-status.ts";
 import { isOperator } from "../../core/workloads/operators.ts";
-import type { Lineage } from "../../core/workloads/workload.ts";
+import type { Lineage, Workload } from "../../core/workloads/workload.ts";
 import { addTo } from "../../util/maps.ts";
 
 export interface Holding {
@@ -40,5 +40,10 @@ export class Place extends WorkloadIndex {
     const kept = statuses.filter((each) => !isOperator(ownerOf(each)) || !this.workloads.has(each.spec.workloadUID));
     this.statuses = new Map(kept.map((status) => [status.spec.workloadUID, status]));
     this.partial = [pods, ...controllers].includes(undefined);
+  }
+
+  /** From the NeedsStatus that it is reported under. */
+  statusOf(workload: Workload): NeedsStatus["status"] {
+    return this.statuses.get(this.top(workload).uid)?.status;
   }
 }

@@ -15,8 +15,15 @@ export interface ClusterReader extends TraceReader {
   inspector: Inspector;
 }
 
-/** Reads the cluster with the caller's credentials. With `whole`, each workload comes with its met needs too. */
-export function clusterReader(engine: Engine, snapshot: Snapshot, whole = false): ClusterReader {
+export interface ReaderOptions {
+  /** Each workload comes with its met needs too. */
+  whole?: boolean;
+  isGateDown?: () => Promise<boolean>;
+}
+
+/** Reads the cluster with the caller's credentials. */
+export function clusterReader(engine: Engine, snapshot: Snapshot, options: ReaderOptions = {}): ClusterReader {
+  const { whole, isGateDown } = options;
   const inspector = new Inspector(engine, snapshot, whole);
   return {
     inspector,
@@ -31,9 +38,9 @@ export function clusterReader(engine: Engine, snapshot: Snapshot, whole = false)
       const held = place.held.get(workload.uid);
       const standing = await (held
         ? whileHeld(inspector, place, workload, held)
-        : unlessRefused(inspector, place, workload));
+        : unlessRefused(inspector, place, workload, isGateDown));
       if (whole) standing.declared = await inspector.ofNewRevision(namespace, place.lineage(workload).chain);
-      const { cycle, cycleLeavesNamespace = false } = place.statuses.get(place.top(workload).uid)?.status ?? {};
+      const { cycle, cycleLeavesNamespace = false } = place.statusOf(workload) ?? {};
       if (standing.stuck && cycle) standing.reported = { cycle, leavesNamespace: cycleLeavesNamespace };
       return standing;
     },
@@ -49,7 +56,7 @@ async function whileHeld(
   // If the caller may not list a pod's owner, the pod only looks orphaned, and its needs cannot be worked out.
   const visible = held.filter(({ lineage }) => !(lineage.lost && place.partial));
   const results = await inspector.ofHeld(visible);
-  const stuck = heldDetails(held, results, visible.length < held.length);
+  const stuck = heldDetails({ held, results, status: place.statusOf(self), blind: visible.length < held.length });
   // One revision's pods may be held while another's are refused.
   const refusals = (await inspector.ofMissing(lackedPods(place, self).refused)).filter(isBlocked);
   if (refusals.length > 0) stuck.notes.push("its controller's new pods are refused");
@@ -58,11 +65,24 @@ async function whileHeld(
 }
 
 /** A workload with no held pod is stuck if its controller lacks pods because they are refused, or were. */
-async function unlessRefused(inspector: Inspector, place: Place, self: Workload): Promise<Standing> {
+async function unlessRefused(
+  inspector: Inspector,
+  place: Place,
+  self: Workload,
+  isGateDown: ReaderOptions["isGateDown"],
+): Promise<Standing> {
   const { missing, refused, refusedSince } = lackedPods(place, self);
   const results = await inspector.ofMissing(missing);
   if (results.some(isBlocked))
     return { stuck: { state: "refused", reason: "its new pods are refused", refusedSince }, results };
+  const { waiting, started = {} } = place.statusOf(self) ?? {};
+  const unstarted = missing.filter(
+    ({ revision = "" }) => waiting && !started[revision] && !waiting.spared.includes(revision),
+  );
+  if (unstarted.length > 0 && (await isGateDown?.())) {
+    const reason = "it was waiting when the gate went down, so the API server refuses its new pods";
+    return { stuck: { state: "refused", reason, refusedSince }, results: await inspector.ofMissing(unstarted, "hold") };
+  }
   const maker = refused[0]?.chain[1];
   if (!maker || !refusedSince) return { results: [] };
   const reason = "its needs are met now, and its controller is backing off after a refusal";

@@ -25,7 +25,11 @@ function draw(roots: readonly Node[]): Drawing {
   const home = namespaces.size === 1 ? [...namespaces][0] : undefined;
   return {
     boxes: nodes.map((node) => {
-      const state = node.heldPods ? `${node.heldPods} held` : node.state;
+      const state = node.heldPods
+        ? `${node.heldPods} held`
+        : node.heldAs?.includes("rollout")
+          ? "rollout kept"
+          : node.state;
       const lines = [
         printable(nameFrom(home, node), 200),
         ...wrapped(node.reason ? `${state}: ${node.reason}` : state),

@@ -48,14 +48,14 @@ export class Inspector {
     return (await Promise.all(results)).flat();
   }
 
-  /** What refuses these pods, which their controller has yet to make. */
-  async ofMissing(pods: readonly Dependent[]): Promise<BindingResult[]> {
+  /** What refuses these pods, which their controller has yet to make. With `hold`, what would hold them too. */
+  async ofMissing(pods: readonly Dependent[], mode: "reject-pods" | "hold" = "reject-pods"): Promise<BindingResult[]> {
     const reported = (status: Status): Policy[] =>
-      status?.newPods === "refused" ? policiesBehind(status.needs?.filter(isUnmet), status, "reject-pods") : [];
-    const results = pods.map((pod) =>
-      this.evaluate(pod, topOf(pod.chain), reported, ({ action }) => action === "refuse"),
-    );
-    return (await Promise.all(results)).flat();
+      mode === "hold" || status?.newPods === "refused"
+        ? policiesBehind(status?.needs?.filter(isUnmet), status, mode)
+        : [];
+    const stops = ({ action }: Binding): boolean => action === "refuse" || action === mode;
+    return (await Promise.all(pods.map((pod) => this.evaluate(pod, topOf(pod.chain), reported, stops)))).flat();
   }
 
   /** What a workload declares itself. */

@@ -15,7 +15,7 @@ const STAND_IN_SECONDS = 600;
 export function replaceOutdatedPods(namespace: string, held: readonly Holding[]): Command[] {
   const outdated = held.filter(
     ({ pod, lineage: { chain } }) =>
-      chain[1]?.kind === "StatefulSet" && isSuperseded(chain) && !pod.group.record?.started,
+      pod.kind === "Pod" && chain[1]?.kind === "StatefulSet" && isSuperseded(chain) && !pod.group.record?.started,
   );
   if (outdated.length === 0) return [];
   const purpose = "Delete the held pod of an earlier template, which the StatefulSet does not replace";

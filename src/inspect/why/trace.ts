@@ -8,7 +8,7 @@ import { Tracer } from "../../diagnosis/tracer.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { Need } from "../../needs/need.ts";
 import type { Snapshot } from "../cluster/snapshot.ts";
-import { clusterReader } from "./cluster-reader.ts";
+import { clusterReader, type ReaderOptions } from "./cluster-reader.ts";
 
 async function traced(tracer: Tracer, tops: readonly { namespace: string; workload: Workload }[]): Promise<Node[]> {
   const roots = tops.map(({ namespace, workload }) => tracer.workload(namespace, workload));
@@ -17,8 +17,13 @@ async function traced(tracer: Tracer, tops: readonly { namespace: string; worklo
 }
 
 /** Every workload that is held or refused, in one namespace or in all. */
-export async function traceHolds(engine: Engine, snapshot: Snapshot, namespace?: string): Promise<Node[]> {
-  const reader = clusterReader(engine, snapshot);
+export async function traceHolds(
+  engine: Engine,
+  snapshot: Snapshot,
+  namespace?: string,
+  options?: ReaderOptions,
+): Promise<Node[]> {
+  const reader = clusterReader(engine, snapshot, options);
   const tops = await snapshot.candidates(namespace);
   // Most workloads that lack pods are only starting. Asking first spares the tracer their pods and Events.
   const standings = new Map<string, Standing>();
@@ -41,7 +46,7 @@ export async function traceEverything(
   only?: Workload,
 ): Promise<Node[]> {
   const tops = only && namespace ? [{ namespace, workload: only }] : await snapshot.everything(namespace);
-  return traced(new Tracer(clusterReader(engine, snapshot, true), { whole: true }), tops);
+  return traced(new Tracer(clusterReader(engine, snapshot, { whole: true }), { whole: true }), tops);
 }
 
 /** One workload. If the gate does not stop it, its unmet needs and its pods' own trouble are shown all the same. */
@@ -50,8 +55,9 @@ export async function traceWorkload(
   snapshot: Snapshot,
   namespace: string,
   workload: Workload,
+  options?: ReaderOptions,
 ): Promise<Node[]> {
-  const reader = clusterReader(engine, snapshot);
+  const reader = clusterReader(engine, snapshot, options);
   const own = await reader.standing(namespace, workload);
   const { chain } = (await snapshot.place(namespace)).lineage(workload);
   if (!own.stuck) own.results = await reader.inspector.ofDeclared(namespace, chain);
@@ -88,7 +94,7 @@ export async function cyclesOnRestart(
   namespace?: string,
   only?: Workload,
 ): Promise<Cycle[]> {
-  const reader = clusterReader(engine, snapshot, true);
+  const reader = clusterReader(engine, snapshot, { whole: true });
   const standing = async (home: string, workload: Workload): Promise<Standing> => {
     const { chain } = (await snapshot.place(home)).lineage(workload);
     return { results: [], declared: await reader.inspector.ofNewRevision(home, chain) };

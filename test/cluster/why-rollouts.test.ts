@@ -1,0 +1,75 @@
+import { untilCondition } from "./support/holds.ts";
+import {
+  apply,
+  deployment,
+  eventually,
+  isHeld,
+  kubeneeds,
+  namespace,
+  podsOf,
+  service,
+  setState,
+  tenant,
+  untilPods,
+  waitFor,
+} from "./support/index.ts";
+import { evict, install, release, STOPPING_FIRST, target, titleOf } from "./support/rollouts.ts";
+
+const ageless = ({ stdout }) => stdout.replace(/ for \d+[sm]/g, "").split("\n");
+const KEPT = "a kept rollout stops none of its old pods until the new ones may start";
+
+async function keep(strategy, ns) {
+  const old = await install(release(strategy, ns, 1));
+  const next = await apply(release(strategy, ns, 2));
+  await untilCondition(next, { status: "False" });
+  return { old, next };
+}
+
+test.concurrent("kept rollouts are counted apart from held pods, for a tenant too", async () => {
+  const ns = await namespace();
+  const [user] = await Promise.all([tenant(ns), ...STOPPING_FIRST.map((strategy) => keep(strategy, ns))]);
+  for (const run of [kubeneeds, user.kubeneeds]) {
+    const answer = await run(`why -n ${ns}`);
+    expect([answer.code, ...ageless(answer).slice(-7)]).toEqual([
+      1,
+      "  stops 3 workloads, with 3 rollouts kept:",
+      "    daemonset/daemonset              rollout kept",
+      "    deployment/recreate-deployment   rollout kept",
+      "    statefulset/statefulset          rollout kept",
+      "",
+      "3 workloads, 0 held pods, 3 kept rollouts, 1 root cause",
+      "",
+    ]);
+  }
+  const { nodes, roots } = JSON.parse((await kubeneeds(`why -n ${ns} -o json`)).stdout);
+  expect(roots.map((id) => nodes[id])).toMatchObject(
+    Array(3).fill({ state: "held", heldAs: ["rollout"], heldPods: 0 }),
+  );
+});
+
+test.concurrent.each(["StatefulSet", "DaemonSet"])(
+  "why says that a %s's evicted old pod's replacement waits",
+  async (kind) => {
+    const { old, next } = await keep(`a ${kind}`, await namespace());
+    await evict(old.at(-1));
+    await waitFor(async () => (await podsOf(next)).some(isHeld));
+    expect(ageless(await kubeneeds(`why ${target(next)}`)).slice(0, 4)).toEqual([
+      `${titleOf(next)}: rollout kept and 1 pod held`,
+      `│  ${KEPT}`,
+      `│  a ${kind} replaces an evicted old pod from its new template, so the replacement waits too`,
+      "└─ configmap/v2: missing (not found)",
+    ]);
+  },
+);
+
+test.concurrent("old pods that stop serving during a kept rollout are a root cause too", async () => {
+  const ns = await namespace();
+  const { next } = await keep("a Recreate Deployment", ns);
+  await apply(service(ns, next.metadata.name));
+  await setState(next, "unready");
+  const needs = `service/${next.metadata.name}`;
+  await eventually(async () => expect((await kubeneeds(`check ${needs} -n ${ns}`)).code).toBe(1));
+  await untilPods(await apply(deployment(ns, "web", { needs })), isHeld);
+  const causes = (await kubeneeds(`why deploy/web -n ${ns}`)).stdout.match(/(?<=^Root cause: )[^:]+/gm);
+  expect(causes).toEqual(["configmap/v2", expect.stringMatching(/^pod\/recreate-deployment-/)]);
+});
