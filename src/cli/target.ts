@@ -4,7 +4,8 @@ import { operatorKind } from "../core/workloads/operators.ts";
 import { reportedAs, titleOf, type Workload, workloadOf } from "../core/workloads/workload.ts";
 import type { Engine } from "../engine/engine.ts";
 import { engineWithGatesAddresses } from "../inspect/cluster/allow-list.ts";
-import { FIRST_READS, type Snapshot, unlessHidden } from "../inspect/cluster/snapshot.ts";
+import { firstReads } from "../inspect/cluster/first-reads.ts";
+import { type Snapshot, unlessHidden } from "../inspect/cluster/snapshot.ts";
 import type { Client } from "../kube/client.ts";
 import type { Discovery } from "../kube/discovery.ts";
 import { ListCache } from "../kube/list-cache.ts";
@@ -103,9 +104,7 @@ export async function openTarget(
   const cache = flags.watch ? new WatchCache(client) : new ListCache(client);
   const namespace = target ? namespaceOf(target, current) : current;
   const scope = flags.allNamespaces ? undefined : namespace;
-  // A trace would come to these lists one after another.
-  const wanted = flags.dependents ? undefined : scope;
-  cache.prefetch(FIRST_READS.map((each) => ({ ...each, namespace: wanted })));
+  cache.prefetch(firstReads(flags.dependents ? undefined : scope));
   const [engine] = await Promise.all([engineWithGatesAddresses(client, cache), requireNamespace(cache, scope)]);
   void Promise.all([engine.types.discovery.refresh(), engine.ruleCache.load(true)]);
   return { client, cache, engine, target, namespace, scope };

@@ -1,10 +1,7 @@
-import { CONTROLLERS } from "../api/kinds.ts";
-import { ENDPOINT_SLICES, pathOf, PODS, POLICIES, SERVICES, STATUSES } from "../api/resource.ts";
+import { pathOf, PODS } from "../api/resource.ts";
+import { firstReads } from "../inspect/cluster/first-reads.ts";
 import type { Client } from "../kube/client.ts";
 import { WatchCache } from "../kube/watch-cache.ts";
-
-/** The API server is slowest to list a custom resource, so that comes first. */
-const ALWAYS_READ = [STATUSES, PODS, ...CONTROLLERS, SERVICES, ENDPOINT_SLICES, POLICIES];
 
 /**
  * Makes a cache, and starts the lists that a trace would come to one after another. This file imports little,
@@ -14,7 +11,6 @@ const ALWAYS_READ = [STATUSES, PODS, ...CONTROLLERS, SERVICES, ENDPOINT_SLICES, 
 export async function startFirstReads(client: Client, namespace: string | undefined): Promise<WatchCache> {
   await client.get(pathOf(PODS, namespace), { query: { limit: "1" } });
   const cache = new WatchCache(client);
-  cache.prefetch(ALWAYS_READ.map((resource) => ({ resource, namespace })));
-  cache.prefetch([{ resource: PODS, namespace, fieldSelector: "spec.nodeName=" }]);
+  cache.prefetch([{ resource: PODS, namespace }, ...firstReads(namespace)]);
   return cache;
 }

@@ -20,7 +20,7 @@ export class Rollouts {
   ) {}
 
   async free({ namespace, group }: HeldPod): Promise<void> {
-    const place = await this.snapshot.place(namespace);
+    const place = await this.snapshot.inNamespace(namespace);
     const top = place.top(group.self);
     const holds = (place.held.get(top.uid) ?? []).map(({ pod }) => pod);
     const waiting = place.statuses.get(top.uid)?.status?.waiting;

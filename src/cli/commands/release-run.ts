@@ -99,7 +99,7 @@ function tally(results: readonly Result[]): string {
 async function podsOf(client: Client, snapshot: Snapshot, namespace: string, target: Need): Promise<HeldPod[]> {
   const workload = await findWorkloadOrOperator(snapshot, new Discovery(client), namespace, target);
   if (!workload) throw new UsageError(`${target.text} is not one workload or pod; "why" shows what it holds up`);
-  const [{ held, partial }, pods] = await Promise.all([snapshot.place(namespace), snapshot.heldPods(namespace)]);
+  const [{ held, partial }, pods] = await Promise.all([snapshot.inNamespace(namespace), snapshot.heldPods(namespace)]);
   if (isOperator(workload))
     return pods.filter(({ group: { self } }) => self.operator && titleOf(self.operator) === titleOf(workload));
   const own = held.get(workload.uid) ?? [];

@@ -1,16 +1,7 @@
 import { NEEDS } from "../../api/keys.ts";
 import { CONTROLLERS } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
-import {
-  ENDPOINT_SLICES,
-  NAMESPACES,
-  PODS,
-  POLICIES,
-  type Resource,
-  SERVICES,
-  STATUSES,
-  VALIDATING_WEBHOOKS,
-} from "../../api/resource.ts";
+import { NAMESPACES, PODS, POLICIES, type Resource, STATUSES, VALIDATING_WEBHOOKS } from "../../api/resource.ts";
 import type { Policies } from "../../core/binding/bindings.ts";
 import type { HeldPod } from "../../core/held/held-pod.ts";
 import {
@@ -39,15 +30,9 @@ import type { Lister } from "../../kube/lister.ts";
 import type { LabelSelector } from "../../needs/selector.ts";
 import { at, listAt } from "../../readiness/fields.ts";
 import { addTo, cached } from "../../util/maps.ts";
-import { Place } from "./place.ts";
+import { NamespaceSnapshot } from "./namespace-snapshot.ts";
 
 export const GATES_WEBHOOKS = { resource: VALIDATING_WEBHOOKS, labelSelector: "app.kubernetes.io/name=kubeneeds" };
-
-/** What every trace reads. The API server is slowest to list a custom resource, so that comes first. */
-export const FIRST_READS: readonly Scope[] = [
-  ...[STATUSES, ...CONTROLLERS, SERVICES, ENDPOINT_SLICES, POLICIES].map((resource) => ({ resource })),
-  HOLDABLES.pod.scope,
-];
 
 /** For `catch`: a list that is forbidden, or whose CRD is absent, gives undefined, and the command tells what it can. */
 export const unlessHidden = ignoring(403, 404);
@@ -71,14 +56,14 @@ export class Snapshot {
     return (await Promise.all(lists)).flatMap((some = []) => some.filter(({ gated }) => gated));
   }
 
-  place(namespace: string): Promise<Place> {
-    return this.once(`place ${namespace}`, async () => {
+  inNamespace(namespace: string): Promise<NamespaceSnapshot> {
+    return this.once(`contents ${namespace}`, async () => {
       const [pods, statuses = [], ...controllers] = await Promise.all([
         this.heldPods(namespace).catch(unlessHidden),
         this.statusesIn(namespace),
         ...this.summaries(namespace),
       ]);
-      return new Place(namespace, pods, statuses, controllers);
+      return new NamespaceSnapshot(namespace, pods, statuses, controllers);
     });
   }
 
@@ -92,8 +77,8 @@ export class Snapshot {
   /** The same pods, under their own uid and that of each owner. */
   podsByOwner(namespace: string): Promise<Map<string, PodSummary[]>> {
     return this.once(`owned ${namespace}`, async () => {
-      const [place, pods = []] = await Promise.all([this.place(namespace), this.pods(namespace)]);
-      return place.byOwner(pods);
+      const [here, pods = []] = await Promise.all([this.inNamespace(namespace), this.pods(namespace)]);
+      return here.byOwner(pods);
     });
   }
 
@@ -104,7 +89,7 @@ export class Snapshot {
     const tops = new Map<string, { namespace: string; workload: Workload }>();
     const selves = held.map(({ group }) => ({ namespace: group.namespace, workload: group.self }));
     for (const { namespace: home = "", workload: self } of [...selves, ...lacking]) {
-      const workload = (await this.place(home)).top(self);
+      const workload = (await this.inNamespace(home)).top(self);
       tops.set(`${home}/${workload.uid}`, { namespace: home, workload });
     }
     return [...tops.values()];

@@ -5,7 +5,7 @@ import { storedMemory } from "../../core/status/memory.ts";
 import { topOf, type Workload } from "../../core/workloads/workload.ts";
 import type { Standing, TraceReader } from "../../diagnosis/trace-reader.ts";
 import type { Engine } from "../../engine/engine.ts";
-import type { Holding, Place } from "../cluster/place.ts";
+import type { Holding, NamespaceSnapshot } from "../cluster/namespace-snapshot.ts";
 import type { Snapshot } from "../cluster/snapshot.ts";
 import { heldDetails } from "./held.ts";
 import { Inspector, READ_MS } from "./inspector.ts";
@@ -30,17 +30,17 @@ export function clusterReader(engine: Engine, snapshot: Snapshot, options: Reade
     lister: snapshot.lister,
     look: (look) => engine.look(look, Date.now() + READ_MS),
     resolve: (type) => engine.types.discovery.served?.resolve(type).resource,
-    workloads: (namespace) => snapshot.place(namespace),
+    workloads: (namespace) => snapshot.inNamespace(namespace),
     pods: (namespace) => snapshot.pods(namespace),
     diagnoses: () => true,
     async standing(namespace, workload) {
-      const place = await snapshot.place(namespace);
-      const held = place.held.get(workload.uid);
+      const here = await snapshot.inNamespace(namespace);
+      const held = here.held.get(workload.uid);
       const standing = await (held
-        ? whileHeld(inspector, place, workload, held)
-        : unlessRefused(inspector, place, workload, isGateDown));
-      if (whole) standing.declared = await inspector.ofNewRevision(namespace, place.lineage(workload).chain);
-      const { cycle, cycleLeavesNamespace = false } = place.statusOf(workload) ?? {};
+        ? whileHeld(inspector, here, workload, held)
+        : unlessRefused(inspector, here, workload, isGateDown));
+      if (whole) standing.declared = await inspector.ofNewRevision(namespace, here.lineage(workload).chain);
+      const { cycle, cycleLeavesNamespace = false } = here.statusOf(workload) ?? {};
       if (standing.stuck && cycle) standing.reported = { cycle, leavesNamespace: cycleLeavesNamespace };
       return standing;
     },
@@ -49,33 +49,33 @@ export function clusterReader(engine: Engine, snapshot: Snapshot, options: Reade
 
 async function whileHeld(
   inspector: Inspector,
-  place: Place,
+  here: NamespaceSnapshot,
   self: Workload,
   held: readonly Holding[],
 ): Promise<Standing> {
   // If the caller may not list a pod's owner, the pod only looks orphaned, and its needs cannot be worked out.
-  const visible = held.filter(({ lineage }) => !(lineage.lost && place.partial));
+  const visible = held.filter(({ lineage }) => !(lineage.lost && here.partial));
   const results = await inspector.ofHeld(visible);
-  const stuck = heldDetails({ held, results, status: place.statusOf(self), blind: visible.length < held.length });
+  const stuck = heldDetails({ held, results, status: here.statusOf(self), blind: visible.length < held.length });
   // One revision's pods may be held while another's are refused.
-  const refusals = (await inspector.ofMissing(lackedPods(place, self).refused)).filter(isBlocked);
+  const refusals = (await inspector.ofMissing(lackedPods(here, self).refused)).filter(isBlocked);
   if (refusals.length > 0) stuck.notes.push("its controller's new pods are refused");
-  const commands = replaceOutdatedPods(place.namespace, held);
+  const commands = replaceOutdatedPods(here.namespace, held);
   return { stuck: { ...stuck, ...(commands.length > 0 && { commands }) }, results: [...results, ...refusals] };
 }
 
 /** A workload with no held pod is stuck if its controller lacks pods because they are refused, or were. */
 async function unlessRefused(
   inspector: Inspector,
-  place: Place,
+  here: NamespaceSnapshot,
   self: Workload,
   isGateDown: ReaderOptions["isGateDown"],
 ): Promise<Standing> {
-  const { missing, refused, refusedSince } = lackedPods(place, self);
+  const { missing, refused, refusedSince } = lackedPods(here, self);
   const results = await inspector.ofMissing(missing);
   if (results.some(isBlocked))
     return { stuck: { state: "refused", reason: "its new pods are refused", refusedSince }, results };
-  const { waiting, started = {} } = place.statusOf(self) ?? {};
+  const { waiting, started = {} } = here.statusOf(self) ?? {};
   const unstarted = missing.filter(
     ({ revision = "" }) => waiting && !started[revision] && !waiting.spared.includes(revision),
   );
@@ -86,18 +86,18 @@ async function unlessRefused(
   const maker = refused[0]?.chain[1];
   if (!maker || !refusedSince) return { results: [] };
   const reason = "its needs are met now, and its controller is backing off after a refusal";
-  const commands = endBackoff(place.namespace, maker, refusedSince);
+  const commands = endBackoff(here.namespace, maker, refusedSince);
   return { stuck: { state: "refused", reason, refusedSince, commands }, results: [] };
 }
 
 /** The next pod of each of a workload's revisions that lacks pods, and those of them that the gate has refused. */
 function lackedPods(
-  place: Place,
+  here: NamespaceSnapshot,
   self: Workload,
 ): { missing: Dependent[]; refused: Dependent[]; refusedSince?: string } {
-  const top = topOf(place.lineage(place.workloads.get(self.uid)?.workload ?? self).chain);
-  const memory = storedMemory(place.statuses.get(top.uid)?.status);
-  const missing = missingPods(place.namespace, top, place.children.get(top.uid) ?? [], memory).filter(({ chain }) =>
+  const top = topOf(here.lineage(here.workloads.get(self.uid)?.workload ?? self).chain);
+  const memory = storedMemory(here.statuses.get(top.uid)?.status);
+  const missing = missingPods(here.namespace, top, here.children.get(top.uid) ?? [], memory).filter(({ chain }) =>
     chain.some(({ uid }) => uid === self.uid),
   );
   const refusedAt = ({ revision = "" }: Dependent): string | undefined => memory.get("refused", revision);

@@ -6,7 +6,7 @@ import type { NeedsStatus } from "../../core/status/needs-status.ts";
 import { isSuperseded } from "../../core/workloads/rollout.ts";
 import type { Node } from "../../diagnosis/graph.ts";
 import { holdableOf } from "../../holds/holdables.ts";
-import type { Holding } from "../cluster/place.ts";
+import type { Holding } from "../cluster/namespace-snapshot.ts";
 
 const SHOWN = 3;
 

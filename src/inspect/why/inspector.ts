@@ -17,7 +17,7 @@ import type { Context } from "../../engine/evaluation/context.ts";
 import type { Need } from "../../needs/need.ts";
 import { parseNeeds } from "../../needs/parse.ts";
 import { cached } from "../../util/maps.ts";
-import type { Holding } from "../cluster/place.ts";
+import type { Holding } from "../cluster/namespace-snapshot.ts";
 import type { Snapshot } from "../cluster/snapshot.ts";
 
 /** As long as the client waits for a slow list. */
@@ -61,7 +61,7 @@ export class Inspector {
   /** What a workload declares itself. */
   async ofDeclared(namespace: string, chain: Chain): Promise<BindingResult[]> {
     const results = await this.evaluate(appliedDependent(namespace, chain), topOf(chain));
-    const status = (await this.snapshot.place(namespace)).statuses.get(topOf(chain).uid)?.status;
+    const status = (await this.snapshot.inNamespace(namespace)).statuses.get(topOf(chain).uid)?.status;
     // Unless the workload waits, its present revision is among those that have started.
     return status?.waiting ? results : withJobsMet(results, Object.values(status?.startedUnder ?? {}).flat());
   }
@@ -102,7 +102,7 @@ export class Inspector {
   ): Promise<BindingResult[]> {
     const { namespace, chain } = dependent;
     const [{ statuses }, inForce] = await Promise.all([
-      this.snapshot.place(namespace),
+      this.snapshot.inNamespace(namespace),
       reported ? this.snapshot.inForce(namespace) : NO_POLICIES,
     ]);
     const status = statuses.get(reportedAs(topOf(chain)).uid)?.status;

@@ -4,7 +4,7 @@ import { isRememberable } from "../../engine/evaluation/jobs.ts";
 import { wasRestored } from "../../core/binding/restore.ts";
 import { isSuperseded } from "../../core/workloads/rollout.ts";
 import { imagesOf, titleOf, type Workload } from "../../core/workloads/workload.ts";
-import type { Holding } from "../cluster/place.ts";
+import type { Holding } from "../cluster/namespace-snapshot.ts";
 import { type Command, kubectl, rightTo } from "../../diagnosis/commands.ts";
 import type { Node } from "../../diagnosis/graph.ts";
 

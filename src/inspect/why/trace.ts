@@ -59,7 +59,7 @@ export async function traceWorkload(
 ): Promise<Node[]> {
   const reader = clusterReader(engine, snapshot, options);
   const own = await reader.standing(namespace, workload);
-  const { chain } = (await snapshot.place(namespace)).lineage(workload);
+  const { chain } = (await snapshot.inNamespace(namespace)).lineage(workload);
   if (!own.stuck) own.results = await reader.inspector.ofDeclared(namespace, chain);
   const standing = async (home: string, other: Workload): Promise<Standing> =>
     home === namespace && other.uid === workload.uid ? own : reader.standing(home, other);
@@ -75,7 +75,7 @@ export async function traceWorkload(
 /** One need, or each member of a NeedSet. */
 export async function traceNeed(engine: Engine, snapshot: Snapshot, namespace: string, need: Need): Promise<Node[]> {
   const reader = clusterReader(engine, snapshot);
-  const { statuses } = await snapshot.place(namespace);
+  const { statuses } = await snapshot.inNamespace(namespace);
   const reports = [...statuses.values()].flatMap(({ status }) => status?.needs ?? []);
   const finding = await reader.inspector.find(need, { namespace, trust: "caller" }, reports);
   const tracer = new Tracer(reader);
@@ -96,7 +96,7 @@ export async function cyclesOnRestart(
 ): Promise<Cycle[]> {
   const reader = clusterReader(engine, snapshot, { whole: true });
   const standing = async (home: string, workload: Workload): Promise<Standing> => {
-    const { chain } = (await snapshot.place(home)).lineage(workload);
+    const { chain } = (await snapshot.inNamespace(home)).lineage(workload);
     return { results: [], declared: await reader.inspector.ofNewRevision(home, chain) };
   };
   const tracer = new Tracer({ ...reader, standing, diagnoses: () => false }, { whole: true });

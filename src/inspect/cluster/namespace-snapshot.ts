@@ -11,7 +11,7 @@ export interface Holding {
 }
 
 /** One namespace, as far as the caller may read it. */
-export class Place extends WorkloadIndex {
+export class NamespaceSnapshot extends WorkloadIndex {
   /** By their workload's uid. */
   readonly statuses: ReadonlyMap<string, NeedsStatus>;
   /** The held pods, under their own uid and that of each owner. */
