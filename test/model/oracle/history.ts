@@ -196,6 +196,12 @@ export class History {
     // The gate starts a Job's revision by resuming it. A person who resumes it starts nothing.
     for (const job of this.seen.activeJobs)
       if (before.find(job.uid) && !isResumedByHand(job, action) && mayStart(job)) this.noteStart(job, "yes", true);
+    // A timeout may resume a Job within the step that suspended it.
+    for (const job of this.seen.activeJobs.filter(
+      ({ uid }) => !before.seen.activeJobs.some((each) => each.uid === uid),
+    ))
+      if (mayStart(job) && this.claimsOn(job).some(({ untilTimeout }) => untilTimeout))
+        this.noteStart(job, "maybe", false);
     for (const pod of this.seen.pods.filter(({ held }) => !held)) {
       const was = before.find(pod.uid);
       const byHand = action.do === "release" && action.pod.uid === pod.uid;

@@ -8,12 +8,11 @@ import { OUTAGES, readSequence, type Sequence } from "../steps.ts";
 import { describeFailure, type Failure } from "../trial.ts";
 import { simulate } from "./driver.ts";
 
-const LENGTH = 12;
-
 const flags = new Command("npm run model:simulate --")
   .description("Runs sequences through the gate on a simulated cluster. Exits with 1 if the gate breaks a rule.")
   .option("--count <n>", "how many random sequences to run after those that once went wrong", Number, 2000)
   .option("--from <seed>", "the number of the first", Number, 0)
+  .option("--length <n>", "how many steps each has", Number, 12)
   .option("--failures <n>", "how many to shorten and print before stopping", Number, 1)
   .option("--replay <file>", "run this printed sequence instead, and print the objects that it leaves")
   .parse()
@@ -23,7 +22,7 @@ function* sequences(): Iterable<Sequence> {
   yield* REGRESSIONS;
   for (let seed = flags.from; seed < flags.from + flags.count; seed++) {
     const how = OUTAGES[seed % (2 * OUTAGES.length)];
-    yield generate(String(seed), { length: LENGTH, outage: how && { at: 4 + (seed % 7), how } });
+    yield generate(String(seed), { length: flags.length, outage: how && { at: 4 + (seed % 7), how } });
   }
 }
 
