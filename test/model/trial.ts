@@ -1,7 +1,9 @@
 import { type Inputs, NO_INPUTS, NOTHING, plan } from "./inputs.ts";
-import { check, mustStop } from "./oracle/checks.ts";
+import { check } from "./oracle/checks.ts";
 import type { Certainty } from "./oracle/claims.ts";
 import { History, NOTHING_SEEN } from "./oracle/history.ts";
+import { mustStop } from "./oracle/requests.ts";
+import { noteStarts } from "./oracle/starts.ts";
 import { formatSteps, type Sequence, type Step } from "./steps.ts";
 import type { Action, Seen, Violation } from "./world.ts";
 
@@ -60,6 +62,7 @@ export class Trial {
 
   judge(seen: Seen): Violation[] {
     this.judged = this.history.after(this.action, this.inputs, seen);
+    noteStarts(this.judged, this.history, this.action);
     return this.wrongAnswer.length > 0 ? this.wrongAnswer : check(this.action, this.history, this.judged);
   }
 

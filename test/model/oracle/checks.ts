@@ -1,26 +1,13 @@
 // What must be true after every step.
-import type { Inputs } from "../inputs.ts";
 import type { Action, Attempt, PodSeen, Violation } from "../world.ts";
-import { ANNOTATION, beforeTimeouts, blocks, type Certainty, type Claim, unmetIn } from "./claims.ts";
+import { ANNOTATION, beforeTimeouts, blocks, type Claim, unmetIn } from "./claims.ts";
 import { checkClocks } from "./clocks.ts";
 import type { History } from "./history.ts";
 import { checkReports } from "./reports.ts";
 import { checkRollouts } from "./rollouts.ts";
-import { claimsOnRequest, getsMarker } from "./rules.ts";
+import { getsMarker } from "./rules.ts";
 
 const refusing = (claims: Claim[]) => claims.filter(({ mode }) => mode === "reject-pods");
-
-/** Whether the gate must refuse or delay the user's request. `after` is the inputs if it does not. */
-export function mustStop(action: Action, before: History, after: Inputs): Certainty {
-  if (action.do === "copy" || action.do === "restore") {
-    // Where the original is in a mode that refuses pods, its copy may be judged as a new pod or as a held one.
-    const originals = action.do === "copy" ? [action.pod] : action.pods;
-    const ofOriginals = originals.flatMap((pod) => before.claimsOn(pod)).filter(({ mode }) => mode !== "hold");
-    return ofOriginals.length > 0 || blocks(claimsOnRequest(action, after), after.met) !== "no" ? "maybe" : "no";
-  }
-  const rollsBack = action.do === "apply" ? before.rollsBackTo(action.manifest) : "no";
-  return blocks(claimsOnRequest(action, after, rollsBack), after.met);
-}
 
 function checkPod(pod: PodSeen, action: Action, before: History, now: History): Violation[] {
   const was = before.find(pod.uid);

@@ -2,7 +2,8 @@
 import { MAY_FAIL, PROBED } from "../steps.ts";
 import type { Action, PodSeen, Violation } from "../world.ts";
 import { ANNOTATION, beforeTimeouts, blocks, type Claim, common, unmetIn } from "./claims.ts";
-import { type History, isResumedByHand } from "./history.ts";
+import type { History } from "./history.ts";
+import { isResumedByHand } from "./starts.ts";
 
 const holding = (claims: Claim[]) => claims.filter(({ mode }) => mode === "hold");
 

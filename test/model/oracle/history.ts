@@ -1,5 +1,5 @@
 import type { Inputs } from "../inputs.ts";
-import { JOBS, type Need, SAME_IMAGE } from "../steps.ts";
+import { JOBS, type Need } from "../steps.ts";
 import {
   type Action,
   type Attempt,
@@ -16,13 +16,10 @@ import type { PodPast, Revision, Subject } from "./rules.ts";
 
 export const NOTHING_SEEN: Seen = { templates: {}, pods: [], activeJobs: [], attempts: [], kept: [] };
 
-export const isResumedByHand = ({ uid }: PodSeen, action: Action) =>
-  action.do === "resume-job" && action.pod.uid === uid;
-
 /** What has happened in a sequence, up to and including one step. */
 export class History {
-  private readonly revisions = new Map<string, Revision>();
-  private readonly pasts = new Map<string, PodPast>();
+  readonly revisions = new Map<string, Revision>();
+  readonly pasts = new Map<string, PodPast>();
   /** The revision of each orphaned Job, whose CronJob may since have been applied again. */
   private readonly jobs = new Map<string, string>();
 
@@ -31,7 +28,7 @@ export class History {
     readonly seen: Seen,
   ) {}
 
-  /** The history one step on. This one stays as it is, so a step can be judged again as the gate catches up. */
+  /** The history one step on, before `noteStarts`. This one stays as it is, so a step can be judged again as the gate catches up. */
   after(action: Action, inputs: Inputs, seen: Seen): History {
     const next = new History(inputs, seen);
     for (const [key, revision] of this.revisions) next.revisions.set(key, { ...revision, running: false });
@@ -39,10 +36,6 @@ export class History {
     for (const [job, key] of this.jobs) next.jobs.set(job, key);
     for (const origin of Object.values(seen.templates)) next.revisionOf(origin);
     for (const pod of seen.pods) next.trace(pod, this, action);
-    next.noteStarts(this, action);
-    next.noteExtinct();
-    const waiting = [...seen.pods.filter(({ held }) => held), ...seen.attempts, ...seen.kept.map((each) => each.next)];
-    for (const pod of waiting) next.noteAge(pod);
     return next;
   }
 
@@ -112,13 +105,13 @@ export class History {
     return this.seen.pods.find((pod) => pod.uid === uid);
   }
 
-  private keyOf({ kind, revision }: Origin): string {
+  keyOf({ kind, revision }: Origin): string {
     const key = `${kind} ${this.inputs.workloads[kind]?.life} ${revision}`;
     if (kind !== "CronJob") return key;
     return this.jobs.get(revision) ?? (this.jobs.set(revision, key), key);
   }
 
-  private revisionOf(origin: Origin): Revision {
+  revisionOf(origin: Origin): Revision {
     const key = this.keyOf(origin);
     const fresh = {
       born: this.inputs.step,
@@ -132,7 +125,7 @@ export class History {
     return this.revisions.get(key)!;
   }
 
-  private subjectOf(pod: PodSeen | Attempt): Subject {
+  subjectOf(pod: PodSeen | Attempt): Subject {
     const { origin, chain } = pod;
     const past = "uid" in pod ? this.pasts.get(pod.uid) : undefined;
     const revision = origin ? this.revisionOf(origin) : this.revisions.get(past!.revision)!;
@@ -170,119 +163,6 @@ export class History {
     const [now, then] = [this.revisionOf(pod.origin), this.revisions.get(past.revision)!];
     if (now.started === "no" && then.started !== "no")
       Object.assign(now, { started: "maybe", least: {}, most: then.most });
-  }
-
-  /** A StatefulSet or DaemonSet that is orphaned and has no pod left is as good as deleted, so it may start afresh. */
-  private noteExtinct(): void {
-    for (const kind of ["StatefulSet", "DaemonSet"] as const) {
-      const survives = this.seen.pods.some(({ uid }) => this.pasts.get(uid)?.revision.startsWith(kind));
-      if (this.inputs.workloads[kind]?.exists || survives) continue;
-      for (const [key, revision] of this.revisions)
-        if (key.startsWith(kind) && revision.started === "yes")
-          Object.assign(revision, { started: "maybe", witnessed: false });
-    }
-  }
-
-  /** A revision may count as started by its age until its first pod is stopped. Whether it still does is open. */
-  private noteAge(pod: PodSeen | Attempt): void {
-    const { revision } = this.subjectOf(pod);
-    if (revision.started === "yes" || blocks(this.claimsOn(pod), this.inputs.met) === "no") return;
-    if (policiesHere(this.inputs).some((policy) => hasStarted(revision, policy) !== "no"))
-      Object.assign(revision, { started: "maybe", stopped: true, least: {} });
-  }
-
-  private noteStarts(before: History, action: Action): void {
-    const mayStart = (pod: PodSeen | Attempt) => blocks(this.claimsOn(pod), this.inputs.met) !== "yes";
-    // The gate starts a Job's revision by resuming it. A person who resumes it starts nothing.
-    for (const job of this.seen.activeJobs)
-      if (before.find(job.uid) && !isResumedByHand(job, action) && mayStart(job)) this.noteStart(job, "yes", true);
-    // A timeout may resume a Job within the step that suspended it.
-    for (const job of this.seen.activeJobs.filter(
-      ({ uid }) => !before.seen.activeJobs.some((each) => each.uid === uid),
-    ))
-      if (mayStart(job) && this.claimsOn(job).some(({ untilTimeout }) => untilTimeout))
-        this.noteStart(job, "maybe", false);
-    for (const pod of this.seen.pods.filter(({ held }) => !held)) {
-      const was = before.find(pod.uid);
-      const byHand = action.do === "release" && action.pod.uid === pod.uid;
-      if (was && !was.held) continue;
-      const unchecked = before.mayPassUnchecked(pod, action, this.inputs);
-      if (byHand || unchecked || mayStart(pod))
-        this.noteStart(
-          pod,
-          pod.origin && !unchecked && !(byHand && this.pasts.get(pod.uid)?.copied) ? "yes" : "maybe",
-          Boolean(was),
-        );
-    }
-    // A controller may create a pod and delete it again within a step, or delete one just as the gate frees it.
-    const gone = before.seen.pods.filter(({ uid, held, isJob }) => held && !isJob && !this.find(uid));
-    for (const pod of [...gone, ...before.seen.attempts, ...this.seen.attempts.filter(({ refused }) => !refused)]) {
-      const stillRefused = this.seen.attempts.some(
-        ({ origin, refused }) => refused && origin.revision === pod.origin?.revision,
-      );
-      const exists = pod.origin && this.inputs.workloads[pod.origin.kind]?.exists;
-      if (!exists || stillRefused) continue;
-      const adopted = { ...pod, origin: { ...pod.origin!, orphaned: undefined } };
-      for (const each of [pod, adopted]) if (mayStart(each)) this.noteStart(each, "maybe", false);
-    }
-    for (const pod of this.seen.pods.filter(({ held, origin }) => !held && origin)) {
-      const { revision, past } = this.subjectOf(pod);
-      // An orphan that started is evidence once its own workload adopts it again.
-      if (before.find(pod.uid)?.held === false && past?.revision === this.keyOf(pod.origin!) && !past.copied)
-        revision.started = "yes";
-      revision.running = true;
-    }
-    // The gate learns of a start that it had no part in at a time of its own choosing.
-    for (const origin of Object.values(this.seen.templates)) {
-      const revision = this.revisionOf(origin);
-      if (revision.started !== "no" && !revision.witnessed) this.widen(revision, origin);
-      if (revision.started !== "no") revision.doneSince = union(this.jobsMetFor(origin), revision.doneSince);
-    }
-  }
-
-  private noteStart(pod: PodSeen | Attempt, certainty: Certainty, wasHeld: boolean): void {
-    const subject = this.subjectOf(pod);
-    const { revision, origin } = subject;
-    const own = origin && declaredFor(origin, this.inputs);
-    const policies = policiesHere(this.inputs).filter(
-      (each) => checksPods(each.mode) && covers(each, subject) === "yes",
-    );
-    const terms = Object.fromEntries([
-      ...(own && checksPods(own.mode) && own.needs.length > 0 ? [[ANNOTATION, own.needs] as const] : []),
-      // A revision that is older than a policy did not start under it.
-      ...policies.map(
-        (each) => [`policy/${each.name}`, hasStarted(revision, each) === "no" ? each.needs : []] as const,
-      ),
-    ]);
-    if (revision.started !== "yes") {
-      const done = this.jobsMetFor(origin);
-      revision.done = common(done, revision.started === "no" ? done : revision.done);
-      const earlier = revision.least ?? terms;
-      revision.least = Object.fromEntries(
-        Object.entries(terms).map(([key, needs]) => [key, common(needs, earlier[key])]),
-      );
-    }
-    if (revision.started !== "yes" || subject.superseded !== "yes") this.widen(revision, origin, subject.past);
-    if (revision.started !== "yes") revision.started = certainty;
-    if (
-      certainty === "yes" &&
-      terms[ANNOTATION]?.includes(SAME_IMAGE) &&
-      this.inputs.migrated.now.includes(origin!.version)
-    )
-      revision.migrated = true;
-    if (certainty === "yes" && (wasHeld || Object.values(terms).flat().length > 0)) revision.witnessed = true;
-  }
-
-  private jobsMetFor(origin: Origin | undefined): Need[] {
-    const { met, migrated } = this.inputs;
-    return common<Need>(JOBS, origin && migrated.now.includes(origin.version) ? [...met, SAME_IMAGE] : met);
-  }
-
-  private widen(revision: Revision, origin: Origin | undefined, past?: PodPast): void {
-    const own = origin ? declaredFor(origin, this.inputs).needs : [];
-    const recorded = past?.recorded ?? [];
-    const ofPolicies = policiesHere(this.inputs).map(({ needs }) => needs);
-    revision.most = union(revision.most, [own, ...recorded, ...ofPolicies].flat());
   }
 
   private remember(pod: PodSeen): void {

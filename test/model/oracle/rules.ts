@@ -10,7 +10,7 @@ import {
   type Scope,
   type Source,
 } from "../steps.ts";
-import type { Action, Manifest, Origin } from "../world.ts";
+import type { Manifest, Origin } from "../world.ts";
 import {
   ANNOTATION,
   type Certainty,
@@ -105,7 +105,7 @@ export function policiesHere(inputs: Inputs): AppliedPolicy[] {
     .map((policy) => ({ ...policy, needs: expanded(policy, inputs) }));
 }
 
-const coversKinds = ({ kinds }: AppliedPolicy, chain: string[]) => !kinds || common(kinds, chain).length > 0;
+export const coversKinds = ({ kinds }: AppliedPolicy, chain: string[]) => !kinds || common(kinds, chain).length > 0;
 
 /** Started rests on evidence: a pod that the gate let through or can see, or else the age of what was never stopped. */
 export function hasStarted(
@@ -215,7 +215,7 @@ function policyClaim(policy: AppliedPolicy, subject: Subject): Claim {
 }
 
 /** Takes a `--same-image` need out of the readings if it is met for this version. */
-function forVersion(claims: Claim[], version: number, { migrated }: Inputs, remembered = false): Claim[] {
+export function forVersion(claims: Claim[], version: number, { migrated }: Inputs, remembered = false): Claim[] {
   const sure = migrated.now.includes(version) || (remembered && migrated.kept.includes(version));
   const met = sure ? "yes" : migrated.ever.includes(version) ? "maybe" : "no";
   return claims.map(({ readings, ...claim }) => {
@@ -248,30 +248,4 @@ export function claimsOn(subject: Subject, inputs: Inputs): Claim[] {
   return forVersion(claims, (origin ?? past!).version, inputs, remembered).map((claim, index) =>
     afterTimeout(claim, [own, ...policies][index]!, inputs),
   );
-}
-
-/** The sources that refuse or delay a user's request. `rollsBack` if it returns to a revision that has started. */
-export function claimsOnRequest(action: Action, inputs: Inputs, rollsBack: Certainty = "no"): Claim[] {
-  const ofPolicies = (chain: string[], isPod: boolean) =>
-    policiesHere(inputs)
-      .filter((policy) => coversKinds(policy, chain))
-      .filter(({ mode }) => stopsRequests(mode) || (isPod && mode === "reject-pods"))
-      .map(({ name, mode, needs }): Claim => ({ source: `policy/${name}`, mode, readings: [needs] }));
-  if (action.do === "run-cronjob")
-    return forVersion(ofPolicies(["Job"], false), inputs.workloads.CronJob!.manifest.version, inputs);
-  if (action.do === "copy" || action.do === "restore") return ofPolicies(["Pod"], true);
-  if (action.do !== "apply") return [];
-
-  const { manifest, was } = action;
-  const newTemplate = manifest.version !== was?.version;
-  const newPod = manifest.kind === "Pod" && !was;
-  const terms = declared(manifest.declaration, manifest.templateNeeds, inputs);
-  const mode = was && terms.updateMode === "reject" ? "reject" : terms.mode;
-  const changed = newTemplate || JSON.stringify(manifest.declaration) !== JSON.stringify(was?.declaration);
-  const own = changed && (stopsRequests(mode) || (newPod && mode === "reject-pods"));
-  const claims = [
-    ...(own ? [{ source: ANNOTATION, mode, readings: [without<Need>(terms.needs, [SAME_NODE])] }] : []),
-    ...(newTemplate ? ofPolicies([manifest.kind], newPod) : []),
-  ].map((claim) => ({ ...claim, readings: either(rollsBack, [[]], claim.readings) }));
-  return forVersion(claims, manifest.version, inputs);
 }
