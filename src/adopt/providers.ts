@@ -65,7 +65,7 @@ export function checkService(address: Address, host: ServiceHost, need: Need, si
     .filter((provider) => readinessProbes(provider, port).length === 0)
     .map((provider) => {
       const probe = probeFor(provider, port);
-      if (!probe) throw new Keep(unprobed(provider));
+      if (!probe) throw new Keep(`${unprobed(provider)}; write one, since adopt cannot tell where it should go`);
       return probe;
     });
 }

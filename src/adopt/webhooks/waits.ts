@@ -1,7 +1,8 @@
 import { ENABLED, MODE, NEEDS } from "../../api/keys.ts";
 import type { Item } from "../../inspect/lint/bundle.ts";
-import { InputWebhooks } from "../../manifests/webhook-matches.ts";
+import { InputWebhooks, isWebhookConfiguration } from "../../manifests/webhook-matches.ts";
 import { withText } from "../../needs/format.ts";
+import { isDnsSubdomain } from "../../needs/names.ts";
 import type { Need } from "../../needs/need.ts";
 import { at, isFields } from "../../readiness/fields.ts";
 import { printable } from "../../util/text.ts";
@@ -32,15 +33,15 @@ export function planWebhookWaits(input: Input, output: Output, gainsNeeds: Reado
   const itemOf = new Map(items.map((item) => [item.object, item]));
   const backendOf = backendsIn(input);
   const plan: WebhookPlan = { waits: new Map(), last: [], warnings: [] };
-  /** For each object that waits, the configurations that it waits for. */
-  const awaited = new Map<Item, Item[]>();
+  const allConfigurations = items.filter(({ object }) => isWebhookConfiguration(object));
+  /** The configurations that an object waits for. For a configuration, those that any part of its backend waits for. */
+  const awaited = new Map<Item, Set<Item>>();
   const moved = new Set<Item>();
   /** Whether the webhook cannot start without the item, directly or through another webhook that its parts wait for. */
   const needsItself = (item: Item, configuration: Item, seen = new Set<Item>()): boolean => {
     if (seen.size === seen.add(configuration).size) return false;
-    const { parts } = backendOf(configuration);
-    const others = [...parts].flatMap((part) => awaited.get(part) ?? []);
-    return parts.has(item) || others.some((other) => needsItself(item, other, seen));
+    const others = [...(awaited.get(configuration) ?? [])];
+    return backendOf(configuration).parts.has(item) || others.some((other) => needsItself(item, other, seen));
   };
 
   for (const item of items) {
@@ -49,20 +50,20 @@ export function planWebhookWaits(input: Input, output: Output, gainsNeeds: Reado
     const configurations = [...new Set(calls.flatMap(({ configuration }) => itemOf.get(configuration) ?? []))];
     if (configurations.length === 0) continue;
     const own = configurations.find((configuration) => needsItself(item, configuration));
-    const obstacle = own ? `${own.title} needs it in order to start` : obstacleOf(item, gainsNeeds);
+    const obstacle = own ? `${own.title} needs it in order to start` : obstacleOf(item, configurations, gainsNeeds);
     if (obstacle) {
       plan.waits.set(item, { needs: [], notes: [`it does not wait for its webhook: ${obstacle}`] });
       continue;
     }
     const canFollow = ({ parts, lacksCertificate }: Backend) => !lacksCertificate && order.canFollow(item, parts);
     if (configurations.map(backendOf).every(canFollow)) moved.add(item);
-    awaited.set(item, configurations);
+    for (const waiter of [item, ...allConfigurations.filter((each) => backendOf(each).parts.has(item))])
+      awaited.set(waiter, new Set([...(awaited.get(waiter) ?? []), ...configurations]));
 
     const needs = configurations.map((configuration) => {
       // No webhook is called before its configuration exists. Waiting for that would only stop whatever applies it.
       const optional = !moved.has(item) && order.isBefore(item, configuration);
-      const late =
-        !moved.has(item) && !optional && [...backendOf(configuration).parts].find((part) => order.isBefore(item, part));
+      const late = !moved.has(item) && !optional && order.laterAmong(item, backendOf(configuration).parts);
       if (late)
         plan.warnings.push(
           `${item.title} is applied before ${late.title}, which ${configuration.title} needs in order to start; apply it later`,
@@ -81,7 +82,8 @@ export function planWebhookWaits(input: Input, output: Output, gainsNeeds: Reado
       ),
     });
   }
-  plan.last = inOrder(moved, (item) => (awaited.get(item) ?? []).flatMap((each) => [...backendOf(each).parts]), items);
+  const waitsFor = (item: Item) => (isWebhookConfiguration(item.object) ? backendOf(item).parts : awaited.get(item));
+  plan.last = inOrder(moved, waitsFor, items);
   return plan;
 }
 
@@ -89,10 +91,12 @@ function needOn({ kind, name }: Item, optional: boolean): Need {
   return withText({ kind: "object", type: kind.toLowerCase(), name, tests: [], optional, sameNode: false });
 }
 
-function obstacleOf(item: Item, gainsNeeds: ReadonlySet<Item>): string | undefined {
+function obstacleOf(item: Item, configurations: readonly Item[], gainsNeeds: ReadonlySet<Item>): string | undefined {
   const { object, namespace, source } = item;
   const [labels, annotations] = ["labels", "annotations"].map((field) => at(object.metadata, field) ?? {});
   const mode = writtenSetting(item, MODE);
+  const unnamed = configurations.find((each) => !isDnsSubdomain(each.object.metadata?.name ?? ""));
+  if (unnamed) return `the name of ${unnamed.title} is not valid, so no need can name it`;
   if (namespace === "kube-system") return "the gate is never called for kube-system";
   if (!isFields(labels) || !isFields(annotations) || source.errors.length > 0)
     return "its labels or annotations have a mistake; run kubeneeds lint";
@@ -117,16 +121,20 @@ function metadataFor(item: Item, needs: readonly Need[]): OwnMetadata | undefine
 }
 
 /** Each object after those that it waits for. What is in a Namespace that moves has to move with it. */
-function inOrder(moved: ReadonlySet<Item>, waitsFor: (item: Item) => Item[], all: readonly Item[]): Item[] {
+function inOrder(
+  moved: ReadonlySet<Item>,
+  waitsFor: (item: Item) => Iterable<Item> | undefined,
+  all: readonly Item[],
+): Item[] {
   const namespaces = new Map([...moved].filter(({ kind }) => kind === "Namespace").map((item) => [item.name, item]));
   const moves = (item: Item) => moved.has(item) || namespaces.has(item.namespace);
   const [seen, last] = [new Set<Item>(), [] as Item[]];
   const visit = (item: Item | undefined) => {
-    if (!item || !moves(item) || seen.has(item)) return;
+    if (!item || seen.has(item) || !(moves(item) || isWebhookConfiguration(item.object))) return;
     seen.add(item);
-    [namespaces.get(item.namespace), ...waitsFor(item)].forEach(visit);
-    last.push(item);
+    [namespaces.get(item.namespace), ...(waitsFor(item) ?? [])].forEach(visit);
+    if (moves(item)) last.push(item);
   };
-  all.forEach(visit);
+  all.filter(moves).forEach(visit);
   return last;
 }

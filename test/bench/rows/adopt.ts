@@ -2,7 +2,7 @@
 import { median, type Result, times } from "../fixture.ts";
 import { repeat, run } from "./lint.ts";
 
-const WORKLOADS = 5000;
+const SIZES = [20, 2000];
 const ROUNDS = 3;
 
 const SCRIPTS: ((host: string) => string)[] = [
@@ -13,7 +13,7 @@ const SCRIPTS: ((host: string) => string)[] = [
   (host) => `kubectl rollout status deployment/${host} --timeout=5m`,
 ];
 
-/** Each workload but the first waits for an earlier one, and no two have the same script. */
+/** Each workload but the first waits for an earlier one, and no two have the same script. One in ten has no probe. */
 const workload = (index: number): string => `---
 apiVersion: apps/v1
 kind: Deployment
@@ -38,9 +38,7 @@ spec:
       containers:
         - name: app
           image: app:1
-          readinessProbe:
-            tcpSocket:
-              port: 8080
+          ${index % 10 === 0 ? "" : "readinessProbe: {tcpSocket: {port: 8080}}"}
 ---
 apiVersion: v1
 kind: Service
@@ -51,22 +49,45 @@ spec:
     app: w${index}
   ports:
     - port: 8080
+---
+apiVersion: zoo.example/v1
+kind: Duck
+metadata:
+  name: d${index}
+`;
+
+/** Its backend is the last workload, and so needs all the others. */
+const webhook = (count: number): string => `---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: zoo
+webhooks:
+  - name: check.zoo.example
+    clientConfig: {service: {name: w${count - 1}, namespace: default}}
+    rules: [{operations: [CREATE], apiGroups: [zoo.example], apiVersions: [v1], resources: [ducks]}]
 `;
 
 export function adoptAgainstLint(): Result[] {
-  const input = repeat(WORKLOADS, workload);
+  return SIZES.flatMap(againstLint);
+}
+
+function againstLint(count: number): Result[] {
+  const input = repeat(count, workload) + webhook(count);
   const commands = [
-    { command: ["lint"], output: "no findings" },
-    { command: ["adopt"], output: `${WORKLOADS} of ${WORKLOADS} init containers can go` },
-    { command: ["adopt", "-o", "yaml"], output: `kubeneeds.io/needs: deployment/w${WORKLOADS - 2} --for rollout` },
+    { command: ["lint", "--ignore", "webhook"], output: "no findings" },
+    { command: ["adopt"], output: `of ${count} init containers can go` },
+    { command: ["adopt", "--add-probes"], output: `${count} of ${count} init containers can go` },
+    { command: ["adopt", "--webhooks"], output: `${count} objects will wait` },
+    { command: ["adopt", "-o", "yaml"], output: `kubeneeds.io/needs: deployment/w${count - 2} --for rollout` },
   ];
   const rounds = Array.from({ length: ROUNDS }, () =>
     commands.map(({ command, output }) => run(input, { status: 0, output }, command).seconds),
   );
   const [lint, ...others] = commands.map((_, column) => median(rounds.map((round) => round[column])));
   return others.map((seconds, index) => ({
-    measure: `${commands[index + 1].command.join(" ")}, ${WORKLOADS} workloads that each wait`,
-    seen: `${seconds.toFixed(1)} s, against ${lint.toFixed(1)} s for lint: ${times(seconds / lint)}`,
+    measure: `${commands[index + 1].command.join(" ")}, ${count} workloads that each wait`,
+    seen: `${seconds.toFixed(2)} s, against ${lint.toFixed(2)} s for lint: ${times(seconds / lint)}`,
     target: "at most 3x",
     met: seconds <= 3 * lint,
   }));

@@ -1,4 +1,5 @@
 import { parseAllDocuments, stringify } from "yaml";
+import { updated } from "../../../src/adopt/changes.ts";
 import { editedFiles } from "../../../src/adopt/output/files.ts";
 import { kustomizePatches } from "../../../src/adopt/output/kustomize.ts";
 import { convertedStream } from "../../../src/adopt/output/stream.ts";
@@ -163,6 +164,38 @@ test.each([
   expect([change, notes]).toEqual([undefined, [expect.stringContaining(reason)]]);
 });
 
+test("a configuration's name that is not valid does not get into a need", () => {
+  const [{ change, notes }] = plan([goose("a"), hooks("zoo\njob/x", ["*"], ["*"])]).workloads;
+  expect([change, notes]).toEqual([undefined, [expect.stringContaining("is not valid")]]);
+});
+
+test("a field of any shape gives a plan", () => {
+  const paths = (value, path = []) =>
+    Object.entries(typeof value === "object" ? value : {}).flatMap(([key, inner]) => [
+      [...path, key],
+      ...paths(inner, [...path, key]),
+    ]);
+  const labelled = { labels: { a: "b" }, annotations: { a: "b" } };
+  const selectors = { objectSelector: { matchLabels: { a: "b" } }, matchConditions: [{ expression: "true" }] };
+  const unprobed = { ...TLS, containers: [{ name: "zoo", ports: [{ containerPort: 80 }] }] };
+  const all = [
+    goose("a", labelled),
+    hooks("zoo", ["*"], ["*"], selectors),
+    ...operator("zoo", unprobed),
+    waiting("web", "wait-for-it zoo:80"),
+  ];
+  // readManifests refuses other shapes for these.
+  const isChecked = (path) => /^\d+(\.(apiVersion|kind|metadata(\.name)?))?$/.test(path.join("."));
+  for (const path of paths(all).filter((each) => !isChecked(each)))
+    for (const value of [null, 7, "text", [null], { a: null }])
+      expect(
+        plan(
+          updated(all, path, () => value),
+          { addProbes: true },
+        ).workloads,
+      ).toEqual(expect.any(Array));
+});
+
 test("an object's own needs are kept", () => {
   const [{ change }] = plan([goose("a", { annotations: { "kubeneeds.io/needs": "job/seed" } }), ...ZOO]).workloads;
   expect(change.metadata.annotations).toEqual({ "kubeneeds.io/needs": `job/seed\n${NEED}\n` });
@@ -196,7 +229,7 @@ describe("an object that cannot be put last does not stop its webhook from being
 
   test("and one that stands between the configuration and its backend gets a warning", () => {
     expect(plan([ZOO[0], goose("a"), ...operator("zoo")], { order: "files" }).warnings).toEqual([
-      `goose/a is applied before service/zoo, which ${NEED} needs in order to start; apply it later`,
+      `goose/a is applied before deployment/zoo, which ${NEED} needs in order to start; apply it later`,
     ]);
   });
 });
