@@ -27,6 +27,10 @@ function declaration(container: unknown, port: unknown): unknown {
   return port === undefined ? undefined : listAt(container, "ports").find(isIt);
 }
 
+export function declaresPort(provider: Item, port: unknown): boolean {
+  return listAt(podSpecOf(provider), "containers").some((container) => declaration(container, port));
+}
+
 /** The containers that declare the port, or all of them if none does. */
 function serversOf(provider: Item, port: unknown): readonly unknown[] {
   const containers = listAt(podSpecOf(provider), "containers");

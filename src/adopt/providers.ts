@@ -7,7 +7,7 @@ import type { ServiceHost } from "./hosts.ts";
 import { podSpecOf, type Input } from "./input.ts";
 import { Keep, unusualPage } from "./keep.ts";
 import { checkLogins } from "./logins.ts";
-import { podPortOf, probeFor, readinessProbes, type NewProbe } from "./probes.ts";
+import { declaresPort, podPortOf, probeFor, readinessProbes, type NewProbe } from "./probes.ts";
 import type { Site } from "./site.ts";
 import type { Address, ObjectWait } from "./target.ts";
 
@@ -24,10 +24,12 @@ function providersOf(need: Need, { workload, input }: Site): Item[] {
   return providers;
 }
 
-export function checkObject({ everyPod, acceptsCompleted }: ObjectWait, need: Need, site: Site): void {
+export function checkObject({ everyPod, acceptsCompleted, mustBeInInput }: ObjectWait, need: Need, site: Site): void {
   const providers = providersOf(need, site);
   if (everyPod && providers.reduce((sum, provider) => sum + replicasOf(provider), 0) > 1)
     throw new Keep(`it waits for all of the pods behind ${need.text}, and the need would be met by one`);
+  if (mustBeInInput && site.input.bundle.targets(need, site.workload.namespace).length === 0)
+    throw new Keep(`it waits for a type to be served, and ${need.text} is not in the input to show the CRD's name`);
   if (!acceptsCompleted || need.kind !== "object") return;
   const ends = (maker: Item) =>
     /^(Never|OnFailure)$/.test(textAt(podSpecOf(maker), "restartPolicy")) || maker.kind.endsWith("Job");
@@ -56,6 +58,10 @@ export function checkService(address: Address, host: ServiceHost, need: Need, si
   checkLogins(address.logins ?? [], providers, input);
 
   const port = podPortOf(host.service, address.port);
+  const serving = providers.filter((provider) => declaresPort(provider, port));
+  const bystander = serving.length > 0 && providers.find((provider) => !serving.includes(provider));
+  if (bystander)
+    throw new Keep(`${title} also selects ${bystander.title}, which would meet the need without that port`);
   const asksSamePage = (probe: unknown) => textAt(probe, "httpGet", "path") === address.request?.path;
   if (address.unusualPath && !providers.some((provider) => readinessProbes(provider, port).some(asksSamePage)))
     throw unusualPage(address);
@@ -64,7 +70,8 @@ export function checkService(address: Address, host: ServiceHost, need: Need, si
   return providers
     .filter((provider) => readinessProbes(provider, port).length === 0)
     .map((provider) => {
-      const probe = probeFor(provider, port);
+      // A probe on a workload that only shares the Service's labels would never pass.
+      const probe = providers.length === 1 || serving.length > 0 ? probeFor(provider, port) : undefined;
       if (!probe) throw new Keep(`${unprobed(provider)}; write one, since adopt cannot tell where it should go`);
       return probe;
     });
@@ -78,6 +85,8 @@ function checkEndpoints({ object: { spec, metadata }, title }: Item): void {
   const selector = at(spec, "selector");
   if (!isFields(selector) || Object.keys(selector).length === 0)
     throw new Keep(`${title} has no selector, so its endpoints say nothing about readiness`);
+  if (at(spec, "internalTrafficPolicy") === "Local")
+    throw new Keep(`${title} answers only from the caller's node, and the need would be met by a pod on any node`);
   const tolerates =
     scalar(at(metadata, "annotations", "service.alpha.kubernetes.io/tolerate-unready-endpoints")) === "true";
   if (at(spec, "publishNotReadyAddresses") === true || tolerates)

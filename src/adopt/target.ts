@@ -44,6 +44,8 @@ export interface ObjectWait {
   everyPod?: boolean;
   /** A pod that has completed counts too, where a need leaves it out. */
   acceptsCompleted?: boolean;
+  /** The name is a guess, since kubectl also takes a type's singular and short names. */
+  mustBeInInput?: boolean;
 }
 
 export type Target = Address | ObjectWait;

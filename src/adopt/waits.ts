@@ -140,6 +140,13 @@ function waitsOf(up: Simulation, status: number | undefined): Waits {
         throw new Keep("it also goes on when one of the things that it checks is down");
       givesUp = true;
     }
+    // All ports of a host are down together here, so a second port that is tried only after a failure is an alternative.
+    const isOtherPort = (target: Target) =>
+      target.check !== "object" &&
+      target.host === key &&
+      !up.targets.some((other) => other.check !== "object" && other.host === key && other.port === target.port);
+    if (down.targets.some(isOtherPort) && up.subject.container.isOutside(key))
+      throw new Keep("it needs any one of several ports, which a need cannot say");
     // A pause between tries is repeated while a target is down. Any other sleep is a delay.
     for (const [node, count] of delays) if ((down.sleeps.get(node) ?? 0) > count) delays.delete(node);
   }

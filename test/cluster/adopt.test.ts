@@ -46,12 +46,15 @@ async function helmOf(major) {
   const tools = toolsFor(parseVersions(`helm=${major}`)).filter(({ name }) => name === "helm");
   // KUBENEEDS_BINARIES holds one Helm, and this takes both.
   const { helm } = await provideBinaries({ ...process.env, KUBENEEDS_BINARIES: "" }, { say() {} }, tools);
-  const home = join(scratch, `helm-${major}`);
+  const home = mkdtempSync(join(scratch, `helm-${major}-`));
   const env = { ...sandbox.env, HELM_DATA_HOME: home, HELM_PLUGINS: join(home, "plugins") };
-  return async (...args) => {
-    const { code, stderr } = await run(helm, args, { env });
+  const call = async (...args) => {
+    const { code, stdout, stderr } = await run(helm, args, { env });
     if (code !== 0) throw new Error(`helm ${major} ${args[0]}: ${stderr}`);
+    return stdout;
   };
+  if (major === 4) await call("plugin", "install", join(ROOT, "helm/adopt"));
+  return call;
 }
 
 test.concurrent.each([3, 4])(
@@ -71,7 +74,6 @@ test.concurrent.each([3, 4])(
             .sort(),
         ).toEqual(names);
       });
-    if (major === 4) await helm("plugin", "install", join(ROOT, "helm/adopt"));
 
     await helm("install", "shop", chart, "-n", ns, "--set=tag=1", ...POST_RENDERER[major]);
     await untilHeld("catalog", "orders", "web");
@@ -100,6 +102,45 @@ test.concurrent.each([3, 4])(
     expect(await webTemplate()).toEqual(installed);
   },
 );
+
+const ADDON = `apiVersion: zoo.example/v1
+kind: Duck
+metadata: { name: donna }
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: { name: pond }
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: { name: zoo }
+webhooks:
+  - name: check.zoo.example
+    clientConfig: { service: { name: zoo, namespace: "{{ .Release.Namespace }}" } }
+    rules: [{ operations: [CREATE], apiGroups: ["*"], apiVersions: ["*"], resources: ["*"] }]
+---
+apiVersion: v1
+kind: Service
+metadata: { name: zoo }
+`;
+const HOOK = "validatingwebhookconfiguration/zoo";
+
+test.concurrent.each([
+  [3, ["Service", "ValidatingWebhookConfiguration", `Ingress ${HOOK}`, `Duck ${HOOK}`]],
+  [4, ["Service", `Ingress ${HOOK} --optional`, "ValidatingWebhookConfiguration", `Duck ${HOOK}`]],
+])("with --webhooks, Helm %i sends nothing that waits for a webhook before that webhook", async (major, expected) => {
+  const addon = mkdtempSync(join(scratch, "addon-"));
+  mkdirSync(join(addon, "templates"));
+  writeFileSync(join(addon, "Chart.yaml"), "apiVersion: v2\nname: addon\nversion: 1.0.0\n");
+  writeFileSync(join(addon, "templates/all.yaml"), ADDON);
+  const helm = await helmOf(major);
+  const rendered = await helm("template", addon, "-n=zoo", ...POST_RENDERER[major], "--post-renderer-args=--webhooks");
+  const objects = parseAllDocuments(rendered).flatMap((each) => each.toJS() ?? []);
+  const needs = objects.map(({ kind, metadata }) =>
+    `${kind} ${metadata.annotations?.["kubeneeds.io/needs"] ?? ""}`.trim(),
+  );
+  expect(needs).toEqual(expected);
+});
 
 test.concurrent("kubectl kustomize builds the patches to the objects that -o yaml gives", async () => {
   const folder = mkdtempSync(join(scratch, "kustomize-"));

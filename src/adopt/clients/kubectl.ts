@@ -31,7 +31,10 @@ function get(operands: readonly string[], options: Options, call: Call): Probe {
     !isBuiltIn(only.replace(/^\w+\./, "")) &&
     !options.has("o")
   )
-    return { targets: [{ check: "object", words: [`crd/${only}`] }], up: { stdout: `${OPAQUE}\n` } };
+    return {
+      targets: [{ check: "object", words: [`crd/${only}`], mustBeInInput: true }],
+      up: { stdout: `${OPAQUE}\n` },
+    };
   const targets = waitsFor(operands, options, ["--for=create"], call);
   const [wait] = targets;
   if (!wait || options.has("w")) throw new Keep("it watches objects for ever");

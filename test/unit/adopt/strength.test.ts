@@ -147,6 +147,37 @@ describe("a Service that may have no pod", () => {
   });
 });
 
+test("listing a custom type needs its CRD, if the input shows that name", () => {
+  const crd = {
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name: "ducks.zoo.example" },
+  };
+  expect(outcome(until("kubectl get ducks.zoo.example"), [crd])).toBe("customresourcedefinition/ducks.zoo.example");
+  expect(outcome(until("kubectl get walrus.zoo.example"), [crd])).toEqual(keptFor("CRD's name"));
+});
+
+describe("a Service whose ready endpoint may not be the one that answers", () => {
+  const sharing = (name, container) => {
+    const { spec, ...rest } = workload("db", { containers: [{ name, ...container }] });
+    return { ...rest, metadata: { name }, spec };
+  };
+  const check = until("nc -z db 80");
+
+  test("since it keeps traffic on the node", () => {
+    expect(outcome(check, [service("db", { internalTrafficPolicy: "Local" })])).toEqual(keptFor("caller's node"));
+  });
+
+  test("since it also selects a workload without the port", () => {
+    const server = sharing("server", { ...PROBED.containers[0], ports: [{ containerPort: 80 }] });
+    expect(outcome(check, [service("db"), server, sharing("worker", PROBED.containers[0])])).toEqual(
+      keptFor("also selects"),
+    );
+    const unprobed = [waiting("web", check), service("db"), sharing("server", {}), sharing("worker", {})];
+    expect(outcomeOf(unprobed, { addProbes: true })).toEqual(keptFor("cannot tell"));
+  });
+});
+
 test("k8s-wait-for stays where the pods are a Job's", () => {
   expect(outcome("wait_for.sh pod -lapp=seed", [workload("seed", {}, { kind: "Job" })])).toEqual(keptFor("completed"));
   expect(outcome("wait_for.sh pod -lapp=seed", [workload("seed")])).toBe("pods -l app=seed");
