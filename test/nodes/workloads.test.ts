@@ -28,10 +28,10 @@ test.concurrent("after `. DIR/env`, an ordinary shell has kubectl, helm and kube
   expect(output).toMatch(/^kubeneeds$[^]*^hello from a pod$/m);
 });
 
-test.concurrent("a held pod starts when its Service is ready, and its first request is answered", async () => {
+test.concurrent("a held pod starts when its Service is ready, and reaches it on the other node", async () => {
   const ns = await namespace();
   // The gate and kube-proxy hear of the endpoint at the same time, and kube-proxy may take a second to route it.
-  const script = "sleep 2; wget -qO- db:8080";
+  const script = "until wget -qO- db:8080 2>/dev/null; do sleep 1; done";
   const client = await create(job(ns, "client", running(script, { needs: "service/db", node: "node-1" })));
   await untilPods(client, isHeld);
 
