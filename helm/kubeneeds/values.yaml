@@ -1,11 +1,11 @@
 image:
-  # Where you pushed the image. None is published.
+  # Where you pushed the image.
   repository: kubeneeds
   # Empty means the chart's appVersion.
   tag: ""
   # Pins the image, in place of a tag: sha256:HEX.
   digest: ""
-  # As in a pod.
+  # When a node pulls the image.
   pullPolicy: IfNotPresent
 # For a private registry: [{name: SECRET}].
 imagePullSecrets: []
@@ -13,10 +13,10 @@ imagePullSecrets: []
 # Replaces the name of the Deployment, the Service and the rest, which otherwise comes from the release's.
 fullnameOverride: ""
 
-# How many gates run, all of which admit and release. With one, each crash or eviction is an outage of the gate.
+# How many replicas of the gate run. Each admits and releases. With one, each crash or eviction is an outage of the gate.
 replicas: 2
 
-# While the gate is down, Fail refuses what it would have checked and Ignore lets it through unchecked.
+# While the gate is down, Fail refuses new workloads that have needs, and Ignore lets them through unchecked.
 failurePolicy: Fail
 
 # Namespaces that the gate leaves alone, besides its own and kube-system. It is never called for them.
@@ -42,7 +42,8 @@ strictNamespaces: false
 # network, in an excluded namespace or in that of the API server's tunnel. Turn on only if that refuses your API server.
 allowPodCallers: false
 
-# That check cannot see through address translation or a mesh's proxy. Either of the next two closes the port there too.
+# The check on pods' addresses cannot see through address translation or a mesh's proxy. Where tenants are not trusted,
+# close the webhook port with networkPolicy or clientCertificate.
 networkPolicy:
   # Closes the webhook port, if the CNI enforces NetworkPolicies. Not with hostNetwork.
   enabled: false
@@ -78,11 +79,11 @@ probes:
 
 # Caps for each replica. Past a watch or record cap a need is `unknown`, and says so.
 limits:
-  # Requests that `delay` keeps open. Each takes one of the API server's Priority and Fairness seats.
+  # How many requests `delay` keeps open. Each takes one of the API server's Priority and Fairness seats.
   delayedRequests: 10
-  # Caches and probed addresses.
+  # How many watches and probed addresses a replica keeps.
   watches: 200
-  # Cached objects. Raise the memory limit with it.
+  # How many objects a replica caches. Raise the memory limit with it.
   records: 300000
   # One namespace's share of the watches.
   tenantWatches: 40
@@ -99,11 +100,11 @@ shutdownSeconds: 5
 logLevel: info
 
 certificates:
-  # Who issues them: `self` (the gate), `cert-manager` or `secret` (you).
+  # Who issues the gate's certificates: `self` (the gate), `cert-manager` or `secret` (you).
   mode: self
-  # Of the serving certificate, in s, m, h or d. It is renewed when a third is left. Not for mode secret.
+  # How long the serving certificate lasts, in s, m, h or d. It is renewed when a third is left. Not for mode secret.
   lifetime: 90d
-  # Of the gate's own CA. It is renewed likewise.
+  # How long the gate's own CA lasts. It is renewed when a third is left.
   caLifetime: 730d
   # How long a replaced CA stays trusted, so that every replica can move off it.
   caOverlap: 5m
@@ -135,7 +136,8 @@ ports:
   # Plain HTTP: /healthz, /readyz and /metrics.
   ops: 8080
 
-# As in a pod, with Node's heap capped at two thirds of the memory limit. The request covers 5,000 Deployments and
+# The gate's requests and limits. Node's heap is capped at two thirds of the memory limit.
+# The request covers 5,000 Deployments and
 # 50,000 pods; ask for 384Mi at 150,000. The limit covers that and a flood of large reviews. There is no CPU limit,
 # since throttling the gate would slow the API requests that wait for it.
 resources:
@@ -151,11 +153,11 @@ podDisruptionBudget:
 
 # Set a high one so that a full cluster still runs the gate. system-cluster-critical comes with the quota that GKE asks for.
 priorityClassName: ""
-# As in a pod.
+# For the gate's pods.
 nodeSelector: {}
-# As in a pod.
+# For the gate's pods.
 tolerations: []
-# As in a pod.
+# For the gate's pods.
 affinity: {}
 # Empty spreads the replicas over nodes and zones where that is possible.
 topologySpreadConstraints: []
@@ -171,7 +173,7 @@ podSecurityContext:
   runAsNonRoot: true
   seccompProfile:
     type: RuntimeDefault
-# The container's, which meets it too.
+# The container's security context, which also meets `restricted`.
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
@@ -183,12 +185,12 @@ monitoring:
     # Counts held and refused workloads by namespace and policy, so that alerts can be routed. Anyone who reaches the
     # metrics port can then read those names.
     enabled: false
-    # Pairs past this many are summed up as "_other".
+    # Pairs of a namespace and a policy past this many are summed up as "_other".
     limit: 500
   serviceMonitor:
     # Adds a ServiceMonitor, for the Prometheus Operator.
     enabled: false
-    # Between scrapes.
+    # The time between scrapes.
     interval: 30s
     # What your Prometheus selects it by.
     labels: {}

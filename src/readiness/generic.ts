@@ -16,7 +16,17 @@ const BLANK: Verdict = {
 };
 const GENERATION = /^(last|(last)?(observed|reconciled|applied|sync|synced|processed|successful))Generation$/i;
 
-/** For a custom kind with no rule: ready on strong evidence for, and none against. */
+/**
+ * For a custom kind with no rule: ready on strong evidence for, and none against. The files in `signals/` read it:
+ *
+ * - Acceptance is strong only for a kind that is named like configuration, or from a parent such as a gateway. Neither it
+ *   nor a flag such as `installed: true` is strong where the spec asks for something that takes time to start, such as
+ *   replicas, an image or storage.
+ * - A False prerequisite, such as `SecretFound`, counts even beside `Ready=True`, unless its reason says that the part is
+ *   unused.
+ * - Beside `Ready` or `phase`, a nested state counts only if it is failed or degraded. Beside a mere `Reconciled`,
+ *   `Deployed` or `Running`, a pending one counts too. History, events and backups are ignored.
+ */
 export function genericRule(object: KubeObject): Verdict {
   const { status } = object;
   if (!isFields(status) || Object.keys(status).length === 0) return BLANK;

@@ -22,12 +22,18 @@ async function succeed(program: string, args: string[], input?: string): Promise
   return stdout;
 }
 
-/** A chart of these objects, and a Flux Kustomization for its templates. */
-function write(objects: Json[]): string {
+/** The folder of a chart with this one template. */
+export function chartOf(template: string): string {
   const dir = mkdtempSync(`${root}/`);
   mkdirSync(`${dir}/templates`);
   writeFileSync(`${dir}/Chart.yaml`, JSON.stringify({ apiVersion: "v2", name: "shop", version: "1.0.0" }));
-  writeFileSync(`${dir}/templates/all.yaml`, objects.map((each) => `---\n${JSON.stringify(each)}\n`).join(""));
+  writeFileSync(`${dir}/templates/all.yaml`, template);
+  return dir;
+}
+
+/** A chart of these objects, and a Flux Kustomization for its templates. */
+function write(objects: Json[]): string {
+  const dir = chartOf(objects.map((each) => `---\n${JSON.stringify(each)}\n`).join(""));
   writeFileSync(`${dir}/flux.yaml`, JSON.stringify(KUSTOMIZATION));
   return dir;
 }
@@ -80,7 +86,12 @@ export const DEPLOY_TOOLS = {
 
 const HELMS = { "Helm 3": helm3, "Helm 4": helm4 };
 
+/** What Helm prints. Throws if it fails. */
+export function runHelm(tool: keyof typeof HELMS, ...args: string[]): Promise<string> {
+  return succeed(HELMS[tool], args);
+}
+
 /** Rolls back to the first revision of what `DEPLOY_TOOLS` installed, and waits until it is ready. */
 export function helmRollback(tool: keyof typeof HELMS, namespace: string): Promise<string> {
-  return succeed(HELMS[tool], ["rollback", "shop", "1", "-n", namespace, "--wait", "--timeout=45s"]);
+  return runHelm(tool, "rollback", "shop", "1", "-n", namespace, "--wait", "--timeout=45s");
 }
