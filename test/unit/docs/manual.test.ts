@@ -41,6 +41,16 @@ test("the pages that code, the chart and the examples name exist", () => {
   expect(named.filter(({ target }) => !leadsSomewhere(target))).toEqual([]);
 });
 
+test.each(["docs/architecture.md", "CONTRIBUTING.md"])("the files and folders that %s names exist", (page) => {
+  const named = read(page).match(/(?<=`)(src|test|helm|scripts|docs)\/[^`\s]+(?=`)/g);
+  expect(named.filter((path) => !path.includes("NAME") && !existsSync(join(ROOT, path)))).toEqual([]);
+});
+
+test("the architecture page has every folder of src", () => {
+  const folders = readdirSync(join(ROOT, "src"), { withFileTypes: true }).filter((entry) => entry.isDirectory());
+  expect(folders.filter(({ name }) => !read("docs/architecture.md").includes(`\`src/${name}\``))).toEqual([]);
+});
+
 test("every YAML example parses", () => {
   const broken = MANUAL.flatMap((page) => blocksOf(page, "yaml")).filter((block) =>
     parseAllDocuments(block).some(({ errors }) => errors.length > 0),
