@@ -98,6 +98,5 @@ test.concurrent("a sidecar injector with reject-pods", async () => {
 
   await apply(pod(home, "injector"));
   await waitFor(() => apply(pod(ns, "bare")));
-  // A change cuts the controller's backoff short.
-  await untilPods(await patch(web, { spec: { replicas: 2 } }), isReady, 2);
+  await untilPods(web, isReady);
 });

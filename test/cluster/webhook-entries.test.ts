@@ -106,6 +106,15 @@ test.concurrent.each([
   expect(await entriesFor(kind, { needs, user })).toEqual(entries);
 });
 
+test.concurrent.each([
+  ["a resumed Deployment", "Deployment", {}, { paused: true }, ["keep.rollouts"]],
+  ["a lower partition", "StatefulSet", {}, { updateStrategy: { rollingUpdate: { partition: 1 } } }, ["keep.rollouts"]],
+  ["a scale", "Deployment", { replicas: 1 }, {}, []],
+])("%s", async (_, kind, spec, was, entries) => {
+  const made = (options) => entriesFor(kind, { ...options, spec }, { ...options, spec: was });
+  expect([await made({ needs, ...marked }), await made({})]).toEqual([entries, []]);
+});
+
 test.concurrent("a Job that brings the marker from its job template", async () => {
   expect(await entriesFor("Job", { ...labelled, user: controller("cronjob") })).toEqual(["mark.jobs"]);
 });
@@ -119,8 +128,8 @@ test.concurrent.each([
   ["no annotation", {}, undefined, []],
   ["another's scheduling gate", { podSpec: { schedulingGates: [{ name: "a.io/b" }] } }, undefined, []],
   ["needs", { needs }, undefined, ["hold.pods"]],
-  ["the marker", { ...marked, ...byReplicaSet }, undefined, ["hold.pods"]],
-  ["the marker as a label", { ...labelled, ...byReplicaSet }, undefined, ["hold.pods"]],
+  ["the marker", { ...marked, ...byReplicaSet }, undefined, ["hold.controllers-pods"]],
+  ["the marker as a label", { ...labelled, ...byReplicaSet }, undefined, ["hold.controllers-pods"]],
   ["our scheduling gate alone", gated, undefined, ["hold.pods"]],
   ["our label alone", { labels: { [key("held")]: "true" } }, undefined, ["hold.pods"]],
   ["our gate under warn", { needs, mode: "warn", ...gated }, undefined, ["hold.pods", "warn.pods"]],

@@ -206,13 +206,11 @@ describe("declarations", () => {
 describe("warnings", () => {
   const met = "serviceaccount/default";
   const recreate = { strategy: { type: "Recreate" } };
-  const safe = { "kubeneeds.io/update-mode": "reject" };
 
   test.concurrent.each([
-    ["Recreate", deployment, { spec: recreate }, ["the Recreate strategy stops old pods"]],
-    ["Recreate with update-mode", deployment, { spec: recreate, annotations: safe }, []],
-    ["a StatefulSet", statefulSet, {}, ["a StatefulSet update stops an old pod"]],
-    ["a DaemonSet", daemonSet, {}, ["a DaemonSet update stops an old pod"]],
+    ["Recreate", deployment, { spec: recreate }, []],
+    ["a StatefulSet", statefulSet, {}, []],
+    ["a DaemonSet", daemonSet, {}, []],
     [
       "a queued Job's deadline",
       job,
