@@ -14,7 +14,6 @@ import {
   kubectl,
   kubeneeds,
   namespace,
-  patch,
   pod,
   podsOf,
   ref,
