@@ -172,13 +172,14 @@ export class StatusController extends Controller {
 
   /** The garbage collector deletes a status too, but not an orphaned one, nor until it has discovered the type. */
   private async retire(key: WorkloadKey): Promise<void> {
-    const { statuses, lease, clock } = this.deps;
+    const { workloads, statuses, lease, clock } = this.deps;
     const find = (): NeedsStatus | undefined =>
       lease.isLeader && !topAt(this.deps, key) ? statuses.named(parseWorkloadKey(key)) : undefined;
     const found = find();
     if (!found) return this.queue.forget(key);
     // Admission has made it for a workload that is being created.
-    if (found.status?.state === undefined && isAhead(found.status?.waiting, undefined, clock.now()))
+    const unseen = workloads.get(ownerOf(found).namespace, ownerOf(found))?.uid !== found.spec.workloadUID;
+    if (unseen && found.status?.state === undefined && isAhead(found.status?.waiting, undefined, clock.now()))
       return this.queue.addAfter(key, ARRIVAL_MS);
     await this.writes.run(PRIORITY.routine, async () => {
       const status = find();

@@ -169,7 +169,9 @@ describe("old revisions keep their own terms", () => {
     const ns = await namespace();
     await apply(configMap(ns, "v1"));
     const spec = { podManagementPolicy: "Parallel", updateStrategy: { rollingUpdate: { partition: 1 } } };
-    const version = (v) => statefulSet(ns, "db", { needs: `configmap/v${v}`, image: `db:${v}`, replicas: 2, spec });
+    const annotations = { "kubeneeds.io/update-mode": "stop-first" };
+    const version = (v) =>
+      statefulSet(ns, "db", { needs: `configmap/v${v}`, image: `db:${v}`, replicas: 2, spec, annotations });
     const db = await apply(version(1));
     await untilPods(db, isReady, 2);
     await apply(version(2));
@@ -333,6 +335,8 @@ describe("one answer", () => {
     await untilPods(await apply(build(ns, "primary", { labels, state: "unready" })), ({ spec }) => spec.nodeName);
     const replica = await apply(deployment(ns, "replica", { labels, needs: "service/db" }));
     expect((await untilStatus(replica, { state: "waiting", heldPods: 1 })).status).not.toHaveProperty("cycle");
-    expect((await kubeneeds(`why deployment/replica -n ${ns}`)).stdout).not.toContain("cycle");
+    expect((await kubeneeds(`why deployment/replica -n ${ns}`)).stdout).toMatch(
+      /Root cause: pod\/primary.*It holds nothing now/s,
+    );
   });
 });

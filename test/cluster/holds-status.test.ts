@@ -107,11 +107,11 @@ test.concurrent("a bare pod has a status only while it is held", async () => {
   await waitFor(async () => (await find(statusRef(bare))) === undefined);
 });
 
-test.concurrent("of two replicas one writes a status, once for each change", async () => {
+test.concurrent("of two replicas one reports in a status, once for each change", async () => {
   const ns = await namespace();
   expect((await sandbox.gates()).filter(({ ready }) => ready)).toHaveLength(2);
   const web = await apply(deployment(ns, "web", { needs: "configmap/a, configmap/b, configmap/c", replicas: 0 }));
-  await untilStatus(web, { waitingFor: "configmap/a, configmap/b, configmap/c" });
+  const first = await untilStatus(web, { waitingFor: "configmap/a, configmap/b, configmap/c" });
   for (const [name, waitingFor] of [
     ["a", "configmap/b, configmap/c"],
     ["b", "configmap/c"],
@@ -121,9 +121,10 @@ test.concurrent("of two replicas one writes a status, once for each change", asy
     await untilStatus(web, { waitingFor });
   }
   await untilStatus(await apply(deployment(ns, "later", { needs: "configmap/a" })), { state: "ready" });
-  expect((await get(statusRef(web))).metadata.generation).toBe(4);
+  expect((await get(statusRef(web))).metadata.generation).toBe(first.metadata.generation + 3);
+  // Whichever replica admitted the workload created its status.
   const writes = (await sandbox.gateRequests()).filter(
-    ({ namespace, resource, verb }) => namespace === ns && resource === "needsstatuses" && verb !== "get",
+    ({ namespace, resource, verb }) => namespace === ns && resource === "needsstatuses" && verb === "patch",
   );
   expect(new Set(writes.map((write) => write.pod)).size).toBe(1);
 });
@@ -207,7 +208,7 @@ test.concurrent("a release that the API server refuses shows as met but held, an
   );
   await waitFor(async () => (await tryPatch(held, { metadata: { annotations: { a: "b" } } })).code === 422);
   await apply(configMap(ns, "go"));
-  await untilStatus(held, { state: "ready", heldPods: 1 });
+  await untilStatus(held, { state: "waiting", heldPods: 1, releaseRefused: expect.stringContaining(ns) });
   await waitFor(async () => (await metrics()).each("kubeneeds_met_but_held_pods").every((pods) => pods > 0));
   await remove(binding);
   await untilPods(held, isReady);

@@ -207,12 +207,11 @@ describe("a warning of a hold", () => {
       expect((await tryApply(next, { dryRun: true })).warnings[0]).toContain("will be held"),
     );
     await apply(next);
-    await waitFor(async () => (await podsOf(web)).some(isHeld));
+    await untilStatus(web, { keptRollout: {} });
     expect(await kubectl(`rollout undo ${kind}/web -n ${ns}`)).toMatchObject({
       code: 0,
       stderr: expect.not.stringContaining("will be held"),
     });
-    if (kind === "StatefulSet") await obeyWhy(web);
     await untilImages(web, ...Array(count).fill("app:1 ready"));
   });
 
@@ -291,7 +290,7 @@ test.concurrent("a review that no pod follows starts no revision", async () => {
   for (const { address } of await sandbox.gates()) {
     const post = poster(address, tls);
     const { response } = JSON.parse((await post(review, { path: "/mutate" }).finally(post.close)).text);
-    expect([response.allowed, response.patch]).toEqual([true, undefined]);
+    expect([response.allowed, atob(response.patch)]).toEqual([true, expect.not.stringContaining("schedulingGates")]);
   }
   await remove(open);
   await caughtUp(await namespace());

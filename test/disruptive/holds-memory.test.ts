@@ -29,7 +29,7 @@ const untilGone = (object) => waitFor(async () => (await find(object)) === undef
 const fleeting = (ns, name, options = {}) => job(ns, name, { ...options, spec: { ttlSecondsAfterFinished: 0 } });
 const REMEMBERED = { state: "ready", needs: [{ reason: "completed, and was deleted since" }] };
 
-test.concurrent("a Job deleted the instant it completes stays met, until another takes its name", async () => {
+test.concurrent("a Job deleted the instant it completes stays met for new revisions, until another takes its name", async () => {
   const ns = await namespace();
   const web = await apply(deployment(ns, "web", { needs: "job/migrate" }));
   await untilPods(web, isHeld);
@@ -43,11 +43,10 @@ test.concurrent("a Job deleted the instant it completes stays met, until another
   });
 
   const again = await apply(job(ns, "migrate", { state: "running" }));
-  await untilStatus(web, { state: "waiting" });
+  await apply(deployment(ns, "web", { needs: "job/migrate", replicas: 2, image: "app:2" }));
+  await untilStatus(web, { state: "waiting", heldPods: 1 });
   await remove(again);
-  await untilStatus(web, { state: "missing" });
-  await patch(web, { spec: { replicas: 3 } });
-  await untilStatus(web, { heldPods: 1 });
+  await untilStatus(web, { state: "missing", heldPods: 1 });
 });
 
 test.concurrent("a reinstalled workload does not inherit a remembered Job", async () => {

@@ -41,6 +41,8 @@ import {
   replacePods,
   statusOf,
 } from "../cluster/support/policies.ts";
+import { untilCondition } from "../cluster/support/holds.ts";
+import { expectServing } from "../cluster/support/rollouts.ts";
 
 const needs = ["configmap/open"];
 const KINDS = [deployment, statefulSet, daemonSet];
@@ -58,11 +60,9 @@ async function expectNoOutage(ns) {
   for (const each of workloads.slice(0, 2)) await untilPods(await patch(each, { spec: { replicas: 3 } }), isReady, 3);
   await Promise.all(
     trio(ns, { image: "app:2", replicas: 3 }).map(async (each) => {
-      await apply(each);
-      await eventually(async () => {
-        const fresh = (await podsOf(each)).filter(({ spec }) => spec.containers[0].image === "app:2");
-        expect(fresh.map(isHeld)).toEqual([true]);
-      });
+      const serving = (await podsOf(each)).filter(isReady);
+      await untilCondition(await apply(each), { status: "False", message: expect.stringContaining("configmap/") });
+      await expectServing(each, serving);
     }),
   );
 }
