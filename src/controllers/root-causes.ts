@@ -145,6 +145,6 @@ function stuckOf(state: WorkloadState): Stuck | undefined {
   ]);
   const own = worst(needs);
   const summary = [...new Set(needs.map(({ need, state }) => `${need} ${state}`))].join();
-  const heldPods = state.holds.flatMap(({ pods }) => pods.map(({ group }) => group.self));
-  return own && { top: state.top, results, heldPods, own: printable(own.text, 500), summary };
+  const held = state.holds.flatMap(({ pods }) => pods);
+  return own && { top: state.top, results, held, own: printable(own.text, 500), summary };
 }

@@ -1,6 +1,7 @@
 import type { KubeObject } from "../api/object.ts";
 import { PODS, sameType, SECRETS } from "../api/resource.ts";
 import type { BindingResult } from "../core/binding/binding-result.ts";
+import type { HeldPod } from "../core/held/held-pod.ts";
 import type { Workload } from "../core/workloads/workload.ts";
 import type { TraceReader } from "../diagnosis/trace-reader.ts";
 import { type PodSummary, podSummary, WorkloadIndex, type WorkloadSummary } from "../diagnosis/workload-index.ts";
@@ -16,7 +17,7 @@ export interface Stopped {
   top: Workload;
   /** What stops it. */
   results: readonly BindingResult[];
-  heldPods: readonly Workload[];
+  held: readonly HeldPod[];
 }
 
 export type TraceDeps = Pick<Deps, "engine" | "workloads" | "client" | "tenancy">;
@@ -38,7 +39,7 @@ export function gatesReader(
       const stopped = stoppedIn(namespace);
       // Another namespace matters only for a cycle, which cannot pass through one where nothing is stopped.
       const all = namespace === home || stopped.length > 0 ? [...workloads.all(namespace)] : [];
-      const heldPods = stopped.flatMap((each) => each.heldPods);
+      const heldPods = stopped.flatMap((each) => each.held.map(({ group }) => group.self));
       const index = new WorkloadIndex(namespace, all as WorkloadSummary[], heldPods);
       return { index, stopped: new Map(stopped.map((each) => [each.top.uid, each])) };
     });
@@ -66,7 +67,8 @@ export function gatesReader(
       const { index, stopped } = namespaceAt(namespace);
       const own = stopped.get(index.top(workload).uid);
       if (!own) return { results: [] };
-      return { stuck: { state: own.heldPods.length > 0 ? "held" : "refused" }, results: own.results };
+      const heldAs = [...new Set(own.held.map(({ way }) => way))];
+      return { stuck: { state: heldAs.length > 0 ? "held" : "refused", heldAs }, results: own.results };
     },
     diagnoses: (namespace) => namespace === home,
   };
