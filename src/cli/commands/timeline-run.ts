@@ -1,6 +1,6 @@
 import { Snapshot } from "../../inspect/cluster/snapshot.ts";
 import { criticalPath } from "../../inspect/timeline/critical-path.ts";
-import { readTimeline } from "../../inspect/timeline/read.ts";
+import { readTimeline, TIMED } from "../../inspect/timeline/read.ts";
 import { idOf } from "../../diagnosis/graph.ts";
 import { traceEverything } from "../../inspect/why/trace.ts";
 import { EXIT, UsageError } from "../../util/errors.ts";
@@ -11,6 +11,7 @@ import { timelineJson, timelineLines } from "./timeline-text.ts";
 
 export async function timeline(args: readonly string[], flags: TargetFlags): Promise<void> {
   const { client, cache, engine, target, namespace, scope } = await openTarget(args, flags);
+  cache.prefetch(TIMED.map((resource) => ({ resource, namespace: scope })));
   const snapshot = new Snapshot(cache, flags.allNamespaces);
   const workload = target && (await findWorkloadOrOperator(snapshot, engine.types.discovery, namespace, target));
   if (target && !workload) throw new UsageError(`${target.text} is not a workload; name one, such as deployment/api`);
