@@ -26,6 +26,13 @@ export interface Times extends Pick<StartUp, "created" | "released" | "ready" | 
 
 type Standing = Pick<Node, "state" | "heldAs" | "heldSince">;
 
+/** A Recreate Deployment has no revision to record while its rollout is kept. Only its condition shows the wait's end. */
+function wasKeptBefore(top: KubeObject, sets: readonly KubeObject[], newest?: KubeObject): boolean {
+  const freed = top.kind === "Deployment" ? since(top, CONDITION) : undefined;
+  if (freed === undefined || !newest || freed > createdAt(newest) + REACTION_MS) return false;
+  return sets.every((set) => set === newest || set.kind !== newest.kind || createdAt(set) < freed);
+}
+
 /** Undefined for a workload that wants no pod, such as a CronJob that has not run. */
 export function timesOf(top: KubeObject, owned: Owned, node: Standing, status?: NeedsStatus): Times | undefined {
   const revision = newestRevision(top, owned);
@@ -52,6 +59,8 @@ export function timesOf(top: KubeObject, owned: Owned, node: Standing, status?: 
   const wasHeld =
     release === undefined ? held !== undefined : record.waitedFor !== undefined || release > (held ?? created) + 1000;
   const notes = firstPods.flatMap((pod) => EARLY_RELEASES.get(textAt(conditionOf(pod, CONDITION), "reason")) ?? []);
+  if (!wasHeld && wasKeptBefore(top, owned(top), object))
+    notes.push("its rollout was kept before its ReplicaSet was made; for how long is unknown");
   const known = { created, wasHeld, waitedFor: record.waitedFor, notes: [...new Set(notes)] };
   if (wasHeld && release === undefined) return { ...known, end: created, unknown: "no release is recorded" };
 

@@ -1,4 +1,4 @@
-// `kubeneeds why` against kubectl's list of the same objects.
+// `why` and `timeline` against kubectl's list of the same objects.
 import { type Bench, each, median, ms, type Result, times } from "../fixture.ts";
 import { runningApp } from "../running-app.ts";
 
@@ -37,6 +37,7 @@ export async function why(bench: Bench): Promise<Result[]> {
       [bench.kubectl, `get ${TYPES} -A -o json`, 0],
       [bench.kubeneeds, "why -A", 1],
       [bench.kubeneeds, `why service/app-0 -n ${ns} --dependents`, 0],
+      [bench.kubeneeds, `timeline -n ${ns}`, 0],
     ] as const;
     const taken = commands.map((): number[] => []);
     // Rounds alternate, so that other load on the machine hits all the commands alike.
@@ -48,13 +49,18 @@ export async function why(bench: Bench): Promise<Result[]> {
         taken[index].push(performance.now() - began);
       }
     }
-    const [list, all, one, listEverywhere, everywhere, dependents] = taken.map(median);
+    const [list, all, one, listEverywhere, everywhere, dependents, timeline] = taken.map(median);
     const ratios = [all / list, one / list, everywhere / listEverywhere, dependents / listEverywhere];
     const [ofAll, ofOne, ofEverywhere, ofDependents] = ratios.map(times);
     results.push({
       measure: `why on ${size} workloads, against kubectl's list`,
       seen: `${ms(all)} against ${ms(list)}: ${ofAll}; with a name ${ofOne}, -A ${ofEverywhere}, --dependents ${ofDependents}`,
       ...(size === TARGET.size && { target: `at most ${TARGET.ratio}x`, met: Math.max(...ratios) <= TARGET.ratio }),
+    });
+    results.push({
+      measure: `timeline on ${size} workloads, against the same list`,
+      seen: `${ms(timeline)} against ${ms(list)}: ${times(timeline / list)}`,
+      ...(size === TARGET.size && { target: `at most ${TARGET.ratio}x`, met: timeline / list <= TARGET.ratio }),
     });
   }
   return results;
