@@ -1,153 +1,142 @@
 import assert from "node:assert/strict";
-import { setTimeout as sleep } from "node:timers/promises";
-import { pathOf, PODS } from "../../../src/api/resource.ts";
+import { PODS } from "../../../src/api/resource.ts";
 import { connect } from "../../../src/kube/connect.ts";
 import { Informer } from "../../../src/kube/informer.ts";
-import { clusterOf, isReady } from "../../cluster/support/cluster.ts";
+import { deployment, service } from "../../cluster/support/builders.ts";
+import { clusterOf, isHeld, isReady, unique } from "../../cluster/support/cluster.ts";
+import { ref } from "../../cluster/support/objects.ts";
+import { running } from "../../nodes/support/containers.ts";
 import type { Json } from "../../sandbox/api.ts";
-import type { GateRequest } from "../../sandbox/audit.ts";
 import { waitFor } from "../../sandbox/eventually.ts";
-import { launchSandbox } from "../../sandbox/handle.ts";
-import { SCHEDULED } from "../../sandbox/kubelet/pods.ts";
-import { statusFor } from "../../sandbox/kubelet/status.ts";
-import { seeded } from "../../soak/random.ts";
-import { app, each, quiet, type Result, times } from "../fixture.ts";
+import { NODES } from "../../sandbox/names.ts";
+import { launchRealNodes } from "../../sandbox/nodes/handle.ts";
+import type { StartUpCost } from "../../sandbox/nodes/layout.ts";
+import { median, type Result, times } from "../fixture.ts";
 
-const [DEPTH, WIDTH] = [10, 20];
-const POLL_MS = 2000;
-/** From a pod's scheduling to its first container's start: a node, a volume, an image. */
-const DELAYS_MS = [0, 1000, 2000];
+const CHAIN = ["first", "second", "third", "fourth", "fifth", "sixth"];
+const MODES = ["hold"] as const;
+const WAYS = ["loop", ...MODES] as const;
+const PATIENCE = { timeoutMs: 180_000 };
+/** Both nodes have it before anything is timed. */
+const CACHED = "busybox:cached";
 
+type Way = (typeof WAYS)[number];
 type Cluster = ReturnType<typeof clusterOf>;
-/** `ideal` is the floor: an application starts at the instant its dependencies are ready, with no request. */
-type Waiting = "needs" | "polling" | "ideal";
 
-const random = seeded("cold start");
-const WORKLOADS = Array.from({ length: DEPTH * WIDTH }, (_, index) => {
-  const layerBefore = index - (index % WIDTH) - WIDTH;
-  return {
-    name: `app-${index}`,
-    dependencies: layerBefore < 0 ? [] : [index, index + 1].map((at) => `app-${layerBefore + (at % WIDTH)}`),
-    // Assumed. Were all alike, the pollers would keep step, and the result would depend on their phase.
-    startUpMs: 500 + random(1000),
-  };
-});
+/** A target is how many times as fast as the loop a mode should be. */
+const CASES: { name: string; cost: StartUpCost; rounds: number; targets: { hold?: number; init: number } }[] = [
+  { name: "no added cost", cost: {}, rounds: 3, targets: { hold: 2, init: 1.2 } },
+  { name: "5 s for each pod's network", cost: { network: 5 }, rounds: 2, targets: { init: 1.2 } },
+  { name: "5 s for each image", cost: { image: 5 }, rounds: 2, targets: { init: 1.7 } },
+];
 
-const seconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`;
+/** A web server that waits for the one before it. It has no readiness probe, whose period would be timed too. */
+function link(namespace: string, index: number, way: Way, image: string): Json {
+  const before = CHAIN[index - 1];
+  const loop = `until nc -w 1 ${before} 8080 </dev/null; do sleep 2; done`;
+  const waiting =
+    way === "loop"
+      ? { podSpec: { initContainers: [{ name: "wait", image: CACHED, command: ["sh", "-c", loop] }] } }
+      : { needs: `service/${before}`, mode: way };
+  const options = { image, node: NODES[index % NODES.length], ...(before && waiting) };
+  return deployment(namespace, CHAIN[index], running("echo started; exec httpd -f -p 8080", options));
+}
 
-/** Applies the graph, plays the kubelet for its pods, and gives the time until all are ready. */
-async function bringUp(cluster: Cluster, waiting: Waiting, delayMs: number) {
+/** When the application printed its first line, by the clock that the nodes share with this process. */
+async function startOf({ api }: Cluster, { metadata }: Json): Promise<number> {
+  const path = `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}/log?container=app&timestamps=true`;
+  return Date.parse((await waitFor(async () => (await api.get(path)) || undefined)).split(" ")[0]);
+}
+
+const isReleased = (pod: Json): boolean =>
+  !isHeld(pod) &&
+  pod.status.conditions?.some(({ type, status }) => type === "kubeneeds.io/NeedsMet" && status === "True");
+
+/** Applies the chain, and gives the time until all of it is ready, and the parts of each link's time. */
+async function bringUp(cluster: Cluster, way: Way, cost: StartUpCost) {
   const namespace = await cluster.namespace();
-  const started = new Set<string>();
-  let polls = 0;
-
-  /** As k8s-wait-for's `pod -lapp=NAME`: it lists the pods, and sleeps unless there are some and all are ready. */
-  async function poll(name: string): Promise<void> {
-    for (; ; await sleep(POLL_MS)) {
-      polls++;
-      const { items } = await cluster.api.get(`${pathOf(PODS, namespace)}?labelSelector=app%3D${name}&limit=500`);
-      if (items.length > 0 && items.every(isReady)) return;
-    }
-  }
-
-  const onScheduled = new Map<string, (pod: Json) => void>();
-  const ready = new Map<string, Promise<void>>();
-  async function run({ name, dependencies, startUpMs }: (typeof WORKLOADS)[number]): Promise<void> {
-    const pod = await new Promise<Json>((resolve) => onScheduled.set(name, resolve));
-    await sleep(delayMs);
-    for (const dependency of dependencies) {
-      if (waiting === "polling") await poll(dependency);
-      if (waiting === "ideal") await ready.get(dependency);
-      assert.ok(started.has(dependency), `${name} started before ${dependency}`);
-    }
-    await sleep(startUpMs);
-    started.add(name);
-    await cluster.patchStatus(pod, statusFor(pod, "running"), "strategic");
-  }
-  for (const workload of WORKLOADS) ready.set(workload.name, run(workload));
-
+  for (const name of CHAIN) await cluster.create(service(namespace, name));
+  const [ready, released] = [new Map<string, number>(), new Map<string, number>()];
   const { client } = connect({ kubeconfig: cluster.sandbox.kubeconfig });
-  const scheduled = new Informer(client, { ...SCHEDULED, namespace });
-  scheduled.onChange((pod) => pod && onScheduled.get(pod.metadata?.labels?.app ?? "")?.(pod));
-  scheduled.start();
+  const pods = new Informer(client, { resource: PODS, namespace });
+  pods.onChange((pod: Json) => {
+    const name = pod?.metadata.labels.app;
+    if (pod && isReady(pod) && !ready.has(name)) ready.set(name, Date.now());
+    if (pod && isReleased(pod) && !released.has(name)) released.set(name, Date.now());
+  });
+  pods.start();
   try {
-    await waitFor(() => scheduled.synced);
-    const began = performance.now();
-    const applied = each(WORKLOADS.length, (index) => {
-      const { name, dependencies } = WORKLOADS[index];
-      const needs = waiting === "needs" ? dependencies.map((other) => `pods -l app=${other}`).join("\n") : "";
-      return cluster.create(app(namespace, name, { needs: needs || undefined }));
+    await waitFor(() => pods.synced);
+    const began = Date.now();
+    // A tag that no node has seen costs a pull.
+    const chain = CHAIN.map((_, index) =>
+      link(namespace, index, way, cost.image ? `busybox:${unique("new")}` : CACHED),
+    );
+    await Promise.all(chain.map(cluster.create));
+    await waitFor(() => ready.size === CHAIN.length, PATIENCE);
+
+    const starts = await Promise.all(chain.map(async (each) => startOf(cluster, (await cluster.podsOf(each))[0])));
+    const links = CHAIN.slice(1).map((name, before) => {
+      assert.ok(starts[before] < starts[before + 1], `under ${way}, ${name} started before ${CHAIN[before]}`);
+      const [up, freed] = [ready.get(CHAIN[before]) ?? NaN, released.get(name) ?? NaN];
+      return { report: up - starts[before], release: freed - up, start: starts[before + 1] - freed };
     });
-    const stuck = sleep(120_000, undefined, { ref: false }).then(() => assert.fail(`only ${started.size} started`));
-    await Promise.race([Promise.all([applied, ...ready.values()]), stuck]);
-    return { took: performance.now() - began, polls };
+    return { took: Math.max(...ready.values()) - began, links };
   } finally {
-    scheduled.stop();
+    pods.stop();
     client.close();
+    await clear(cluster, namespace);
   }
 }
 
-/** Also gives all that both replicas asked of the API server, until the last Event and status is written. */
-async function withNeeds(cluster: Cluster, delayMs: number) {
-  const reviews = async () => (await cluster.metrics()).sum("kubeneeds_decision_duration_seconds_count");
-  const [skip, before] = [(await cluster.sandbox.gateRequests()).length, await reviews()];
-  const { took } = await bringUp(cluster, "needs", delayMs);
-  await quiet(cluster);
-  return { took, requests: await cluster.sandbox.gateRequests(skip), reviews: (await reviews()) - before };
+/** Pods that are still being torn down would slow the next run. */
+async function clear(cluster: Cluster, namespace: string): Promise<void> {
+  await cluster.cleanUp();
+  await waitFor(async () => (await cluster.list(ref("v1", "Pod", namespace))).length === 0, PATIENCE);
 }
 
-function byKind(requests: GateRequest[]): string {
-  const counts = new Map<string, number>();
-  for (const { verb, resource = "discovery", uri } of requests) {
-    const kind = `${verb} ${resource}${/\/status(\?|$)/.test(uri) ? "/status" : ""}`;
-    counts.set(kind, (counts.get(kind) ?? 0) + 1);
-  }
-  return [...counts]
-    .sort(([, a], [, b]) => b - a)
-    .map(([kind, count]) => `${count} ${kind}`)
-    .join(", ");
+async function cacheImage(cluster: Cluster): Promise<void> {
+  const namespace = await cluster.namespace();
+  const warm = (node: string) => deployment(namespace, node, running("exec sleep 600", { node, image: CACHED }));
+  await Promise.all(NODES.map(async (node) => cluster.untilPods(await cluster.create(warm(node)), isReady)));
+  await clear(cluster, namespace);
 }
 
-/** Interpolates between the two delays that were measured on either side of it. */
-function breakEven(leads: number[]): string {
-  const at = leads.findIndex((lead) => lead < 0);
-  if (at <= 0) return `holding is the slower ${at === 0 ? "even with no delay" : "at none of these delays"}`;
-  const share = leads[at - 1] / (leads[at - 1] - leads[at]);
-  return `holding is the slower from about ${seconds(DELAYS_MS[at - 1] + share * (DELAYS_MS[at] - DELAYS_MS[at - 1]))}`;
-}
+const seconds = (ms: number, digits = 1) => `${(ms / 1000).toFixed(digits)} s`;
 
-/** On a sandbox of its own, since it takes the real controllers and scheduler. */
+/** On real nodes, with a sandbox of its own. */
 export async function coldStart(): Promise<Result[]> {
-  const sandbox = await launchSandbox({ audit: true, without: ["kubelet"] });
+  if (process.getuid?.() !== 0) return [{ measure: "Cold start", seen: "not measured: real nodes need root" }];
+  const sandbox = await launchRealNodes();
   try {
     const cluster = clusterOf(sandbox);
-    const runs = [];
-    for (const delayMs of DELAYS_MS)
-      runs.push({ polled: await bringUp(cluster, "polling", delayMs), held: await withNeeds(cluster, delayMs) });
-    const { took: floor } = await bringUp(cluster, "ideal", 0);
-    const [{ held, polled }] = runs;
-    const [time, requests] = [(held.took - floor) / (polled.took - floor), held.requests.length / polled.polls];
-    const delayed = runs.map(
-      ({ held, polled }, at) => `${seconds(DELAYS_MS[at])}: ${seconds(held.took)}, polling ${seconds(polled.took)}`,
-    );
-    return [
-      {
-        measure: `Cold start of ${WORKLOADS.length} workloads, ${DEPTH} deep: time that waiting adds`,
-        seen: `${seconds(held.took)}; polling ${seconds(polled.took)}; ideal ${seconds(floor)} (${times(time)})`,
-        target: "a fifth of what polling adds",
-        met: time <= 0.2,
-      },
-      {
-        measure: "Its API requests, from both replicas",
-        seen: `${held.requests.length}; polling ${polled.polls} (${times(requests)}). ${byKind(held.requests)}; and it answered ${held.reviews} reviews`,
-        target: "a tenth of polling's",
-        met: requests <= 0.1,
-      },
-      {
-        measure: "The same with a delay from scheduling to a pod's start",
-        seen: `${delayed.join("; ")}; ${breakEven(runs.map(({ held, polled }) => polled.took - held.took))}`,
-      },
-    ];
+    await cacheImage(cluster);
+    const results: Result[] = [];
+    for (const { name, cost, rounds, targets } of CASES) {
+      await sandbox.setStartUpCost(cost);
+      const runs: Record<string, Awaited<ReturnType<typeof bringUp>>[]> = {};
+      // Each round begins with another way, so that a drift in the machine's speed favours none.
+      for (let turn = 0; turn < rounds * WAYS.length; turn++) {
+        const way = WAYS[(turn + Math.floor(turn / WAYS.length)) % WAYS.length];
+        (runs[way] ??= []).push(await bringUp(cluster, way, cost));
+        console.error(`${name}, ${way}: ${seconds(runs[way].at(-1)?.took ?? NaN)}`);
+      }
+      const mean = (way: Way) => runs[way].reduce((sum, { took }) => sum + took, 0) / rounds;
+      const all = (way: Way) => `${seconds(mean(way))} (${runs[way].map(({ took }) => seconds(took)).join(", ")})`;
+      for (const way of MODES) {
+        const [speed, target] = [mean("loop") / mean(way), targets[way]];
+        const part = (key: "report" | "release" | "start") =>
+          seconds(median(runs[way].flatMap(({ links }) => links.map((each) => each[key]))), 2);
+        results.push({
+          measure: `Cold start of a chain of six under ${way}, ${name}`,
+          seen:
+            `${all(way)}; nc loop ${all("loop")}: ${times(speed)} as fast. A link: ${part("report")} from a start ` +
+            `to Ready, ${part("release")} to the next release, ${part("start")} to its start`,
+          ...(target && { target: `${target} times as fast as the loop`, met: speed >= target }),
+        });
+      }
+    }
+    return results;
   } finally {
     await sandbox.shutDown();
   }
