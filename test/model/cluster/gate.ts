@@ -27,6 +27,12 @@ async function scaleGate({ api, sandbox }: Cluster, replicas: number): Promise<v
   await sandbox.gateReady();
 }
 
+/** The API server keeps its connections open, so one replica may get every call about a pod. */
+async function busiestReplica({ sandbox, metrics }: Cluster): Promise<number> {
+  const held = (await metrics()).each("kubeneeds_decisions_total", { outcome: "held" });
+  return (await sandbox.gates())[held.indexOf(Math.max(...held))]!.pid;
+}
+
 /** Does `meanwhile` during an outage, and waits until the gate is back. The sandbox restarts a replica that is killed. */
 export async function duringOutage(cluster: Cluster, how: Outage, meanwhile: () => Promise<unknown>): Promise<void> {
   const { sandbox } = cluster;
@@ -35,7 +41,7 @@ export async function duringOutage(cluster: Cluster, how: Outage, meanwhile: () 
     await scaleGate(cluster, 0);
     return void (await meanwhile().finally(() => scaleGate(cluster, all.length)));
   }
-  const pids = how === "hang-one" ? all.slice(0, 1) : all;
+  const pids = how === "hang-one" ? [await busiestReplica(cluster)] : all;
   for (const pid of pids) process.kill(pid, how === "hang-one" ? "SIGSTOP" : "SIGKILL");
   await Promise.all([meanwhile(), how === "hang-one" && sleep(HANG_MS).then(() => process.kill(pids[0]!, "SIGKILL"))]);
   await eventually(async () => {
