@@ -80,7 +80,8 @@ function markersFor(object: KubeObject, old: KubeObject | undefined): Markers | 
 
 /**
  * A client-side apply sends an empty `annotations:` or `labels:` as null, which deletes the whole map at every re-apply.
- * With the gate down nothing would put the marker back, so it goes in the first map that no apply deletes.
+ * With the gate down nothing would put the marker back, so it goes in the first map that no apply deletes. Moving a
+ * marker would cause a rollout, so one that was set before its map became empty stays until the template changes.
  */
 function lastingPlace(object: KubeObject): MarkerMap {
   const { annotations, managedFields } = object.metadata ?? {};

@@ -1,5 +1,7 @@
 // Programs that turn text into text, in the few forms that wait scripts use. A misread form could drop a host from a
 // list, so any other form keeps the container. test/unit/adopt/filters.test.ts compares each with the real program.
+// The forms are `grep [-qv]`, `sed 's/A/B/'`, `sed -n 's/A/B/p'`, `awk '/WORD/{print $N}'`, `cut -d X -f N`,
+// `head -n N`, `tr` of one character, `wc -l` and plain `xargs`.
 import { Keep } from "../keep.ts";
 import { optionReader } from "./options.ts";
 import { compile, escapeRegExp, fromBasic, unescaped } from "./patterns.ts";
