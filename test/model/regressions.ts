@@ -262,6 +262,11 @@ const SEQUENCES: Record<string, Step[]> = {
     lose("migrate"),
     meet("flags"),
   ],
+  "a revision whose Job never ran gets a pod under the next one's needs, and is orphaned": [
+    { ...plain, replicas: 3, strategy: "no-surge", declaration: { needs: ["db", "migrate"], mode: "reject-pods" } },
+    { do: "revise", kind: "Deployment", declaration: { needs: ["hook"], mode: "delay" } },
+    { do: "orphan", kind: "Deployment" },
+  ],
   "a CronJob's Job is suspended, and the next one need not be": [...cronJob, meet("settings"), { do: "run-cronjob" }],
   "a CronJob's suspended Job is orphaned": [...cronJob, { do: "orphan", kind: "CronJob" }, meet("settings")],
   "a rollout's hold has a timeout, and outlasts the progress deadline": [

@@ -3,7 +3,7 @@ import type { KubeObject } from "../../api/object.ts";
 import { isBlocked } from "../../core/binding/decide.ts";
 import type { Reviewed } from "../../core/binding/dependent.ts";
 import { newPod } from "../../core/binding/dependents.ts";
-import { needsAsked } from "../../core/binding/started-under.ts";
+import { needsAsked, needsReleasedUnder } from "../../core/binding/started-under.ts";
 import { isGated, type Pod } from "../../core/workloads/pod.ts";
 import { asItWasMade, isSuperseded, revisionOf } from "../../core/workloads/rollout.ts";
 import { topOf, type Workload, workloadOf, type WorkloadRef } from "../../core/workloads/workload.ts";
@@ -96,6 +96,9 @@ export class StartController {
     const unchecked = !checked && results.some(isBlocked);
     const { waiting } = statuses.of(owner)?.status ?? {};
     if (unchecked && waiting && !waiting.spared.includes(revision)) revisions.record(owner, revision, { type: "held" });
-    revisions.record(owner, revision, { type: "created", needs: needsAsked(results), unchecked });
+    // A superseded revision that was still waiting has passed its workload's new needs, which says nothing of its own Jobs.
+    const overtaken = isSuperseded(chain) && revisions.revision(owner, revision).held;
+    const needs = overtaken ? needsReleasedUnder(results) : needsAsked(results);
+    revisions.record(owner, revision, { type: "created", needs, unchecked });
   }
 }
