@@ -15,6 +15,7 @@ import {
   patch,
   podsOf,
   remove,
+  setState,
   sandbox,
   untilPods,
   waitFor,
@@ -116,6 +117,19 @@ test.concurrent(
     await untilStatus(next, { state: "failed" });
   },
 );
+
+test.concurrent("a rollback does not free the pods of the release whose Job failed", async () => {
+  const ns = await namespace();
+  await apply(migration(ns, 1, {}, "migrate-1"), migration(ns, 2, { state: "failed" }, "migrate-2"));
+  const [old] = await install(api(ns, 1, "job/migrate-1"));
+  const held = await untilHeld(await apply(api(ns, 2, "job/migrate-2")), 2);
+  // While it is paused and its old pod is unready, its controller leaves the held pod in place.
+  await setState(old, "unready");
+  await waitFor(async () => !(await get(api(ns, 1))).status.readyReplicas);
+  const back = api(ns, 1, "job/migrate-1");
+  await apply({ ...back, spec: { ...back.spec, paused: true } });
+  await expectStillHeld(held);
+});
 
 test.concurrent("a policy with scope: pod asks for a Job once too", async () => {
   const ns = await namespaceUnder(

@@ -44,6 +44,8 @@ export interface Origin {
   templateNeeds: Need[];
   /** Set if the owner is a ReplicaSet or Job that has lost its own owner. It has what its annotations declare. */
   orphaned?: { declaration?: Declaration };
+  /** What a ReplicaSet's Deployment declared when the ReplicaSet was last its newest. */
+  copied?: Declaration;
 }
 
 export const revisionName = (version: number, marked: boolean) => `app:${version}${marked ? ", marked" : ""}`;

@@ -1,11 +1,11 @@
 import type { Need } from "../../needs/need.ts";
 import { matches } from "../../needs/selector.ts";
-import { isPolicy, isSameNode, modeFor, refusesWorkloads, type Requirement } from "../declarations/requirement.ts";
+import { checksPods, isPolicy, isSameNode, modeFor, refusesWorkloads, type Requirement } from "../declarations/requirement.ts";
 import { declarationFor, declaredBy, type HoldRecord, recordedChain, wasSuperseded } from "../held/hold-record.ts";
 import { exemptsUser, type Policy } from "../policies/needs-policy.ts";
 import { readRevision, type WorkloadMemory } from "../status/memory.ts";
 import { releaseByHand } from "../workloads/released.ts";
-import { isSuperseded } from "../workloads/rollout.ts";
+import { asItWasMade, isSuperseded } from "../workloads/rollout.ts";
 import { type Chain, declarationOf, imagesOf, topOf } from "../workloads/workload.ts";
 import { type Action, actionFor } from "./action.ts";
 import type { Dependent } from "./dependent.ts";
@@ -67,7 +67,9 @@ export function bindings(dependent: Dependent, policies: Policies, memory?: Work
     found.push({ requirement, action, needs, binds, started, startedUnder, namespace, node, images, chain });
   };
 
-  const declaration = declarationFor(dependent, dependent.record);
+  const today = declarationFor(dependent, dependent.record);
+  const ran = history.started ?? history.startedUnder ?? record?.started;
+  const declaration = superseded && !ran ? withOwnNeeds(today, dependent) : today;
   // A tenant can make a controller count a pod that is not its own, so a policy does not take that as evidence.
   if (declaration) add(declaration, () => history.startedUnder !== undefined);
   for (const policy of policies.all) {
@@ -78,6 +80,17 @@ export function bindings(dependent: Dependent, policies: Policies, memory?: Work
 }
 
 const NONE: Binds = () => false;
+
+/**
+ * A Deployment's revision that was superseded before it started also keeps its own needs. Otherwise a rollback, which
+ * puts back `job/migrate-1`, would start the pods that were waiting for the failed `job/migrate-2`.
+ */
+function withOwnNeeds(today: Requirement | undefined, { chain, revision }: Dependent): Requirement | undefined {
+  const own = revision !== undefined && chain[1]?.kind === "ReplicaSet" && declarationOf(asItWasMade(chain));
+  if (!own || !checksPods(own)) return today;
+  const added = own.needs.filter(({ text }) => !today?.needs.some((need) => need.text === text));
+  return today ? { ...today, needs: [...today.needs, ...added] } : own;
+}
 
 function bornAt(dependent: Dependent): number {
   const born = dependent.stage === "held" ? undefined : dependent.born;

@@ -15,6 +15,7 @@ function ownedOrigin(pod: Json, owners: Json[]): Origin {
   return {
     ...originOf(kind, pod),
     ...(kind === "CronJob" && { revision: name }),
+    ...(top.kind === "Deployment" && { copied: declarationOn(owners[0].metadata) }),
     ...(kind !== top.kind && { orphaned: { declaration: declarationOn(top.metadata) } }),
   };
 }

@@ -154,9 +154,14 @@ function ofRequests(claim: Claim, { origin, past }: Subject): Claim {
 function followingOwner(origin: Origin, subject: Subject, inputs: Inputs): Claim {
   const terms = declaredFor(origin, inputs);
   const { mode, needs } = terms;
-  if (!checksPods(mode)) return ofRequests({ source: ANNOTATION, mode, readings: [needs] }, subject);
   const started = startFor(subject);
-  const readings = narrow(ANNOTATION, terms, started, subject);
+  // A revision that is superseded before it starts keeps the needs that it had, too.
+  const had = declared(origin.marked ? origin.copied : undefined, [], inputs);
+  const kept = checksPods(had.mode) && subject.superseded !== "no" && started !== "yes" ? had.needs : [];
+  if (!checksPods(mode)) return ofRequests({ source: ANNOTATION, mode, readings: [needs, union(needs, kept)] }, subject);
+  const today = narrow(ANNOTATION, terms, started, subject);
+  const sure = subject.superseded === "yes" && started === "no";
+  const readings = [...(sure ? [] : today), ...today.map((reading) => union(reading, kept))];
   if (subject.superseded !== "no" && started !== "no") {
     // A need on the old template is still declared there, but perhaps not on the new one.
     const dropped = origin.templateNeeds.filter(
