@@ -8,7 +8,7 @@ import type { Deps } from "../informers/deps.ts";
 import { allDone } from "../util/timing.ts";
 import { type Evaluation, refOf } from "../verdicts/evaluation.ts";
 import { Controller } from "./controller.ts";
-import { groupsUnder, missingUnder, parseWorkloadKey, topAt, type WorkloadKey } from "./state.ts";
+import { missingUnder, parseWorkloadKey, topAt, type WorkloadKey } from "./state.ts";
 import { watchWorkloads } from "./watches.ts";
 import { PRIORITY, WriteLimiter } from "./write-limiter.ts";
 
@@ -107,9 +107,7 @@ export class WakeController extends Controller {
   /** The pods that a controller lacks because they were refused, by the gate or in its absence. */
   private backingOff(ref: WorkloadRef, top: Workload): Evaluation[] {
     const { revisions, clock } = this.deps;
-    // A StatefulSet also lacks pods while it waits for the one before, which wakes it when it is released.
-    const returned =
-      clock.now() < this.ledSince + RETURN_MS && !(top.kind === "StatefulSet" && groupsUnder(this.deps, ref).size > 0);
+    const returned = clock.now() < this.ledSince + RETURN_MS;
     if (!returned && revisions.read(ref).keys("refused").length === 0) return [];
     return missingUnder(this.deps, ref, top).filter(({ dependent }) => {
       const { refused } = revisions.revision(ref, dependent.revision);

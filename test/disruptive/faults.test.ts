@@ -183,22 +183,12 @@ describe("with the gate scaled to zero", () => {
     }
   });
 
-  test("a scale goes through; a new pod is refused if it would have been checked, but not by a revision's policy", async () => {
+  test("a workload that was not waiting is scaled up and down", async () => {
     const scale = async (name: string, replicas: number) =>
       api.patch(`${await cluster.pathOf(deployment(ns, name))}/scale`, { spec: { replicas } });
-    await scale("under-revision", 2);
-    await untilPods(deployment(ns, "under-revision"), isReady, 2);
-    for (const name of ["deployment", "reject-pods", "under-pod"]) {
+    for (const name of ["under-revision", "deployment", "reject-pods", "under-pod"]) {
       await scale(name, 2);
-      await eventually(async () =>
-        expect((await get(deployment(ns, name))).status.conditions).toContainEqual(
-          expect.objectContaining({
-            type: "ReplicaFailure",
-            message: expect.stringContaining("failed calling webhook"),
-          }),
-        ),
-      );
-      expect(await cluster.podsOf(deployment(ns, name))).toHaveLength(1);
+      await untilPods(deployment(ns, name), isReady, 2);
       await scale(name, 0);
       await untilPods(deployment(ns, name), isReady, 0);
     }

@@ -1,6 +1,13 @@
 import type { Need } from "../../needs/need.ts";
 import { matches } from "../../needs/selector.ts";
-import { checksPods, isPolicy, isSameNode, modeFor, refusesWorkloads, type Requirement } from "../declarations/requirement.ts";
+import {
+  checksPods,
+  isPolicy,
+  isSameNode,
+  modeFor,
+  refusesWorkloads,
+  type Requirement,
+} from "../declarations/requirement.ts";
 import { declarationFor, declaredBy, type HoldRecord, recordedChain, wasSuperseded } from "../held/hold-record.ts";
 import { exemptsUser, type Policy } from "../policies/needs-policy.ts";
 import { readRevision, type WorkloadMemory } from "../status/memory.ts";

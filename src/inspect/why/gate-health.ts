@@ -52,6 +52,7 @@ async function byDryRun(client: Client, namespace: string): Promise<GateHealth |
     // With no marker, the gate was not called, or `failurePolicy: Ignore` hid a failed call.
     return at(made, "spec", "template", "metadata", "annotations", INHERITED) === undefined ? undefined : { up: true };
   } catch (error) {
+    if (signal.aborted) return { up: false, reason: UNANSWERED };
     if (!(error instanceof ApiError)) return undefined;
     const failure = FAILED_CALL.exec(error.message)?.[0];
     if (failure) return { up: false, reason: `the API server ${printable(failure, 400)}` };

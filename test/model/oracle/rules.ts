@@ -158,7 +158,8 @@ function followingOwner(origin: Origin, subject: Subject, inputs: Inputs): Claim
   // A revision that is superseded before it starts keeps the needs that it had, too.
   const had = declared(origin.marked ? origin.copied : undefined, [], inputs);
   const kept = checksPods(had.mode) && subject.superseded !== "no" && started !== "yes" ? had.needs : [];
-  if (!checksPods(mode)) return ofRequests({ source: ANNOTATION, mode, readings: [needs, union(needs, kept)] }, subject);
+  if (!checksPods(mode))
+    return ofRequests({ source: ANNOTATION, mode, readings: [needs, union(needs, kept)] }, subject);
   const today = narrow(ANNOTATION, terms, started, subject);
   const sure = subject.superseded === "yes" && started === "no";
   const readings = [...(sure ? [] : today), ...today.map((reading) => union(reading, kept))];
