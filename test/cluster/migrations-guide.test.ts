@@ -1,0 +1,91 @@
+// Runs the template in docs/guides/migrations.md through each row of that page's table.
+import { blocksOf } from "../unit/docs/markdown.ts";
+import { chartOf, runHelm } from "./support/deploy-tools.ts";
+import { untilStatus } from "./support/holds.ts";
+import {
+  apply,
+  deployment,
+  get,
+  isHeld,
+  job,
+  kubeneeds,
+  list,
+  namespace,
+  podsOf,
+  ref,
+  service,
+  setState,
+  untilPods,
+  waitFor,
+} from "./support/index.ts";
+import { caughtUp } from "./support/life-cycle.ts";
+import { expectReplaced, expectServing, scale, untilRolledOut } from "./support/rollouts.ts";
+
+const chart = chartOf(blocksOf("docs/guides/migrations.md", "yaml")[0]);
+
+test("the recipe passes lint", async () => {
+  const input = await runHelm("Helm 4", "template", "shop", chart, "--set=tag=1");
+  expect(await kubeneeds("lint -f -", { input })).toMatchObject({ code: 0 });
+});
+
+test.concurrent.each(["Helm 3", "Helm 4"] as const)(
+  "with %s the recipe survives an install, failed upgrades, rollbacks and a second try",
+  async (tool) => {
+    const ns = await namespace();
+    const api = deployment(ns, "api");
+    const postgres = deployment(ns, "postgres", { replicas: 0 });
+    const helm = (...args) => runHelm(tool, ...args, `--namespace=${ns}`, "--wait");
+    const upgrade = (tag, timeout = "60s") =>
+      helm("upgrade", "--install", "shop", chart, `--set=tag=${tag}`, `--timeout=${timeout}`);
+    const rollBack = () => helm("rollback", "shop", "1", "--timeout=60s");
+    const heldPodOf = (number) =>
+      waitFor(async () => (await list(ref("v1", "Pod", ns), `job-name=migrate-${number}`)).find(isHeld));
+
+    /** With the database down the Job's pod is held, which leaves time to tell the stand-in kubelet to fail it. */
+    async function failUpgrade(tag, number) {
+      const migrate = job(ns, `migrate-${number}`);
+      await scale(postgres, 0);
+      await waitFor(async () => (await kubeneeds(`check service/postgres -n ${ns}`)).code === 1);
+      await caughtUp(ns);
+      // An upgrade that leaves the pods' template alone has nothing to wait for, so Helm may report success.
+      const upgrading = upgrade(tag, "5s").then(
+        () => "deployed",
+        () => "failed",
+      );
+      await setState({ ...(await heldPodOf(number)), kind: "Pod", apiVersion: "v1" }, "failed");
+      await scale(postgres, 1);
+      await waitFor(async () => (await get(migrate)).status.failed);
+      return upgrading;
+    }
+
+    await apply(postgres, service(ns, "postgres"));
+    const installing = upgrade(1);
+    await heldPodOf(1);
+    await untilPods(api, isHeld, 2);
+    await scale(postgres, 1);
+    await installing;
+    const first = await untilRolledOut(api, 1);
+
+    expect(await failUpgrade(2, 2)).toBe("failed");
+    await untilStatus(await get(api), { state: "failed", waitingFor: "job/migrate-2 --same-image" });
+    await expectServing(api, first);
+    await expectReplaced(api, 1);
+
+    await rollBack();
+    await untilRolledOut(api, 1);
+
+    // The rollback was release 3. This upgrade changes no pod template.
+    await failUpgrade(1, 4);
+    await expectReplaced(api, 1);
+
+    // This would succeed if the rollback had let a pod of the failed release start.
+    expect(await failUpgrade(2, 5)).toBe("failed");
+    expect((await podsOf(api)).filter(isHeld)).toHaveLength(1);
+    await upgrade(2);
+    await untilRolledOut(api, 2);
+
+    await rollBack();
+    await untilRolledOut(api, 1);
+  },
+  180_000,
+);
