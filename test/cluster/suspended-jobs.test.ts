@@ -26,7 +26,7 @@ import { migration, untilSecondsAfter } from "./support/rollouts.ts";
 
 const needs = "configmap/go";
 const patient = { activeDeadlineSeconds: 600 };
-const untilComplete = (made) => waitFor(async () => (await get(made)).status.succeeded);
+const untilComplete = (made) => waitFor(async () => (await get(made)).status.succeeded > 0);
 
 describe("a CronJob's held run", () => {
   const MINUTE_MS = 60_000;
@@ -57,8 +57,12 @@ describe("a CronJob's held run", () => {
       const annotations = { "kubeneeds.io/timeout": `${SECONDS}s`, "kubeneeds.io/on-timeout": "release" };
       const nextRun = missedRuns(await apply(nightly(ns, "Replace", jobSpec, { needs, annotations })));
       const began = Date.now();
-      const completed = async () => (await list(ref("batch/v1", "Job", ns))).some(({ status }) => status.succeeded);
-      while (!(await completed())) {
+      // The next run may replace the released one before it completes, so only its Event remains.
+      const released = async () =>
+        (await list(ref("v1", "Event", ns))).some(
+          ({ reason, involvedObject }) => reason === "ReleasedOnTimeout" && involvedObject.kind === "Pod",
+        );
+      while (!(await released())) {
         expect(Date.now() - began).toBeLessThan(3 * SECONDS * 1000);
         await nextRun();
         await untilSecondsAfter(Date.now(), SECONDS / 4);
@@ -86,7 +90,7 @@ describe("a CronJob's held run", () => {
     const run = await missedRuns(await apply(version(1)))();
     await untilPods(version(1), isHeld);
     await apply(configMap(ns, "go"));
-    await waitFor(async () => (await get(run)).status.ready);
+    await waitFor(async () => (await get(run)).status.ready === 1);
     await apply(version(2));
     await caughtUp(ns);
     expect((await get(run)).status.ready).toBe(1);

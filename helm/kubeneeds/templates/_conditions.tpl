@@ -49,9 +49,10 @@ layers.exists(a, a[?"kubeneeds.io/{{ . }}"].orValue("").trim() != "")
 [{{ include "kubeneeds.cel.outer" . }}].exists(a, a.exists(key, key.startsWith("kubeneeds.io/")))
 {{- end -}}
 
-{{/* Takes a shape. */}}
+{{/* Takes a shape. A Job's pod spec changes only where a queue places or resizes it, which makes no new revision. */}}
 {{- define "kubeneeds.cel.newTemplate" -}}
 oldObject == null || object{{ .template }} != oldObject{{ .template }}
+  && (request.resource.group != "batch" || request.resource.resource != "jobs" || object{{ .template }}.metadata != oldObject{{ .template }}.metadata)
 {{- end -}}
 
 {{/* Takes a shape. A create, or an update of the pod template or the declaration. */}}
