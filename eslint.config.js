@@ -57,7 +57,7 @@ const noCircles = {
   plugins: { "import-x": importX },
   // Without this the plugin follows imports into JavaScript files only, and finds nothing.
   settings: { "import-x/extensions": [".ts", ".tsx", ".js"] },
-  rules: { "import-x/no-cycle": ["warn", { includeTypes: true, ignoreExternal: true }] },
+  rules: { "import-x/no-cycle": ["error", { includeTypes: true, ignoreExternal: true }] },
 };
 
 export default [

@@ -5,6 +5,7 @@ import { deployment, type WorkloadOptions } from "../cluster/support/builders.ts
 import type { clusterOf } from "../cluster/support/cluster.ts";
 import { ref } from "../cluster/support/objects.ts";
 import { waitFor } from "../sandbox/eventually.ts";
+import type { Options } from "../sandbox/sandbox.ts";
 
 export interface Result {
   measure: string;
@@ -17,6 +18,10 @@ export type Bench = Awaited<ReturnType<typeof prepare>>;
 
 /** Excluded from the gate, so that baselines pay for none of its conditions. */
 export const UNGATED = ["baseline", "baseline-policy", "baseline-webhook", "baseline-condition"];
+export const SANDBOX: Partial<Options> = {
+  set: [`excludeNamespaces={${UNGATED.join(",")}}`, "probes.allow={127.0.0.1/32}"],
+  without: ["kube-controller-manager", "kube-scheduler", "kubelet"],
+};
 export const DEPENDENCIES = ["database", "queue", "cache"];
 export const NEEDS = DEPENDENCIES.map((name) => `deployment/${name} -n platform`).join("\n");
 export const AVAILABLE = {

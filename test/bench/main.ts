@@ -3,12 +3,13 @@ import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { clusterOf } from "../cluster/support/cluster.ts";
 import { launchSandbox } from "../sandbox/handle.ts";
-import { type Bench, prepare, type Result, UNGATED } from "./fixture.ts";
+import { type Bench, prepare, type Result, SANDBOX } from "./fixture.ts";
 import { adoptAgainstLint } from "./rows/adopt.ts";
 import { bulk } from "./rows/bulk.ts";
 import { checkFiles } from "./rows/check.ts";
 import { coldStart } from "./rows/cold-start.ts";
 import { createLatency, scaling } from "./rows/create-latency.ts";
+import { againstLastRelease } from "./rows/last-release.ts";
 import { limit } from "./rows/limit.ts";
 import { lintScaling } from "./rows/lint.ts";
 import { memory } from "./rows/memory.ts";
@@ -39,9 +40,9 @@ const ROWS: Record<string, (bench: Bench) => Promise<Result[]>> = {
 };
 
 /** These measure a cluster of a stated size, so each gets one of its own. */
-const FULL = ["cold", "large", "page", "why", "check"];
+const FULL = ["cold", "last-release", "large", "page", "why", "check"];
 
-const names = ["lint", "adopt", "cold", ...Object.keys(ROWS)];
+const names = ["lint", "adopt", "cold", "last-release", ...Object.keys(ROWS)];
 const chosen = values.only?.split(",") ?? names.filter((name) => values.full || !FULL.includes(name));
 const unknown = chosen.find((name) => !names.includes(name));
 if (unknown) throw new Error(`no row is named ${unknown}; the rows are ${names.join(", ")}`);
@@ -57,14 +58,14 @@ const began = Date.now();
 if (chosen.includes("lint")) print(lintScaling());
 if (chosen.includes("adopt")) print(adoptAgainstLint());
 if (chosen.includes("cold")) print(await coldStart());
+if (chosen.includes("last-release")) print(await againstLastRelease());
 if (chosen.every((name) => !Object.hasOwn(ROWS, name))) process.exit();
 
-const set = [`excludeNamespaces={${UNGATED.join(",")}}`, "probes.allow={127.0.0.1/32}"];
 const wanted = Object.entries(ROWS).filter(([name]) => chosen.includes(name));
 const together = wanted.filter(([name]) => !FULL.includes(name));
 for (const rows of [together, ...wanted.filter(([name]) => FULL.includes(name)).map((row) => [row])]) {
   if (rows.length === 0) continue;
-  const sandbox = await launchSandbox({ set, without: ["kube-controller-manager", "kube-scheduler", "kubelet"] });
+  const sandbox = await launchSandbox(SANDBOX);
   try {
     const { gitVersion } = await sandbox.api.get("/version");
     const machine = `${cpus().length} cores (${cpus()[0]?.model}), ${Math.round(totalmem() / 2 ** 30)} GiB`;

@@ -16,6 +16,7 @@ import {
   times,
 } from "../fixture.ts";
 
+export const REPLICASET_CONTROLLER = "system:serviceaccount:kube-system:replicaset-controller";
 const WARM_UP = 600;
 const SAMPLES = 240;
 const REJECT = { needs: NEEDS, mode: "reject" };
@@ -116,7 +117,7 @@ async function installBareWebhooks({ create, remove }: Bench) {
 }
 
 /** Pods as the controller of a new ReplicaSet makes them. */
-async function podsOf(bench: Bench, namespace: string, options = {}): Promise<Arm> {
+export async function podsOf(bench: Bench, namespace: string, options = {}): Promise<Arm> {
   const { metadata, spec } = await bench.create({ ...app(namespace, "maker", options), kind: "ReplicaSet" });
   const ownerReferences = [
     { apiVersion: "apps/v1", kind: "ReplicaSet", name: "maker", uid: metadata.uid, controller: true },
@@ -152,11 +153,7 @@ export async function createLatency(bench: Bench): Promise<Result[]> {
     await podsOf(bench, "tenant", { needs: NEEDS }),
     await podsOf(bench, "baseline-webhook"),
   ];
-  const [podBase, ...pods] = await timeCreates(
-    bench,
-    makers,
-    bench.as("system:serviceaccount:kube-system:replicaset-controller"),
-  );
+  const [podBase, ...pods] = await timeCreates(bench, makers, bench.as(REPLICASET_CONTROLLER));
   const [pod, podFloor] = pods.map((time) => time - podBase);
   await bench.remove(ref(ADMISSION, "ValidatingAdmissionPolicy", undefined, "available"));
   await removeBareWebhooks();
@@ -164,21 +161,15 @@ export async function createLatency(bench: Bench): Promise<Result[]> {
     {
       measure: "Latency added to a create in reject mode, median",
       seen: `${ms(ours)}; bare webhook ${ms(floor)} (${times(ours / floor)}); ValidatingAdmissionPolicy ${ms(theirs)} (${times(ours / theirs)}); a plain create takes ${ms(base)}`,
-      target: "within 1.4x of the bare webhook",
-      met: ours <= 1.4 * floor,
     },
     { measure: "Latency added to a create in hold mode", seen: ms(hold) },
     {
       measure: "Latency added to each of its pods",
       seen: `${ms(pod)}; bare mutating webhook ${ms(podFloor)} (${times(pod / podFloor)}); a plain create takes ${ms(podBase)}`,
-      target: "within 1.4x of the bare webhook",
-      met: pod <= 1.4 * podFloor,
     },
     {
       measure: "Latency added to a create with no annotation, by the API server's own conditions",
       seen: `${share(untouched)}; one entry whose condition is just false ${share(condition)}; a plain create takes ${ms(quietBase)}`,
-      target: "under 6%",
-      met: untouched < 0.06 * quietBase,
     },
   ];
 }
