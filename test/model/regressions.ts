@@ -267,6 +267,12 @@ const SEQUENCES: Record<string, Step[]> = {
     { do: "revise", kind: "Deployment", declaration: { needs: ["hook"], mode: "delay" } },
     { do: "orphan", kind: "Deployment" },
   ],
+  "a restored pod is adopted, and its revision is superseded before it starts": [
+    annotated,
+    { do: "restore", kind: "Deployment" },
+    { do: "reapply", kind: "Deployment" },
+    { do: "revise", kind: "Deployment", declaration: { needs: ["flags"], mode: "reject-pods" } },
+  ],
   "a CronJob's Job is suspended, and the next one need not be": [...cronJob, meet("settings"), { do: "run-cronjob" }],
   "a CronJob's suspended Job is orphaned": [...cronJob, { do: "orphan", kind: "CronJob" }, meet("settings")],
   "a rollout's hold has a timeout, and outlasts the progress deadline": [

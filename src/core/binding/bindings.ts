@@ -92,8 +92,8 @@ const NONE: Binds = () => false;
  * A Deployment's revision that was superseded before it started also keeps its own needs. Otherwise a rollback, which
  * puts back `job/migrate-1`, would start the pods that were waiting for the failed `job/migrate-2`.
  */
-function withOwnNeeds(today: Requirement | undefined, { chain, revision }: Dependent): Requirement | undefined {
-  const own = revision !== undefined && chain[1]?.kind === "ReplicaSet" && declarationOf(asItWasMade(chain));
+function withOwnNeeds(today: Requirement | undefined, { chain }: Dependent): Requirement | undefined {
+  const own = chain[1]?.kind === "ReplicaSet" && declarationOf(asItWasMade(chain));
   if (!own || !checksPods(own)) return today;
   const added = own.needs.filter(({ text }) => !today?.needs.some((need) => need.text === text));
   return today ? { ...today, needs: [...today.needs, ...added] } : own;
