@@ -10,6 +10,14 @@ image:
 # For a private registry: [{name: SECRET}].
 imagePullSecrets: []
 
+init:
+  # The image that a pod waits in under mode init: any with sh that every namespace can pull. Empty means the gate's
+  # own, or that the mode is refused if imagePullSecrets is set.
+  image: ""
+  # Pulls a waiting pod's images meanwhile, on Kubernetes 1.34 or later with image volumes. Turn off if a policy or the
+  # container runtime refuses such volumes.
+  prefetch: true
+
 # Replaces the name of the Deployment, the Service and the rest, which otherwise comes from the release's.
 fullnameOverride: ""
 

@@ -2,7 +2,7 @@ import { templatePath } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { BindingResult } from "../core/binding/binding-result.ts";
 import type { Declaration } from "../core/declarations/declaration.ts";
-import { checksPods, isPolicy } from "../core/declarations/requirement.ts";
+import { checksPods, holdsPods, isPolicy } from "../core/declarations/requirement.ts";
 import type { Policy } from "../core/policies/needs-policy.ts";
 import { provides } from "../core/workloads/providers.ts";
 import { describeRunningDeadline, runningDeadline } from "../core/workloads/suspension.ts";
@@ -22,8 +22,8 @@ export function adviceFor(subject: Subject, judged: readonly BindingResult[], po
     const own = !isPolicy(requirement);
     if (own) advice.push(...((requirement as Partial<Declaration>).warnings ?? []));
     // A policy's costs are mentioned only when they are about to be paid: the tenant did not choose it.
-    if (isController && requirement.mode === "hold" && (own || unmet.length > 0))
-      advice.push(...holdCosts(object), ...pinning(subject));
+    if (isController && holdsPods(requirement.mode) && (own || unmet.length > 0))
+      advice.push(...holdCosts(object), ...(requirement.mode === "hold" ? pinning(subject) : []));
     for (const { need, providers } of own && requirement.mode !== "warn" ? unmet : []) {
       if (providers?.some((provider) => provides(provider, namespace, [self])))
         advice.push(`${situation.title} needs ${need.text}, which it provides itself: this is a cycle`);

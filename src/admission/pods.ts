@@ -1,8 +1,12 @@
+import { ANNOTATION } from "../api/keys.ts";
 import { recordOf } from "../core/binding/bindings.ts";
 import { isBlocked } from "../core/binding/decide.ts";
+import type { Marks } from "../core/held/hold-record.ts";
 import type { Pod } from "../core/workloads/pod.ts";
 import type { Deps } from "../informers/deps.ts";
+import { printable } from "../util/text.ts";
 import { before } from "../util/timing.ts";
+import type { InitOptions } from "./init-container.ts";
 import { Judge, type Judgement, replyTo } from "./judge.ts";
 import { podPatch } from "./patches.ts";
 import { ADMITTED, type Call, type Reply } from "./review.ts";
@@ -12,7 +16,13 @@ import { isChanged, type Subject } from "./subject.ts";
 const START_KNOWN_MS = 60_000;
 
 /** Holds, refuses or admits a new pod. An update is judged only if it changes the pod's own declaration. */
-export async function reviewPod(deps: Deps, judge: Judge, subject: Subject, call: Call): Promise<Reply> {
+export async function reviewPod(
+  deps: Deps,
+  judge: Judge,
+  subject: Subject,
+  call: Call,
+  init?: InitOptions,
+): Promise<Reply> {
   if (!isChanged(subject)) return ADMITTED;
   const judgement = await judge.judge(subject, call);
   const { dependent, policies, results, decision, deadline } = judgement;
@@ -25,14 +35,24 @@ export async function reviewPod(deps: Deps, judge: Judge, subject: Subject, call
   const heldBy = stored
     ? decision.heldBy
     : results.flatMap(({ requirement, findings }) => (findings.length > 0 ? requirement.source.text : []));
-  const { gateable } = subject.situation;
-  const held = gateable && heldBy.length > 0;
+  const { gateable, takesContainer } = subject.situation;
+  const inInit = takesContainer ? results.find(({ requirement }) => requirement.mode === "init") : undefined;
+  // A tenant can get past the container, so whatever a policy holds gets the scheduling gate.
+  const gated = gateable && heldBy.some((source) => !inInit || source !== ANNOTATION);
+  const waits = !gated && inInit !== undefined && heldBy.includes(ANNOTATION);
   const holding = results.filter(isBlocked).map(({ binding }) => binding);
-  const marks = held
-    ? { heldBy, revision: dependent.revision, record: recordOf(dependent, policies, holding) }
-    : undefined;
-  const checked = !held && mayBeDoubted(deps, judgement) ? dependent.revision : undefined;
-  return { ...reply, outcome: held ? "held" : reply.outcome, patch: podPatch(subject.object as Pod, marks, checked) };
+  const marks = (): Marks => ({ heldBy, revision: dependent.revision, record: recordOf(dependent, policies, holding) });
+  const onNode = init &&
+    inInit && {
+      ...init,
+      marks: marks(),
+      waits,
+      needs: printable(inInit.requirement.needs.map(({ text }) => text).join(", "), 1000),
+    };
+  // Only a gated pod may be created with the held label, so one that waits on its node shows that it was checked instead.
+  const checked = waits || (!gated && mayBeDoubted(deps, judgement)) ? dependent.revision : undefined;
+  const patch = podPatch(subject.object as Pod, gated ? marks() : undefined, checked, onNode);
+  return { ...reply, outcome: gated || waits ? "held" : reply.outcome, patch };
 }
 
 /** Whether the API server might take this pod for a waiting revision's, and refuse it unless it bears `kubeneeds.io/checked`. */

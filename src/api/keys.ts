@@ -29,6 +29,10 @@ export const HELD = "kubeneeds.io/held";
 export const HELD_BY = "kubeneeds.io/held-by";
 export const REVISION = "kubeneeds.io/revision";
 export const RECORD = "kubeneeds.io/record";
+/** On a pod in mode `init`, for life: a label, the `InitVerdict` that its container reads, and the needs that it logs. */
+export const INIT = "kubeneeds.io/init";
+export const VERDICT = "kubeneeds.io/verdict";
+export const WAITS_FOR = "kubeneeds.io/waits-for";
 /** On a Job that the gate resumed when its timeout passed. Its pods' timeouts count from the Job's creation. */
 export const TIMED_OUT = "kubeneeds.io/timed-out";
 /** On a controller's pod that the gate let through before its revision had started. The value is that revision. */

@@ -3,7 +3,7 @@ import { PODS } from "../api/resource.ts";
 import { explainHold, isBlocked } from "../core/binding/decide.ts";
 import { needsReleasedUnder } from "../core/binding/started-under.ts";
 import type { HeldPod } from "../core/held/held-pod.ts";
-import { isGated, type Pod } from "../core/workloads/pod.ts";
+import { isWaiting, type Pod } from "../core/workloads/pod.ts";
 import type { EventSpec } from "../holds/events.ts";
 import { announce, holdableOf } from "../holds/holdables.ts";
 import type { Deps } from "../informers/deps.ts";
@@ -50,7 +50,7 @@ export class Departures {
     };
     heldPods.onChange((now, was) => {
       if (!lease.isLeader) return;
-      if (now && !now.gated) return void (was?.gated !== false && this.queue.add(now));
+      if (now && !now.gated) return void ((was?.gated !== false || now.spent) && this.queue.add(now));
       // Only a pod can start without us. A resumed Job's pods, and those of a rollout that goes on, are checked.
       if (!was?.gated || now?.uid === was.uid || was.group.planned) return;
       if (!decideHold(this.deps, evaluateGroup(this.deps, was.group), was).release) this.queue.add(was);
@@ -78,7 +78,7 @@ export class Departures {
           }
         : { type: "Normal", reason: "Released", message: "Released: no need holds it any more" };
     await holdableOf(pod).setCondition(client, pod, { status: "True", reason: event.reason, message: event.message });
-    if (!pod.condition)
+    if (!pod.condition && (heldFor || !pod.rerun))
       await announce(client, pod, {
         type: "Normal",
         reason: "Held",
@@ -92,10 +92,11 @@ export class Departures {
     const { client, revisions } = this.deps;
     const { namespace, name, uid } = held;
     const { release, setCondition } = holdableOf(held);
+    if (held.spent) return void (await release(client, held));
     if (held.group.planned) return void ((await release(client, held)) && (await setCondition(client, held, RESUMED)));
     const read = async (): Promise<Pod | undefined> => {
       const pod = await getOne<Pod>(client, { resource: PODS, namespace, name });
-      return pod?.metadata?.uid === uid && !isGated(pod) ? pod : undefined;
+      return pod?.metadata?.uid === uid && !isWaiting(pod) ? pod : undefined;
     };
     let pod = await read();
     if (!pod) return;
@@ -108,7 +109,7 @@ export class Departures {
     }
     // Only the scheduling gate was edited away, and our marks are left. `kubeneeds release` leaves its own Event.
     if (!held.gated) {
-      const message = `Another writer removed its scheduling gate while it needed ${explainHold(results)}`;
+      const message = `Another writer ${held.way === "init" ? "changed its verdict" : "removed its scheduling gate"} while it needed ${explainHold(results)}`;
       if (results.some(isBlocked)) await announce(client, held, { type: "Warning", reason: BY_HAND.reason, message });
       return void ((await release(client, held)) && (await setCondition(client, held, BY_HAND)));
     }

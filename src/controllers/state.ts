@@ -109,7 +109,7 @@ export function topAt({ workloads, heldPods }: Informers, key: WorkloadKey): Wor
     const [newest] = held.sort((a, b) => b.created - a.created || a.name.localeCompare(b.name));
     return newest && reportedAs(newest.group.self);
   }
-  const pod = kind === "Pod" ? heldPods.pods.get(name, namespace) : undefined;
+  const pod = kind === "Pod" ? heldPods.pod(name, namespace) : undefined;
   const found = pod?.gated ? pod.group.self : workloads.get(namespace, { kind, name });
   return (found?.owner ?? found?.operator) ? undefined : found;
 }

@@ -192,7 +192,7 @@ export class StatusController extends Controller {
     const { client, workloads, statuses, revisions } = this.deps;
     const former = ownerOf(status);
     const { namespace } = former;
-    const pod = former.kind === "Pod" ? this.deps.heldPods.pods.get(former.name, namespace) : undefined;
+    const pod = former.kind === "Pod" ? this.deps.heldPods.pod(former.name, namespace) : undefined;
     const operator = pod?.uid === former.uid && pod.gated && pod.group.self.operator;
     if (operator) await revisions.handOver(status, refOf(namespace, operator));
     if (former.kind === "Pod" || isOperator(former)) return false;

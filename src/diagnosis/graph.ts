@@ -8,7 +8,7 @@ import type { State } from "../readiness/verdict.ts";
 import type { Command } from "./commands.ts";
 
 /** The ways to hold: a pod's scheduling gate, a suspended Job, a rollout that keeps its old pods, or mode `init`. */
-export type HeldAs = Way | "init";
+export type HeldAs = Way;
 
 /** A workload, one of its needs, a pod that is unready for a reason of its own, or any other object that is at fault. */
 export interface Node {

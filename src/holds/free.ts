@@ -1,6 +1,7 @@
 import { WAITING } from "../api/keys.ts";
 import { JOBS, pathOf, PODS, STATUSES } from "../api/resource.ts";
 import { type HeldPod, heldPodOf } from "../core/held/held-pod.ts";
+import { initPodOf } from "../core/held/init-pod.ts";
 import { statusName } from "../core/status/needs-status.ts";
 import type { WorkloadRef } from "../core/workloads/workload.ts";
 import { type Client, hasCode, ignoring } from "../kube/client.ts";
@@ -59,7 +60,7 @@ export async function freeFirstPods(
     });
     for (const pod of pods.filter(({ metadata }) => !seen.has(metadata?.uid))) {
       seen.add(pod.metadata?.uid);
-      const held = heldPodOf(pod);
+      const held = heldPodOf(pod) ?? initPodOf(pod);
       if (held?.gated) await free(held);
       until = Date.now() + FIRST_PODS_MS;
     }

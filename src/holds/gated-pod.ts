@@ -2,7 +2,7 @@ import { GATE } from "../api/keys.ts";
 import { PODS } from "../api/resource.ts";
 import { heldPodOf } from "../core/held/held-pod.ts";
 import type { Holdable } from "./holdable.ts";
-import { patchHeld, setCondition, setMarks, WITHOUT_MARKS } from "./patches.ts";
+import { patchHeld, setCondition, setMarks, withoutMarks } from "./patches.ts";
 
 /** A pod with our scheduling gate. Its release removes that gate and no other. */
 export const gatedPod: Holdable = {
@@ -10,7 +10,7 @@ export const gatedPod: Holdable = {
   read: heldPodOf,
   release(client, pod, options) {
     const spec = { schedulingGates: [{ $patch: "delete", name: GATE }] };
-    return patchHeld(client, pod, { metadata: WITHOUT_MARKS, spec }, options);
+    return patchHeld(client, pod, { metadata: withoutMarks(pod), spec }, options);
   },
   marksOf: (marks) => marks,
   setMarks,

@@ -18,6 +18,11 @@ export const WITHOUT_MARKS = {
   annotations: { [HELD_BY]: null, [REVISION]: null, [RECORD]: null },
 };
 
+/** A pod that may wait again keeps its revision and record, which only admission can tell. */
+export function withoutMarks({ hasContainer }: HeldPod): { labels: object; annotations: object } {
+  return hasContainer ? { ...WITHOUT_MARKS, annotations: { [HELD_BY]: null } } : WITHOUT_MARKS;
+}
+
 function pathTo({ kind, namespace, name }: WorkloadRef, subresource?: string): string {
   return pathOf(workloadResource(kind) ?? PODS, namespace, name, subresource);
 }
@@ -34,9 +39,15 @@ export async function patchHeld(
   return client.patch(pathTo(held), whole, "strategic", options).then(() => true, falseIfGone);
 }
 
-export async function setMarks(client: Client, held: HeldPod, marks: Marks): Promise<string | undefined> {
+export async function setMarks(
+  client: Client,
+  held: HeldPod,
+  marks: Marks,
+  more: object = {},
+): Promise<string | undefined> {
   const { uid, resourceVersion } = held;
-  const patch = { metadata: { uid, resourceVersion, labels: { [HELD]: "true" }, annotations: annotationsOf(marks) } };
+  const annotations = { ...annotationsOf(marks), ...more };
+  const patch = { metadata: { uid, resourceVersion, labels: { [HELD]: "true" }, annotations } };
   const written = await client.patch<KubeObject>(pathTo(held), patch, "merge", METADATA_ONLY).catch(ignoreIfChanged);
   return written?.metadata?.resourceVersion;
 }

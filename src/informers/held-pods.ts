@@ -45,6 +45,11 @@ export class HeldPods {
     return this.informers.reduce((sum, { size }) => sum + size, 0);
   }
 
+  /** The pod of that name, in whichever way it waits. */
+  pod(name: string, namespace: string): HeldPod | undefined {
+    return this.informers.map((informer) => informer.get(name, namespace)).find((held) => held?.kind === "Pod");
+  }
+
   /** The same object as it is now, if it is still here. */
   latest({ uid }: HeldPod): HeldPod | undefined {
     return this.byUid.get(uid)[0];

@@ -144,7 +144,7 @@ A pod that is to be checked. Under `delay` that includes an operator's, since no
 `reject` too one that Velero restores. A restored or copied pod that still looks held is always sent, so that the gate either adopts or frees it.
 */}}
 {{- define "kubeneeds.when.podChecked" -}}
-(object.metadata.?labels["kubeneeds.io/held"].hasValue()
+(object.metadata.?labels["kubeneeds.io/held"].or(object.metadata.?labels["kubeneeds.io/init"]).hasValue()
 || has(object.spec.schedulingGates) && object.spec.schedulingGates.exists(gate, gate.?name.orValue("") == "kubeneeds.io/needs")
 || (object.metadata.?annotations["kubeneeds.io/inherited"].or(object.metadata.?labels["kubeneeds.io/inherited"]).hasValue()
     || object.metadata.?annotations["kubeneeds.io/needs"].orValue("").trim() != "")

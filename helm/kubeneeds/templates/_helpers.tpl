@@ -72,11 +72,15 @@ enableServiceLinks: false
 securityContext: {{- .Values.podSecurityContext | default dict | toYaml | nindent 2 }}
 {{- end -}}
 
-{{- define "kubeneeds.container" -}}
+{{- define "kubeneeds.image" -}}
 {{- with .Values.image -}}
-image: {{ ternary (printf "%s@%s" .repository .digest) (printf "%s:%s" .repository (.tag | default $.Chart.AppVersion)) (ne .digest "") | quote }}
-imagePullPolicy: {{ .pullPolicy }}
-{{- end }}
+{{ ternary (printf "%s@%s" .repository .digest) (printf "%s:%s" .repository (.tag | default $.Chart.AppVersion)) (ne .digest "") }}
+{{- end -}}
+{{- end -}}
+
+{{- define "kubeneeds.container" -}}
+image: {{ include "kubeneeds.image" . | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
 terminationMessagePolicy: FallbackToLogsOnError
 securityContext: {{- .Values.securityContext | default dict | toYaml | nindent 2 }}
 resources: {{- .Values.resources | default dict | toYaml | nindent 2 }}

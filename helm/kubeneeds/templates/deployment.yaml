@@ -87,6 +87,14 @@ spec:
             {{- range .Values.extraKinds }}
             - --extra-kind={{ .group }}/{{ .kind }}{{ with .templatePath }}={{ . }}{{ end }}
             {{- end }}
+            {{- /* Other namespaces do not have the gate's pull secret. */}}
+            {{- with (.Values.init).image | default (ternary (include "kubeneeds.image" .) "" (empty .Values.imagePullSecrets)) }}
+            - {{ printf "--init-image=%s" . | quote }}
+            {{- end }}
+            {{- /* Older API servers turn an image volume into an emptyDir, or refuse it under restricted Pod Security. */}}
+            {{- if and (dig "prefetch" true (.Values.init | default dict)) (semverCompare ">=1.34.0-0" .Capabilities.KubeVersion.Version) }}
+            - --init-prefetch
+            {{- end }}
             {{- if .Values.strictNamespaces }}
             - --strict-namespaces
             {{- end }}

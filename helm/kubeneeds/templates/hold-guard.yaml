@@ -40,6 +40,24 @@
       message: a held pod keeps the label kubeneeds.io/held=true; "kubeneeds release" frees it
       reason: Forbidden
 ---
+{{- /* The gate believes the revision and record of a pod in mode init, and could be made to start another revision by them. */}}
+{{ include "kubeneeds.admissionPolicy" (dict "root" . "name" "init") }}
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: kubeneeds.io/init, operator: Exists}]
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/status]}
+  matchConditions:
+    - name: not-the-gate
+      expression: request.userInfo.?username.orValue("") != "system:serviceaccount:{{ .Release.Namespace }}:{{ include "kubeneeds.fullname" . }}"
+  validations:
+    - expression: |-
+        oldObject.metadata.?labels[?"kubeneeds.io/init"].hasValue()
+        && ["kubeneeds.io/revision", "kubeneeds.io/record"].all(key,
+          object.metadata.?annotations[?key].orValue("") in ["", oldObject.metadata.?annotations[?key].orValue("")])
+      message: only the gate sets the label kubeneeds.io/init, and the revision and record of a pod that has it
+      reason: Forbidden
+---
 {{ include "kubeneeds.admissionPolicy" (dict "root" . "name" "releases") }}
   matchConstraints:
     objectSelector:

@@ -22,6 +22,8 @@ interface ServeFlags extends ClusterFlags, TlsFlags, CallerFlags {
   failurePolicy: "Fail" | "Ignore";
   webhookTimeout: number;
   maxDelayed: number;
+  initImage?: string;
+  initPrefetch?: boolean;
   watchSeconds: number;
   maxWatches: number;
   maxRecords: number;
@@ -74,6 +76,8 @@ export function serveCommand(program: Command): void {
     .option("--exclude-namespace <name>", "left alone, like its own and kube-system; repeats", collect)
     .option("--extra-kind <group/Kind[=template.path]>", "another workload kind; repeats", extraKind)
     .option("--strict-namespaces", "an annotation may name only namespaces that are shared with it")
+    .option("--init-image <image>", "with sh, for pods to wait in; without it, mode init is refused")
+    .option("--init-prefetch", "pull a pod's images while it waits in mode init")
     .option("--secrets", "needs may name Secrets")
     .option(
       "--probe-allow <address>",
@@ -123,6 +127,7 @@ async function serve(flags: ServeFlags): Promise<void> {
     callers,
     timeoutSeconds: flags.webhookTimeout,
     extraKinds: flags.extraKind ?? [],
+    init: flags.initImage ? { image: flags.initImage, prefetch: flags.initPrefetch ?? false } : undefined,
     excludedNamespaces: [...new Set([namespace, "kube-system", ...(flags.excludeNamespace ?? [])])],
     tenancy: { strictNamespaces: flags.strictNamespaces ?? false, secrets: flags.secrets ?? false },
     engine: {

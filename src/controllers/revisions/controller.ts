@@ -138,7 +138,7 @@ export class RevisionController extends Controller {
   private forgetGone(key: WorkloadKey): void {
     const { revisions, heldPods } = this.deps;
     const workload = parseWorkloadKey(key);
-    const pod = heldPods.pods.get(workload.name, workload.namespace);
+    const pod = heldPods.pod(workload.name, workload.namespace);
     revisions.discard(workload, ({ uid }) => heldPods.byRecordedOwner.get(uid).length === 0 && pod?.uid !== uid);
   }
 }

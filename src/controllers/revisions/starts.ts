@@ -4,7 +4,7 @@ import { isBlocked } from "../../core/binding/decide.ts";
 import type { Reviewed } from "../../core/binding/dependent.ts";
 import { newPod } from "../../core/binding/dependents.ts";
 import { needsAsked, needsReleasedUnder } from "../../core/binding/started-under.ts";
-import { isGated, type Pod } from "../../core/workloads/pod.ts";
+import { isWaiting, type Pod } from "../../core/workloads/pod.ts";
 import { asItWasMade, isSuperseded, revisionOf } from "../../core/workloads/rollout.ts";
 import { topOf, type Workload, workloadOf, type WorkloadRef } from "../../core/workloads/workload.ts";
 import type { Deps } from "../../informers/deps.ts";
@@ -47,7 +47,8 @@ export class StartController {
       const pod = workloadOf(object);
       const revision = revisionOf(pod);
       if (!revision) return;
-      const [gated, checked] = [isGated(object as Pod), object.metadata?.annotations?.[CHECKED] === revision];
+      const gated = isWaiting(object as Pod);
+      const checked = !gated && object.metadata?.annotations?.[CHECKED] === revision;
       const earlier = this.seen.get(revision);
       if (earlier && (earlier.checked || (!earlier.gated && !checked))) return;
       const namespace = object.metadata?.namespace ?? "";

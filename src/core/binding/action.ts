@@ -1,4 +1,4 @@
-import { checksPods, isPolicy, modeFor, type Requirement } from "../declarations/requirement.ts";
+import { checksPods, holdsPods, isPolicy, modeFor, type Requirement } from "../declarations/requirement.ts";
 import type { Finding } from "./finding.ts";
 
 /** The facts about a request that decide how a mode acts on it. */
@@ -14,6 +14,8 @@ export interface Situation {
   madeBy: "user" | "operator" | "controller";
   /** A pod that can take a scheduling gate. */
   gateable: boolean;
+  /** A pod that can take the container of mode `init`. */
+  takesContainer?: boolean;
   /** A backup tool is creating it, or so its label says. A pod must also be gateable. */
   restored?: boolean;
   /** Its sender may lift a policy's hold. Looked up only for a restored added kind. */
@@ -31,14 +33,15 @@ export function actionFor(requirement: Requirement, situation: Omit<Situation, "
   const mode = modeFor(requirement, situation);
   const newPod = kind === "Pod" && !update;
   const hold = gateable ? "hold" : "refuse";
-  if (newPod && mode === "hold") return hold;
+  if (newPod && mode === "init" && situation.takesContainer) return "hold";
+  if (newPod && holdsPods(mode)) return hold;
   if (newPod && mode === "reject-pods") return "refuse";
   if (madeBy === "controller") return undefined;
   if (mode === "warn") return "warn";
   if (situation.rollback) return checksPods(requirement) ? "notice" : undefined;
   if (newPod && madeBy === "operator" && (isPolicy(requirement) || mode === "delay")) return hold;
   if (mode === "reject") return "refuse";
-  if (mode === "delay" || (extraKind && mode === "hold")) {
+  if (mode === "delay" || (extraKind && holdsPods(mode))) {
     // A controller that is kept waiting starves all its other work.
     if (madeBy === "operator") return "refuse";
     return dryRun ? "warn" : "delay";

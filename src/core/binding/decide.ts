@@ -1,5 +1,5 @@
 import { printable } from "../../util/text.ts";
-import { isPolicy, type Mode, modeFor } from "../declarations/requirement.ts";
+import { holdsPods, isPolicy, type Mode, modeFor } from "../declarations/requirement.ts";
 import type { Judged, Situation } from "./action.ts";
 import { describe, hasFailed, isCold } from "./finding.ts";
 import { unmetWarnings } from "./unmet-warnings.ts";
@@ -94,6 +94,6 @@ export function decide(judged: readonly Judged[], situation: Situation): Decisio
 function headline({ requirement, action }: Judged, { title, kind, update, gateable }: Situation): string {
   if (requirement.errors.length > 0 && !isPolicy(requirement)) return `${title} has a malformed declaration:`;
   if (action === "delay") return `${title} is waiting for its needs:`;
-  const pinned = kind === "Pod" && !update && !gateable && requirement.mode === "hold";
+  const pinned = kind === "Pod" && !update && !gateable && holdsPods(requirement.mode);
   return `${title} has unmet needs${pinned ? ", and a pod with spec.nodeName cannot be held" : ""}:`;
 }

@@ -5,6 +5,7 @@ import { MAX_NEEDS, parseNeeds } from "../../needs/parse.ts";
 import { nearest, printable } from "../../util/text.ts";
 import { type FieldError, type FieldPath, messagesOf, type PlacedNeed, type Remarks } from "./field-error.ts";
 import {
+  holdsPods,
   idleSettings,
   isSameNode,
   readSettings,
@@ -107,7 +108,7 @@ export function validateDeclaration(
     if (sameNode && isSameNode(need)) errors.push({ path, line, message: `"${need.text}": ${sameNode}` });
 
   // Under delay, the gate holds a pod that an operator makes.
-  const holds = settings.mode === "hold" || (settings.mode === "delay" && kind === "Pod");
+  const holds = holdsPods(settings.mode) || (settings.mode === "delay" && kind === "Pod");
   return { needs: [...needs.values()], settings, errors, warnings: idleSettings(written, settings, { holds }) };
 }
 

@@ -5,7 +5,7 @@ import { didYouMean, printable } from "../../util/text.ts";
 import type { FieldError, FieldPath } from "./field-error.ts";
 import type { Source } from "./source.ts";
 
-export const MODES = ["hold", "delay", "reject", "reject-pods", "warn"] as const;
+export const MODES = ["hold", "init", "delay", "reject", "reject-pods", "warn"] as const;
 export type Mode = (typeof MODES)[number];
 
 export interface Settings {
@@ -34,7 +34,12 @@ export function isPolicy({ source }: Requirement): boolean {
 
 /** Whether each new pod is looked at, rather than only the workload. */
 export function checksPods({ mode }: Settings): boolean {
-  return mode === "hold" || mode === "reject-pods";
+  return holdsPods(mode) || mode === "reject-pods";
+}
+
+/** Whether a pod is created and then waits: before it is scheduled, or on its node. */
+export function holdsPods(mode: Mode | undefined): boolean {
+  return mode === "hold" || mode === "init";
 }
 
 export function modeFor({ mode, updateMode }: Settings, { update }: { update: boolean }): Mode {

@@ -4,6 +4,7 @@ import { listAt, textAt } from "../../readiness/fields.ts";
 import { digest } from "../../util/digest.ts";
 import { parseSource, type Source } from "../declarations/source.ts";
 import { type Decided, type NeedsStatus, ownerOf } from "../status/needs-status.ts";
+import { isInitPod } from "../workloads/init-container.ts";
 import { heldBy, isGated, nodeOf, type Pod } from "../workloads/pod.ts";
 import { revisionOf } from "../workloads/rollout.ts";
 import { isSuspendedByGate } from "../workloads/suspension.ts";
@@ -11,7 +12,7 @@ import { podOf, type Workload, workloadOf, type WorkloadRef } from "../workloads
 import { type HoldRecord, jobRecord, parseRecord } from "./hold-record.ts";
 
 /** The ways to wait. Each has a `Holdable` in src/holds. */
-export type Way = "pod" | "job" | "rollout";
+export type Way = "pod" | "job" | "rollout" | "init";
 
 /** All that decides whether a held pod may go, apart from its age. Pods that agree in this are judged once. */
 export interface PodGroup {
@@ -42,6 +43,12 @@ export interface HeldPod extends WorkloadRef {
   /** False once it is free, and only our marks are left. */
   gated: boolean;
   labelled: boolean;
+  /** It has the container of mode `init`, so it may wait again. */
+  hasContainer?: boolean;
+  /** That container is running again, as after a node's restart. */
+  rerun?: boolean;
+  /** That container has ended, and its verdict has yet to be marked as used. */
+  spent?: boolean;
   /** The volume of its service account token. The name is random, so only a copy of the pod shares it. */
   tokenVolume?: string;
   group: PodGroup;
@@ -51,8 +58,12 @@ export interface HeldPod extends WorkloadRef {
 /** Undefined for a pod that has neither our gate nor our label, or is being deleted. */
 export function heldPodOf(object: KubeObject): HeldPod | undefined {
   const pod = object as Pod;
+  return isInitPod(pod) && !isGated(pod) ? undefined : podWaitingAs(pod, "pod", isGated(pod));
+}
+
+export function podWaitingAs(pod: Pod, way: Way, gated: boolean): HeldPod | undefined {
   const { namespace = "", annotations } = pod.metadata ?? {};
-  const held = heldObject(pod, "pod", "Pod", isGated(pod));
+  const held = heldObject(pod, way, "Pod", gated);
   if (!held) return undefined;
   const self = workloadOf(pod);
   const record = parseRecord(annotations?.[RECORD]);
@@ -61,7 +72,14 @@ export function heldPodOf(object: KubeObject): HeldPod | undefined {
   const revision = record?.owners || written === revisionOf(self) ? written : undefined;
   const group = { namespace, self, heldBy: heldBy(pod), record, revision, node: nodeOf(pod) };
   const created = Math.min(held.created, (record?.since ?? Infinity) + 999);
-  return { ...held, created, tokenVolume: tokenVolumeOf(pod), group, key: keyOf(group, held.gated) };
+  return {
+    ...held,
+    ...(isInitPod(pod) && { hasContainer: true }),
+    created,
+    tokenVolume: tokenVolumeOf(pod),
+    group,
+    key: keyOf(group, held.gated),
+  };
 }
 
 /** Undefined for a Job that does not have our label, or is being deleted. */
@@ -123,7 +141,7 @@ function heldObject(
   };
 }
 
-function keyOf(group: PodGroup, gated: boolean): PodGroupKey {
+export function keyOf(group: PodGroup, gated: boolean): PodGroupKey {
   const { namespace, self, revision } = group;
   const alike = revision && self.owner ? { ...group, self: { ...self, name: "", uid: "" } } : group;
   return `${namespace}/${self.owner?.uid ?? self.uid}/${digest([gated, alike])}`;

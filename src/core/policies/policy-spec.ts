@@ -44,6 +44,10 @@ export function readPolicySpec(spec: PolicySpec): ReadSpec {
   const written: Written = (key) => ({ name: `spec.${key}`, path: ["spec", key], text: spec[key] });
   const errors: FieldError[] = [];
   const settings = readSettings(written, "revision", errors);
+  if (settings.mode === "init") {
+    const message = "spec.mode: a policy cannot use init, since a tenant can change a container's image; use hold";
+    errors.push({ path: ["spec", "mode"], message });
+  }
   const kinds = spec.kinds?.length ? spec.kinds : WORKLOAD_KINDS;
   const onDaemonSets = kinds.every((kind) => kind === "DaemonSet");
   const list = readNeedList(spec, sameNodeProblem(onDaemonSets, settings));

@@ -4,6 +4,7 @@ import type { SelectorTerm } from "../../needs/need.ts";
 import { fromLabels, matches } from "../../needs/selector.ts";
 import { at } from "../../readiness/fields.ts";
 import { parseSource, type Source } from "../declarations/source.ts";
+import { isToldToWait } from "./init-container.ts";
 
 export interface Pod extends KubeObject {
   spec?: { nodeName?: string; schedulingGates?: { name: string }[] };
@@ -12,6 +13,11 @@ export interface Pod extends KubeObject {
 
 export function isGated(pod: Pod): boolean {
   return pod.spec?.schedulingGates?.some(({ name }) => name === GATE) ?? false;
+}
+
+/** Whether the gate keeps it from starting, with a scheduling gate or in mode `init`. */
+export function isWaiting(pod: Pod): boolean {
+  return isGated(pod) || isToldToWait(pod);
 }
 
 /** The sources recorded on a held pod. One that was gated by hand answers to its own annotation. */

@@ -5,6 +5,7 @@ import { groupVersion } from "../../api/resource.ts";
 import type { Labels, Selector } from "../../needs/need.ts";
 import { at, listAt, textAt } from "../../readiness/fields.ts";
 import { type Declaration, declare, layerOf } from "../declarations/declaration.ts";
+import { isOurContainer } from "./init-container.ts";
 import { operatorIn } from "./operators.ts";
 
 /** A kind that a chart value adds. If it has no pod template, any change to its spec counts as a change. */
@@ -139,7 +140,8 @@ export function workloadOf(
 function containerImages(spec: unknown): Labels {
   const images: Record<string, string> = {};
   for (const key of ["containers", "initContainers"])
-    for (const each of listAt(spec, key)) images[textAt(each, "name")] = textAt(each, "image");
+    for (const each of listAt(spec, key))
+      if (!isOurContainer(each)) images[textAt(each, "name")] = textAt(each, "image");
   return images;
 }
 

@@ -5,6 +5,7 @@ import { Informer } from "../../../src/kube/informer.ts";
 import { type State, STATE } from "../names.ts";
 import { finishDeletion, podPath, runsForReal, SCHEDULED } from "./pods.ts";
 import { belongsToJob, hasFinished, statusFor, wantedState } from "./status.ts";
+import { containerState, waitingStatus, waitsForMs } from "./waiting-container.ts";
 
 interface Entry {
   uid?: string;
@@ -13,6 +14,8 @@ interface Entry {
   /** The newest version that has not been looked at. */
   next?: V1Pod;
   queued?: boolean;
+  /** Ends the grace period of a container that waits for a verdict. */
+  timer?: NodeJS.Timeout;
 }
 
 /** Plays the kubelet for ordinary pods: starts them, ends them and finishes their deletion. */
@@ -52,6 +55,10 @@ export class StandIn {
     const entry = known && known.uid === pod.metadata?.uid ? known : { uid: pod.metadata?.uid };
     this.entries.set(key, entry);
     entry.next = pod;
+    clearTimeout(entry.timer);
+    const waitMs = waitsForMs(pod);
+    const again = () => this.entries.get(key) === entry && this.see(key, pod);
+    if (waitMs > 0 && waitMs < Infinity) entry.timer = setTimeout(again, waitMs).unref();
     this.enqueue(key, entry);
   }
 
@@ -86,6 +93,12 @@ export class StandIn {
       return;
     }
     const state = wantedState(pod);
+    if (state !== "pending" && !hasFinished(pod) && waitsForMs(pod) > 0) {
+      entry.written = undefined;
+      if (!containerState(pod)) await this.patchStatus(pod, waitingStatus(pod));
+      return;
+    }
+    if (containerState(pod)?.running && pod.status?.phase === "Pending") entry.written = undefined;
     if (state === entry.written || hasFinished(pod)) return;
     const startedByTest = !entry.written && pod.status?.phase !== "Pending" && !pod.metadata?.annotations?.[STATE];
     if (state !== "pending" && !startedByTest) await this.write(pod, state);
@@ -93,7 +106,11 @@ export class StandIn {
   }
 
   private async write(pod: V1Pod, state: Exclude<State, "pending">): Promise<void> {
-    const patch = { metadata: { resourceVersion: pod.metadata?.resourceVersion }, status: statusFor(pod, state) };
+    await this.patchStatus(pod, statusFor(pod, state));
+  }
+
+  private async patchStatus(pod: V1Pod, status: object): Promise<void> {
+    const patch = { metadata: { resourceVersion: pod.metadata?.resourceVersion }, status };
     await this.client.patch(podPath(pod, "status"), patch, "strategic");
   }
 }

@@ -1,0 +1,111 @@
+import { waitingStatus } from "../sandbox/kubelet/waiting-container.ts";
+import { holdingPolicy, untilCondition } from "./support/holds.ts";
+import * as cluster from "./support/index.ts";
+
+const { apply, configMap, create, deployment, get, isReady, job, kubeneeds, namespace, pod, remove } = cluster;
+const { untilPods, waitFor } = cluster;
+
+const INIT = { needs: "configmap/settings", mode: "init" };
+const verdictOf = ({ metadata }) => metadata.annotations?.["kubeneeds.io/verdict"];
+const isLabelled = ({ metadata }) => metadata.labels["kubeneeds.io/held"] === "true";
+const waitsOnNode = (each) => Boolean(each.status.initContainerStatuses?.[0].state.running) && isLabelled(each);
+const hasRun = (each) => isReady(each) && verdictOf(each) === "used";
+const until = (one, holds) => waitFor(async () => holds(await get(one)));
+
+async function restartNodeOf(one) {
+  await cluster.patchStatus(one, waitingStatus(await get(one)), "strategic");
+}
+
+test.concurrent("a pod waits on its node, starts when its need is met, and waits again after a restart", async () => {
+  const ns = await namespace();
+  const web = await apply(deployment(ns, "web", INIT));
+  const [first] = await untilPods(web, waitsOnNode);
+  await untilCondition(first, { status: "False", reason: "Held" });
+  expect(first.spec.schedulingGates).toBeUndefined();
+  expect(first.spec.initContainers[0].volumeMounts.map(({ name }) => name)).toEqual(["kubeneeds-verdict"]);
+  expect((await kubeneeds(["why", "deployment/web", "-n", ns])).stdout).toContain("configmap/settings");
+
+  const settings = await apply(configMap(ns, "settings"));
+  await untilPods(web, hasRun);
+  await restartNodeOf(first);
+  await untilPods(web, hasRun);
+
+  await remove(settings);
+  await waitFor(async () => {
+    if (hasRun(await get(first))) await restartNodeOf(first);
+    return verdictOf(await get(first)) === "wait-again";
+  });
+  await untilCondition(first, { status: "False", reason: "Held" });
+  await apply(configMap(ns, "settings"));
+  await untilPods(web, hasRun);
+});
+
+test.concurrent("a waiting pod does not start its revision, and a started one passes a restart at once", async () => {
+  const ns = await namespace();
+  const web = await apply(deployment(ns, "web", { ...INIT, annotations: { "kubeneeds.io/scope": "revision" } }));
+  const [first] = await untilPods(web, waitsOnNode);
+  await remove(first);
+  const [second] = await untilPods(web, (each) => waitsOnNode(each) && each.metadata.uid !== first.metadata.uid);
+
+  const settings = await apply(configMap(ns, "settings"));
+  await untilPods(web, hasRun);
+  await remove(settings);
+  await restartNodeOf(second);
+  await untilPods(web, hasRun);
+});
+
+test.concurrent("a bare pod with a nodeName waits, and does not need its Job again after a restart", async () => {
+  const ns = await namespace();
+  const [node] = await cluster.list(cluster.ref("v1", "Node"));
+  const podSpec = { nodeName: node.metadata.name };
+  const one = await create(pod(ns, "one", { needs: "job/migrate", mode: "init", podSpec }));
+  await until(one, waitsOnNode);
+  const migration = await create(job(ns, "migrate"));
+  await until(one, hasRun);
+  await remove(migration);
+  await restartNodeOf(one);
+  await until(one, hasRun);
+});
+
+test.concurrent("release frees a waiting pod", async () => {
+  const ns = await namespace();
+  const web = await apply(deployment(ns, "web", INIT));
+  await untilPods(web, waitsOnNode);
+  await kubeneeds(["release", "deployment/web", "-n", ns]);
+  await untilPods(web, hasRun);
+});
+
+test.concurrent("a policy holds the pod with the scheduling gate", async () => {
+  const ns = await namespace();
+  await apply(configMap(ns, "settings"));
+  await holdingPolicy(ns, { needs: [`configmap/approval -n ${ns}`] });
+  const web = await apply(deployment(ns, "web", INIT));
+  await untilPods(web, cluster.isHeld);
+  await apply(configMap(ns, "approval"));
+  await untilPods(web, hasRun);
+});
+
+test.concurrent("nobody can give an existing pod the mode's label", async () => {
+  const one = await create(pod(await namespace(), "plain"));
+  const answer = await cluster.tryPatch(one, { metadata: { labels: { "kubeneeds.io/init": "true" } } });
+  expect(answer.code).toBe(403);
+});
+
+test.concurrent("restricted Pod Security, a quota and a LimitRange admit the pod, in its own QoS class", async () => {
+  const ns = await namespace();
+  const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
+  await cluster.patch(cluster.ref("v1", "Namespace", undefined, ns), { metadata: { labels } });
+  const amounts = { cpu: "100m", memory: "64Mi" };
+  const object = (kind, spec) => ({ apiVersion: "v1", kind, metadata: { namespace: ns, name: "limits" }, spec });
+  await create(object("LimitRange", { limits: [{ type: "Container", min: amounts, default: amounts }] }));
+  await create(object("ResourceQuota", { hard: { "limits.cpu": "100m", "limits.memory": "64Mi" } }));
+  const securityContext = {
+    runAsNonRoot: true,
+    allowPrivilegeEscalation: false,
+    capabilities: { drop: ["ALL"] },
+    seccompProfile: { type: "RuntimeDefault" },
+  };
+  const podSpec = { containers: [{ name: "app", image: "app:1", securityContext }] };
+  const [waiting] = await untilPods(await apply(deployment(ns, "web", { ...INIT, podSpec })), waitsOnNode);
+  expect(waiting.status.qosClass).toBe("Guaranteed");
+});
