@@ -18,7 +18,11 @@ test("a waiting container says what it waits for, has no token, and uses under 1
   expect((await inside("ls /var/run/secrets/kubernetes.io/serviceaccount")).trim()).toBe("needs\nverdict");
   // Fields 14 to 17 are the shell's and its children's CPU time, in hundredths of a second.
   const samples = await inside("cat /proc/1/stat; sleep 10; cat /proc/1/stat");
-  const ticks = (line: string) => line.split(" ").slice(13, 17).reduce((sum, each) => sum + Number(each), 0);
+  const ticks = (line: string) =>
+    line
+      .split(" ")
+      .slice(13, 17)
+      .reduce((sum, each) => sum + Number(each), 0);
   const [before, after] = samples.trim().split("\n").map(ticks);
   expect(after - before).toBeLessThan(10);
 

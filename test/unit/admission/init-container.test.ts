@@ -35,7 +35,10 @@ describe("the pod patch", () => {
 
   test.each([
     [{}, {}],
-    [{ cpu: "1", memory: "1Gi" }, { cpu: "1", memory: "1Gi" }],
+    [
+      { cpu: "1", memory: "1Gi" },
+      { cpu: "1", memory: "1Gi" },
+    ],
     [{ cpu: "1", "example.com/gpu": "1" }, { cpu: "1" }],
   ])("gives it the amounts %j as %j", (limits, expected) => {
     const [{ resources }] = patched({ containers: [{ ...app, resources: { limits } }] }, OPTIONS).initContainers;

@@ -84,7 +84,17 @@ test.each([
   ["an operator's pod", { ...pod, madeBy: "operator" }, {}, "hold hold refuse refuse warn"],
   ["an operator's pod under a policy", { ...pod, madeBy: "operator" }, policy, "hold hold hold refuse warn"],
 ])("%s", (_, situation, more, expected) => {
-  expect(MODES.map((mode) => actionFor(requirement(mode, more), situation) ?? "-").join(" ")).toBe(expected);
+  const actionIn = (mode) => actionFor(requirement(mode, more), situation) ?? "-";
+  expect(
+    MODES.filter((mode) => mode !== "init")
+      .map(actionIn)
+      .join(" "),
+  ).toBe(expected);
+  expect(actionIn("init")).toBe(actionIn("hold"));
+});
+
+test("in mode init, a pod with a nodeName waits in its container", () => {
+  expect(actionFor(requirement("init"), { ...pod, gateable: false, takesContainer: true })).toBe("hold");
 });
 
 test("one refusal lists every source, with the policy's name and message", () => {
