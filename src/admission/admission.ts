@@ -3,6 +3,7 @@ import { canTakeContainer } from "../core/workloads/init-container.ts";
 import { isMirrorPod } from "../core/workloads/makers.ts";
 import { declarationOf, type ExtraKind } from "../core/workloads/workload.ts";
 import type { Deps } from "../informers/deps.ts";
+import { delayFirst } from "./delay-first.ts";
 import type { InitOptions } from "./init-container.ts";
 import { Judge } from "./judge.ts";
 import { mutateWorkload } from "./mutate-workload.ts";
@@ -54,13 +55,14 @@ export class Admission {
     const { deps, judge } = this;
     const { operation, subResource, kind, object, namespace = "" } = request;
     if (!object || subResource || (operation !== "CREATE" && operation !== "UPDATE")) return ADMITTED;
-    if (kind.group === POLICIES.group && OWN_KINDS.includes(kind.kind))
+    if (call.phase !== "delay" && kind.group === POLICIES.group && OWN_KINDS.includes(kind.kind))
       return this.ownKinds.judge(kind.kind, object, call.deadline);
 
     const subject =
-      namespace && !this.options.excludedNamespaces.includes(namespace) && subjectOf(request, this.options.extraKinds);
+      !this.options.excludedNamespaces.includes(namespace) && subjectOf(request, this.options.extraKinds);
     if (!subject || isMirrorPod(subject.user, object)) return ADMITTED;
     const { situation } = subject;
+    if (call.phase === "delay") return delayFirst(deps, judge, subject, call);
     const { init } = this.options;
     if (!init && asksForInit(subject))
       return { outcome: "refused", mode: "init", title: situation.title, message: NO_INIT_IMAGE };

@@ -91,7 +91,7 @@ export class Binder {
     const inheriting = (first || unknown) && !lost ? revisions.inherit(owner) : undefined;
     if (inheriting) await before(deadline, inheriting);
 
-    const known = subject.templateChanged ? this.cachedPolicies(namespace, matched) : NO_POLICIES;
+    const known = subject.templateChanged && !subject.byLabel ? this.cachedPolicies(namespace, matched) : NO_POLICIES;
     const policies = known ?? (await this.livePolicies(namespace, matched, deadline));
     const node = situation.kind === "Pod" ? nodeOf(object as Pod) : undefined;
     const record = situation.gateable ? this.carriedRecord(subject) : undefined;

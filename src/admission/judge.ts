@@ -10,14 +10,14 @@ import { WaitingRoom } from "./waiting-room.ts";
 
 /** The longest that live reads may take. A controller's worker has other workloads to see to. */
 const READ_MS = { user: 8000, operator: 2000, controller: 2000 };
-/** kubectl and Helm try eleven times, so a request that was not kept open is told to stay away for longer. */
-const RETRY_SECONDS = { soon: 1, turnedAway: 10 };
 
 /** What the modes make of a request's needs. */
 export interface Judgement extends Bound {
   decision: Decision;
   /** The request was kept open. */
   waited: boolean;
+  /** When its client is to try again, if it is told to. */
+  retryAfterSeconds: number;
   /** Until when further reads and writes may take, in epoch ms. */
   deadline: number;
 }
@@ -42,7 +42,9 @@ export class Judge {
     const decision = decide(bound.results, subject.situation);
     const waited = decision.outcome === "delay" && this.room.hasRoom(subject.namespace);
     const last = waited ? await this.delay(subject, call, bound, decision) : { decision };
-    return { ...bound, ...last, waited, deadline: this.deadlineFor(subject, call) };
+    const noRoom = decision.outcome === "delay" && !waited;
+    const retryAfterSeconds = noRoom ? this.room.turnAway(`${subject.namespace} ${subject.situation.title}`) : 1;
+    return { ...bound, ...last, waited, retryAfterSeconds, deadline: this.deadlineFor(subject, call) };
   }
 
   private async delay(
@@ -70,15 +72,12 @@ export class Judge {
   }
 }
 
-export function replyTo(subject: Subject, { results, policies, decision, waited }: Judgement): Reply {
+export function replyTo(subject: Subject, { results, policies, decision, retryAfterSeconds }: Judgement): Reply {
   const { outcome, mode, message, overlooked, warnings } = decision;
   const { title } = subject.situation;
   const advice = adviceFor(subject, results, policies.all);
   if (outcome === "refuse") return { outcome: "refused", mode, title, message, warnings: advice };
-  if (outcome !== "admit") {
-    const retryAfterSeconds = waited || outcome === "retry" ? RETRY_SECONDS.soon : RETRY_SECONDS.turnedAway;
-    return { outcome: "retry", mode, title, message, warnings: advice, retryAfterSeconds };
-  }
+  if (outcome !== "admit") return { outcome: "retry", mode, title, message, warnings: advice, retryAfterSeconds };
   return {
     outcome: warnings.length > 0 ? "warned" : "admitted",
     mode,

@@ -17,7 +17,8 @@ export interface AdmissionRequest {
 
 /** How a request reached the gate. */
 export interface Call {
-  phase: "mutate" | "validate";
+  /** `delay` is a mutating call too, made before those of all other webhooks. */
+  phase: "delay" | "mutate" | "validate";
   /** When the answer is due, in epoch ms. */
   deadline: number;
   /** For a policy's entry: the digest of the namespace selector that the API server matched. */

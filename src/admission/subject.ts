@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { PREFIX } from "../api/keys.ts";
+import { ENABLED, PREFIX } from "../api/keys.ts";
 import { templatePath, workloadResource } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { Situation } from "../core/binding/action.ts";
@@ -15,13 +15,19 @@ import {
   workloadOf,
   type WorkloadRef,
 } from "../core/workloads/workload.ts";
+import { isBuiltIn } from "../readiness/built-in.ts";
 import { at, listAt } from "../readiness/fields.ts";
 import { printable } from "../util/text.ts";
 import type { AdmissionRequest } from "./review.ts";
 
-/** The workload in a request. */
+/** The workload, or other object, in a request. */
 export interface Subject {
+  /** Empty for a cluster-scoped object. */
   namespace: string;
+  /** It is judged for its label alone, so only its own annotations count, and no policy does. */
+  byLabel?: boolean;
+  /** Its kind is not in this replica's `extraKinds`. Helm changes the webhook entries before it replaces the replicas. */
+  unlisted?: boolean;
   object: KubeObject;
   old?: KubeObject;
   user: User;
@@ -34,17 +40,23 @@ export interface Subject {
   declarationChanged: boolean;
 }
 
-/** Undefined if the request is not about a workload. */
+/** Undefined if the request is about nothing that the gate judges. */
 export function subjectOf(request: AdmissionRequest, extraKinds: readonly ExtraKind[]): Subject | undefined {
-  const { object, namespace = "", userInfo: user, dryRun = false } = request;
+  const { object, userInfo: user, dryRun = false } = request;
   const { group, kind } = request.kind;
   const builtIn = workloadResource(kind)?.group === group;
-  const extra = builtIn ? undefined : extraKinds.find((each) => each.group === group && each.kind === kind);
-  if (!object || (!builtIn && !extra)) return undefined;
+  // The API server gives a Namespace as its own namespace, which would show its author all that is in there.
+  const namespace = group === "" && kind === "Namespace" ? "" : (request.namespace ?? "");
+  const listed = extraKinds.find((each) => each.group === group && each.kind === kind);
+  const known = namespace !== "" && (builtIn || listed !== undefined);
+  const byLabel = !known && !builtIn && request.operation === "CREATE" && object?.metadata?.labels?.[ENABLED] === "true";
+  const unlisted = !known && !byLabel && namespace !== "" && !isBuiltIn(group);
+  if (!object || !(known || byLabel || unlisted)) return undefined;
+  const extra = builtIn ? undefined : (listed ?? { group, kind });
   const old = request.operation === "UPDATE" ? (request.oldObject ?? undefined) : undefined;
   // An added kind may share a built-in's name, as OpenKruise's StatefulSet does.
   const name = extra && workloadResource(kind) ? `${kind}.${group}` : kind;
-  const path = extra ? extraTemplatePath(extra, object) : templatePath(kind);
+  const path = byLabel ? null : extra ? extraTemplatePath(extra, object) : templatePath(kind);
   const read = (each: KubeObject): Workload => workloadOf(each.kind === name ? each : { ...each, kind: name }, path);
   const self = read(object);
   const was = old && read(old);
@@ -54,6 +66,8 @@ export function subjectOf(request: AdmissionRequest, extraKinds: readonly ExtraK
   const madeBy = makerOf(user, object, self, update);
   return {
     namespace,
+    byLabel,
+    unlisted,
     object,
     old,
     user,

@@ -1,8 +1,11 @@
+import { LRUCache } from "lru-cache";
 import { Subscriptions } from "../engine/caches/subscriptions.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Check } from "../engine/evaluation/checks.ts";
 import type { Clock } from "../util/clock.ts";
 import type { Call } from "./review.ts";
+
+const AWAY_SECONDS = { least: 10, most: 40 };
 
 /**
  * Keeps requests open. Each one takes a seat in the API server's priority and fairness queue, of which ordinary users
@@ -10,6 +13,8 @@ import type { Call } from "./review.ts";
  */
 export class WaitingRoom {
   private readonly seats = new Map<() => void, string>();
+  /** When each object that keeps coming back was first turned away. */
+  private readonly turnedAway = new LRUCache<string, number>({ max: 5000, ttl: 3 * AWAY_SECONDS.most * 1000 });
   private closed = false;
 
   constructor(
@@ -25,6 +30,17 @@ export class WaitingRoom {
   hasRoom(namespace: string): boolean {
     const own = [...this.seats.values()].filter((each) => each === namespace).length;
     return !this.closed && this.seats.size < this.places && own < Math.ceil(this.places * 0.8);
+  }
+
+  /**
+   * How many seconds a request that found no room is to stay away. kubectl and Helm try eleven times, so the time grows:
+   * those tries then last about as long as those of a request that is kept open.
+   */
+  turnAway(key: string): number {
+    const now = this.clock.now();
+    const since = this.turnedAway.get(key) ?? now;
+    this.turnedAway.set(key, since);
+    return Math.min(Math.max(Math.round((now - since) / 2000), AWAY_SECONDS.least), AWAY_SECONDS.most);
   }
 
   /** Calls `settled` after each change to the needs, until it says true, time runs out or the caller hangs up. */

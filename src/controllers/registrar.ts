@@ -96,8 +96,14 @@ export class Registrar extends Controller {
     return this.synced && this.configurations[0]?.informer.size === 0;
   }
 
+  /**
+   * The entries that must trust a replica before it is ready. In an upgrade, the leader may be too old to know a
+   * configuration. If new replicas waited for its caBundle, none would ever take over and write it.
+   */
   get entries(): WebhookEntry[] {
-    return this.configurations.flatMap(({ informer, name }) => informer.get(name)?.webhooks ?? []);
+    return this.configurations.flatMap(({ informer, name, failsOpen }) =>
+      (informer.get(name)?.webhooks ?? []).filter(({ clientConfig }) => !failsOpen || clientConfig?.caBundle),
+    );
   }
 
   /** The bundle that every entry carries. */

@@ -138,9 +138,12 @@ export function stateAt(caches: Informers, key: WorkloadKey): WorkloadState | un
 
 export function missingUnder(caches: Informers, ref: WorkloadRef, top: Workload): Evaluation[] {
   const children = caches.workloads.childrenOf(ref.namespace, top);
-  return missingPods(ref.namespace, top, children, caches.revisions.read(ref)).map((pod) =>
-    evaluateDependent(caches, pod, ref, ({ binding }) => binding.action === "refuse"),
-  );
+  return missingPods(ref.namespace, top, children, caches.revisions.read(ref)).map((pod) => {
+    const mayRefuse = ({ binding }: Check): boolean => binding.action === "refuse" || binding.refusable === true;
+    const evaluation = evaluateDependent(caches, pod, ref, mayRefuse);
+    const refuses = (_: unknown, index: number): boolean => evaluation.results[index]?.action === "refuse";
+    return { ...evaluation, checks: evaluation.checks.filter(refuses), results: evaluation.results.filter(refuses) };
+  });
 }
 
 export function evaluationsOf({ declared, holds, missing }: WorkloadState): Evaluation[] {

@@ -213,6 +213,12 @@ export class Engine {
         this.quota.claim(apiPath(api), interest) ??
         this.room(this.probes.has(api), interest.tenant) ??
         this.probes.read(api, interest),
+      hasPassed: (time) => {
+        if (time <= Date.now()) return true;
+        const timer = setTimeout(interest.wake, time - Date.now());
+        interest.keep(() => clearTimeout(timer));
+        return false;
+      },
       dial:
         probes &&
         ((address) =>

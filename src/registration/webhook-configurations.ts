@@ -17,15 +17,19 @@ export interface ConfigurationName {
   name: string;
   /** Set where the entries come from the policies. The chart writes the others' entries. */
   phase?: Phase;
+  /** All its entries fail open, so the gate can serve before they have a caBundle. */
+  failsOpen?: boolean;
 }
 
-/** The four webhook configurations of a release. */
+/** The five webhook configurations of a release. */
 export function configurationsOf(name: string): ConfigurationName[] {
   return [
     { resource: MUTATING_WEBHOOKS, name },
     { resource: VALIDATING_WEBHOOKS, name },
     { resource: MUTATING_WEBHOOKS, name: `${name}-policies`, phase: "mutate" },
     { resource: VALIDATING_WEBHOOKS, name: `${name}-policies`, phase: "validate" },
+    // The API server calls mutating webhooks in the order of their configurations' names.
+    { resource: MUTATING_WEBHOOKS, name: `0-${name}`, failsOpen: true },
   ];
 }
 

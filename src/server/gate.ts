@@ -2,6 +2,7 @@ import { once } from "node:events";
 import type { Server } from "node:http";
 import { Admission, type AdmissionOptions } from "../admission/admission.ts";
 import { referentOf, subjectOf } from "../admission/subject.ts";
+import { MUTATING_WEBHOOKS } from "../api/resource.ts";
 import { Manager } from "../controllers/manager.ts";
 import { PolicyStatuses } from "../controllers/policy-statuses.ts";
 import { Registrar } from "../controllers/registrar.ts";
@@ -89,7 +90,7 @@ export class Gate {
       observe: metrics.decided,
       onOverlooked: (request, unmet) => {
         const subject = subjectOf(request, options.extraKinds);
-        if (subject && !request.dryRun) this.warnEvents.add(referentOf(subject), unmet);
+        if (subject?.namespace && !request.dryRun) this.warnEvents.add(referentOf(subject), unmet);
       },
       timeoutSeconds,
       callers: options.callers,
@@ -117,6 +118,7 @@ export class Gate {
     lease.start();
     this.registrar.start();
     engine.start();
+    const mutators = engine.caches.pin(MUTATING_WEBHOOKS).informer;
     workloads.start();
     policies.start();
     this.manager.load();
@@ -135,7 +137,7 @@ export class Gate {
       if (!error) break;
       log.warn("cannot check the CRDs", { error: messageOf(error) });
     }
-    await this.until(() => this.unsynced().length === 0);
+    await this.until(() => this.unsynced().length === 0 && mutators.synced);
     if (signal.aborted) return;
     this.manager.start();
     this.statuses.start();

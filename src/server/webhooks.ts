@@ -54,7 +54,7 @@ export class WebhookServer {
   constructor(private readonly options: WebhookOptions) {
     // A bare Router, since a whole express() application would more than double the cost of a request.
     const router = express.Router();
-    for (const phase of ["validate", "mutate"] as const) {
+    for (const phase of ["validate", "mutate", "delay"] as const) {
       // `handle` answers its own errors, and a returned promise would make the router watch for them too.
       router.post(`/${phase}{/:matched}`, (request, response) => {
         void this.handle(phase, request.params.matched, request, response);

@@ -13,6 +13,7 @@ import { againstLastRelease } from "./rows/last-release.ts";
 import { limit } from "./rows/limit.ts";
 import { lintScaling } from "./rows/lint.ts";
 import { memory } from "./rows/memory.ts";
+import { otherKinds } from "./rows/other-kinds.ts";
 import { page } from "./rows/page.ts";
 import { probes } from "./rows/probes.ts";
 import { releaseLatency } from "./rows/release-latency.ts";
@@ -27,6 +28,7 @@ const { values } = parseArgs({
 const ROWS: Record<string, (bench: Bench) => Promise<Result[]>> = {
   release: releaseLatency,
   create: createLatency,
+  kinds: otherKinds,
   scaling,
   throughput,
   refusals,

@@ -2,11 +2,8 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseAllDocuments } from "yaml";
-import { provideBinaries } from "../sandbox/binaries/provide.ts";
-import { toolsFor } from "../sandbox/binaries/tools.ts";
-import { parseVersions } from "../sandbox/binaries/versions.ts";
 import { STATE } from "../sandbox/names.ts";
-import { run } from "../sandbox/processes.ts";
+import { helmOf, POST_RENDERER } from "./support/helm.ts";
 import {
   eventually,
   isHeld,
@@ -16,7 +13,6 @@ import {
   namespace,
   ref,
   ROOT,
-  sandbox,
   setState,
   untilPods,
 } from "./support/index.ts";
@@ -37,30 +33,10 @@ writeFileSync(
     .replace("shop/web:1", "shop/web:{{ .Values.tag }}"),
 );
 
-const POST_RENDERER = {
-  3: ["--post-renderer=kubeneeds", ...["adopt", "-f=-", "-o=yaml"].map((arg) => `--post-renderer-args=${arg}`)],
-  4: ["--post-renderer=kubeneeds-adopt"],
-};
-
-async function helmOf(major) {
-  const tools = toolsFor(parseVersions(`helm=${major}`)).filter(({ name }) => name === "helm");
-  // KUBENEEDS_BINARIES holds one Helm, and this takes both.
-  const { helm } = await provideBinaries({ ...process.env, KUBENEEDS_BINARIES: "" }, { say() {} }, tools);
-  const home = mkdtempSync(join(scratch, `helm-${major}-`));
-  const env = { ...sandbox.env, HELM_DATA_HOME: home, HELM_PLUGINS: join(home, "plugins") };
-  const call = async (...args) => {
-    const { code, stdout, stderr } = await run(helm, args, { env });
-    if (code !== 0) throw new Error(`helm ${major} ${args[0]}: ${stderr}`);
-    return stdout;
-  };
-  if (major === 4) await call("plugin", "install", join(ROOT, "helm/adopt"));
-  return call;
-}
-
 test.concurrent.each([3, 4])(
   "Helm %i installs, upgrades and rolls back the example, which starts in order",
   async (major) => {
-    const [ns, helm] = await Promise.all([namespace(), helmOf(major)]);
+    const [ns, helm] = await Promise.all([namespace(), helmOf(major, scratch)]);
     const workload = (name) => ref("apps/v1", "Deployment", ns, name);
     const pods = () => list(ref("v1", "Pod", ns));
     const untilHeld = (...names) =>
@@ -133,7 +109,7 @@ test.concurrent.each([
   mkdirSync(join(addon, "templates"));
   writeFileSync(join(addon, "Chart.yaml"), "apiVersion: v2\nname: addon\nversion: 1.0.0\n");
   writeFileSync(join(addon, "templates/all.yaml"), ADDON);
-  const helm = await helmOf(major);
+  const helm = await helmOf(major, scratch);
   const rendered = await helm("template", addon, "-n=zoo", ...POST_RENDERER[major], "--post-renderer-args=--webhooks");
   const objects = parseAllDocuments(rendered).flatMap((each) => each.toJS() ?? []);
   const needs = objects.map(({ kind, metadata }) =>

@@ -45,7 +45,7 @@ async function spareWebhooks(): Promise<string> {
   for (const kind of ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"]) {
     const type = ref("admissionregistration.k8s.io/v1", kind);
     for (const { metadata } of await list(type))
-      if (metadata.name.startsWith("kubeneeds"))
+      if (/^(0-)?kubeneeds/.test(metadata.name))
         await apply({ ...type, metadata: { name: metadata.name.replace("kubeneeds", name) } });
   }
   return name;

@@ -286,7 +286,7 @@ test("a forced Helm upgrade leaves no policy unenforced, and is repaired", async
   const entriesOf = (all) => all.map(({ webhooks }) => webhooks);
   await eventually(async () => expect(entriesOf(await configurations())).toEqual(entriesOf(before)));
   const after = await configurations();
-  expect(after).toHaveLength(4);
+  expect(after).toHaveLength(5);
   // Once wiped, once repaired.
   after.forEach(({ metadata }, at) => expect(metadata.generation).toBeGreaterThan(before[at].metadata.generation + 1));
   expect({ wrong, leftHeld }).toEqual({ wrong: [], leftHeld: [] });

@@ -197,7 +197,7 @@ describe("back up, with strictNamespaces, small caps and short watches", () => {
   });
 
   test.concurrent("a tenant that names hundreds of things hits its own cap, and starves nobody", async () => {
-    const gate = await enforce(policy({ needs: ["limitrange/open"] }));
+    const gate = await enforce(policy({ needs: ["serviceaccount/open"] }));
     const [greedy, modest] = await Promise.all([namespaceUnder(gate), namespace()]);
     // Each --for makes a cache of its own, as each type does.
     const many = (batch) =>
@@ -211,9 +211,9 @@ describe("back up, with strictNamespaces, small caps and short watches", () => {
     await eventually(async () =>
       expect((await statusOf(deployment(greedy, "many-4"))).needs).toMatchObject(Array(60).fill(capped)),
     );
-    const workloads = [deployment(greedy, "web"), deployment(modest, "web", { needs: "limitrange/open" })];
+    const workloads = [deployment(greedy, "web"), deployment(modest, "web", { needs: "serviceaccount/open" })];
     await Promise.all(workloads.map(async (each) => untilPods(await apply(each), isHeld)));
-    for (const ns of [greedy, modest]) await apply({ ...ref("v1", "LimitRange", ns, "open"), spec: { limits: [] } });
+    for (const ns of [greedy, modest]) await apply(ref("v1", "ServiceAccount", ns, "open"));
     await Promise.all(workloads.map((each) => untilPods(each, isReady)));
   });
 

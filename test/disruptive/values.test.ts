@@ -89,6 +89,11 @@ test.concurrent("an added kind's hold ends the moment the need is met", async ()
   expect((await waiting).code).toBe(201);
 });
 
+test.concurrent("an added kind waits before any other webhook is called", async () => {
+  const { message } = await hurry(custom("Rollout", await namespace(), "web", { needs }));
+  expect(message).toMatch(/^admission webhook "delay\.rollouts/);
+});
+
 test.concurrent("update-mode judges a change to its template, wherever that is, and not a scale", async () => {
   const ns = await namespace();
   const annotations = { "kubeneeds.io/update-mode": "reject" };

@@ -175,3 +175,24 @@ oldObject.?spec.suspend.orValue(false) && object.metadata.?labels["kubeneeds.io/
   || dyn(object.metadata).?managedFields.orValue([]).exists(entry,
     entry.?manager.orValue("") == manager && entry.?operation.orValue("") == "Apply" && entry.?fieldsV1["f:spec"]["f:suspend"].hasValue()))
 {{- end -}}
+
+{{/* A built-in workload has entries of its own. */}}
+{{- define "kubeneeds.cel.workload" -}}
+(request.resource.group + "/" + request.resource.resource in
+  ["/pods", "apps/deployments", "apps/statefulsets", "apps/daemonsets", "apps/replicasets", "batch/jobs", "batch/cronjobs"])
+{{- end -}}
+
+{{/* Anyone who can log in may create a review, such as a SelfSubjectReview, and must not reach the gate by labelling it. */}}
+{{- define "kubeneeds.when.stored" -}}
+!(request.resource.group in ["authentication.k8s.io", "authorization.k8s.io"])
+{{- end -}}
+
+{{- define "kubeneeds.when.labelledEnforced" -}}
+{{- $test := printf "%s\n&& %s != \"warn\"\n&& !%s" (include "kubeneeds.cel.sets" "needs") (include "kubeneeds.cel.mode" .) (include "kubeneeds.cel.workload" .) -}}
+{{- include "kubeneeds.cel.withLayers" (list . $test) -}}
+{{- end -}}
+
+{{- define "kubeneeds.when.labelledFirst" -}}
+{{- $test := printf "%s\n&& (%s == \"delay\"\n|| !%s)" (include "kubeneeds.cel.sets" "needs") (include "kubeneeds.cel.mode" .) (include "kubeneeds.cel.workload" .) -}}
+{{- include "kubeneeds.cel.withLayers" (list . $test) -}}
+{{- end -}}

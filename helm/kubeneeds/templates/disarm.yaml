@@ -23,7 +23,7 @@ rules:
   # Stops new holds.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
-    resourceNames: [{{ $name }}, {{ $name }}-policies, {{ $name }}-policies-upgrade]
+    resourceNames: [{{ $name }}, {{ $name }}-policies, {{ $name }}-policies-upgrade, 0-{{ $name }}]
     verbs: [get, delete]
   # Finds held pods, lifts their gate and flips their condition.
   - apiGroups: [""]

@@ -96,7 +96,7 @@ rules:
   # Writes caBundle and the policies' entries. It cannot create these, so once disarmed it stays so.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
-    resourceNames: [{{ $name }}, {{ $name }}-policies]
+    resourceNames: [{{ $name }}, {{ $name }}-policies, 0-{{ $name }}]
     verbs: [update, patch]
   # Keeps current, and then deletes, the copies that enforce the policies during an upgrade.
   - apiGroups: [admissionregistration.k8s.io]

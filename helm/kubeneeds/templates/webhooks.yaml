@@ -6,7 +6,7 @@ Helm keeps them through upgrades and rollbacks.
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ .kind }}WebhookConfiguration
 metadata:
-  name: {{ include "kubeneeds.fullname" .root }}{{ .suffix }}
+  name: {{ .prefix }}{{ include "kubeneeds.fullname" .root }}{{ .suffix }}
   labels: {{- include "kubeneeds.labels" .root | nindent 4 }}
   annotations: {{- include "kubeneeds.webhookAnnotations" .root | nindent 4 }}
 {{- end -}}
@@ -27,7 +27,8 @@ metadata:
 
 {{- /*
 `decides` names the entry's matchCondition, and `when` lists its tests. They make one condition, since the API server
-evaluates every condition of an entry, while && stops at the first test that fails. `label` selects by a label.
+evaluates every condition of an entry, while && stops at the first test that fails. `label` selects by a label,
+and `value` by its value too.
 */ -}}
 {{- define "kubeneeds.entry" -}}
 {{ include "kubeneeds.target" . }}
@@ -37,7 +38,7 @@ evaluates every condition of an entry, while && stops at the first test that fai
   {{- if .label }}
   objectSelector:
     matchExpressions:
-      - {key: {{ .label }}, operator: Exists}
+      - {key: {{ .label }}, {{ if .value }}operator: In, values: [{{ quote .value }}]{{ else }}operator: Exists{{ end }}}
   {{- end }}
   {{- if .when }}
   matchConditions:
@@ -75,8 +76,12 @@ evaluates every condition of an entry, while && stops at the first test that fai
 {{- $rules := list (merge (dict "apiGroups" (list $kind.group) "apiVersions" (list "*") "resources" (list $kind.resource)) $rule) -}}
 {{- $unmarked = append $unmarked (dict "name" (printf "%s.%d" $kind.resource $index) "rules" $rules "template" $template "orSpec" (not $kind.templatePath) "outer" (list $own) "makers" list) -}}
 {{- end -}}
+{{- $added := $unmarked -}}
 {{- $pod := dict "name" "pods" "rules" (list $pods) "outer" (list $own) "makers" (list $noControllersPod $noMirrorPod) -}}
 {{- $unmarked = append $unmarked $pod -}}
+{{- $anyKind := dict "operations" (list "CREATE") "apiGroups" (list "*") "apiVersions" (list "*") "resources" (list "*") "scope" "*" -}}
+{{- $labelled := dict "root" $ "label" "kubeneeds.io/enabled" "value" "true" "rules" (list $anyKind) -}}
+{{- $ownOnly := dict "outer" (list $own) -}}
 
 {{ include "kubeneeds.configuration" (dict "root" $ "kind" "Mutating" "suffix" "") }}
 webhooks:
@@ -138,6 +143,9 @@ webhooks:
   {{- $rollouts := merge (dict "resources" (list "deployments" "statefulsets" "daemonsets")) $updates $apps }}
   {{- $when = list (include "kubeneeds.when.rolloutMoved" (first $marked)) }}
   {{- include "kubeneeds.entry" (dict "root" $ "name" "keep.rollouts" "decides" "rollout-may-move-on" "path" "/validate" "rules" (list $rollouts) "when" $when "lenient" true "maxSeconds" 4) | nindent 2 }}
+  # Judges a new object of any other kind that has the label.
+  {{- $when = list (include "kubeneeds.when.stored" .) (include "kubeneeds.when.labelledEnforced" $ownOnly) }}
+  {{- include "kubeneeds.entry" (merge (dict "name" "labelled" "decides" "other-kind-with-needs-to-enforce" "path" "/validate" "when" $when) $labelled) | nindent 2 }}
   # Refuses a policy, set or rule that could never work. Deleting one never needs the gate.
   {{- $ownKinds := dict "operations" $both "apiGroups" (list "kubeneeds.io") "apiVersions" (list "*") "resources" (list "needspolicies" "needsets" "readinessrules") "scope" "Cluster" }}
   {{- $when = list "oldObject == null || object.?spec != oldObject.?spec" }}
@@ -146,3 +154,15 @@ webhooks:
 {{ include "kubeneeds.configuration" (dict "root" $ "kind" "Mutating" "suffix" "-policies") }}
 ---
 {{ include "kubeneeds.configuration" (dict "root" $ "kind" "Validating" "suffix" "-policies") }}
+---
+# The API server calls mutating webhooks one by one, by their configuration's name, so an object waits here before any
+# other webhook is called for it. These entries fail open, since the validating ones judge the object again.
+{{ include "kubeneeds.configuration" (dict "root" $ "kind" "Mutating" "prefix" "0-" "suffix" "") }}
+webhooks:
+  {{- $first := dict "root" $ "path" "/delay" "lenient" true }}
+  {{- $when = list (include "kubeneeds.when.stored" .) (include "kubeneeds.when.labelledFirst" $ownOnly) $noController $noControllersPod }}
+  {{- include "kubeneeds.entry" (merge (dict "name" "delay.labelled" "decides" "other-kind-with-needs-or-workload-to-delay" "when" $when) $first $labelled) | nindent 2 }}
+  {{- range $added }}
+  {{- $when := list (include "kubeneeds.when.enforced" .) (include "kubeneeds.when.changed" .) }}
+  {{- include "kubeneeds.entry" (merge (dict "name" (printf "delay.%s" .name) "decides" "change-with-needs-to-enforce" "rules" .rules "when" $when) $first) | nindent 2 }}
+  {{- end }}

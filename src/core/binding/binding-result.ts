@@ -1,7 +1,7 @@
 import { isPolicy } from "../declarations/requirement.ts";
 import { withoutProvided } from "../workloads/providers.ts";
 import type { Binding } from "./bindings.ts";
-import { type Finding, isCold, outcomeOfSet, unmetOf } from "./finding.ts";
+import { type Finding, isCold, outcomeOfSet, unmetOf, wouldBeMissed } from "./finding.ts";
 import type { Binds } from "./started.ts";
 
 /** A binding, and how its needs stand. */
@@ -19,6 +19,9 @@ export function resultOf(binding: Binding, found: readonly Finding[]): BindingRe
   const findings = binds ? found.flatMap((finding) => narrowed(finding, binds)) : found;
   const all = unmetOf(findings);
   const unmet = all.length > 0 && isPolicy(requirement) ? withoutProvided(all, namespace, chain) : all;
+  // Such a pod is refused instead. No timeout lets a refused pod through, so none may end its kept rollout.
+  if (binding.refusable && wouldBeMissed(unmet))
+    return { binding, requirement: { ...requirement, timeoutMs: undefined }, action: "refuse", findings, unmet };
   return { binding, requirement, action, findings, unmet };
 }
 

@@ -30,6 +30,8 @@ export interface Policies {
 export interface Binding {
   requirement: Requirement;
   action: Action;
+  /** The action lets a new pod be created to wait, and its maker would try again if it were refused instead. */
+  refusable?: boolean;
   needs: readonly Need[];
   /** Which members of its NeedSets count. By default, all. */
   binds?: Binds;
@@ -71,7 +73,8 @@ export function bindings(dependent: Dependent, policies: Policies, memory?: Work
     let requirement = spared && declared.errors.length > 0 ? { ...declared, errors: [] } : declared;
     // No timeout lets a refused pod through, so none may let the pod before it be stopped.
     if (action === "refuse" && isReplacing(dependent)) requirement = { ...requirement, timeoutMs: undefined };
-    found.push({ requirement, action, needs, binds, started, startedUnder, namespace, node, images, chain });
+    const refusable = action === "hold" && dependent.stage !== "held" && !dependent.situation.restored;
+    found.push({ requirement, action, refusable, needs, binds, started, startedUnder, namespace, node, images, chain });
   };
 
   const today = declarationFor(dependent, dependent.record);

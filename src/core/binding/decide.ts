@@ -1,7 +1,7 @@
 import { printable } from "../../util/text.ts";
 import { holdsPods, isPolicy, type Mode, modeFor } from "../declarations/requirement.ts";
 import type { Judged, Situation } from "./action.ts";
-import { describe, hasFailed, isCold } from "./finding.ts";
+import { describe, hasFailed, isCold, wouldBeMissed } from "./finding.ts";
 import { unmetWarnings } from "./unmet-warnings.ts";
 
 export interface Decision {
@@ -91,9 +91,11 @@ export function decide(judged: readonly Judged[], situation: Situation): Decisio
   };
 }
 
-function headline({ requirement, action }: Judged, { title, kind, update, gateable }: Situation): string {
+function headline({ requirement, action, unmet }: Judged, { title, kind, update, gateable }: Situation): string {
   if (requirement.errors.length > 0 && !isPolicy(requirement)) return `${title} has a malformed declaration:`;
   if (action === "delay") return `${title} is waiting for its needs:`;
+  if (gateable && holdsPods(requirement.mode) && wouldBeMissed(unmet))
+    return `${title} has unmet needs, and a held pod would miss one that acts only as pods are created:`;
   const pinned = kind === "Pod" && !update && !gateable && holdsPods(requirement.mode);
   return `${title} has unmet needs${pinned ? ", and a pod with spec.nodeName cannot be held" : ""}:`;
 }

@@ -14,6 +14,8 @@ export interface Finding {
   providers?: readonly Provider[];
   /** Of a need that any Job of its name meets: the images that this Job ran. For the gate's own use. */
   jobImages?: readonly string[];
+  /** Of an unmet need: it acts on a pod as that is created, as a LimitRange or an injector does. */
+  actsOnNewPods?: boolean;
   /** Taken from a status that the gate wrote, by a caller who cannot see what the gate sees. */
   fromGate?: boolean;
   /**
@@ -29,6 +31,11 @@ export function isUnmet({ state }: { state: string }): boolean {
 
 export function hasFailed({ state }: { state: State }): boolean {
   return state === "failed";
+}
+
+/** Whether a pod that was created now, to wait, would miss what it waits for. */
+export function wouldBeMissed(unmet: readonly Finding[]): boolean {
+  return unmet.some(({ actsOnNewPods }) => actsOnNewPods);
 }
 
 /** Its cache has yet to be read, or its address to answer. */

@@ -1,7 +1,7 @@
 import { addTo } from "../../util/maps.ts";
 import { isPolicy } from "../declarations/requirement.ts";
 import type { Judged, Situation } from "./action.ts";
-import { describe, type Finding, isCold } from "./finding.ts";
+import { describe, type Finding, isCold, wouldBeMissed } from "./finding.ts";
 
 /** The API server allows 4,096 characters of warnings in all. The rest is left for advice. */
 const BUDGET = 3300;
@@ -63,5 +63,5 @@ function leadOf({ requirement: { mode }, action, unmet }: Judged, { title, kind,
     return restored ? `${title} is admitted as restored, and needs` : `${title} would be delayed for`;
   if (action === "warn" || kind === "Pod") return `${title} needs`;
   const certain = unmet.length === 0 || !unmet.every(isCold);
-  return `new pods of ${title} ${certain ? "will" : "may"} be ${mode === "reject-pods" ? "refused" : "held"} for`;
+  return `new pods of ${title} ${certain ? "will" : "may"} be ${mode === "reject-pods" || wouldBeMissed(unmet) ? "refused" : "held"} for`;
 }

@@ -65,6 +65,7 @@ export async function settle<T>(look: (reader: Reader) => T, deadline: number, f
       return fetcher.peek(query, answers.has(key)) ?? once(key, () => fetcher.list(query)) ?? { problem: lacking };
     },
     probe: (api) => polled(apiPath(api), () => fetcher.probe(api)) ?? lacking,
+    hasPassed: (time) => time <= Date.now(),
     dial:
       dial &&
       ((address) =>

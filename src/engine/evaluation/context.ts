@@ -6,7 +6,7 @@ import type { Summary } from "./summary.ts";
 
 /** Who is asking about a need. */
 export interface Context {
-  /** The dependent's namespace. */
+  /** The dependent's namespace. Empty if it is cluster-scoped. */
   namespace: string;
   /** The dependent's node, for `--same-node`. */
   node?: string;

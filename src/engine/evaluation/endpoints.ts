@@ -5,6 +5,9 @@ import type { Outcome, Reader, Reading } from "./reader.ts";
 
 type EndpointsLink = Extract<Link, { to: "endpoints" }>;
 
+/** kube-proxy writes its rules at most once a second. Until it has, the API server's call to a webhook is refused. */
+const ROUTING_MS = 1500;
+
 /**
  * Whether a Service routes to anything. A pod that lacks the container port that `targetPort` names is still a ready
  * endpoint, in an EndpointSlice that lacks that port.
@@ -18,7 +21,11 @@ export function endpointsOutcome(link: EndpointsLink, reader: Reader): Outcome {
 
   const { value: wanted, problem } = link.port === undefined ? { value: link.ports } : calledPorts(link, reader);
   if (problem) return problem;
-  if (!wanted || wanted.some(({ key }) => serving.some(({ ports }) => ports?.includes(key)))) return ready("ready");
+  if (!wanted || wanted.some(({ key }) => serving.some(({ ports }) => ports?.includes(key)))) {
+    const since = Math.min(...serving.map(({ servingSince = 0 }) => servingSince));
+    const routed = link.port === undefined || (reader.hasPassed?.(since + ROUTING_MS) ?? true);
+    return routed ? ready("ready") : waiting("its endpoint has only just become ready");
+  }
   const names = wanted.map(({ target, port }) => (target ? `"${target}"` : port));
   const detail =
     wanted.length > 0 ? `no pod has the port ${names.join(" or ")}` : `the Service has no port ${link.port}`;

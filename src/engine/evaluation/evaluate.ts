@@ -4,7 +4,7 @@ import { type Finding, outcomeOfSet } from "../../core/binding/finding.ts";
 import { type Access, accessAbroad } from "../../core/declarations/access.ts";
 import type { Need, ObjectNeed } from "../../needs/need.ts";
 import { looksPastMetadata } from "../../needs/secrets.ts";
-import { unknown } from "../../readiness/verdict.ts";
+import { failed, unknown } from "../../readiness/verdict.ts";
 import { addressOutcome } from "./addresses.ts";
 import type { Context } from "./context.ts";
 import { background, podsBehindApi } from "./links.ts";
@@ -66,9 +66,10 @@ function evaluateObject(need: ObjectNeed, reader: Reader, context: Context): Out
     return unknown("only a Secret's metadata is read; check and wait can test its keys");
 
   const namespace = type.namespaced ? (need.namespace ?? context.namespace) : undefined;
+  if (namespace === "") return failed("a cluster-scoped object has no namespace to look in; add -n NAMESPACE to the need");
   const access = accessTo(namespace, reader, context);
   if (typeof access === "object") return clusterWide(access, context);
-  const share = `annotate Namespace ${namespace} with ${SHARED_WITH}: ${context.namespace}`;
+  const share = `annotate Namespace ${namespace} with ${SHARED_WITH}: ${context.namespace || '"*"'}`;
   if (access === "none") return unknown(`its namespace is not shared with this one; ${share}`);
   // A tenant could learn a field of an object outside its namespace by trying values or bounds until the need is met.
   if (access === "state" && context.trust === "annotation" && need.tests.some(({ kind }) => kind === "jsonpath")) {

@@ -1,5 +1,5 @@
 import { CONTROLLERS } from "../../api/kinds.ts";
-import { JOBS, PODS, sameType } from "../../api/resource.ts";
+import { JOBS, MUTATING_WEBHOOKS, PODS, sameType } from "../../api/resource.ts";
 import type { ServedType } from "../../kube/served-types.ts";
 import type { ObjectNeed } from "../../needs/need.ts";
 import { formatSelector, matches } from "../../needs/selector.ts";
@@ -9,6 +9,7 @@ import { type Verdict, waiting } from "../../readiness/verdict.ts";
 import { printable } from "../../util/text.ts";
 import type { Context } from "./context.ts";
 import { outcomeOf, podsBehind } from "./links.ts";
+import { actsOnNewPods } from "./pod-creation.ts";
 import type { Outcome, Reader } from "./reader.ts";
 import type { Summary } from "./summary.ts";
 
@@ -20,10 +21,15 @@ export function evaluateObjects(need: ObjectNeed, type: ServedType, reader: Read
   const found = (value && namespace && sameType(type, JOBS) && context.recall?.(need, namespace, value)) || value || [];
   const selected = found.filter((object) => isSelected(object, need, context) && counts(object, need));
   const objects = need.sameImage ? withSameImage(selected, context.images) : selected;
-  const outcome =
+  const judged =
     problem ??
     (objects.length === 0 ? ofOtherImage(selected, need, context.images) : undefined) ??
     (objects.length > 0 ? judgeAll(need, objects, type, reader, context) : judgeNone(need, found, context));
+  // The gate always has these cached. A command would have to list them, which its user may not be allowed to do.
+  const mutators = (): readonly Summary[] =>
+    (context.trust !== "caller" && reader.list({ resource: MUTATING_WEBHOOKS, background: true, free: true }).value) || [];
+  const acts = judged.state !== "ready" && actsOnNewPods({ type, namespace, name, objects }, context.namespace, mutators);
+  const outcome: Outcome = acts ? { ...judged, actsOnNewPods: true } : judged;
   if ((outcome.state === "ready" && !context.allProviders) || tests.some(({ kind }) => kind === "delete"))
     return outcome;
 

@@ -43,6 +43,8 @@ export interface Reader {
   probe(api: ApiVersion): Outcome;
   /** Whether an address answers. A reader without this dials nothing, and such needs are `unknown`. */
   dial?(address: Address): Outcome;
+  /** Whether a time, in epoch ms, has come. A reader of files has no clock, and takes every time to be past. */
+  hasPassed?(time: number): boolean;
 }
 
 export const COLD: Outcome = { state: "unknown", reason: "not read yet", obstacle: "cold" };

@@ -17,6 +17,8 @@ import type { Rules } from "../../readiness/rules.ts";
 import { applyTests } from "../../readiness/tests.ts";
 import type { Verdict } from "../../readiness/verdict.ts";
 import { cached } from "../../util/maps.ts";
+import { type Mutator, mutatorOf } from "./pod-creation.ts";
+import { servingSince } from "./serving-since.ts";
 
 /** What evaluation needs to know about particular kinds. */
 export interface Facts {
@@ -33,6 +35,9 @@ export interface Facts {
   selects?: Labels;
   /** An EndpointSlice's ports, as `portKey` writes them. */
   ports?: readonly string[];
+  /** Since when an EndpointSlice has had a ready endpoint, in epoch ms. */
+  servingSince?: number;
+  mutator?: Mutator;
   sharedWith?: readonly string[];
   /** A CRD's objects can have a status. */
   hasStatus?: boolean;
@@ -116,10 +121,18 @@ function crdFacts({ spec }: KubeObject): Facts {
   };
 }
 
+function sliceFacts(slice: KubeObject): Facts {
+  return {
+    ports: intern(listAt(slice, "ports").map(portKey)),
+    servingSince: servingSince(slice, judge(slice).state === "ready", Date.now()),
+  };
+}
+
 const FACTS = new Map<string, (object: KubeObject) => Facts>([
   ["pods", podFacts],
   ["services", ({ spec }) => ({ selects: at(spec, "selector") as Labels | undefined })],
-  ["endpointslices.discovery.k8s.io", (slice) => ({ ports: intern(listAt(slice, "ports").map(portKey)) })],
+  ["endpointslices.discovery.k8s.io", sliceFacts],
+  ["mutatingwebhookconfigurations.admissionregistration.k8s.io", (object) => ({ mutator: mutatorOf(object) })],
   ["namespaces", ({ metadata }) => ({ sharedWith: sharedWith(metadata?.annotations?.[SHARED_WITH]) })],
   ["customresourcedefinitions.apiextensions.k8s.io", crdFacts],
   [

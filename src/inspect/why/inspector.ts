@@ -54,8 +54,15 @@ export class Inspector {
       mode === "hold" || status?.newPods === "refused"
         ? policiesBehind(status?.needs?.filter(isUnmet), status, mode)
         : [];
-    const stops = ({ action }: Binding): boolean => action === "refuse" || action === mode;
-    return (await Promise.all(pods.map((pod) => this.evaluate(pod, topOf(pod.chain), reported, stops)))).flat();
+    const stops = ({ action }: Pick<Binding, "action">): boolean => action === "refuse" || action === mode;
+    const look = async (pod: Dependent): Promise<BindingResult[]> => {
+      const top = topOf(pod.chain);
+      const results = await this.evaluate(pod, top, reported, (binding) => stops(binding) || !!binding.refusable);
+      // Only the gate knows which Services are behind a webhook, so its status says whether a hold refuses pods.
+      const status = (await this.snapshot.inNamespace(pod.namespace)).statuses.get(top.uid)?.status;
+      return results.filter((result) => stops(result) || (status?.newPods === "refused" && result.unmet.length > 0));
+    };
+    return (await Promise.all(pods.map(look))).flat();
   }
 
   /** What a workload declares itself. */

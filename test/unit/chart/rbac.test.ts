@@ -26,8 +26,8 @@ test("this is all that the gate may write across the cluster", () => {
     "create,patch,update,delete needsstatuses",
     "patch needspolicies/status",
     `update,patch customresourcedefinitions ${crds}`,
-    "update,patch mutatingwebhookconfigurations kubeneeds,kubeneeds-policies",
-    "update,patch validatingwebhookconfigurations kubeneeds,kubeneeds-policies",
+    "update,patch mutatingwebhookconfigurations kubeneeds,kubeneeds-policies,0-kubeneeds",
+    "update,patch validatingwebhookconfigurations kubeneeds,kubeneeds-policies,0-kubeneeds",
     "patch,delete mutatingwebhookconfigurations kubeneeds-policies-upgrade",
     "patch,delete validatingwebhookconfigurations kubeneeds-policies-upgrade",
   ]);

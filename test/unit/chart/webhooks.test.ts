@@ -18,8 +18,10 @@ test("the entries keep their names, which are in denials and audit keys", () => 
       "pods Fail",
       "warn.pods Ignore",
       "keep.rollouts Ignore",
+      "labelled Fail",
       "configuration Fail",
     ],
+    "delay.labelled Ignore",
   ]);
 });
 
@@ -47,5 +49,5 @@ test.each([
   [{ "admissions.enforcer/disabled": "false" }, { "admissions.enforcer/disabled": "false" }],
 ])("webhookAnnotations %j give %j", (webhookAnnotations, expected) => {
   const annotations = configurationsOf(render({ webhookAnnotations })).map(({ metadata }) => metadata.annotations);
-  expect(annotations).toMatchObject(Array(4).fill(expected));
+  expect(annotations).toMatchObject(Array(5).fill(expected));
 });

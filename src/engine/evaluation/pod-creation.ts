@@ -1,0 +1,60 @@
+import type { KubeObject } from "../../api/object.ts";
+import { MUTATING_WEBHOOKS, nameOf, type Resource, sameType, SERVICES } from "../../api/resource.ts";
+import { at, listAt, textAt } from "../../readiness/fields.ts";
+
+/** What is kept of a MutatingWebhookConfiguration. */
+export interface Mutator {
+  generation?: number;
+  /** The API groups that its rules name. */
+  groups: readonly string[];
+  /** For each entry that is called for new pods, its Service as `namespace/name`. Empty for an entry with a `url`. */
+  podServices: readonly string[];
+}
+
+export function mutatorOf(configuration: KubeObject): Mutator {
+  const entries = listAt(configuration, "webhooks");
+  const groups = entries.flatMap((entry) => listAt(entry, "rules")).flatMap((rule) => listAt(rule, "apiGroups"));
+  return {
+    generation: configuration.metadata?.generation,
+    groups: [...new Set(groups.map(String))],
+    podServices: entries
+      .filter((entry) => listAt(entry, "rules").some(coversNewPods))
+      .map((entry) => at(entry, "clientConfig", "service"))
+      .map((service) => (service ? `${textAt(service, "namespace")}/${textAt(service, "name")}` : "")),
+  };
+}
+
+function coversNewPods(rule: unknown): boolean {
+  const has = (field: string, ...wanted: unknown[]): boolean =>
+    listAt(rule, field).some((value) => value === "*" || wanted.includes(value));
+  const namespaced = at(rule, "scope") !== "Cluster";
+  return namespaced && has("apiGroups", "") && has("operations", "CREATE") && has("resources", "pods", "*/*");
+}
+
+interface Found {
+  name: string;
+  mutator?: Mutator;
+}
+
+/** What a need names, and the objects that it found. */
+interface Target {
+  type: Resource;
+  namespace?: string;
+  name?: string;
+  objects: readonly Found[];
+}
+
+/** Whether a need's objects act on a pod in `home` as that pod is created. `mutators` is called only for a Service. */
+export function actsOnNewPods(
+  { type, namespace, name, objects }: Target,
+  home: string,
+  mutators: () => readonly Found[],
+): boolean {
+  if (["limitranges", "resourcequotas"].includes(nameOf(type))) return namespace === home;
+  // A configuration that does not exist yet may turn out to mutate pods.
+  if (sameType(type, MUTATING_WEBHOOKS))
+    return objects.length === 0 || objects.some(({ mutator }) => mutator?.podServices.length);
+  if (!sameType(type, SERVICES)) return false;
+  const names = name === undefined ? objects.map((each) => each.name) : [name];
+  return mutators().some(({ mutator }) => names.some((each) => mutator?.podServices.includes(`${namespace}/${each}`)));
+}
