@@ -58,8 +58,7 @@ export class Admission {
     if (call.phase !== "delay" && kind.group === POLICIES.group && OWN_KINDS.includes(kind.kind))
       return this.ownKinds.judge(kind.kind, object, call.deadline);
 
-    const subject =
-      !this.options.excludedNamespaces.includes(namespace) && subjectOf(request, this.options.extraKinds);
+    const subject = !this.options.excludedNamespaces.includes(namespace) && subjectOf(request, this.options.extraKinds);
     if (!subject || isMirrorPod(subject.user, object)) return ADMITTED;
     const { situation } = subject;
     if (call.phase === "delay") return delayFirst(deps, judge, subject, call);

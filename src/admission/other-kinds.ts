@@ -25,7 +25,8 @@ export async function reviewOtherKind(deps: Deps, judge: Judge, subject: Subject
 /** As `judge`, once it is known whether whoever restores an added kind may pass a policy. */
 export async function judgeOtherKind(deps: Deps, judge: Judge, subject: Subject, call: Call): Promise<Judgement> {
   const { situation, byLabel } = subject;
-  const mayRelease = situation.restored && situation.extraKind && !byLabel && (await mayReleaseHolds(deps, subject, call));
+  const mayRelease =
+    situation.restored && situation.extraKind && !byLabel && (await mayReleaseHolds(deps, subject, call));
   return judge.judge({ ...subject, situation: { ...situation, mayRelease } }, call);
 }
 

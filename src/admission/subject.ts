@@ -49,7 +49,8 @@ export function subjectOf(request: AdmissionRequest, extraKinds: readonly ExtraK
   const namespace = group === "" && kind === "Namespace" ? "" : (request.namespace ?? "");
   const listed = extraKinds.find((each) => each.group === group && each.kind === kind);
   const known = namespace !== "" && (builtIn || listed !== undefined);
-  const byLabel = !known && !builtIn && request.operation === "CREATE" && object?.metadata?.labels?.[ENABLED] === "true";
+  const byLabel =
+    !known && !builtIn && request.operation === "CREATE" && object?.metadata?.labels?.[ENABLED] === "true";
   const unlisted = !known && !byLabel && namespace !== "" && !isBuiltIn(group);
   if (!object || !(known || byLabel || unlisted)) return undefined;
   const extra = builtIn ? undefined : (listed ?? { group, kind });

@@ -31,7 +31,10 @@ function webhook(ns, clientConfig, [group, resource], failurePolicy = "Fail") {
     timeoutSeconds: 2,
   };
   // The name sorts before those of the gate's other configurations.
-  return { ...ref("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", undefined, `a-${ns}`), webhooks: [entry] };
+  return {
+    ...ref("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", undefined, `a-${ns}`),
+    webhooks: [entry],
+  };
 }
 
 describe("a labelled object", () => {
@@ -43,7 +46,10 @@ describe("a labelled object", () => {
   ])("in mode %s gets %i while a need is unmet", async (mode, wanted) => {
     const ns = await namespace();
     const { code, message, warnings } = await hurry(labelled(configMap(ns, "early"), needs, mode));
-    expect([code, message + warnings]).toEqual([wanted, expect.stringMatching(/configmap\/early.*configmap\/a: missing/s)]);
+    expect([code, message + warnings]).toEqual([
+      wanted,
+      expect.stringMatching(/configmap\/early.*configmap\/a: missing/s),
+    ]);
     await apply(configMap(ns, "a"));
     expect((await tryCreate(labelled(configMap(ns, "late"), needs, mode))).code).toBe(201);
   });
@@ -138,21 +144,26 @@ describe("a need that acts as a pod is created", () => {
       expect(status.newPods).toBe("refused");
     });
 
-  test.concurrent.each(["hold", "reject-pods"])("refuses the pod under %s, and the gate wakes its controller", async (mode) => {
-    const ns = await namespace();
-    const web = deployment(ns, "web", { needs: "limitrange/sizes", mode });
-    expect((await tryApply(web)).warnings).toEqual([expect.stringContaining("will be refused for limitrange/sizes")]);
-    await untilRefused(web);
-    expect((await kubeneeds(`why deployment/web -n ${ns}`)).stdout).toMatch(/refused[^]*limitrange\/sizes/);
-    expect(await podsOf(web)).toEqual([]);
-    await apply(limits(ns));
-    await untilPods(web, sized);
-    // The gate writes this condition only to end the controller's backoff.
-    const [set] = await list(ref("apps/v1", "ReplicaSet", ns));
-    await eventually(async () =>
-      expect((await get(set)).status.conditions).toContainEqual(expect.objectContaining({ type: "kubeneeds.io/Retried" })),
-    );
-  });
+  test.concurrent.each(["hold", "reject-pods"])(
+    "refuses the pod under %s, and the gate wakes its controller",
+    async (mode) => {
+      const ns = await namespace();
+      const web = deployment(ns, "web", { needs: "limitrange/sizes", mode });
+      expect((await tryApply(web)).warnings).toEqual([expect.stringContaining("will be refused for limitrange/sizes")]);
+      await untilRefused(web);
+      expect((await kubeneeds(`why deployment/web -n ${ns}`)).stdout).toMatch(/refused[^]*limitrange\/sizes/);
+      expect(await podsOf(web)).toEqual([]);
+      await apply(limits(ns));
+      await untilPods(web, sized);
+      // The gate writes this condition only to end the controller's backoff.
+      const [set] = await list(ref("apps/v1", "ReplicaSet", ns));
+      await eventually(async () =>
+        expect((await get(set)).status.conditions).toContainEqual(
+          expect.objectContaining({ type: "kubeneeds.io/Retried" }),
+        ),
+      );
+    },
+  );
 
   test.concurrent("counts in a policy's NeedSet, and once it is met the other needs hold the pod", async () => {
     const set = await apply(needSet(["limitrange/sizes", needs]));
@@ -171,7 +182,8 @@ describe("a need that acts as a pod is created", () => {
     const send = (need) => tryCreate(pod(ns, "probe", { needs: need }), { dryRun: true });
     for (const need of ["service/injector", `mutatingwebhookconfiguration/a-${ns}`, "quota"])
       await eventually(async () => expect((await send(need)).message).toContain("a held pod would miss"));
-    for (const need of ["service/db", "limitrange/sizes -n default"]) expect(isHeld((await send(need)).body)).toBe(true);
+    for (const need of ["service/db", "limitrange/sizes -n default"])
+      expect(isHeld((await send(need)).body)).toBe(true);
     const web = await apply(deployment(ns, "web", { needs: "service/injector" }));
     await untilRefused(web);
     await untilUnmet(web, "service/injector: missing");
@@ -179,14 +191,16 @@ describe("a need that acts as a pod is created", () => {
   });
 });
 
-test.concurrent("a need on a webhook is met only some time after its first endpoint is ready", async () => {
+test.concurrent.each(["configuration", "Service"])("a need on an injector's %s allows for kube-proxy's lag", async (what) => {
   const ns = await namespace();
   const clientConfig = { service: { namespace: ns, name: "hook", port: 8080 }, caBundle: btoa("a certificate") };
-  await apply(service(ns, "hook"), webhook(ns, clientConfig, ["none.example.com", "things"]));
-  const need = `mutatingwebhookconfiguration/a-${ns}`;
+  // It selects a namespace that does not exist, so the API server never calls it.
+  const configuration = await apply(service(ns, "hook"), webhook(unique("none"), clientConfig, ["", "pods"]));
+  const need = what === "Service" ? "service/hook" : `mutatingwebhookconfiguration/${configuration.metadata.name}`;
   await untilNeed(ns, need, "no ready endpoint");
+  const web = await apply(deployment(ns, "web", { needs: need }));
   const began = Date.now();
   await apply(pod(ns, "hook"));
-  await untilNeed(ns, need, "ready");
+  await untilPods(web, isReady);
   expect(Date.now() - began).toBeGreaterThanOrEqual(1500);
 });

@@ -277,7 +277,7 @@ test("a forced Helm upgrade leaves no policy unenforced, and is repaired", async
     await load.traffic(5);
     const emptied = (await configurations()).filter(({ webhooks }) => !webhooks);
     expect(emptied).toHaveLength(2);
-    expect((await get(copy)).webhooks).toEqual(before[1].webhooks);
+    expect((await get(copy)).webhooks).toEqual(before[2].webhooks);
     await load.enforced();
     await sandbox.setFault();
     await recovery(scene);

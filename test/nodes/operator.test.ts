@@ -26,11 +26,13 @@ async function succeeding(running) {
   return stdout;
 }
 
-const withHelm = (major) => async ({ ns, name, chart }) => {
-  const helm = await helmOf(major, scratch);
-  const adopting = [...POST_RENDERER[major], "--post-renderer-args=--webhooks"];
-  await helm("install", name, chart, `--namespace=${ns}`, "--create-namespace", ...adopting);
-};
+const withHelm =
+  (major) =>
+  async ({ ns, name, chart }) => {
+    const helm = await helmOf(major, scratch);
+    const adopting = [...POST_RENDERER[major], "--post-renderer-args=--webhooks"];
+    await helm("install", name, chart, `--namespace=${ns}`, "--create-namespace", ...adopting);
+  };
 
 const INSTALLS = {
   "Helm 3": withHelm(3),

@@ -1,6 +1,8 @@
 import { ENDPOINT_SLICES, SERVICES } from "../../api/resource.ts";
+import type { Trust } from "../../core/declarations/access.ts";
 import { fromLabels } from "../../needs/selector.ts";
 import { type Link, ready, type ServicePort, waiting } from "../../readiness/verdict.ts";
+import { isBehindPodWebhook } from "./pod-creation.ts";
 import type { Outcome, Reader, Reading } from "./reader.ts";
 
 type EndpointsLink = Extract<Link, { to: "endpoints" }>;
@@ -12,7 +14,7 @@ const ROUTING_MS = 1500;
  * Whether a Service routes to anything. A pod that lacks the container port that `targetPort` names is still a ready
  * endpoint, in an EndpointSlice that lacks that port.
  */
-export function endpointsOutcome(link: EndpointsLink, reader: Reader): Outcome {
+export function endpointsOutcome(link: EndpointsLink, reader: Reader, trust?: Trust): Outcome {
   const selector = fromLabels({ "kubernetes.io/service-name": link.name });
   const slices = reader.list({ resource: ENDPOINT_SLICES, namespace: link.namespace, selector, free: true });
   if (slices.problem) return slices.problem;
@@ -23,8 +25,10 @@ export function endpointsOutcome(link: EndpointsLink, reader: Reader): Outcome {
   if (problem) return problem;
   if (!wanted || wanted.some(({ key }) => serving.some(({ ports }) => ports?.includes(key)))) {
     const since = Math.min(...serving.map(({ servingSince = 0 }) => servingSince));
-    const routed = link.port === undefined || (reader.hasPassed?.(since + ROUTING_MS) ?? true);
-    return routed ? ready("ready") : waiting("its endpoint has only just become ready");
+    const early =
+      reader.hasPassed?.(since + ROUTING_MS) === false &&
+      (link.port !== undefined || isBehindPodWebhook(`${link.namespace}/${link.name}`, reader, trust));
+    return early ? waiting("its endpoint has only just become ready") : ready("ready");
   }
   const names = wanted.map(({ target, port }) => (target ? `"${target}"` : port));
   const detail =

@@ -66,7 +66,8 @@ function evaluateObject(need: ObjectNeed, reader: Reader, context: Context): Out
     return unknown("only a Secret's metadata is read; check and wait can test its keys");
 
   const namespace = type.namespaced ? (need.namespace ?? context.namespace) : undefined;
-  if (namespace === "") return failed("a cluster-scoped object has no namespace to look in; add -n NAMESPACE to the need");
+  if (namespace === "")
+    return failed("a cluster-scoped object has no namespace to look in; add -n NAMESPACE to the need");
   const access = accessTo(namespace, reader, context);
   if (typeof access === "object") return clusterWide(access, context);
   const share = `annotate Namespace ${namespace} with ${SHARED_WITH}: ${context.namespace || '"*"'}`;

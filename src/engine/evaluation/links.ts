@@ -34,7 +34,7 @@ export function outcomeOf(
   const { state, reason, detail, links = [], blank } = verdict;
   if (blank && !hasStatus(type, reader)) return { state: "ready", reason: "exists, and its type has no status" };
   if (state !== "ready") return externalNameOutcome(verdict, reader) ?? { state, reason, detail };
-  const outcomes = links.map((link) => follow(link, reader));
+  const outcomes = links.map((link) => follow(link, reader, trust));
   // `judge` shows an unmet link before an unread one, since reading more could not make the object ready.
   const broken = worst(outcomes.filter(({ obstacle }) => obstacle !== "absent"));
   // No namespaced Role can grant Nodes, and an init container has no other Role, so the pod's own status decides.
@@ -61,7 +61,7 @@ function hasStatus(type: StatusType, reader: Reader): boolean {
   return type.statusSubresource || (background(reader, CRDS, nameOf(type)).value?.hasStatus ?? true);
 }
 
-function follow(link: Link, reader: Reader): Outcome {
+function follow(link: Link, reader: Reader, trust?: Trust): Outcome {
   switch (link.to) {
     case "node": {
       const { value: node, problem } = background(reader, NODES, link.name);
@@ -69,7 +69,7 @@ function follow(link: Link, reader: Reader): Outcome {
       return node?.verdict.state === "ready" ? READY : waiting("its node is not Ready", link.name);
     }
     case "endpoints":
-      return endpointsOutcome(link, reader);
+      return endpointsOutcome(link, reader, trust);
     case "api": {
       const answer = reader.probe(link);
       return answer.state === "missing" ? { ...answer, state: "waiting" } : answer;

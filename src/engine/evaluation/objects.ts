@@ -1,5 +1,5 @@
 import { CONTROLLERS } from "../../api/kinds.ts";
-import { JOBS, MUTATING_WEBHOOKS, PODS, sameType } from "../../api/resource.ts";
+import { JOBS, PODS, sameType } from "../../api/resource.ts";
 import type { ServedType } from "../../kube/served-types.ts";
 import type { ObjectNeed } from "../../needs/need.ts";
 import { formatSelector, matches } from "../../needs/selector.ts";
@@ -25,10 +25,7 @@ export function evaluateObjects(need: ObjectNeed, type: ServedType, reader: Read
     problem ??
     (objects.length === 0 ? ofOtherImage(selected, need, context.images) : undefined) ??
     (objects.length > 0 ? judgeAll(need, objects, type, reader, context) : judgeNone(need, found, context));
-  // The gate always has these cached. A command would have to list them, which its user may not be allowed to do.
-  const mutators = (): readonly Summary[] =>
-    (context.trust !== "caller" && reader.list({ resource: MUTATING_WEBHOOKS, background: true, free: true }).value) || [];
-  const acts = judged.state !== "ready" && actsOnNewPods({ type, namespace, name, objects }, context.namespace, mutators);
+  const acts = judged.state !== "ready" && actsOnNewPods({ type, namespace, name, objects }, reader, context);
   const outcome: Outcome = acts ? { ...judged, actsOnNewPods: true } : judged;
   if ((outcome.state === "ready" && !context.allProviders) || tests.some(({ kind }) => kind === "delete"))
     return outcome;

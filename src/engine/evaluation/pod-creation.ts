@@ -1,60 +1,34 @@
-import type { KubeObject } from "../../api/object.ts";
 import { MUTATING_WEBHOOKS, nameOf, type Resource, sameType, SERVICES } from "../../api/resource.ts";
-import { at, listAt, textAt } from "../../readiness/fields.ts";
-
-/** What is kept of a MutatingWebhookConfiguration. */
-export interface Mutator {
-  generation?: number;
-  /** The API groups that its rules name. */
-  groups: readonly string[];
-  /** For each entry that is called for new pods, its Service as `namespace/name`. Empty for an entry with a `url`. */
-  podServices: readonly string[];
-}
-
-export function mutatorOf(configuration: KubeObject): Mutator {
-  const entries = listAt(configuration, "webhooks");
-  const groups = entries.flatMap((entry) => listAt(entry, "rules")).flatMap((rule) => listAt(rule, "apiGroups"));
-  return {
-    generation: configuration.metadata?.generation,
-    groups: [...new Set(groups.map(String))],
-    podServices: entries
-      .filter((entry) => listAt(entry, "rules").some(coversNewPods))
-      .map((entry) => at(entry, "clientConfig", "service"))
-      .map((service) => (service ? `${textAt(service, "namespace")}/${textAt(service, "name")}` : "")),
-  };
-}
-
-function coversNewPods(rule: unknown): boolean {
-  const has = (field: string, ...wanted: unknown[]): boolean =>
-    listAt(rule, field).some((value) => value === "*" || wanted.includes(value));
-  const namespaced = at(rule, "scope") !== "Cluster";
-  return namespaced && has("apiGroups", "") && has("operations", "CREATE") && has("resources", "pods", "*/*");
-}
-
-interface Found {
-  name: string;
-  mutator?: Mutator;
-}
+import type { Trust } from "../../core/declarations/access.ts";
+import type { Context } from "./context.ts";
+import type { Reader } from "./reader.ts";
+import type { Summary } from "./summary.ts";
 
 /** What a need names, and the objects that it found. */
 interface Target {
   type: Resource;
   namespace?: string;
   name?: string;
-  objects: readonly Found[];
+  objects: readonly Summary[];
 }
 
-/** Whether a need's objects act on a pod in `home` as that pod is created. `mutators` is called only for a Service. */
-export function actsOnNewPods(
-  { type, namespace, name, objects }: Target,
-  home: string,
-  mutators: () => readonly Found[],
-): boolean {
-  if (["limitranges", "resourcequotas"].includes(nameOf(type))) return namespace === home;
+/** Whether a need's objects act on the dependent's pod as that pod is created. */
+export function actsOnNewPods({ type, namespace, name, objects }: Target, reader: Reader, context: Context): boolean {
+  if (["limitranges", "resourcequotas"].includes(nameOf(type))) return namespace === context.namespace;
   // A configuration that does not exist yet may turn out to mutate pods.
   if (sameType(type, MUTATING_WEBHOOKS))
     return objects.length === 0 || objects.some(({ mutator }) => mutator?.podServices.length);
   if (!sameType(type, SERVICES)) return false;
   const names = name === undefined ? objects.map((each) => each.name) : [name];
-  return mutators().some(({ mutator }) => names.some((each) => mutator?.podServices.includes(`${namespace}/${each}`)));
+  return names.some((each) => isBehindPodWebhook(`${namespace}/${each}`, reader, context.trust));
+}
+
+/**
+ * Whether a webhook that mutates pods calls the Service `namespace/name`. The gate always has the configurations cached.
+ * A command would have to list them, which its user may not be allowed to do, so for a command this is false.
+ */
+export function isBehindPodWebhook(service: string, reader: Reader, trust: Trust = "caller"): boolean {
+  if (trust === "caller") return false;
+  const { value = [] } = reader.list({ resource: MUTATING_WEBHOOKS, background: true, free: true });
+  return value.some(({ mutator }) => mutator?.podServices.includes(service));
 }

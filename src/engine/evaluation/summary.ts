@@ -17,7 +17,7 @@ import type { Rules } from "../../readiness/rules.ts";
 import { applyTests } from "../../readiness/tests.ts";
 import type { Verdict } from "../../readiness/verdict.ts";
 import { cached } from "../../util/maps.ts";
-import { type Mutator, mutatorOf } from "./pod-creation.ts";
+import { type Mutator, mutatorOf } from "./mutator.ts";
 import { servingSince } from "./serving-since.ts";
 
 /** What evaluation needs to know about particular kinds. */

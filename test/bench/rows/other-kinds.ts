@@ -19,7 +19,9 @@ export async function otherKinds(bench: Bench): Promise<Result[]> {
   probe.metadata.annotations = { "kubeneeds.io/needs": "configmap/absent", "kubeneeds.io/mode": "reject" };
   async function register(all: boolean): Promise<void> {
     for (const each of configurations)
-      await bench.patch(each, { webhooks: each.webhooks.filter(({ name }: Json) => all || !name.includes("labelled")) });
+      await bench.patch(each, {
+        webhooks: each.webhooks.filter(({ name }: Json) => all || !name.includes("labelled")),
+      });
     await eventually(async () => assert.equal((await bench.tryCreate(probe, { dryRun: true })).code, all ? 403 : 201));
   }
 

@@ -12,6 +12,7 @@ test("the entries keep their names, which are in denials and audit keys", () => 
     ...["mark.workloads Fail", "warn.workloads Ignore", "mark.cronjobs Fail", "warn.cronjobs Ignore"],
     ...["mark.jobs Fail", "suspend.jobs Ignore", "hold.pods Fail", "hold.controllers-pods Ignore"],
     ...["suspended.jobs Ignore", "keep.replicasets Ignore", "caller Ignore"],
+    "delay.labelled Ignore",
     ...[
       "workloads Fail",
       "cronjobs Fail",
@@ -21,7 +22,6 @@ test("the entries keep their names, which are in denials and audit keys", () => 
       "labelled Fail",
       "configuration Fail",
     ],
-    "delay.labelled Ignore",
   ]);
 });
 
