@@ -25,7 +25,9 @@ function webhook(ns, clientConfig, [group, resource], failurePolicy = "Fail") {
     clientConfig,
     failurePolicy,
     namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": ns } },
-    rules: [{ apiGroups: [group], apiVersions: ["v1"], operations: ["CREATE"], resources: [resource] }],
+    rules: [
+      { apiGroups: [group], apiVersions: ["v1"], operations: ["CREATE"], resources: [resource], scope: "Namespaced" },
+    ],
     sideEffects: "None",
     admissionReviewVersions: ["v1"],
     timeoutSeconds: 2,
@@ -191,16 +193,19 @@ describe("a need that acts as a pod is created", () => {
   });
 });
 
-test.concurrent.each(["configuration", "Service"])("a need on an injector's %s allows for kube-proxy's lag", async (what) => {
-  const ns = await namespace();
-  const clientConfig = { service: { namespace: ns, name: "hook", port: 8080 }, caBundle: btoa("a certificate") };
-  // It selects a namespace that does not exist, so the API server never calls it.
-  const configuration = await apply(service(ns, "hook"), webhook(unique("none"), clientConfig, ["", "pods"]));
-  const need = what === "Service" ? "service/hook" : `mutatingwebhookconfiguration/${configuration.metadata.name}`;
-  await untilNeed(ns, need, "no ready endpoint");
-  const web = await apply(deployment(ns, "web", { needs: need }));
-  const began = Date.now();
-  await apply(pod(ns, "hook"));
-  await untilPods(web, isReady);
-  expect(Date.now() - began).toBeGreaterThanOrEqual(1500);
-});
+test.concurrent.each(["configuration", "Service"])(
+  "a need on an injector's %s allows for kube-proxy's lag",
+  async (what) => {
+    const ns = await namespace();
+    const clientConfig = { service: { namespace: ns, name: "hook", port: 8080 }, caBundle: btoa("a certificate") };
+    // It selects a namespace that does not exist, so the API server never calls it.
+    const configuration = await apply(service(ns, "hook"), webhook(unique("none"), clientConfig, ["", "pods"]));
+    const need = what === "Service" ? "service/hook" : `mutatingwebhookconfiguration/${configuration.metadata.name}`;
+    await untilNeed(ns, need, "no ready endpoint");
+    const web = await apply(deployment(ns, "web", { needs: need }));
+    const began = Date.now();
+    await apply(pod(ns, "hook"));
+    await untilPods(web, isReady);
+    expect(Date.now() - began).toBeGreaterThanOrEqual(1500);
+  },
+);
