@@ -146,7 +146,7 @@ describe("a need that acts as a pod is created", () => {
       expect(status.newPods).toBe("refused");
     });
 
-  test.concurrent.each(["hold", "reject-pods"])(
+  test.concurrent.each(["hold", "init", "reject-pods"])(
     "refuses the pod under %s, and the gate wakes its controller",
     async (mode) => {
       const ns = await namespace();
