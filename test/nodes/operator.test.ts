@@ -1,5 +1,5 @@
 // Installs examples/operator as docs/guides/operators.md does. KUBENEEDS_INSTALLS=10 repeats each install ten times.
-import { cpSync, globSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { helmOf, POST_RENDERER } from "../cluster/support/helm.ts";
@@ -13,7 +13,8 @@ function copyOfExample(namespace?: string) {
   const name = unique("greeter");
   const [chart, ns] = [join(scratch, name), namespace ?? name];
   cpSync(join(ROOT, "examples/operator"), chart, { recursive: true });
-  for (const file of globSync(join(chart, "**/*.yaml"))) {
+  for (const path of readdirSync(chart, { recursive: true }).filter((each) => each.endsWith(".yaml"))) {
+    const file = join(chart, path);
     const text = readFileSync(file, "utf8").replaceAll("greeter", name);
     writeFileSync(file, text.replaceAll(`namespace: ${name}`, `namespace: ${ns}`));
   }
