@@ -325,18 +325,19 @@ describe("one answer", () => {
     await untilStatus(nightly, { jobs: {} });
   });
 
+  // Nothing would make a bare pod again, so after a full stop the replica would wait for itself.
   test.concurrent.each([
-    ["Deployment", deployment],
-    ["bare pod", pod],
-  ])("a Service that also selects a starting %s is no cycle", async (_kind, build) => {
+    ["Deployment", deployment, false],
+    ["bare pod", pod, true],
+  ])("a Service that also selects a starting %s is no cycle", async (_kind, build, cycleOnRestart) => {
     const ns = await namespace();
     const labels = { role: "db" };
     await apply(service(ns, "db", { selector: labels }));
     await untilPods(await apply(build(ns, "primary", { labels, state: "unready" })), ({ spec }) => spec.nodeName);
     const replica = await apply(deployment(ns, "replica", { labels, needs: "service/db" }));
     expect((await untilStatus(replica, { state: "waiting", heldPods: 1 })).status).not.toHaveProperty("cycle");
-    expect((await kubeneeds(`why deployment/replica -n ${ns}`)).stdout).toMatch(
-      /Root cause: pod\/primary.*It holds nothing now/s,
-    );
+    const { stdout } = await kubeneeds(`why deployment/replica -n ${ns}`);
+    expect(stdout).toContain("Root cause: pod/primary");
+    expect(stdout.includes("It holds nothing now")).toBe(cycleOnRestart);
   });
 });

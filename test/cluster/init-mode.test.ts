@@ -1,6 +1,7 @@
 import { waitingStatus } from "../sandbox/kubelet/waiting-container.ts";
-import { holdingPolicy, untilCondition } from "./support/holds.ts";
+import { holdingPolicy, untilCondition, untilStatus } from "./support/holds.ts";
 import * as cluster from "./support/index.ts";
+import { expectServing, install, release, STOPPING_FIRST, untilRolledOut } from "./support/rollouts.ts";
 
 const { apply, configMap, create, deployment, get, isReady, job, kubeneeds, namespace, pod, remove } = cluster;
 const { untilPods, waitFor } = cluster;
@@ -65,6 +66,22 @@ test.concurrent("a bare pod with a nodeName waits, and does not need its Job aga
   await remove(migration);
   await restartNodeOf(one);
   await until(one, hasRun);
+});
+
+test.concurrent.each(["a Deployment", ...STOPPING_FIRST])("the waiting rollout of %s keeps its old pods", async (strategy) => {
+  const ns = await namespace();
+  const version = (n) => release(strategy, ns, n, { mode: "init" });
+  const old = await install(version(1));
+  await untilStatus(await apply(version(2)), { waitingFor: "configmap/v2" });
+  await expectServing(version(2), old);
+  await apply(configMap(ns, "v2"));
+  await untilRolledOut(version(2), 2);
+});
+
+test.concurrent("a timeout frees a waiting pod", async () => {
+  const annotations = { "kubeneeds.io/timeout": "2s", "kubeneeds.io/on-timeout": "release" };
+  const [freed] = await untilPods(await apply(deployment(await namespace(), "web", { ...INIT, annotations })), hasRun);
+  await untilCondition(freed, { reason: "ReleasedOnTimeout" });
 });
 
 test.concurrent("release frees a waiting pod", async () => {

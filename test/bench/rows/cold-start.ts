@@ -14,7 +14,7 @@ import type { StartUpCost } from "../../sandbox/nodes/layout.ts";
 import { median, type Result, times } from "../fixture.ts";
 
 const CHAIN = ["first", "second", "third", "fourth", "fifth", "sixth"];
-const MODES = ["hold"] as const;
+const MODES = ["hold", "init"] as const;
 const WAYS = ["loop", ...MODES] as const;
 const PATIENCE = { timeoutMs: 180_000 };
 /** Both nodes have it before anything is timed. */

@@ -16,6 +16,14 @@ test("the default image tag is the package's version", () => {
   expect(defaults.container.image).toBe(`kubeneeds:${version}`);
 });
 
+test.each([
+  [{}, [`--init-image=${defaults.container.image}`]],
+  [{ imagePullSecrets: [{ name: "private" }] }, []],
+  [{ imagePullSecrets: [{ name: "private" }], init: { image: "busybox" } }, ["--init-image=busybox"]],
+])("with %j, mode init gets only an image that other namespaces can pull", (values, flags) => {
+  expect(render(values).container.args.filter((arg) => arg.startsWith("--init-image"))).toEqual(flags);
+});
+
 test("a digest pins the gate and the uninstall hook alike", () => {
   const digest = `sha256:${"a".repeat(64)}`;
   const { container, find } = render({ image: { repository: "registry.example/gate", digest } });
