@@ -46,7 +46,7 @@ export function planAdoption(objects: readonly KubeObject[], options: AdoptOptio
   // A ReplicaSet or a pod follows its owner's template.
   const workloads = input.bundle.items.filter((item) => !item.workload?.owner && (item.workload || podSpecOf(item)));
   const additions = additionsFor(options.entries ?? [], workloads, input);
-  const { external = false, mode = "hold" } = options;
+  const { external = false, mode = "init" } = options;
   const drafts = new Map(
     workloads.map((workload) => [workload, draftOf({ workload, input, external }, additions.get(workload), mode)]),
   );

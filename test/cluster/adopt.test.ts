@@ -51,7 +51,9 @@ test.concurrent.each([3, 4])(
         ).toEqual(names);
       });
 
-    await helm("install", "shop", chart, "-n", ns, "--set=tag=1", ...POST_RENDERER[major]);
+    // The tutorial covers the default mode.
+    const holding = [...POST_RENDERER[major], "--post-renderer-args=--mode=hold"];
+    await helm("install", "shop", chart, "-n", ns, "--set=tag=1", ...holding);
     await untilHeld("catalog", "orders", "web");
     await setState(workload("postgres"), "running");
     await untilHeld("orders", "web");
@@ -65,7 +67,7 @@ test.concurrent.each([3, 4])(
     const webTemplate = async () =>
       (await list(workload())).find(({ metadata }) => metadata.name === "web").spec.template;
     const installed = await webTemplate();
-    await helm("upgrade", "shop", chart, "-n", ns, "--set=tag=2", ...POST_RENDERER[major]);
+    await helm("upgrade", "shop", chart, "-n", ns, "--set=tag=2", ...holding);
     const upgraded = await webTemplate();
     expect(upgraded.metadata.annotations["kubeneeds.io/needs"]).toBe("service/catalog\nservice/orders\n");
     expect(upgraded.spec).toEqual({

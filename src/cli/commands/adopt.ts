@@ -17,7 +17,7 @@ export function register(program: Command): void {
     .addOption(
       new Option("--mode <mode>", "init waits on the node, as the removed container did; hold waits before scheduling")
         .choices(["init", "hold"])
-        .default("hold"),
+        .default("init"),
     )
     .option("--external", "also convert waits on addresses outside the cluster")
     .option(

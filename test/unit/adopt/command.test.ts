@@ -40,7 +40,7 @@ test(
       /deployment\/orders -n default \(shop.yaml:\d+\)\n {2}remove {2}wait-for-stores, and need service\/postgres, service\/redis\n {2}remove {2}volume scripts/,
     );
     expect(stdout).toContain("4 of 4 init containers can go.");
-    expect(stdout.match(/not checked again when its node reboots/g)).toHaveLength(1);
+    expect(stdout.match(/Mode init: .* waits again when its node reboots/g)).toHaveLength(1);
   },
   SLOW,
 );

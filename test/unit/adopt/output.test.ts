@@ -13,7 +13,10 @@ afterAll(() => rmSync(scratch, { recursive: true }));
 
 async function convert(text: string) {
   const manifests = await manifestsOf(text);
-  const plan = planAdoption(manifests.map(({ object }) => object));
+  const plan = planAdoption(
+    manifests.map(({ object }) => object),
+    { mode: "hold" },
+  );
   return {
     edited: editedFiles(manifests, plan).get(manifests[0].file)?.after,
     stream: convertedStream(manifests, plan),

@@ -60,7 +60,6 @@ test("without -n, a provider that names no namespace is still checked", () => {
 
 test.each([
   ["kube-system", waiting("web", port("db"), { metadata: { namespace: "kube-system" } })],
-  ["nodeName", workload("web", { nodeName: "a", initContainers: [init(port("db"))] })],
   ["mode is warn", waiting("web", port("db"), { annotations: { "kubeneeds.io/mode": "warn" } })],
   ["mistake", waiting("web", port("db"), { annotations: { [NEEDS]: "service/a/b" } })],
   [
@@ -169,7 +168,8 @@ test.each([
   ['["job/a", "job/b"]', "job/a\njob/b\nservice/db\n"],
   ["svc/db -n default", undefined],
 ])("the declaration %s is kept", (before, after) => {
-  const { change } = planAdoption([waiting("web", port("db"), { annotations: { [NEEDS]: before } })]).workloads[0];
+  const { change } = planAdoption([waiting("web", port("db"), { annotations: { [NEEDS]: before } })], { mode: "hold" })
+    .workloads[0];
   expect(change).toEqual({ annotations: { [NEEDS]: after }, initContainers: ["wait"], volumes: [] });
 });
 
@@ -195,8 +195,8 @@ describe("--mode", () => {
   const MODE = "kubeneeds.io/mode";
   const annotationsOf = (web, mode) => planAdoption([web], { mode }).workloads[0].change?.annotations;
 
-  test("init is written beside the needs, and hold is not, since it is the gate's default", () => {
-    expect(annotationsOf(waiting("web", port("db")), "init")).toEqual({ [NEEDS]: "service/db", [MODE]: "init" });
+  test("init is the default and is written beside the needs, and hold is not, since it is the gate's default", () => {
+    expect(annotationsOf(waiting("web", port("db")))).toEqual({ [NEEDS]: "service/db", [MODE]: "init" });
     expect(annotationsOf(waiting("web", port("db")), "hold")).toEqual({ [NEEDS]: "service/db" });
   });
 
@@ -204,6 +204,11 @@ describe("--mode", () => {
     const own = waiting("web", port("db"), { metadata: { annotations: { [MODE]: "reject-pods" } } });
     expect(annotationsOf(own, "init")).toEqual({ [NEEDS]: "service/db" });
     expect(annotationsOf(waiting("web", "./migrate"), "init")).toBeUndefined();
+  });
+
+  test("only init can make a pod with a nodeName wait", () => {
+    const web = workload("web", { nodeName: "a", initContainers: [init(port("db"))] });
+    expect([outcomeOf([web]), outcomeOf([web], { mode: "hold" })]).toEqual(["service/db", keptFor("nodeName")]);
   });
 
   test("hold keeps a wait for what the pod's own mount makes", () => {
@@ -221,6 +226,7 @@ describe("--mode", () => {
       ],
     });
     expect(outcomeOf([web, secrets], { mode: "hold" })).toEqual(keptFor("on a node"));
+    expect(outcomeOf([web, secrets])).toBe("secret/synced --for create");
   });
 });
 
@@ -230,7 +236,7 @@ describe("--with", () => {
     workload("api", {}, { metadata: { labels: { tier: "api" } }, annotations: { "kubeneeds.io/timeout": "5m" } }),
     workload("db"),
   ];
-  const plan = (text: string) => planAdoption(objects, { entries: readWithFile(text, "with.yaml") });
+  const plan = (text: string) => planAdoption(objects, { mode: "hold", entries: readWithFile(text, "with.yaml") });
 
   test("adds needs and settings, removes containers, and keeps what is declared", () => {
     const { workloads, warnings } = plan(`
