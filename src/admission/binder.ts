@@ -9,7 +9,7 @@ import { recordInPlaceOf } from "../core/binding/dependents.ts";
 import { isCold, isUnmet } from "../core/binding/finding.ts";
 import { originalOf } from "../core/held/held-pod.ts";
 import { declarationFor, declaredBy, type HoldRecord, parseRecord } from "../core/held/hold-record.ts";
-import { heldBy, isGated, nodeOf, type Pod } from "../core/workloads/pod.ts";
+import { arrivesWaiting, heldBy, nodeOf, type Pod } from "../core/workloads/pod.ts";
 import { isSuperseded, revisionOf } from "../core/workloads/rollout.ts";
 import { type Lineage, topOf } from "../core/workloads/workload.ts";
 import { cachedResult, liveResults } from "../engine/evaluation/checks.ts";
@@ -94,7 +94,7 @@ export class Binder {
     const known = subject.templateChanged && !subject.byLabel ? this.cachedPolicies(namespace, matched) : NO_POLICIES;
     const policies = known ?? (await this.livePolicies(namespace, matched, deadline));
     const node = situation.kind === "Pod" ? nodeOf(object as Pod) : undefined;
-    const record = situation.gateable ? this.carriedRecord(subject) : undefined;
+    const record = situation.gateable || situation.takesContainer ? this.carriedRecord(subject) : undefined;
     const dependent: Reviewed = { stage: "review", namespace, chain, lost, situation, user, revision, node, record };
     const { started, held } = revisions.revision(owner, revision);
     if (revision && !started && !held && policies.all.length > 0)
@@ -102,10 +102,10 @@ export class Binder {
     return { ...evaluateDependent(this.deps, dependent, owner, undefined, policies), policies };
   }
 
-  /** A pod that arrives with our scheduling gate was restored or copied, or has passed another of our entries a moment ago. */
+  /** A pod that arrives waiting was restored or copied, or has passed another of our entries a moment ago. */
   private carriedRecord({ namespace, object, self, situation }: Subject): HoldRecord | undefined {
     const pod = object as Pod;
-    if (!isGated(pod)) return situation.restored && self.marked && !self.owner ? AWAITS_OWNER : undefined;
+    if (!arrivesWaiting(pod)) return situation.restored && self.marked && !self.owner ? AWAITS_OWNER : undefined;
     const own = parseRecord(pod.metadata?.annotations?.[RECORD]);
     const original =
       own || self.owner || self.inner ? undefined : originalOf(pod, this.deps.heldPods.pods.values(namespace));

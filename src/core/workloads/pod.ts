@@ -1,10 +1,10 @@
-import { ANNOTATION, GATE, HELD_BY } from "../../api/keys.ts";
+import { ANNOTATION, GATE, HELD_BY, VERDICT } from "../../api/keys.ts";
 import type { KubeObject, Labels, Metadata } from "../../api/object.ts";
 import type { SelectorTerm } from "../../needs/need.ts";
 import { fromLabels, matches } from "../../needs/selector.ts";
-import { at } from "../../readiness/fields.ts";
+import { at, listAt } from "../../readiness/fields.ts";
 import { parseSource, type Source } from "../declarations/source.ts";
-import { isToldToWait } from "./init-container.ts";
+import { isOurContainer, isToldToWait } from "./init-container.ts";
 
 export interface Pod extends KubeObject {
   spec?: { nodeName?: string; schedulingGates?: { name: string }[] };
@@ -18,6 +18,12 @@ export function isGated(pod: Pod): boolean {
 /** Whether the gate keeps it from starting, with a scheduling gate or in mode `init`. */
 export function isWaiting(pod: Pod): boolean {
   return isGated(pod) || isToldToWait(pod);
+}
+
+/** Whether a new pod would wait as it is. A copy that has lost its annotations has the container, and no verdict for it. */
+export function arrivesWaiting(pod: Pod): boolean {
+  const untold = pod.metadata?.annotations?.[VERDICT] === undefined;
+  return isWaiting(pod) || (untold && listAt(pod.spec, "initContainers").some(isOurContainer));
 }
 
 /** The sources recorded on a held pod. One that was gated by hand answers to its own annotation. */
