@@ -1,5 +1,6 @@
 import type { Need } from "../../needs/need.ts";
 import { matches } from "../../needs/selector.ts";
+import { declare } from "../declarations/declaration.ts";
 import {
   checksPods,
   isPolicy,
@@ -8,7 +9,14 @@ import {
   refusesWorkloads,
   type Requirement,
 } from "../declarations/requirement.ts";
-import { declarationFor, declaredBy, type HoldRecord, recordedChain, wasSuperseded } from "../held/hold-record.ts";
+import {
+  declarationFor,
+  declaredBy,
+  type HoldRecord,
+  madeUnder,
+  recordedChain,
+  wasSuperseded,
+} from "../held/hold-record.ts";
 import { exemptsUser, type Policy } from "../policies/needs-policy.ts";
 import { readRevision, type WorkloadMemory } from "../status/memory.ts";
 import { releaseByHand } from "../workloads/released.ts";
@@ -95,8 +103,11 @@ const NONE: Binds = () => false;
  * A Deployment's revision that was superseded before it started also keeps its own needs. Otherwise a rollback, which
  * puts back `job/migrate-1`, would start the pods that were waiting for the failed `job/migrate-2`.
  */
-function withOwnNeeds(today: Requirement | undefined, { chain }: Dependent): Requirement | undefined {
-  const own = chain[1]?.kind === "ReplicaSet" && declarationOf(asItWasMade(chain));
+function withOwnNeeds(today: Requirement | undefined, { chain, record }: Dependent): Requirement | undefined {
+  const own =
+    chain[1]?.kind === "ReplicaSet"
+      ? declarationOf(asItWasMade(chain))
+      : record?.madeUnder && declare("ReplicaSet", [...record.madeUnder, chain[0].inner]);
   if (!own || !checksPods(own)) return today;
   const added = own.needs.filter(({ text }) => !today?.needs.some((need) => need.text === text));
   return today ? { ...today, needs: [...today.needs, ...added] } : own;
@@ -194,5 +205,6 @@ export function recordOf(dependent: Dependent, policies: Policies, holding: read
     started: (holding.length > 0 && holding.every(({ started }) => started)) || undefined,
     startedUnder: startedUnder.length > 0 ? startedUnder : undefined,
     superseded: isSuperseded(chain) || undefined,
+    madeUnder: madeUnder(chain),
   };
 }

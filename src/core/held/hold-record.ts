@@ -2,7 +2,7 @@ import { z } from "zod";
 import { HELD_BY, RECORD, REVISION } from "../../api/keys.ts";
 import { declare } from "../declarations/declaration.ts";
 import type { Requirement } from "../declarations/requirement.ts";
-import { isSuperseded } from "../workloads/rollout.ts";
+import { asItWasMade, isSuperseded } from "../workloads/rollout.ts";
 import { OWN } from "../declarations/source.ts";
 import {
   type Chain,
@@ -47,6 +47,8 @@ const schema = z.object({
   startedUnder: names.optional(),
   /** Its owner's template has moved on. The gate keeps this current too. */
   superseded: z.boolean().optional(),
+  /** What its superseded ReplicaSet last inherited, which binds the pod until it starts, even if it leaves that owner. */
+  madeUnder: z.array(map).optional(),
 });
 
 /** What admission writes on a pod that it holds, as JSON in `kubeneeds.io/record`. */
@@ -112,7 +114,18 @@ export function wasSuperseded(lineage: Lineage, record: HoldRecord | undefined):
 
 /** A held pod's record, with the parts that follow its owner brought up to date. */
 export function currentRecord(lineage: Lineage, record: HoldRecord): HoldRecord {
-  return { ...record, declared: declaredBy(lineage, record), superseded: wasSuperseded(lineage, record) || undefined };
+  return {
+    ...record,
+    declared: declaredBy(lineage, record),
+    superseded: wasSuperseded(lineage, record) || undefined,
+    madeUnder: followsOwner(lineage, record) ? madeUnder(lineage.chain) : record.madeUnder,
+  };
+}
+
+/** Undefined unless the pod's ReplicaSet is superseded. */
+export function madeUnder(chain: Chain): HoldRecord["madeUnder"] {
+  const made = asItWasMade(chain);
+  return made === chain ? undefined : [...inheritedLayers(made)];
 }
 
 /** The annotations that bind the first of a chain: its owner's while it has one, and otherwise the recorded ones. */
