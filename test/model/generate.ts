@@ -1,5 +1,5 @@
 import { type Random, seeded } from "../soak/random.ts";
-import { checksPods } from "./oracle/claims.ts";
+import { checksPods, holdsPods } from "./oracle/claims.ts";
 import type { Declaration, Kind, Meanwhile, Mode, Need, NeedChange, Outage, PodChoice, Policy } from "./steps.ts";
 import { NEEDS, OPTIONAL, SAME_IMAGE, SAME_NODE, type Sequence, type Source, type Step } from "./steps.ts";
 
@@ -37,12 +37,15 @@ class Generator {
 
   /** Only some sequences use their NeedSet, so that those do it often. */
   private readonly usesSet: boolean;
+  /** How many in four of its holds are in mode `init`. Some sequences keep to one mode, and some change between them. */
+  private readonly initQuarters: number;
 
   constructor(private readonly random: Random) {
     this.kinds = [...new Set([this.weighted(KIND), ...(this.oneIn(4) ? [this.weighted(KIND)] : [])])];
     const left = NEEDS.filter((need) => need !== SAME_NODE);
     this.needs = Array.from({ length: this.oneIn(3) ? 3 : 2 }, () => left.splice(random(left.length), 1)[0]!);
     this.usesSet = this.oneIn(4);
+    this.initQuarters = this.pick([0, 0, 2, 2, 4]);
     if (this.usesSet) this.queued.push({ do: "edit-set", needs: this.someNeeds() });
   }
 
@@ -201,8 +204,9 @@ class Generator {
   }
 
   private declaration(kind: Kind): Declaration {
-    const [source, mode] = [this.source(), this.weighted(MODE)];
-    const rolls = mode === "hold" && (kind === "Deployment" || kind.endsWith("Set"));
+    const [source, drawn] = [this.source(), this.weighted(MODE)];
+    const mode = drawn === "hold" && this.random(4) < this.initQuarters ? "init" : drawn;
+    const rolls = holdsPods(mode) && (kind === "Deployment" || kind.endsWith("Set"));
     const updateMode = rolls && this.oneIn(5) ? this.pick(["stop-first", "reject"]) : undefined;
     // A mode that judges the workload cannot have a need on a pod's node.
     const onNode = kind === "DaemonSet" && checksPods(mode) && updateMode !== "reject" && this.oneIn(3);

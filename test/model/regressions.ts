@@ -10,6 +10,7 @@ const policy = (more: Partial<Policy> = {}): Step => ({
 });
 const plain: Step = { do: "apply", kind: "Deployment" };
 const annotated: Step = { ...plain, declaration: { needs: ["settings"] } };
+const inInit: Step = { ...plain, declaration: { needs: ["settings"], mode: "init" } };
 const job: Step = { ...annotated, kind: "Job", deadline: true };
 const cronJob: Step[] = [{ ...job, kind: "CronJob" }, { do: "run-cronjob" }];
 
@@ -273,6 +274,23 @@ const SEQUENCES: Record<string, Step[]> = {
     { do: "reapply", kind: "Deployment" },
     { do: "revise", kind: "Deployment", declaration: { needs: ["flags"], mode: "reject-pods" } },
   ],
+  "a pod leaves a revision that was superseded before it started": [
+    annotated,
+    { do: "revise", kind: "Deployment", declaration: { needs: ["flags"] } },
+    { do: "relabel", how: "detach", pod: "held" },
+    meet("flags"),
+    meet("settings"),
+  ],
+  "a revision's first pods pass a policy unchecked, and one is evicted": [
+    policy({ needs: ["hook"] }),
+    { do: "apply", kind: "StatefulSet", replicas: 0 },
+    lose("hook"),
+    { do: "outage", how: "crash-both", meanwhile: { do: "scale", kind: "StatefulSet", replicas: 2 } },
+    evict,
+  ],
+  "a pod that waits in init is restored": [inInit, { do: "restore", kind: "Deployment" }, meet("settings")],
+  "a pod that waits in init is copied": [inInit, { do: "copy", how: "manifest", pod: "held" }, meet("settings")],
+  "a pod that waits in init is debugged": [inInit, { do: "copy", how: "debug", pod: "held" }, meet("settings")],
   "a CronJob's Job is suspended, and the next one need not be": [...cronJob, meet("settings"), { do: "run-cronjob" }],
   "a CronJob's suspended Job is orphaned": [...cronJob, { do: "orphan", kind: "CronJob" }, meet("settings")],
   "a rollout's hold has a timeout, and outlasts the progress deadline": [

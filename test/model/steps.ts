@@ -8,6 +8,8 @@ export type Kind = (typeof KINDS)[number];
 
 export const MODES = ["hold", "reject-pods", "reject", "delay", "warn"] as const;
 export type Mode = (typeof MODES)[number];
+/** Only a workload can ask for `init`. */
+export type OwnMode = Mode | "init";
 export type Scope = "pod" | "revision";
 
 /** To add a need, name it here and say in cluster/needs.ts how it is written, met and unmet. */
@@ -42,13 +44,13 @@ export interface Source {
   needs: Need[];
   /** It needs the sequence's NeedSet too. */
   set?: true;
-  /** Under `hold`, it has a `timeout` of one second, after which it releases. */
+  /** Under `hold` and `init`, it has a `timeout` of one second, after which it releases. */
   expires?: true;
 }
 
 /** A workload's own annotations. */
 export interface Declaration extends Source {
-  mode?: Mode;
+  mode?: OwnMode;
   updateMode?: "stop-first" | "reject";
   scope?: Scope;
 }

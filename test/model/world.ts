@@ -61,7 +61,10 @@ export interface PodSeen extends Placed {
   uid: string;
   name: string;
   origin?: Origin;
+  /** It waits, behind the scheduling gate or in the container of mode `init`. */
   held: boolean;
+  gated: boolean;
+  hasContainer: boolean;
   ready: boolean;
   /** From `kubeneeds.io/held-by`. */
   heldBy: string[];

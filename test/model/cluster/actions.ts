@@ -1,6 +1,5 @@
 // Does to the cluster what a person would.
 import { setTimeout as sleep } from "node:timers/promises";
-import { isHeld } from "../../cluster/support/cluster.ts";
 import { ref } from "../../cluster/support/objects.ts";
 import { type Answer, bodyOf, type Json, PATCHES } from "../../sandbox/api.ts";
 import { waitFor } from "../../sandbox/eventually.ts";
@@ -9,7 +8,7 @@ import type { Kind } from "../steps.ts";
 import type { Action, NeedUpdate, PodSeen } from "../world.ts";
 import { OWN_API, policyObject, policyRef, runOf, setObject, workloadObject, workloadRef } from "./manifests.ts";
 import { type Cluster, NEED_KINDS } from "./needs.ts";
-import { backupOf, copyOf, RELABELLINGS } from "./pods.ts";
+import { backupOf, copyOf, RELABELLINGS, releaseOf, waits } from "./pods.ts";
 
 const BLINK_MS = 500;
 const DENIED = /admission webhook "[^"]*kubeneeds.io" denied the request/;
@@ -84,10 +83,12 @@ export class Actor {
         return this.remove(action.kind, action.do === "orphan" ? "Orphan" : "Background");
       case "evict":
         return cluster.remove(this.podRef(action.pod));
-      case "release": {
-        const schedulingGates = [{ $patch: "delete", name: "kubeneeds.io/needs" }];
-        return cluster.patch(this.podRef(action.pod), { spec: { schedulingGates } }, "strategic");
-      }
+      case "release":
+        return cluster.patch(
+          this.podRef(action.pod),
+          releaseOf(await cluster.get(this.podRef(action.pod))),
+          "strategic",
+        );
       case "resume-job":
         return cluster.patch(ref("batch/v1", "Job", namespace, action.pod.name), { spec: { suspend: false } });
       case "relabel":
@@ -124,7 +125,7 @@ export class Actor {
   }
 
   private async debug(pod: PodSeen, name: string, timeout: string): Promise<string | undefined> {
-    if (!isHeld(await this.cluster.get(this.podRef(pod)))) throw new Error(`pod/${pod.name} started between two steps`);
+    if (!waits(await this.cluster.get(this.podRef(pod)))) throw new Error(`pod/${pod.name} started between two steps`);
     const flags = `--copy-to ${name} --profile general --image debug:1 ${timeout && `--request-${timeout}`}`;
     const { code, stderr } = await this.cluster.kubectl(`debug ${pod.name} -n ${this.namespace} ${flags}`);
     // kubectl retries a delayed request, and then reports only its own timeout.

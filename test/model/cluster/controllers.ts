@@ -1,8 +1,10 @@
 // Tells when Kubernetes' own controllers have finished with a step, and which pods they still want.
 import { isHeld, isReady } from "../../cluster/support/cluster.ts";
 import type { Json } from "../../sandbox/api.ts";
+import { containerState } from "../../sandbox/kubelet/waiting-container.ts";
 import { NODES } from "../../sandbox/names.ts";
 import { deploymentMoves } from "./deployment.ts";
+import { waits } from "./pods.ts";
 import { controllerOf, type Snapshot } from "./snapshot.ts";
 
 /** The cluster is still changing by itself. */
@@ -34,8 +36,8 @@ function selects({ spec }: Json, { metadata }: Json): boolean {
 
 /** The controller is about to stop `old`, unless the gate has said that the rollout waits. */
 function stopping(owner: Json, old: Json): Stopping {
-  const waits = ({ type, status }: Json) => type === "kubeneeds.io/NeedsMet" && status === "False";
-  unless(owner.status.conditions?.some(waits), owner, `has ${old.metadata.name} to replace`);
+  const saysSo = ({ type, status }: Json) => type === "kubeneeds.io/NeedsMet" && status === "False";
+  unless(owner.status.conditions?.some(saysSo), owner, `has ${old.metadata.name} to replace`);
   return { owner, old };
 }
 
@@ -73,7 +75,7 @@ function statefulSet(owner: Json, snapshot: Snapshot): Wanted | Stopping | undef
   unless(pods.length === spec.replicas, owner, "has pods to remove");
   const isOld = (pod: Json) => pod.metadata.labels[HASH] !== status.updateRevision;
   const next = byOrdinal.slice(partition).findLast((pod) => isOld(pod) || !isReady(pod));
-  unless(!next || !isOld(next) || !isHeld(next), owner, "has a held pod to replace");
+  unless(!next || !isOld(next) || !waits(next), owner, "has a held pod to replace");
   if (next && isOld(next)) return stopping(owner, next);
   // Otherwise the next pod below the partition could be of either revision.
   const complete = pods.every((pod) => isReady(pod) && !isOld(pod));
@@ -92,7 +94,7 @@ function daemonSet(owner: Json, snapshot: Snapshot): Wanted | Stopping | undefin
   const old = pods.filter(
     ({ metadata: { labels } }) => labels[HASH] !== hash && labels["pod-template-generation"] !== generation,
   );
-  unless(!old.some(isHeld), owner, "has a held pod to replace");
+  unless(!old.some(waits), owner, "has a held pod to replace");
   const next = old.find((pod) => !isReady(pod)) ?? (pods.every(isReady) ? old[0] : undefined);
   return next && stopping(owner, next);
 }
@@ -113,7 +115,8 @@ export function workLeft(snapshot: Snapshot): (Wanted | Stopping)[] {
     unless(!controllerOf(object) || snapshot.ownerOf(object), object, "has not been collected");
   }
   for (const pod of snapshot.of("Pod")) {
-    unless(isHeld(pod) || pod.status.phase === "Running", pod, "is not running yet");
+    const hasBegun = waits(pod) ? isHeld(pod) || containerState(pod) !== undefined : pod.status.phase === "Running";
+    unless(hasBegun, pod, "is not running yet");
     unless(snapshot.ownerOf(pod) === makers.find((maker) => selects(maker, pod)), pod, "is changing its owner");
   }
   return Object.entries(CONTROLLERS).flatMap(([kind, controller]) =>

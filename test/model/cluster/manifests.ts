@@ -1,6 +1,7 @@
 import { workload } from "../../cluster/support/builders.ts";
 import { ref } from "../../cluster/support/objects.ts";
 import type { Json } from "../../sandbox/api.ts";
+import { holdsPods } from "../oracle/claims.ts";
 import { type Declaration, type Kind, type Need, type Policy, PROGRESS_SECONDS, type Source } from "../steps.ts";
 import { type Manifest, type Origin, revisionName } from "../world.ts";
 import { needNamed, needsText, UNSELECTED } from "./needs.ts";
@@ -26,7 +27,7 @@ function specOf({ kind, replicas, strategy }: Manifest): object {
   return { podManagementPolicy: "Parallel", updateStrategy: { rollingUpdate: { partition } } };
 }
 
-const expiresIn = ({ expires, mode = "hold" }: Source & { mode?: string }) => expires && mode === "hold";
+const expiresIn = ({ expires, mode }: Declaration) => expires && holdsPods(mode);
 
 function annotationsOf(namespace: string, declaration: Declaration = { needs: [] }): Record<string, string> {
   const { mode, updateMode, scope } = declaration;
@@ -63,7 +64,7 @@ function setDeadline({ metadata, spec }: Json, { kind, declaration }: Manifest):
   if (kind.endsWith("Job")) (spec.jobTemplate?.spec ?? spec).activeDeadlineSeconds = 86_400;
   if (kind !== "Deployment") return;
   spec.progressDeadlineSeconds = PROGRESS_SECONDS;
-  if (declaration && (declaration.mode ?? "hold") === "hold") metadata.annotations["kubeneeds.io/timeout"] ??= "1h";
+  if (declaration && holdsPods(declaration.mode)) metadata.annotations["kubeneeds.io/timeout"] ??= "1h";
 }
 
 export function workloadRef(namespace: string, kind: Kind) {

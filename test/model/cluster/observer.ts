@@ -1,4 +1,3 @@
-import { isHeld } from "../../cluster/support/cluster.ts";
 import type { Json } from "../../sandbox/api.ts";
 import { NODES } from "../../sandbox/names.ts";
 import type { Attempt, Seen } from "../world.ts";
@@ -6,7 +5,7 @@ import { refusalIn } from "./actions.ts";
 import { Unsettled, type Wanted, workLeft } from "./controllers.ts";
 import { ownerReferenceTo } from "./manifests.ts";
 import type { Cluster } from "./needs.ts";
-import { onNode } from "./pods.ts";
+import { onNode, waits } from "./pods.ts";
 import { statusReport, type Why } from "./reports.ts";
 import { attemptOf, deadlineExceeded, keptOf, podsAndTemplates } from "./seen.ts";
 import type { Snapshot } from "./snapshot.ts";
@@ -97,6 +96,6 @@ export class Observer {
     // The answer counts only if the controller was still waiting after it.
     const unchanged =
       metadata?.generation === owner.metadata.generation && items.every((pod: Json) => known.has(pod.metadata.uid));
-    if (unchanged && !items.some(isHeld)) this.backoffs.push({ top, said });
+    if (unchanged && !items.some(waits)) this.backoffs.push({ top, said });
   }
 }

@@ -1,11 +1,12 @@
 // Puts a namespace's objects into the oracle's terms.
 import { isHeld } from "../../cluster/support/cluster.ts";
 import type { Json } from "../../sandbox/api.ts";
+import { hasContainer } from "../../sandbox/kubelet/waiting-container.ts";
 import { type Kind, KINDS } from "../steps.ts";
 import { type Attempt, type KeptRollout, type Origin, type PodSeen, type Seen, titleOf } from "../world.ts";
 import { declarationOn, originOf, sourceIn, templateOf } from "./manifests.ts";
 import { UNSELECTED } from "./needs.ts";
-import { serves } from "./pods.ts";
+import { serves, waits } from "./pods.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 /** Takes a pod or a pod template, and its owners. */
@@ -52,7 +53,9 @@ function podSeen(pod: Json, snapshot: Snapshot): PodSeen {
     uid,
     name,
     origin: owners.length > 0 ? ownedOrigin(pod, owners) : name === "app" ? originOf("Pod", pod) : undefined,
-    held: isHeld(pod),
+    held: waits(pod),
+    gated: isHeld(pod),
+    hasContainer: hasContainer(pod),
     ready: serves(pod),
     heldBy: heldBy(pod),
     selected: !(UNSELECTED in labels),
@@ -68,6 +71,8 @@ function jobSeen(job: Json, snapshot: Snapshot): PodSeen {
     name: metadata.name,
     origin: ownedOrigin(spec.template, owners),
     held: spec.suspend === true,
+    gated: false,
+    hasContainer: false,
     ready: false,
     heldBy: heldBy(job),
     selected: true,

@@ -5,7 +5,7 @@ import { checkClocks } from "./clocks.ts";
 import type { History } from "./history.ts";
 import { checkReports } from "./reports.ts";
 import { checkRollouts } from "./rollouts.ts";
-import { getsMarker } from "./rules.ts";
+import { declaredFor, getsMarker } from "./rules.ts";
 
 const refusing = (claims: Claim[]) => claims.filter(({ mode }) => mode === "reject-pods");
 
@@ -34,6 +34,17 @@ function checkPod(pod: PodSeen, action: Action, before: History, now: History): 
       (claim) => claim.source !== ANNOTATION && blocks([claim], met) === "yes" && !pod.heldBy.includes(claim.source),
     )
     .map(({ source }) => ({ rule: "held-by", text: `${title} waits for ${source}, but names "${pod.heldBy}"` }));
+}
+
+/** A controller's new pod waits where its mode says. A tenant can get past the container, so a policy never rests on it. */
+function checkPlace(pod: PodSeen, before: History, now: History): Violation[] {
+  if (!pod.held || pod.isJob || !pod.origin || pod.origin.orphaned || before.find(pod.uid)) return [];
+  const policies = now.claimsOn(pod).filter(({ source }) => source !== ANNOTATION);
+  const [mustGate, mayGate] = [policies, beforeTimeouts(policies)].map((claims) => blocks(claims, now.inputs.met));
+  const { inInit } = declaredFor(pod.origin, now.inputs);
+  if (pod.gated ? !inInit || mayGate !== "no" : inInit && mustGate !== "yes") return [];
+  const text = `pod/${pod.name} waits ${pod.gated ? "behind the scheduling gate" : "on its node"}, against its mode`;
+  return [{ rule: "wrong admission", text, final: true }];
 }
 
 /** With the gate down, the API server may refuse only a revision that was waiting and has not started. */
@@ -66,6 +77,7 @@ export function check(action: Action, before: History, now: History): Violation[
   const violations = [
     ...checkTemplates(action, before, now),
     ...now.seen.pods.flatMap((pod) => checkPod(pod, action, before, now)),
+    ...now.seen.pods.flatMap((pod) => checkPlace(pod, before, now)),
     ...now.seen.attempts.flatMap((attempt) => checkAttempt(attempt, before, now)),
     ...checkRollouts(action, before, now),
     ...checkClocks(action, before, now),

@@ -1,5 +1,5 @@
-// The oracle's terms. Nothing in this folder imports from src/: it is written from docs/holds.md alone.
-import type { Mode, Need } from "../steps.ts";
+// The oracle's terms. Nothing in this folder imports from src/: it is written from the manual alone.
+import type { Mode, Need, OwnMode } from "../steps.ts";
 
 export type Certainty = "yes" | "maybe" | "no";
 
@@ -14,7 +14,8 @@ export interface Claim {
 
 export const ANNOTATION = "annotation";
 
-export const checksPods = (mode: Mode) => mode === "hold" || mode === "reject-pods";
+export const holdsPods = (mode: OwnMode = "hold") => mode === "hold" || mode === "init";
+export const checksPods = (mode: OwnMode) => holdsPods(mode) || mode === "reject-pods";
 export const stopsRequests = (mode: Mode) => mode === "reject" || mode === "delay";
 
 export const union = <T>(a: readonly T[], b: readonly T[] = []) => [...new Set([...a, ...b])];

@@ -24,7 +24,13 @@ import {
 } from "./claims.ts";
 
 /** A declaration with its defaults filled in. `needs` has the NeedSet's members too, and `direct` does not. */
-export type Declared = Declaration & { mode: Mode; scope: Scope; direct: Need[] };
+export interface Declared extends Declaration {
+  /** `init` counts as `hold`, since they differ only in where a pod waits. */
+  mode: Mode;
+  inInit: boolean;
+  scope: Scope;
+  direct: Need[];
+}
 
 export interface Revision {
   /** The step that made it. */
@@ -34,6 +40,8 @@ export interface Revision {
   witnessed: boolean;
   /** One of its pods runs now. */
   running: boolean;
+  /** Its first pod passed unchecked while a policy's need was unmet. A tenant can fake that, so it lifts no policy. */
+  slipped?: boolean;
   /** One of its pods has been held or refused. */
   stopped: boolean;
   /** A need has been unmet ever since it was admitted. */
@@ -86,7 +94,9 @@ const expanded = (source: Source | undefined, inputs: Inputs) =>
 /** The annotations on a workload and on its template add up. Only a marked pod follows the workload's. */
 export function declared(outer: Declaration | undefined, templateNeeds: Need[], inputs: Inputs): Declared {
   const needs = union(expanded(outer, inputs), templateNeeds);
-  return { mode: "hold", scope: "pod", ...outer, needs, direct: union(outer?.needs ?? [], templateNeeds) };
+  const direct = union(outer?.needs ?? [], templateNeeds);
+  const { mode = "hold" } = outer ?? {};
+  return { scope: "pod", ...outer, mode: mode === "init" ? "hold" : mode, inInit: mode === "init", needs, direct };
 }
 
 export function declaredFor({ kind, marked, templateNeeds, orphaned }: Origin, inputs: Inputs): Declared {
@@ -109,10 +119,10 @@ export const coversKinds = ({ kinds }: AppliedPolicy, chain: string[]) => !kinds
 
 /** Started rests on evidence: a pod that the gate let through or can see, or else the age of what was never stopped. */
 export function hasStarted(
-  { started, witnessed, running, stopped, born }: Revision,
+  { started, witnessed, running, slipped, stopped, born }: Revision,
   policy?: AppliedPolicy,
 ): Certainty {
-  if (started === "yes" && (witnessed || running)) return "yes";
+  if (started === "yes" && (witnessed || (running && !(policy && slipped)))) return "yes";
   if (!policy || stopped || born > policy.edited) return started === "no" ? "no" : "maybe";
   if (started === "yes") return "yes";
   return born < policy.created && policy.scope === "revision" ? "yes" : "maybe";

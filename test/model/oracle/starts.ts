@@ -50,6 +50,9 @@ function noteRunning(now: History, before: History, action: Action): void {
     const byHand = action.do === "release" && action.pod.uid === pod.uid;
     if (was && !was.held) continue;
     const unchecked = before.mayPassUnchecked(pod, action, now.inputs);
+    const { revision } = now.subjectOf(pod);
+    const policies = now.claimsOn(pod).filter(({ source }) => source !== ANNOTATION);
+    if (unchecked && revision.started === "no") revision.slipped = blocks(policies, now.inputs.met) === "yes";
     if (byHand || unchecked || mayStart(pod))
       noteStart(
         now,

@@ -4,7 +4,7 @@ import type { Json } from "../../sandbox/api.ts";
 import { NODES } from "../../sandbox/names.ts";
 import { policyObject, policyRef, runOf, setObject, templateOf, workloadObject } from "../cluster/manifests.ts";
 import { JOB_SPECS, NEED_KINDS } from "../cluster/needs.ts";
-import { backupOf, copyOf, RELABELLINGS } from "../cluster/pods.ts";
+import { backupOf, copyOf, RELABELLINGS, releaseOf } from "../cluster/pods.ts";
 import { statusReport } from "../cluster/reports.ts";
 import { podsAndTemplates } from "../cluster/seen.ts";
 import { FIRST_SET, type Outage } from "../steps.ts";
@@ -81,7 +81,7 @@ export class Simulation {
         return void (await pass(100));
       }
       case "release":
-        return this.patch(pod, { spec: { schedulingGates: null } });
+        return this.patch(pod, releaseOf(pod), true);
       case "resume-job":
         return this.patch(pod, { spec: { suspend: false } });
       case "relabel":
@@ -154,8 +154,8 @@ export class Simulation {
     return this.write({ ...old, metadata: { ...old.metadata, annotations }, spec }, old);
   }
 
-  private patch(object: Json, patch: Json): undefined {
-    merge(object, patch);
+  private patch(object: Json, patch: Json, strategic = false): undefined {
+    merge(object, patch, strategic);
     this.store.commit(object);
   }
 

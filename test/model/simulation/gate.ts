@@ -45,7 +45,8 @@ export async function startGate(client: Json, complain: (text: string) => void):
   manager.load();
   while (![engine, workloads, policies, manager].every(({ synced }) => synced)) await pass(10);
   manager.start();
-  const admission = new Admission(deps, { extraKinds: [], excludedNamespaces: [], maxDelayed: 0 });
+  const init = { image: "busybox", prefetch: false };
+  const admission = new Admission(deps, { extraKinds: [], excludedNamespaces: [], maxDelayed: 0, init });
 
   return {
     async review(phase, username, object, oldObject) {

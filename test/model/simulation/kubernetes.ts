@@ -2,15 +2,16 @@
 // What Kubernetes really does is tested on the control plane, by cluster/driver.ts.
 import { isHeld, isReady } from "../../cluster/support/cluster.ts";
 import type { Json } from "../../sandbox/api.ts";
+import { containerState, hasContainer } from "../../sandbox/kubelet/waiting-container.ts";
 import { NODES } from "../../sandbox/names.ts";
 import { deploymentMoves } from "../cluster/deployment.ts";
 import { originOf, ownerReferenceTo } from "../cluster/manifests.ts";
-import { onNode, serves } from "../cluster/pods.ts";
+import { onNode, serves, waits } from "../cluster/pods.ts";
 import { attemptOf, keptOf } from "../cluster/seen.ts";
 import { controllerOf } from "../cluster/snapshot.ts";
 import type { Seen } from "../world.ts";
 import { refusesStop } from "./last-verdict.ts";
-import type { Store } from "./store.ts";
+import { type Store, wholeSeconds } from "./store.ts";
 
 const HASH = "controller-revision-hash";
 const DESIRED = "deployment.kubernetes.io/desired-replicas";
@@ -22,7 +23,14 @@ const hashOf = (kind: string, template: Json) =>
 export function run(pod: Json): void {
   pod.spec.nodeName ??= NODES[Number(pod.metadata.labels.slot ?? 0) % NODES.length];
   const others = pod.status?.conditions?.filter(({ type }: Json) => type !== "Ready") ?? [];
-  pod.status = { phase: "Running", conditions: [...others, { type: "Ready", status: serves(pod) ? "True" : "False" }] };
+  const conditions = [...others, { type: "Ready", status: serves(pod) ? "True" : "False" }];
+  const running = containerState(pod)?.running ?? { startedAt: wholeSeconds() };
+  const state = waits(pod) ? { running } : { terminated: { exitCode: 0 } };
+  pod.status = {
+    phase: waits(pod) ? "Pending" : "Running",
+    conditions,
+    ...(hasContainer(pod) && { initContainerStatuses: [{ name: "kubeneeds", state }] }),
+  };
 }
 
 export class Kubernetes {

@@ -1,8 +1,9 @@
 // What the admission policies in the chart's last-verdict.yaml refuse. The cluster tests run the policies themselves.
-import { isHeld } from "../../cluster/support/cluster.ts";
 import type { Json } from "../../sandbox/api.ts";
 import { controllerOf } from "../cluster/snapshot.ts";
 import type { Store } from "./store.ts";
+
+const isLabelled = ({ metadata }: Json) => "kubeneeds.io/held" in (metadata.labels ?? {});
 
 function statusOf(store: Store, top: Json, label: string): Json {
   const isOwn = ({ kind, spec }: Json) => kind === "NeedsStatus" && spec.workloadUID === top.metadata.uid;
@@ -20,7 +21,7 @@ function revisionOf(pod: Json): string {
 export function refusesPod(store: Store, top: Json, pod: Json): boolean {
   const { waiting, started } = statusOf(store, top, "waiting") ?? {};
   const [revision, annotations] = [revisionOf(pod), pod.metadata.annotations ?? {}];
-  if (!waiting || isHeld(pod) || annotations["kubeneeds.io/checked"] === revision) return false;
+  if (!waiting || isLabelled(pod) || annotations["kubeneeds.io/checked"] === revision) return false;
   const hasNeeds = waiting.byPolicy || "kubeneeds.io/inherited" in annotations || "kubeneeds.io/needs" in annotations;
   return hasNeeds && !started?.[revision] && !waiting.spared.includes(revision);
 }
@@ -29,7 +30,7 @@ export function refusesPod(store: Store, top: Json, pod: Json): boolean {
 export function refusesStop(store: Store, top: Json, old: Json): boolean {
   const { keptRollout, held, started } = statusOf(store, top, "held") ?? {};
   if (!keptRollout) return false;
-  if (old.kind === "Pod") return !isHeld(old) && revisionOf(old) !== keptRollout.revision;
+  if (old.kind === "Pod") return !isLabelled(old) && revisionOf(old) !== keptRollout.revision;
   const { uid } = old.metadata;
   return !held?.[uid] || started?.[uid] || old.status.readyReplicas > 0;
 }

@@ -6,6 +6,9 @@ export const NAMESPACE = "model";
 
 export const copy = (value: Json): Json => JSON.parse(JSON.stringify(value));
 
+/** The time, as Kubernetes records it. */
+export const wholeSeconds = () => new Date().toISOString().replace(/\.\d+/, "");
+
 export class Store {
   readonly objects: Json[] = [];
   readonly listeners = new Set<(object: Json, deleted: boolean) => void>();
@@ -24,8 +27,7 @@ export class Store {
 
   /** What the API server fills in before validating admission. */
   stamped(object: Json): Json {
-    const creationTimestamp = new Date().toISOString().replace(/\.\d+/, "");
-    const stamps = { uid: `uid-${++this.version}`, creationTimestamp, generation: 1 };
+    const stamps = { uid: `uid-${++this.version}`, creationTimestamp: wholeSeconds(), generation: 1 };
     return copy({ ...object, metadata: { ...stamps, ...object.metadata } });
   }
 

@@ -8,10 +8,14 @@ import { GRACE_SECONDS, INIT_CONTAINER, isOurContainer } from "../../../src/core
 export function waitsForMs(pod: V1Pod): number {
   const verdict = pod.metadata?.annotations?.[VERDICT] ?? "";
   const state = containerState(pod);
-  if (!pod.spec?.initContainers?.some(isOurContainer) || state?.terminated || verdict === "go") return 0;
+  if (!hasContainer(pod) || state?.terminated || verdict === "go") return 0;
   if (verdict.startsWith("wait")) return Infinity;
   const started = new Date(state?.running?.startedAt ?? Date.now()).getTime();
   return Math.max(0, started + GRACE_SECONDS * 1000 - Date.now());
+}
+
+export function hasContainer(pod: V1Pod): boolean {
+  return pod.spec?.initContainers?.some(isOurContainer) ?? false;
 }
 
 export function containerState(pod: V1Pod) {
