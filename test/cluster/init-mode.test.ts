@@ -1,6 +1,7 @@
 import { waitingStatus } from "../sandbox/kubelet/waiting-container.ts";
 import { holdingPolicy, untilCondition, untilStatus } from "./support/holds.ts";
 import * as cluster from "./support/index.ts";
+import { restrict, RESTRICTED } from "./support/restricted.ts";
 import { expectServing, install, release, STOPPING_FIRST, untilRolledOut } from "./support/rollouts.ts";
 
 const { apply, configMap, create, deployment, get, isReady, job, kubeneeds, namespace, pod, remove } = cluster;
@@ -68,20 +69,31 @@ test.concurrent("a bare pod with a nodeName waits, and does not need its Job aga
   await until(one, hasRun);
 });
 
-test.concurrent.each(["a Deployment", ...STOPPING_FIRST])("the waiting rollout of %s keeps its old pods", async (strategy) => {
-  const ns = await namespace();
-  const version = (n) => release(strategy, ns, n, { mode: "init" });
-  const old = await install(version(1));
-  await untilStatus(await apply(version(2)), { waitingFor: "configmap/v2" });
-  await expectServing(version(2), old);
-  await apply(configMap(ns, "v2"));
-  await untilRolledOut(version(2), 2);
-});
+test.concurrent.each(["a Deployment", ...STOPPING_FIRST])(
+  "the waiting rollout of %s keeps its old pods",
+  async (strategy) => {
+    const ns = await namespace();
+    const version = (n) => release(strategy, ns, n, { mode: "init" });
+    const old = await install(version(1));
+    await untilStatus(await apply(version(2)), { waitingFor: "configmap/v2" });
+    await expectServing(version(2), old);
+    await apply(configMap(ns, "v2"));
+    await untilRolledOut(version(2), 2);
+  },
+);
 
 test.concurrent("a timeout frees a waiting pod", async () => {
   const annotations = { "kubeneeds.io/timeout": "2s", "kubeneeds.io/on-timeout": "release" };
   const [freed] = await untilPods(await apply(deployment(await namespace(), "web", { ...INIT, annotations })), hasRun);
   await untilCondition(freed, { reason: "ReleasedOnTimeout" });
+});
+
+test.concurrent("a Job with a deadline is suspended, so the wait does not spend it", async () => {
+  const ns = await namespace();
+  const report = await create(job(ns, "report", { ...INIT, spec: { activeDeadlineSeconds: 600 } }));
+  expect(report.spec.suspend).toBe(true);
+  await apply(configMap(ns, "settings"));
+  await until(report, ({ status }) => status.succeeded === 1);
 });
 
 test.concurrent("release frees a waiting pod", async () => {
@@ -110,19 +122,8 @@ test.concurrent("nobody can give an existing pod the mode's label", async () => 
 
 test.concurrent("restricted Pod Security, a quota and a LimitRange admit the pod, in its own QoS class", async () => {
   const ns = await namespace();
-  const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
-  await cluster.patch(cluster.ref("v1", "Namespace", undefined, ns), { metadata: { labels } });
-  const amounts = { cpu: "100m", memory: "64Mi" };
-  const object = (kind, spec) => ({ apiVersion: "v1", kind, metadata: { namespace: ns, name: "limits" }, spec });
-  await create(object("LimitRange", { limits: [{ type: "Container", min: amounts, default: amounts }] }));
-  await create(object("ResourceQuota", { hard: { "limits.cpu": "100m", "limits.memory": "64Mi" } }));
-  const securityContext = {
-    runAsNonRoot: true,
-    allowPrivilegeEscalation: false,
-    capabilities: { drop: ["ALL"] },
-    seccompProfile: { type: "RuntimeDefault" },
-  };
-  const podSpec = { containers: [{ name: "app", image: "app:1", securityContext }] };
+  await restrict(ns);
+  const podSpec = { containers: [{ name: "app", image: "app:1", securityContext: RESTRICTED }] };
   const [waiting] = await untilPods(await apply(deployment(ns, "web", { ...INIT, podSpec })), waitsOnNode);
   expect(waiting.status.qosClass).toBe("Guaranteed");
 });

@@ -1,15 +1,18 @@
-// Taking the gate away ends the rollouts that wait, though they have no held pod.
+// Taking the gate away ends the rollouts that wait, though they have no held pod, and frees the pods that wait on a node.
 import { untilCondition } from "../cluster/support/holds.ts";
 import {
   apply,
+  deployment,
   eventually,
   get,
   helm,
+  isReady,
   kubeneeds,
   metrics,
   namespace,
   RELEASE,
   sandbox,
+  untilPods,
 } from "../cluster/support/index.ts";
 import { expectServing, install, release, STOPPING_FIRST, untilRolledOut } from "../cluster/support/rollouts.ts";
 
@@ -31,6 +34,8 @@ test.each([
       return next;
     }),
   );
+  const onNode = await apply(deployment(ns, "on-node", { needs: "configmap/never", mode: "init" }));
+  await untilPods(onNode, ({ status }) => status.initContainerStatuses?.[0].state.running);
   await eventually(async () => {
     const scraped = await metrics();
     expect(scraped.max("kubeneeds_workloads", { state: "held" })).toBeGreaterThanOrEqual(waiting.length);
@@ -38,6 +43,7 @@ test.each([
   });
 
   expect(await takeAway()).toMatchObject({ code: 0 });
+  await untilPods(onNode, isReady);
   for (const each of waiting) {
     await untilRolledOut(each, 2);
     expect((await get(each)).status.conditions ?? []).not.toContainEqual(

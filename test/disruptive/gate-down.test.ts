@@ -55,6 +55,7 @@ const RUNNING = {
   "a StatefulSet": () => release("a StatefulSet", quiet, 1),
   "a DaemonSet": () => release("a DaemonSet", quiet, 1),
   "a Deployment under reject-pods": () => deployment(quiet, "strict", { needs: met, mode: "reject-pods" }),
+  "a Deployment under init": () => deployment(quiet, "on-node", { needs: met, mode: "init" }),
   "a Deployment under a policy with scope: pod": () => deployment(ns, "covered", under("met")),
   "a Deployment whose next release waits": () => deployment(ns, "upgraded", { needs: met }),
 };
@@ -65,17 +66,22 @@ const WAITING = {
     statefulSet(ns, "set", { ...under("unmet"), spec: { podManagementPolicy: "Parallel" } }),
   "a Deployment that has had no pod yet": () => deployment(ns, "empty", { needs: unmet, replicas: 0 }),
 };
+const onNode = () => deployment(ns, "on-node", { needs: unmet, mode: "init" });
 const ignored = () => deployment(ns, "ignored", under("ignore"));
 const queued = () => job(ns, "queued", { needs: unmet, spec: { suspend: true } });
 
-/** Waits until the workload's controller reports a refusal that names the need. No pod may have started. */
-async function untilRefused(made): Promise<void> {
+/** Waits until the workload's controller reports a refusal that names the need, or a pod has started. */
+async function untilRefusal(made): Promise<void> {
   await waitFor(async () => {
     const failures = (await list(ref("v1", "Event", ns))).filter(
       ({ reason, involvedObject }) => reason === "FailedCreate" && involvedObject.name.startsWith(made.metadata.name),
     );
     return failures.some(({ message }) => message.includes(unmet)) || (await servingOf(made)).length > 0;
   });
+}
+
+async function untilRefused(made): Promise<void> {
+  await untilRefusal(made);
   expect((await podsOf(made)).filter((each) => !isHeld(each))).toEqual([]);
 }
 
@@ -92,7 +98,7 @@ beforeAll(async () => {
   [ns, quiet, kept] = await Promise.all([namespaceUnder(...rules), namespace(), namespace()]);
   await Promise.all(Object.values(RUNNING).map((build) => install(build())));
   await untilStatus(await apply(deployment(ns, "upgraded", { needs: unmet, image: "app:2" })), { heldPods: 1 });
-  for (const made of [...Object.values(WAITING), ignored, queued].map((build) => build())) {
+  for (const made of [...Object.values(WAITING), onNode, ignored, queued].map((build) => build())) {
     const stored = await apply(made);
     if (made.spec.replicas) await untilStatus(stored, { heldPods: 1 });
   }
@@ -109,6 +115,12 @@ describe("with the gate down", () => {
     await scale(WAITING[name](), 3);
     await untilRefused(WAITING[name]());
     refusedAt = Date.now();
+  });
+
+  test.concurrent("a Deployment whose pod waits on its node is refused more pods too", async () => {
+    await scale(onNode(), 3);
+    await untilRefusal(onNode());
+    expect(await podsOf(onNode())).toHaveLength(1);
   });
 
   test.concurrent("a Job that was admitted with its need unmet is refused its first pod", async () => {
@@ -170,7 +182,7 @@ describe("when the gate is back", () => {
 
   test("all that waited starts once its need is met", async () => {
     await apply(configMap(ns, "later"));
-    await Promise.all([...Object.values(WAITING), ignored].map((build) => untilPods(build(), isReady, 3)));
+    await Promise.all([...Object.values(WAITING), onNode, ignored].map((build) => untilPods(build(), isReady, 3)));
     await waitFor(async () => (await get(queued())).status.succeeded);
   });
 });

@@ -86,8 +86,9 @@ export async function againstLastRelease(): Promise<Result[]> {
       results.push({
         measure: `${measure}, median`,
         seen: `${ms(now)}; ${ms(before)} with ${VERSION} (${times(now / before)})`,
-        target: "at most 1 ms or 20% slower",
-        met: now <= Math.max(before + 1, before * 1.2),
+        ...(start === releasing
+          ? { target: "at most 20% slower", met: now <= before * 1.2 }
+          : { target: "at most 1 ms slower", met: now <= before + 1 }),
       });
     }
     return results;
