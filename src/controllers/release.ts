@@ -47,6 +47,8 @@ interface Progress {
   dueSince?: number;
   /** This replica has patched it, and the watch has yet to show that. */
   lifted?: boolean;
+  /** This replica's last patch of it failed. */
+  failed?: boolean;
 }
 
 /** Ends each hold whose bindings are all met. It runs on every replica, keyed by group of alike pods. */
@@ -165,11 +167,11 @@ export class ReleaseController extends Controller {
   }
 
   private async release(hold: Hold, pods: readonly HeldPod[]): Promise<void> {
-    const { client, revisions, heldPods, lease } = this.deps;
+    const { client, revisions, lease } = this.deps;
     const { dependent, owner } = hold;
     const [first] = pods as [HeldPod];
-    // A release that is refused again must not start the revision, even for a moment.
-    if (heldPods.releaseRefusals.has(first.uid))
+    // A release that fails again must not start the revision, even for a moment.
+    if (this.progress.get(first.uid)?.failed)
       await this.noting(first, holdableOf(first).release(client, first, { dryRun: true }));
     const next = adoptersNextPod(dependent);
     const adopter = next && startIfFree(this.deps, next);
@@ -192,8 +194,9 @@ export class ReleaseController extends Controller {
     try {
       await allDone(ordered.map((pod) => this.patches.add(() => lift(pod), { priority })));
     } finally {
-      const allRefused = pods.every(({ uid }) => heldPods.releaseRefusals.has(uid));
-      if (startsFirst && allRefused) revisions.record(owner, revision, { type: "releaseRefused" });
+      // A pod that has gone, by whoever's patch, has no progress any more.
+      const allFailed = pods.every(({ uid }) => this.progress.get(uid)?.failed);
+      if (startsFirst && allFailed) revisions.record(owner, revision, { type: "releaseFailed" });
       if (revision) await revisions.save(owner);
     }
   }
@@ -219,12 +222,12 @@ export class ReleaseController extends Controller {
     const hold = evaluateGroup(this.deps, pod.group);
     const because = this.decide(hold, pod).release;
     if (!because) return false;
-    progress.lifted = true;
+    Object.assign(progress, { lifted: true, failed: false });
     try {
       if (!(await this.noting(pod, holdableOf(pod).release(client, pod, { timedOut: because === "timeout" }))))
         return false;
     } catch (error) {
-      progress.lifted = false;
+      Object.assign(progress, { lifted: false, failed: true });
       throw error;
     }
     const seconds = (clock.now() - (progress.dueSince ?? clock.now())) / 1000;

@@ -18,9 +18,8 @@ export class WriteLimiter {
       await write();
     };
     await this.queue.add(turn, { priority }).catch((error: unknown) => {
-      // Nothing can be created in a namespace that is gone or going. A 404 that names nothing is a missing CRD instead.
-      const gone = hasCode(error, 404) && error.status.details?.name !== undefined;
-      if (!gone && !hasCause(error, "NamespaceTerminating")) throw error;
+      // Nothing can be created in a namespace that is gone or going.
+      if (!hasCode(error, 404) && !hasCause(error, "NamespaceTerminating")) throw error;
     });
   }
 

@@ -18,6 +18,7 @@ export interface StatusChange {
   admitting?: boolean;
 }
 
+const NO_CRD = "the NeedsStatus CRD is missing; apply the chart's crds folder";
 const METADATA_ONLY = { headers: accept({ resource: STATUSES, metadataOnly: true }) };
 
 function slim(object: KubeObject): NeedsStatus {
@@ -94,6 +95,8 @@ export class StatusStore {
         else if (await this.succeeds(workload, stored, admitting)) await this.client.put(path, object, METADATA_ONLY);
         return;
       } catch (error) {
+        // A 404 for an object or a namespace names it.
+        if (hasCode(error, 404) && error.status.details?.name === undefined) throw new Error(NO_CRD, { cause: error });
         if (attempt === 3 || !hasCode(error, 404, 409, 422) || (resourceVersion && isConflict(error))) throw error;
         stored = await getOne<NeedsStatus>(this.client, { resource: STATUSES, namespace, name });
       }

@@ -14,8 +14,8 @@ export type Evidence =
   | { type: "created"; needs: string[]; unchecked: boolean }
   /** A held pod is let go, by the gate or by hand, or says that it replaces a pod which had started. */
   | { type: "released"; needs: string[]; waitedFor?: string[] }
-  /** The API server refused the release that had just started it. */
-  | { type: "releaseRefused" }
+  /** The release that had just started it failed, for every pod. */
+  | { type: "releaseFailed" }
   /** Its controller reports a ready pod, although no replica saw one start. */
   | { type: "running"; needs: string[] }
   /** After its start: the Jobs' needs that are met now, and the members of the NeedSets that it names. */
@@ -46,7 +46,7 @@ export function next(revision: Revision, evidence: Evidence, now: string): Revis
     case "released":
       if (started) return revision;
       return { ...revision, started: now, startedUnder: withEarlier(evidence.needs), waitedFor: evidence.waitedFor };
-    case "releaseRefused":
+    case "releaseFailed":
       return { ...revision, held: held ?? now, started: undefined, startedUnder: undefined, waitedFor: undefined };
     case "running":
       return { ...revision, startedUnder: startedUnder ?? evidence.needs };

@@ -2,6 +2,7 @@ import { json } from "node:stream/consumers";
 import { serveTls, uniqueGroup, untilNeed, untilUnmet } from "./support/admission.ts";
 import * as cluster from "./support/index.ts";
 import { enforce, namespaceUnder, needSet, policy } from "./support/policies.ts";
+import { untilSecondsAfter } from "./support/rollouts.ts";
 
 const { api, apply, configMap, crd, deployment, eventually, get, isHeld, isReady, kubectl, kubeneeds } = cluster;
 const { list, namespace, pathOf, pod, podsOf, ref, service, tryApply, tryCreate, unique, untilPods, waitFor } = cluster;
@@ -155,15 +156,15 @@ describe("a need that acts as a pod is created", () => {
       await untilRefused(web);
       expect((await kubeneeds(`why deployment/web -n ${ns}`)).stdout).toMatch(/refused[^]*limitrange\/sizes/);
       expect(await podsOf(web)).toEqual([]);
-      await apply(limits(ns));
-      await untilPods(web, sized);
-      // The gate writes this condition only to end the controller's backoff.
+      // By then the controller leaves some seconds between its tries.
+      await untilSecondsAfter(Date.now(), 5);
+      const { metadata } = await apply(limits(ns));
+      const [made] = await untilPods(web, sized);
       const [set] = await list(ref("apps/v1", "ReplicaSet", ns));
-      await eventually(async () =>
-        expect((await get(set)).status.conditions).toContainEqual(
-          expect.objectContaining({ type: "kubeneeds.io/Retried" }),
-        ),
-      );
+      // The gate writes this condition to end the backoff, unless the controller happened to try again at that moment.
+      const isWoken = ({ status }) => status.conditions?.some(({ type }) => type === "kubeneeds.io/Retried");
+      const atOnce = Date.parse(made.metadata.creationTimestamp) - Date.parse(metadata.creationTimestamp) <= 1000;
+      await waitFor(async () => atOnce || isWoken(await get(set)));
     },
   );
 

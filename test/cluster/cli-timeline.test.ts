@@ -69,6 +69,9 @@ test.concurrent(
     await waitFor(async () => (await podsOf(web)).some(isHeld));
     expect(await timeline(ns)).toMatchObject({ criticalPath: ["deployment/web"], web: { waiting: "held" } });
 
+    // The critical path is the longest, so the lapse must outlast the provider's start.
+    const startSeconds = (Date.parse(first.api.ready) - Date.parse(first.api.created)) / 1000;
+    await secondsAfter(new Date().toISOString(), startSeconds + 1);
     await setState(api, "running");
     const after = await untilReady(ns, "web");
     expect(after).toMatchObject({ criticalPath: ["deployment/web"], api: first.api, web: { lastNeed: "svc/api" } });

@@ -97,6 +97,9 @@ test("the gate logs that the NeedsStatus CRD is missing, and writes the status o
     });
   } finally {
     await kubectl(["apply", "--server-side", "-f", `${CHART}/crds`]);
+    // Its admission policies would go without the statuses for up to a minute, and so fail a later test.
+    await sandbox.restart("kube-apiserver");
+    await sandbox.gateReady();
   }
   await untilStatus(web, { heldPods: 1 });
   await expectAllHeld(web, 2);

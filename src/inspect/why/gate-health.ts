@@ -45,8 +45,9 @@ async function byDryRun(client: Client, namespace: string): Promise<GateHealth |
       template: { metadata: { labels }, spec: { containers: [{ name: "none", image: "none" }] } },
     },
   };
-  const query = { dryRun: "All", timeout: `${DRY_RUN_SECONDS}s` };
-  const signal = AbortSignal.timeout((DRY_RUN_SECONDS + 2) * 1000);
+  // At its own `timeout` the API server may just drop the connection, so ours comes first.
+  const query = { dryRun: "All", timeout: `${DRY_RUN_SECONDS + 2}s` };
+  const signal = AbortSignal.timeout(DRY_RUN_SECONDS * 1000);
   try {
     const made = await client.post<KubeObject>(pathOf(DEPLOYMENTS, namespace), deployment, { query, signal });
     // With no marker, the gate was not called, or `failurePolicy: Ignore` hid a failed call.
@@ -56,7 +57,6 @@ async function byDryRun(client: Client, namespace: string): Promise<GateHealth |
     if (!(error instanceof ApiError)) return undefined;
     const failure = FAILED_CALL.exec(error.message)?.[0];
     if (failure) return { up: false, reason: `the API server ${printable(failure, 400)}` };
-    if (error.code === 504) return { up: false, reason: UNANSWERED };
     return error.message.includes('kubeneeds.io" denied') ? { up: true } : undefined;
   }
 }

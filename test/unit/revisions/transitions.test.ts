@@ -21,7 +21,7 @@ test.each([
     { type: "released", needs: ["b"], waitedFor: ["b"] },
     { started: NOW, startedUnder: ["a", "b"], waitedFor: ["b"] },
   ],
-  ["a refused release takes the start back", { ...waiting, ...started }, { type: "releaseRefused" }, waiting],
+  ["a failed release takes the start back", { ...waiting, ...started }, { type: "releaseFailed" }, waiting],
   ["running is no start", {}, { type: "running", needs: ["b"] }, { startedUnder: ["b"] }],
   ["a refusal", {}, { type: "refused", pod: pod("ReplicaSet"), waits: true }, { held: NOW, refused: NOW }],
   [
@@ -48,7 +48,7 @@ test.each([
 
 test("the same evidence twice changes nothing, and only a refused release undoes a start", () => {
   const evidence = fc.constantFrom(
-    ...["held", "refusalOver", "releaseRefused", "ready"].map((type) => ({ type })),
+    ...["held", "refusalOver", "releaseFailed", "ready"].map((type) => ({ type })),
     ...["released", "running"].map((type) => ({ type, needs: ["a", "needset/s"] })),
     ...[true, false].flatMap((flag) => [created(flag), { type: "refused", pod: pod("StatefulSet"), waits: flag }]),
     ...[waiting, started].map((from) => ({ type: "inherited", from })),
@@ -58,7 +58,7 @@ test("the same evidence twice changes nothing, and only a refused release undoes
     all.reduce((was, each) => {
       const now = next(was, each, THEN);
       expect(next(now, each, NOW)).toEqual(now);
-      if (was.started && each.type !== "releaseRefused") expect(now.started).toBe(was.started);
+      if (was.started && each.type !== "releaseFailed") expect(now.started).toBe(was.started);
       return now;
     }, {});
   });
