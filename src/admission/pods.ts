@@ -1,6 +1,7 @@
 import { ANNOTATION } from "../api/keys.ts";
 import { recordOf } from "../core/binding/bindings.ts";
 import { isBlocked } from "../core/binding/decide.ts";
+import { recordOfStart } from "../core/binding/started-under.ts";
 import type { Marks } from "../core/held/hold-record.ts";
 import type { Pod } from "../core/workloads/pod.ts";
 import type { Deps } from "../informers/deps.ts";
@@ -41,7 +42,10 @@ export async function reviewPod(
   const gated = gateable && heldBy.some((source) => !inInit || source !== ANNOTATION);
   const waits = !gated && inInit !== undefined && heldBy.includes(ANNOTATION);
   const holding = results.filter(isBlocked).map(({ binding }) => binding);
-  const marks = (): Marks => ({ heldBy, revision: dependent.revision, record: recordOf(dependent, policies, holding) });
+  const marks = (): Marks => {
+    const record = recordOf(dependent, policies, holding);
+    return { heldBy, revision: dependent.revision, record: gated || waits ? record : recordOfStart(record, results) };
+  };
   const onNode = init &&
     inInit && {
       ...init,

@@ -1,7 +1,7 @@
 import { CONDITION } from "../api/keys.ts";
 import { PODS } from "../api/resource.ts";
 import { explainHold, isBlocked } from "../core/binding/decide.ts";
-import { needsReleasedUnder } from "../core/binding/started-under.ts";
+import { needsPassed } from "../core/binding/started-under.ts";
 import type { HeldPod } from "../core/held/held-pod.ts";
 import { isWaiting, type Pod } from "../core/workloads/pod.ts";
 import type { EventSpec } from "../holds/events.ts";
@@ -10,7 +10,7 @@ import type { Deps } from "../informers/deps.ts";
 import { getOne } from "../kube/list.ts";
 import { WorkQueue } from "../util/work-queue.ts";
 import type { Release } from "./release.ts";
-import { decideHold, evaluateGroup } from "./state.ts";
+import { decideHold, evaluateGroup, revisionToStart } from "./state.ts";
 import { PRIORITY, type WriteLimiter } from "./write-limiter.ts";
 
 const BY_HAND = { status: "True", reason: "ReleasedByHand", message: "Its gate was removed by hand" } as const;
@@ -102,9 +102,11 @@ export class Departures {
     if (!pod) return;
 
     // A release by hand starts the revision, so that its replacements are not held.
-    const { dependent, owner, results } = evaluateGroup(this.deps, held.group);
-    if (dependent.revision) {
-      revisions.record(owner, dependent.revision, { type: "released", needs: needsReleasedUnder(results) });
+    const evaluation = evaluateGroup(this.deps, held.group);
+    const { owner, results } = evaluation;
+    const revision = revisionToStart(evaluation);
+    if (revision) {
+      revisions.record(owner, revision, { type: "released", needs: needsPassed(results) });
       await revisions.save(owner);
     }
     // Only the scheduling gate was edited away, and our marks are left. `kubeneeds release` leaves its own Event.

@@ -2,9 +2,10 @@ import PQueue from "p-queue";
 import { anyCold, type BindingResult } from "../core/binding/binding-result.ts";
 import { isBlocked } from "../core/binding/decide.ts";
 import { adoptersNextPod } from "../core/binding/dependents.ts";
-import { needsReleasedUnder } from "../core/binding/started-under.ts";
+import { needsPassed, recordOfStart } from "../core/binding/started-under.ts";
 import { isPolicy } from "../core/declarations/requirement.ts";
 import type { HeldPod, PodGroupKey } from "../core/held/held-pod.ts";
+import { currentRecord } from "../core/held/hold-record.ts";
 import type { ReleaseDecision } from "../core/held/release-decision.ts";
 import { topOf } from "../core/workloads/workload.ts";
 import { liveResults } from "../engine/evaluation/checks.ts";
@@ -17,7 +18,7 @@ import { printable } from "../util/text.ts";
 import { allDone } from "../util/timing.ts";
 import { evaluateDependent, type Evaluation, refOf } from "../verdicts/evaluation.ts";
 import { Controller } from "./controller.ts";
-import { decideHold, evaluateGroup, type Hold, holdAt, startIfFree } from "./state.ts";
+import { decideHold, evaluateGroup, type Hold, holdAt, revisionToStart, startIfFree } from "./state.ts";
 import { watchGroups } from "./watches.ts";
 
 const CONCURRENCY = 16;
@@ -122,15 +123,17 @@ export class ReleaseController extends Controller {
   }
 
   /** A revision that was held cannot later pass for one that is older than its policy. */
-  private noteHeld({ dependent, owner }: Evaluation): void {
+  private noteHeld(hold: Evaluation): void {
+    const { dependent, owner } = hold;
     const { revisions } = this.deps;
-    const { namespace, revision, record } = dependent;
+    const { namespace, record } = dependent;
     const next = adoptersNextPod(dependent);
     if (next?.revision) {
       const adopter = refOf(namespace, topOf(next.chain));
       const waits = evaluateDependent(this.deps, next, adopter).results.some(({ binding }) => !binding.started);
       if (waits) revisions.record(adopter, next.revision, { type: "held" });
     }
+    const revision = revisionToStart(hold);
     if (!revision) return;
     revisions.record(
       owner,
@@ -177,10 +180,10 @@ export class ReleaseController extends Controller {
     const adopter = next && startIfFree(this.deps, next);
     if (adopter) await revisions.save(adopter);
 
-    const revision = holdableOf(first).startsRevision ? dependent.revision : undefined;
+    const revision = holdableOf(first).startsRevision ? revisionToStart(hold) : undefined;
     const heldFor = this.progress.get(first.uid)?.heldFor;
     const waitedFor = heldFor && [...new Set(heldFor.flatMap(({ unmet }) => unmet.map(({ need }) => need.text)))];
-    const start: Evidence = { type: "released", needs: needsReleasedUnder(hold.results), waitedFor };
+    const start: Evidence = { type: "released", needs: needsPassed(hold.results), waitedFor };
     const startsFirst = revision && !revisions.revision(owner, revision).started && this.sparesReplacements(hold);
     if (startsFirst) await revisions.commit(owner, revision, start);
     else if (revision && revisions.unsaved(owner, "jobs")) await revisions.save(owner);
@@ -222,16 +225,19 @@ export class ReleaseController extends Controller {
     const hold = evaluateGroup(this.deps, pod.group);
     const because = this.decide(hold, pod).release;
     if (!because) return false;
+    const { dependent, results } = hold;
+    const kept = pod.hasContainer ? dependent.record : undefined;
+    const record = kept && recordOfStart(currentRecord(dependent, kept), results);
     Object.assign(progress, { lifted: true, failed: false });
     try {
-      if (!(await this.noting(pod, holdableOf(pod).release(client, pod, { timedOut: because === "timeout" }))))
+      if (!(await this.noting(pod, holdableOf(pod).release(client, pod, { timedOut: because === "timeout", record }))))
         return false;
     } catch (error) {
       Object.assign(progress, { lifted: false, failed: true });
       throw error;
     }
     const seconds = (clock.now() - (progress.dueSince ?? clock.now())) / 1000;
-    this.listener.released({ pod, because, results: hold.results, heldFor: progress.heldFor, seconds });
+    this.listener.released({ pod, because, results, heldFor: progress.heldFor, seconds });
     return true;
   }
 

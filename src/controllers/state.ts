@@ -149,3 +149,11 @@ export function missingUnder(caches: Informers, ref: WorkloadRef, top: Workload)
 export function evaluationsOf({ declared, holds, missing }: WorkloadState): Evaluation[] {
   return [declared, ...holds, ...missing];
 }
+
+/**
+ * The revision that a held pod's release starts. A pod that has left its owner and carries its own start has none: that
+ * would bring back the history of a deleted workload, for the next of its name to inherit.
+ */
+export function revisionToStart({ dependent: { revision, record, chain }, owner }: Evaluation): string | undefined {
+  return record?.started && !chain.some(({ uid }) => uid === owner.uid) ? undefined : revision;
+}

@@ -10,7 +10,7 @@ export const gatedPod: Holdable = {
   read: heldPodOf,
   release(client, pod, options) {
     const spec = { schedulingGates: [{ $patch: "delete", name: GATE }] };
-    return patchHeld(client, pod, { metadata: withoutMarks(pod), spec }, options);
+    return patchHeld(client, pod, { metadata: withoutMarks(pod, options), spec }, options);
   },
   marksOf: (marks) => marks,
   setMarks,

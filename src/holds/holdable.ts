@@ -1,6 +1,6 @@
 import type { KubeObject } from "../api/object.ts";
 import type { HeldPod } from "../core/held/held-pod.ts";
-import type { Marks } from "../core/held/hold-record.ts";
+import type { HoldRecord, Marks } from "../core/held/hold-record.ts";
 import { Client } from "../kube/client.ts";
 import type { Scope } from "../kube/list.ts";
 
@@ -15,6 +15,8 @@ export interface ReleaseOptions {
   timedOut?: boolean;
   /** Whatever the gate has decided since it was read. */
   byHand?: boolean;
+  /** What a pod that may wait again is to keep. */
+  record?: HoldRecord;
 }
 
 /** One way to wait. Release, status, timeouts, `why`, `release` and `disarm` know each way only through this. */

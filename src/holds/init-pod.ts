@@ -9,7 +9,7 @@ export const initPod: Holdable = {
   scope: { resource: PODS, labelSelector: INIT },
   read: initPodOf,
   release(client, pod, options) {
-    const { labels, annotations } = withoutMarks(pod);
+    const { labels, annotations } = withoutMarks(pod, options);
     const metadata = { labels, annotations: { ...annotations, [VERDICT]: pod.spent ? "used" : "go" } };
     if (!pod.spent) return patchHeld(client, pod, { metadata }, options);
     // Only to the version that was read, or it could take the place of the answer to a later run.

@@ -19,8 +19,12 @@ export const WITHOUT_MARKS = {
 };
 
 /** A pod that may wait again keeps its revision and record, which only admission can tell. */
-export function withoutMarks({ hasContainer }: HeldPod): { labels: object; annotations: object } {
-  return hasContainer ? { ...WITHOUT_MARKS, annotations: { [HELD_BY]: null } } : WITHOUT_MARKS;
+export function withoutMarks(
+  { hasContainer }: HeldPod,
+  { record }: ReleaseOptions = {},
+): { labels: object; annotations: object } {
+  if (!hasContainer) return WITHOUT_MARKS;
+  return { ...WITHOUT_MARKS, annotations: { [HELD_BY]: null, ...(record && { [RECORD]: JSON.stringify(record) }) } };
 }
 
 function pathTo({ kind, namespace, name }: WorkloadRef, subresource?: string): string {

@@ -1,3 +1,4 @@
+import type { HoldRecord } from "../held/hold-record.ts";
 import { type BindingResult, resultOf } from "./binding-result.ts";
 import { type Finding, isUnmet, leavesOf, outcomeOfSet } from "./finding.ts";
 import { isJobNeed } from "./started.ts";
@@ -19,6 +20,18 @@ export function needsAsked(results: Results): string[] {
 export function needsReleasedUnder(results: Results): string[] {
   const skipped = leavesIn(results).filter((leaf) => isJobNeed(leaf.need) && isUnmet(leaf));
   return needsAsked(results).filter((text) => !skipped.some(({ need }) => need.text === text));
+}
+
+/** For a pod that goes now. The Jobs that an earlier start has done with are not among its findings, and still count. */
+export function needsPassed(results: readonly BindingResult[]): string[] {
+  return [
+    ...new Set([...results.flatMap(({ binding }) => binding.startedUnder ?? []), ...needsReleasedUnder(results)]),
+  ];
+}
+
+/** The record of a pod that goes now and may wait again, perhaps with no history left to say what it has passed. */
+export function recordOfStart(record: HoldRecord, results: readonly BindingResult[]): HoldRecord {
+  return { ...record, started: true, startedUnder: needsPassed(results) };
 }
 
 export function metJobNeeds(results: Results): string[] {
