@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { HELD, REVISION } from "../api/keys.ts";
+import { HELD, INIT, REVISION } from "../api/keys.ts";
 import { workloadResource } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
 import { CONTROLLER_REVISIONS, PODS } from "../api/resource.ts";
@@ -87,7 +87,10 @@ export class Inheritance {
     const heir = this.workloads.get(namespace, former);
     const isFormers = ({ metadata }: KubeObject): boolean => {
       const heldUnder = metadata?.annotations?.[REVISION];
-      if (heldUnder !== undefined) return partsOf(heldUnder).uid === former.uid;
+      const madeBy = heldUnder && partsOf(heldUnder).uid;
+      // A pod in mode `init` keeps that annotation as it runs, so it may name an owner from before the former one.
+      const mayBeOlder = metadata?.labels?.[INIT] !== undefined && madeBy !== former.uid && madeBy !== heir?.uid;
+      if (madeBy !== undefined && !mayBeOlder) return madeBy === former.uid;
       return hashes.length > 0 && Date.parse(metadata?.creationTimestamp ?? "") <= (heir?.created ?? Infinity);
     };
     const pods = await listAll(this.client, { resource: PODS, namespace, labelSelector, metadataOnly: true });
