@@ -4,6 +4,7 @@ import type { BindingResult } from "../core/binding/binding-result.ts";
 import { bindings } from "../core/binding/bindings.ts";
 import { explainHold, isBlocked, withoutDetails } from "../core/binding/decide.ts";
 import type { Planned } from "../core/binding/dependent.ts";
+import { isUnmet, leavesOf } from "../core/binding/finding.ts";
 import { isSameNode } from "../core/declarations/requirement.ts";
 import type { KeptRollout } from "../core/status/needs-status.ts";
 import { isWaiting } from "../core/status/revision.ts";
@@ -65,12 +66,17 @@ export async function keepingOf(
     nodes && top.rollout?.misscheduled ? await deselectedNodes(deps.client, ref, nodes.all) : undefined;
 
   const anywhere = await look(pod);
-  const staying =
-    perNode && !anywhere.results.some(isBlocked) ? nodes?.outdated.filter((node) => !leavingNodes?.includes(node)) : [];
+  // A source that gives up at its timeout would take the rollout past a need on a node, unless that need is judged too.
+  const isKeptAnywhere = anywhere.results.some((each) => isBlocked(each) && each.requirement.onTimeout !== "release");
+  const staying = perNode && !isKeptAnywhere ? nodes?.outdated.filter((node) => !leavingNodes?.includes(node)) : [];
   const evaluations = [anywhere];
-  for (const node of staying ?? [])
-    if (!evaluations.at(-1)?.results.some(isBlocked)) evaluations.push(await look({ ...pod, node }));
-  const { dependent, results } = evaluations.at(-1) ?? anywhere;
+  for (const node of staying ?? []) {
+    const onNode = await look({ ...pod, node });
+    evaluations.push(onNode);
+    if (waitsForNode(onNode)) break;
+  }
+  const { dependent, results } =
+    evaluations.findLast(waitsForNode) ?? evaluations.find((each) => each.results.some(isBlocked)) ?? anywhere;
   const checks = evaluations.flatMap((each) => each.checks);
   if (!results.some(isBlocked)) return { checks, results };
 
@@ -91,6 +97,10 @@ export async function keepingOf(
     node: dependent.node,
   };
   return { checks, results, kept };
+}
+
+function waitsForNode({ results }: Evaluation): boolean {
+  return results.some(({ findings }) => leavesOf(findings).some((leaf) => isSameNode(leaf.need) && isUnmet(leaf)));
 }
 
 /** Running pods are not cached, so this reads them. */
