@@ -146,6 +146,8 @@ A pod that is to be checked. Under `delay` that includes an operator's, since no
 {{- define "kubeneeds.when.podChecked" -}}
 (object.metadata.?labels["kubeneeds.io/held"].or(object.metadata.?labels["kubeneeds.io/init"]).hasValue()
 || has(object.spec.schedulingGates) && object.spec.schedulingGates.exists(gate, gate.?name.orValue("") == "kubeneeds.io/needs")
+|| has(object.spec.initContainers) && object.spec.initContainers.exists(c, c.?name.orValue("") == "kubeneeds"
+  && has(c.volumeMounts) && c.volumeMounts.exists(mount, mount.?name.orValue("") == "kubeneeds-verdict"))
 || (object.metadata.?annotations["kubeneeds.io/inherited"].or(object.metadata.?labels["kubeneeds.io/inherited"]).hasValue()
     || object.metadata.?annotations["kubeneeds.io/needs"].orValue("").trim() != "")
   && [object.metadata.?annotations["kubeneeds.io/mode"].orValue("").trim().lowerAscii()].exists(mode,
