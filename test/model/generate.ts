@@ -34,6 +34,8 @@ class Generator {
   private readonly asked = new Map<string, Need[]>();
   private readonly withDeadline = new Set<Kind>();
   private readonly queued: Step[] = [];
+  private askedForInit = false;
+  private ranInInit = false;
 
   /** Only some sequences use their NeedSet, so that those do it often. */
   private readonly usesSet: boolean;
@@ -55,6 +57,8 @@ class Generator {
     if (step.do === "create-policy") this.asked.set(step.name, step.policy.needs);
     if (step.do === "edit-policy" && step.change.needs) this.asked.set(step.name, step.change.needs);
     if (step.do === "delete-policy") this.asked.delete(step.name);
+    if ("declaration" in step && step.declaration?.mode === "init") this.askedForInit = true;
+    this.ranInInit ||= this.askedForInit && !this.waiting;
     if (step.do === "revise") this.met.delete(SAME_IMAGE);
     return step;
   }
@@ -81,6 +85,8 @@ class Generator {
       [state === "gone" ? 8 : 0, () => (this.oneIn(4) ? this.apply(kind) : this.reapply(kind))],
       [state && state !== "gone" ? 8 : 0, () => this.workloadStep(kind)],
       [state ? (this.waiting ? 6 : 1) : 0, () => this.podStep()],
+      [this.ranInInit ? 7 : 0, () => this.restart()],
+      [this.askedForInit && !this.ranInInit ? 8 : 0, () => this.turn(false)],
     ])();
   }
 
@@ -93,6 +99,20 @@ class Generator {
       [scalable ? 3 : 0, () => ({ do: "scale", kind: scalable!, replicas: 3 })],
     ])();
     return { do: "outage", how, meanwhile };
+  }
+
+  /** A pod waits again only if a need has gone since it started. */
+  private restart(): Step {
+    const restart: Step = { do: "restart-node", pod: "running", index: this.random(3) };
+    if (this.waiting || this.oneIn(4)) return restart;
+    this.queued.push(restart);
+    return this.turn(true);
+  }
+
+  /** Takes away a need that is asked for and met, or meets one that is not. */
+  private turn(isMet: boolean): Step {
+    const asked = [...this.asked.values()].flat().filter((need) => this.met.has(need) === isMet);
+    return { do: "set-need", ...this.needChange(asked.length > 0 ? asked : undefined) };
   }
 
   private apply(kind: Kind): Step {
@@ -190,8 +210,8 @@ class Generator {
     return step;
   }
 
-  private needChange(): NeedChange {
-    const need = this.pick([...this.needs, ...[...this.asked.values()].flat()]);
+  private needChange(among = [...this.needs, ...[...this.asked.values()].flat()]): NeedChange {
+    const need = this.pick(among);
     const met = !this.met.delete(need);
     if (met) this.met.add(need);
     return { need, met };

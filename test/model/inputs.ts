@@ -121,13 +121,16 @@ function onWorkload(inputs: Inputs, pods: readonly PodSeen[], step: Extract<Step
 function onPod(inputs: Inputs, pods: readonly PodSeen[], step: Extract<Step, PodChoice>): Action {
   // The Job controller waits ten seconds before it replaces a deleted pod.
   const slow = (pod: PodSeen) => step.do === "evict" && pod.chain.includes("Job");
-  const inState = (held: boolean) => pods.filter((pod) => pod.held === held && !slow(pod));
+  const suits = (pod: PodSeen) => (step.do === "restart-node" ? pod.hasContainer && !pod.gated : !slow(pod));
+  const inState = (held: boolean) => pods.filter((pod) => pod.held === held && suits(pod));
   const anyWillDo = step.do === "evict" || (step.do === "relabel" && step.how === "detach");
   const preferred = inState(step.pod === "held");
   const candidates = preferred.length === 0 && anyWillDo ? inState(step.pod !== "held") : preferred;
   const pod = candidates[(step.index ?? 0) % candidates.length];
   if (!pod) return NOTHING;
   if (step.do === "evict" && pod.origin?.kind === "Pod") return onWorkload(inputs, pods, { do: "delete", kind: "Pod" });
+  if (step.do === "restart-node")
+    return { do: step.do, pods: pods.filter((each) => suits(each) && each.node === pod.node) };
   if (step.do === "copy") return { do: "copy", how: step.how, pod, name: `copy-${inputs.step}` };
   return step.do === "relabel" ? { do: "relabel", how: step.how, pod } : { do: step.do, pod };
 }

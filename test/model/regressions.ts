@@ -15,6 +15,7 @@ const job: Step = { ...annotated, kind: "Job", deadline: true };
 const cronJob: Step[] = [{ ...job, kind: "CronJob" }, { do: "run-cronjob" }];
 
 const evict: Step = { do: "evict", pod: "running" };
+const restart: Step = { do: "restart-node", pod: "running" };
 const next = (kind: Kind): Step => ({ do: "revise", kind, declaration: { needs: ["migrate"] } });
 const running = (kind: Kind, strategy: Strategy): Step[] => [
   meet("settings"),
@@ -32,6 +33,12 @@ const RUNNING_RELEASE: Record<string, Step[]> = {
   "of a Recreate Deployment waits for it": [...running("Deployment", "recreate"), next("Deployment"), meet("migrate")],
   "of a StatefulSet waits for it": [...running("StatefulSet", "no-surge"), next("StatefulSet"), meet("migrate")],
   "of a DaemonSet waits for it": [...running("DaemonSet", "no-surge"), next("DaemonSet"), meet("migrate")],
+  "of a DaemonSet waits for a need on its nodes after a policy's timeout": [
+    { do: "apply", kind: "DaemonSet" },
+    policy({ expires: true }),
+    { do: "revise", kind: "DaemonSet", declaration: { needs: ["agent"] } },
+    meet("agent"),
+  ],
   "loses a pod after the next one's Job has failed": [
     meet("migrate"),
     { ...plain, declaration: { needs: ["migrate"] } },
@@ -291,6 +298,58 @@ const SEQUENCES: Record<string, Step[]> = {
   "a pod that waits in init is restored": [inInit, { do: "restore", kind: "Deployment" }, meet("settings")],
   "a pod that waits in init is copied": [inInit, { do: "copy", how: "manifest", pod: "held" }, meet("settings")],
   "a pod that waits in init is debugged": [inInit, { do: "copy", how: "debug", pod: "held" }, meet("settings")],
+  "a node restarts while a need of its pod in init is gone": [
+    inInit,
+    meet("settings"),
+    lose("settings"),
+    restart,
+    meet("settings"),
+  ],
+  "a bare pod in init passed a policy's Job, which fails before its node restarts": [
+    policy({ needs: ["hook"], scope: "pod" }),
+    meet("settings"),
+    { ...inInit, kind: "Pod" },
+    lose("hook"),
+    restart,
+  ],
+  "a bare pod in init has started, and a Job joins its NeedSet before its node restarts": [
+    { do: "apply", kind: "Pod", declaration: { needs: [], set: true, mode: "init" } },
+    meet("settings"),
+    { do: "edit-set", needs: ["migrate"] },
+    restart,
+  ],
+  "a pod in init outlives its workload and its Job, and its node restarts": [
+    policy({ needs: ["flags"] }),
+    meet("flags"),
+    { do: "apply", kind: "StatefulSet", declaration: { needs: ["hook", "flags"], mode: "init" } },
+    { do: "relabel", how: "detach", pod: "running" },
+    lose("hook"),
+    { do: "delete", kind: "StatefulSet" },
+    restart,
+  ],
+  "a StatefulSet whose pod runs in init is orphaned twice": [
+    meet("settings"),
+    { ...inInit, kind: "StatefulSet" },
+    { do: "orphan", kind: "StatefulSet" },
+    { do: "apply", kind: "StatefulSet", declaration: { needs: ["cleanup"], mode: "init" } },
+    { do: "orphan", kind: "StatefulSet" },
+    { do: "reapply", kind: "StatefulSet" },
+  ],
+  "a deleted DaemonSet's pod in init runs again, and the DaemonSet is applied under a new policy": [
+    meet("settings"),
+    { ...inInit, kind: "DaemonSet" },
+    { do: "relabel", how: "detach", pod: "running" },
+    { do: "delete", kind: "DaemonSet" },
+    policy(),
+    restart,
+    { do: "reapply", kind: "DaemonSet" },
+  ],
+  "a pod in init is freed by an edit, is orphaned, and its node restarts": [
+    inInit,
+    { do: "declare", kind: "Deployment" },
+    { do: "orphan", kind: "Deployment" },
+    restart,
+  ],
   "a CronJob's Job is suspended, and the next one need not be": [...cronJob, meet("settings"), { do: "run-cronjob" }],
   "a CronJob's suspended Job is orphaned": [...cronJob, { do: "orphan", kind: "CronJob" }, meet("settings")],
   "a rollout's hold has a timeout, and outlasts the progress deadline": [

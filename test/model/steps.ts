@@ -111,6 +111,8 @@ export type Step =
   /** Does nothing until a progress deadline that began with the last step would have passed. */
   | { do: "outlast-deadline" }
   | ({ do: "evict" | "release" } & PodChoice)
+  /** Restarts the node of that pod, so the container of mode `init` runs again in each pod there that has one. */
+  | ({ do: "restart-node" } & PodChoice)
   | ({ do: "relabel"; how: Relabelling } & PodChoice)
   | ({ do: "copy"; how: Copying } & PodChoice)
   | { do: "create-policy"; name: string; policy: Policy }

@@ -25,6 +25,7 @@ export type Action =
   | { do: "delete" | "orphan" | "delete-status"; kind: Kind }
   | { do: "restore"; kind: Kind; pods: PodSeen[] }
   | { do: "evict" | "release" | "resume-job"; pod: PodSeen }
+  | { do: "restart-node"; pods: PodSeen[] }
   | { do: "relabel"; how: Relabelling; pod: PodSeen }
   | { do: "copy"; how: Copying; pod: PodSeen; name: string }
   /** Applies one policy and waits until it is enforced, then deletes another. */
@@ -65,6 +66,7 @@ export interface PodSeen extends Placed {
   held: boolean;
   gated: boolean;
   hasContainer: boolean;
+  node?: string;
   ready: boolean;
   /** From `kubeneeds.io/held-by`. */
   heldBy: string[];

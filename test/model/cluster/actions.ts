@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ref } from "../../cluster/support/objects.ts";
 import { type Answer, bodyOf, type Json, PATCHES } from "../../sandbox/api.ts";
 import { waitFor } from "../../sandbox/eventually.ts";
+import { waitingStatus } from "../../sandbox/kubelet/waiting-container.ts";
 import type { Certainty } from "../oracle/claims.ts";
 import type { Kind } from "../steps.ts";
 import type { Action, NeedUpdate, PodSeen } from "../world.ts";
@@ -89,6 +90,10 @@ export class Actor {
           releaseOf(await cluster.get(this.podRef(action.pod))),
           "strategic",
         );
+      case "restart-node":
+        for (const pod of action.pods.map((each) => this.podRef(each)))
+          await cluster.patchStatus(pod, waitingStatus(await cluster.get(pod)), "strategic");
+        return;
       case "resume-job":
         return cluster.patch(ref("batch/v1", "Job", namespace, action.pod.name), { spec: { suspend: false } });
       case "relabel":

@@ -6,12 +6,13 @@ import type { History } from "./history.ts";
 import { checkReports } from "./reports.ts";
 import { checkRollouts } from "./rollouts.ts";
 import { declaredFor, getsMarker } from "./rules.ts";
+import { isRestarted } from "./starts.ts";
 
 const refusing = (claims: Claim[]) => claims.filter(({ mode }) => mode === "reject-pods");
 
 function checkPod(pod: PodSeen, action: Action, before: History, now: History): Violation[] {
   const was = before.find(pod.uid);
-  if (was && !was.held) return [];
+  if (was && !was.held && !pod.held && !isRestarted(pod, action)) return [];
   const { met } = now.inputs;
   const claims = now.claimsOn(pod);
   const blocked = blocks(claims, met);

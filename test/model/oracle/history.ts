@@ -35,6 +35,8 @@ export class History {
     for (const [uid, past] of this.pasts) next.pasts.set(uid, past);
     for (const [job, key] of this.jobs) next.jobs.set(job, key);
     for (const origin of Object.values(seen.templates)) next.revisionOf(origin);
+    for (const { uid, held } of action.do === "restart-node" ? action.pods : [])
+      if (!held) next.pasts.set(uid, { ...this.pasts.get(uid)!, ran: true, waits: true });
     for (const pod of seen.pods) next.trace(pod, this, action);
     return next;
   }
@@ -47,7 +49,11 @@ export class History {
       revision.unmetSinceBirth &&= blocks(this.claimsOn(nextPodOf(origin)), this.inputs.met) === "yes";
     }
     for (const { next } of this.seen.kept) this.revisionOf(next.origin).stopped = true;
-    for (const pod of this.seen.pods) if (pod.held || !this.pasts.has(pod.uid)) this.remember(pod);
+    for (const pod of this.seen.pods) {
+      const past = this.pasts.get(pod.uid);
+      // A pod that can wait again takes with it what its owner declared as it was let go.
+      if (pod.held || !past || (pod.hasContainer && past.waits)) this.remember(pod);
+    }
   }
 
   claimsOn(pod: PodSeen | Attempt): Claim[] {
@@ -172,12 +178,13 @@ export class History {
       (each) => checksPods(each.mode) && covers(each, subject) === "yes",
     );
     const policies = { ...past?.policies, ...Object.fromEntries(binding.map(({ name, edited }) => [name, edited])) };
-    const { heldBy } = pod;
+    const { heldBy, held: waits } = pod;
     if (pod.held) revision.stopped = true;
-    if (past && (!origin || origin.orphaned)) return void this.pasts.set(pod.uid, { ...past, policies, heldBy });
+    if (past && (!origin || origin.orphaned)) return void this.pasts.set(pod.uid, { ...past, policies, heldBy, waits });
     this.pasts.set(pod.uid, {
       chain: past?.chain ?? pod.chain,
       heldBy,
+      waits,
       recorded: annotationReadings(subject, this.inputs),
       declared: declaredFor(origin!, this.inputs),
       step: this.inputs.step,
@@ -187,6 +194,7 @@ export class History {
       started: hasStarted(revision),
       superseded: subject.superseded,
       copied: past?.copied,
+      ran: past?.ran,
       policies,
     });
   }

@@ -4,6 +4,7 @@ import type { Kind } from "../steps.ts";
 import { type Action, type Attempt, type KeptRollout, nextPodOf, type PodSeen, type Violation } from "../world.ts";
 import { ANNOTATION, blocks, type Claim } from "./claims.ts";
 import type { History } from "./history.ts";
+import { isRestarted } from "./starts.ts";
 
 const ROLLING: Kind[] = ["Deployment", "StatefulSet", "DaemonSet"];
 
@@ -21,6 +22,7 @@ function keeping(next: Attempt, now: History): Claim[] {
 
 /** Whether the user took this pod away, and nothing obliges its controller to bring back one like it. */
 function isTaken(pod: PodSeen, action: Action, now: History): boolean {
+  if (isRestarted(pod, action)) return blocks(now.claimsOn(pod), now.inputs.met) !== "no";
   const removes = action.do === "evict" || (action.do === "relabel" && action.how === "detach");
   if (!removes || action.pod.uid !== pod.uid) return false;
   const like = nextPodOf(pod.origin!);

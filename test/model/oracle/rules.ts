@@ -74,6 +74,10 @@ export interface PodPast {
   revision: string;
   started: Certainty;
   superseded: Certainty;
+  /** It waited when this was noted, or its node has restarted since. */
+  waits: boolean;
+  /** It had started before its node restarted. */
+  ran?: boolean;
   /** Set for one that a user created from a held pod. */
   copied?: "debug" | "manifest";
 }
@@ -130,7 +134,7 @@ export function hasStarted(
 
 /** A pod keeps the start that it had when it lost its owner. It may share in a later one, as may one that a user made. */
 function startFor({ origin, past, revision }: Subject, policy?: AppliedPolicy): Certainty {
-  const started = origin?.kind === "Pod" ? "no" : hasStarted(revision, policy);
+  const started = origin?.kind === "Pod" && !past?.ran ? "no" : hasStarted(revision, policy);
   return started === "yes" && (past?.copied || (!origin && past?.started !== "yes")) ? "maybe" : started;
 }
 

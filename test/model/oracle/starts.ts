@@ -8,6 +8,9 @@ import { covers, declaredFor, hasStarted, type PodPast, policiesHere, type Revis
 export const isResumedByHand = ({ uid }: PodSeen, action: Action) =>
   action.do === "resume-job" && action.pod.uid === uid;
 
+export const isRestarted = ({ uid }: PodSeen, action: Action) =>
+  action.do === "restart-node" && action.pods.some((pod) => pod.uid === uid);
+
 /** Brings the revisions of `now` up to date with what its step showed. */
 export function noteStarts(now: History, before: History, action: Action): void {
   const { pods, attempts, kept } = now.seen;

@@ -1,6 +1,7 @@
 // A simulated cluster with the gate on it, and what people do to it.
 import { coversNamespace, readPolicy } from "../../../src/core/policies/needs-policy.ts";
 import type { Json } from "../../sandbox/api.ts";
+import { waitingStatus } from "../../sandbox/kubelet/waiting-container.ts";
 import { NODES } from "../../sandbox/names.ts";
 import { policyObject, policyRef, runOf, setObject, templateOf, workloadObject } from "../cluster/manifests.ts";
 import { JOB_SPECS, NEED_KINDS } from "../cluster/needs.ts";
@@ -82,6 +83,10 @@ export class Simulation {
       }
       case "release":
         return this.patch(pod, releaseOf(pod), true);
+      case "restart-node":
+        for (const each of action.pods.map(({ name }) => store.find("Pod", name)))
+          this.patch(each, { status: waitingStatus(each) }, true);
+        return;
       case "resume-job":
         return this.patch(pod, { spec: { suspend: false } });
       case "relabel":
