@@ -7,9 +7,6 @@ import type { Need } from "../needs/need.ts";
 import type { State } from "../readiness/verdict.ts";
 import type { Command } from "./commands.ts";
 
-/** The ways to hold: a pod's scheduling gate, a suspended Job, a rollout that keeps its old pods, or mode `init`. */
-export type HeldAs = Way;
-
 /** A workload, one of its needs, a pod that is unready for a reason of its own, or any other object that is at fault. */
 export interface Node {
   type: "workload" | "need" | "pod" | "object";
@@ -21,7 +18,7 @@ export interface Node {
   reason: string;
   /** The state is the gate's last report, since the caller or the gate may not read the object. */
   fromGate?: boolean;
-  heldAs?: HeldAs[];
+  heldAs?: Way[];
   /** 0 for a rollout that waits before it has made a pod. */
   heldPods?: number;
   /** When its oldest hold began. */

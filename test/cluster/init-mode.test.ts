@@ -1,4 +1,5 @@
 import { waitingStatus } from "../sandbox/kubelet/waiting-container.ts";
+import { blocksOf } from "../unit/docs/markdown.ts";
 import { holdingPolicy, untilCondition, untilStatus } from "./support/holds.ts";
 import * as cluster from "./support/index.ts";
 import { restrict, RESTRICTED } from "./support/restricted.ts";
@@ -101,6 +102,17 @@ test.concurrent("release frees a waiting pod", async () => {
   const web = await apply(deployment(ns, "web", INIT));
   await untilPods(web, waitsOnNode);
   await kubeneeds(["release", "deployment/web", "-n", ns]);
+  await untilPods(web, hasRun);
+});
+
+test.concurrent("the on-call guide's kubectl command frees a waiting pod", async () => {
+  const ns = await namespace();
+  const web = await apply(deployment(ns, "web", INIT));
+  const [one] = await untilPods(web, waitsOnNode);
+  const [command] = blocksOf("docs/guides/on-call.md", "sh")
+    .join("\n")
+    .match(/(?<=^kubectl )annotate pod .*=go/m);
+  await cluster.kubectl(command.replace("POD", one.metadata.name).replace("NAMESPACE", ns));
   await untilPods(web, hasRun);
 });
 

@@ -1,4 +1,5 @@
 // Runs the template in docs/guides/migrations.md through each row of that page's table.
+import { dump, loadAll } from "js-yaml";
 import { blocksOf } from "../unit/docs/markdown.ts";
 import { chartOf, runHelm } from "./support/deploy-tools.ts";
 import { untilStatus } from "./support/holds.ts";
@@ -11,6 +12,7 @@ import {
   kubeneeds,
   list,
   namespace,
+  patch,
   podsOf,
   ref,
   service,
@@ -21,7 +23,8 @@ import {
 import { caughtUp } from "./support/life-cycle.ts";
 import { expectReplaced, expectServing, scale, untilRolledOut } from "./support/rollouts.ts";
 
-const chart = chartOf(blocksOf("docs/guides/migrations.md", "yaml")[0]);
+const [recipe, stopFirst] = blocksOf("docs/guides/migrations.md", "yaml");
+const chart = chartOf(recipe);
 
 test("the recipe passes lint", async () => {
   const input = await runHelm("Helm 4", "template", "shop", chart, "--set=tag=1");
@@ -89,3 +92,39 @@ test.concurrent.each(["Helm 3", "Helm 4"] as const)(
   },
   180_000,
 );
+
+const merged = (base, more) =>
+  typeof more === "object"
+    ? { ...base, ...Object.fromEntries(Object.entries(more).map(([key, value]) => [key, merged(base?.[key], value)])) }
+    : more;
+
+test.concurrent("with the additions for stopping first, the migration waits until the old pods are gone", async () => {
+  const ns = await namespace();
+  const api = deployment(ns, "api");
+  const rendered = (template, tag) =>
+    loadAll(template.replaceAll("{{ .Values.tag }}", tag).replaceAll("{{ .Release.Revision }}", tag));
+  const upgrade = (tag) => {
+    const additions = rendered(stopFirst, tag);
+    const objects = rendered(recipe, tag).map((each) =>
+      merged(
+        each,
+        additions.find(({ kind }) => kind === each.kind),
+      ),
+    );
+    const template = objects.map((each) => dump(each)).join("---\n");
+    return runHelm("Helm 4", "upgrade", "--install", "shop", chartOf(template), `--namespace=${ns}`);
+  };
+  await apply(deployment(ns, "postgres"), service(ns, "postgres"));
+  await upgrade(1);
+  const [slow] = await untilRolledOut(api, 1);
+  await patch(slow, { metadata: { finalizers: ["example.com/slow"] } });
+
+  await upgrade(2);
+  const status = await untilStatus(await get(job(ns, "migrate-2")), { heldPods: 1, state: "waiting" });
+  expect(status.status.waitingFor).toBe("pods -l app=api,version!=2 --for delete");
+  await waitFor(async () => (await get(slow)).metadata.deletionTimestamp);
+
+  await patch(slow, { metadata: { finalizers: null } });
+  await untilRolledOut(api, 2);
+  expect((await get(job(ns, "migrate-2"))).status.succeeded).toBe(1);
+});
