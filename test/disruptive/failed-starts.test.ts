@@ -97,6 +97,8 @@ test("the gate logs that the NeedsStatus CRD is missing, and writes the status o
     });
   } finally {
     await kubectl(["apply", "--server-side", "-f", `${CHART}/crds`]);
+    // An API server that restarts before this takes minutes to establish the CRD.
+    await kubectl(`wait --for=condition=Established crd/${crd.metadata.name}`);
     // Its admission policies would go without the statuses for up to a minute, and so fail a later test.
     await sandbox.restart("kube-apiserver");
     await sandbox.gateReady();

@@ -91,7 +91,9 @@ describe("with the gate down", () => {
     expect(await calls(deployment(started, "new"))).toBe(`create.${hold.metadata.name}.policy.kubeneeds.io`);
     expect(await calls(deployment(started, "web", { image: "app:2" }))).toMatch(/^update\./);
     expect(await calls(pod(started, "bare"))).toMatch(/^pods\./);
-    expect(await calls(job(await namespaceUnder(narrow), "run", { labels: { tier: "web" } }))).toMatch(/^create\./);
+    // Two of this policy's entries match, and the API server reports whichever fails first.
+    const selected = job(await namespaceUnder(narrow), "run", { labels: { tier: "web" } });
+    expect(await calls(selected)).toMatch(new RegExp(`^create(-templates)?\\.${narrow.metadata.name}\\.`));
   });
 
   test.concurrent("other namespaces, kinds and labels never call it, nor do exempt namespaces", async () => {
