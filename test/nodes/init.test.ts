@@ -1,4 +1,3 @@
-import { eventsOn } from "../cluster/support/holds.ts";
 import { restrict, RESTRICTED } from "../cluster/support/restricted.ts";
 import { scale } from "../cluster/support/rollouts.ts";
 import * as nodes from "./support/index.ts";
@@ -48,8 +47,9 @@ test.concurrent("the application's image is pulled while the pod waits", async (
   const image = `busybox:${nodes.unique("new")}`;
   const web = deployment(await namespace(), "web", serving({ needs: "configmap/never", mode: "init", image }));
   const [pod] = await untilPods(await apply(web), isWaiting);
+  const events = () => nodes.list(ref("v1", "Event", pod.metadata.namespace));
   await waitFor(async () =>
-    (await eventsOn(pod)).some(({ message }) => message.startsWith(`Successfully pulled image "${image}"`)),
+    (await events()).some(({ message }) => message.startsWith(`Successfully pulled image "${image}"`)),
   );
 });
 
