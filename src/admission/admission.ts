@@ -7,7 +7,7 @@ import { delayFirst } from "./delay-first.ts";
 import type { InitOptions } from "./init-container.ts";
 import { Judge } from "./judge.ts";
 import { mutateWorkload } from "./mutate-workload.ts";
-import { keepOldReplicaSet } from "./old-replica-sets.ts";
+import { isStop, keepOldPods } from "./old-pods.ts";
 import { reviewOtherKind } from "./other-kinds.ts";
 import { OwnKinds } from "./own-kinds.ts";
 import { reviewPod } from "./pods.ts";
@@ -54,7 +54,9 @@ export class Admission {
   review(request: AdmissionRequest, call: Call): Reply | Promise<Reply> {
     const { deps, judge } = this;
     const { operation, subResource, kind, object, namespace = "" } = request;
-    if (!object || subResource || (operation !== "CREATE" && operation !== "UPDATE")) return ADMITTED;
+    if (subResource) return ADMITTED;
+    if (isStop(request)) return keepOldPods(deps, request, call);
+    if (!object || (operation !== "CREATE" && operation !== "UPDATE")) return ADMITTED;
     if (call.phase !== "delay" && kind.group === POLICIES.group && OWN_KINDS.includes(kind.kind))
       return this.ownKinds.judge(kind.kind, object, call.deadline);
 
@@ -70,8 +72,7 @@ export class Admission {
       return reviewPod(deps, judge, subject, call, init);
     }
     if (situation.extraKind) return reviewOtherKind(deps, judge, subject, call);
-    if (situation.kind === "ReplicaSet" && situation.madeBy === "controller")
-      return keepOldReplicaSet(deps, subject, call);
+    if (situation.kind === "ReplicaSet" && situation.madeBy === "controller") return ADMITTED;
     if (call.phase === "mutate") return mutateWorkload(deps, judge, subject, call);
     return validateWorkload(deps, judge, subject, call);
   }

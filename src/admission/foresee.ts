@@ -16,7 +16,7 @@ import { decisionsChange, waitingOf } from "../verdicts/waiting.ts";
 import type { Judgement } from "./judge.ts";
 import type { Subject } from "./subject.ts";
 
-/** The API server reads the status through a watch, as the gate does. This long is allowed for that to bring a write. */
+/** The API server reads the status and the webhook entries through watches, as the gate does. They get this long. */
 const ECHO_MS = 1000;
 const ECHO_POLL_MS = 2;
 
@@ -55,7 +55,7 @@ export async function foresee(
 
 /** Stores that a workload waits, or that its rollout is kept. False if that failed. The leader clears what is over. */
 export async function storeDecisions(
-  { statuses, revisions, clock, log }: Deps,
+  { statuses, revisions, lacksKeptEntry, clock, log }: Deps,
   { namespace, self, situation }: Subject,
   { waiting, kept }: Foreseen,
   deadline: number,
@@ -69,7 +69,8 @@ export async function storeDecisions(
   );
   if (!(await before(deadline, saving))) return false;
   const until = Math.min(deadline, clock.now() + ECHO_MS);
-  while (kept && statuses.of(ref)?.status?.keptRollout?.template !== kept.template && clock.now() < until)
-    await pause(ECHO_POLL_MS);
+  const isPending = ({ template, timedOut }: KeptRollout): boolean =>
+    statuses.of(ref)?.status?.keptRollout?.template !== template || (!timedOut && lacksKeptEntry(ref.uid));
+  while (kept && isPending(kept) && clock.now() < until) await pause(ECHO_POLL_MS);
   return true;
 }

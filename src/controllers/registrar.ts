@@ -1,11 +1,13 @@
 import { nameOf, pathOf } from "../api/resource.ts";
 import type { Policy } from "../core/policies/needs-policy.ts";
+import { keptRolloutIn } from "../core/status/old-pods.ts";
 import type { ExtraKind } from "../core/workloads/workload.ts";
 import type { Deps } from "../informers/deps.ts";
 import { hasCode, ignoring, isConflict } from "../kube/client.ts";
 import { Informer } from "../kube/informer.ts";
+import { keptEntries, namesWorkload } from "../registration/kept-entries.ts";
 import { otherWriters } from "../registration/other-writers.ts";
-import { type EntrySettings, policyEntries, type ServedExtraKind } from "../registration/policy-entries.ts";
+import { type EntrySettings, type Phase, policyEntries, type ServedExtraKind } from "../registration/policy-entries.ts";
 import { RepairBackoff } from "../registration/repair-backoff.ts";
 import {
   type ConfigurationName,
@@ -20,6 +22,8 @@ import { ALL, Controller, SINGLE_KEY } from "./controller.ts";
 
 /** Changes that arrive within this long cause one write. */
 const GATHER_MS = 10;
+/** An entry that outlives its kept rollout only costs a call, so removals can share a write. */
+const REMOVAL_MS = 2000;
 /** Helm does not say when it has replaced the originals. From its hook to that takes it a second or two. */
 const COPY_MS = 30_000;
 
@@ -33,8 +37,8 @@ interface Managed extends ConfigurationName {
 }
 
 /**
- * Keeps `caBundle` and the policies' entries in the webhook configurations, and repairs them after `helm upgrade --force`.
- * It never creates a configuration: once `disarm` has deleted them, they stay deleted.
+ * Keeps `caBundle` in the webhook configurations, and the entries for policies and kept rollouts. It repairs them after
+ * `helm upgrade --force`, but never creates a configuration: once `disarm` has deleted them, they stay deleted.
  */
 export class Registrar extends Controller {
   /** The policies whose entries are in place, or what is in the way. Known to the Lease holder only. */
@@ -62,6 +66,11 @@ export class Registrar extends Controller {
 
   override start(): void {
     this.deps.policies.onChange((namespace) => namespace === undefined && this.enqueue());
+    this.deps.statuses.informer.onHealth(() => this.enqueue());
+    this.deps.statuses.informer.onChange((now, was) => {
+      const [kept, wasKept] = [now, was].map((each) => keptRolloutIn(each) && each?.spec.workloadUID);
+      if (kept !== wasKept) this.queue.addAfter(ALL, kept ? GATHER_MS : REMOVAL_MS);
+    });
     for (const managed of [...this.configurations, ...this.copies]) {
       const { informer } = managed;
       informer.onChange((now, was) => {
@@ -96,6 +105,13 @@ export class Registrar extends Controller {
     return this.synced && this.configurations[0]?.informer.size === 0;
   }
 
+  lacksKeptEntry(uid: string): boolean {
+    return this.configurations.some(({ informer, name, phase }) => {
+      const stored = phase === "validate" && informer.get(name);
+      return stored && !stored.webhooks?.some((entry) => namesWorkload(entry, uid));
+    });
+  }
+
   /**
    * The entries that must trust a replica before it is ready. In an upgrade, the leader may be too old to know a
    * configuration. If new replicas waited for its caBundle, none would ever take over and write it.
@@ -121,16 +137,21 @@ export class Registrar extends Controller {
     });
   }
 
+  /** Undefined until the caches have synced, since what has not been read yet would look deleted. */
+  private wantedEntries(): Record<Phase, WebhookEntry[]> | undefined {
+    const { policies, statuses, clock } = this.deps;
+    if (!policies.synced || !statuses.informer.synced) return undefined;
+    const { mutate, validate } = policyEntries(policies.all(), this.servedExtraKinds(), this.settings, clock.now());
+    const kept = [...statuses.informer.values()].filter(keptRolloutIn).map(({ spec }) => spec.workloadUID);
+    return { mutate, validate: [...validate, ...keptEntries(kept, this.settings)] };
+  }
+
   protected async reconcile(): Promise<void> {
     const pem = this.caBundle();
     if (!this.deps.lease.isLeader || !pem || !this.synced) return;
     const caBundle = Buffer.from(pem).toString("base64");
-    const { policies } = this.deps;
-    const registered = policies.all();
-    // Policies that have not been read yet would look deleted.
-    const entries = policies.synced
-      ? policyEntries(registered, this.servedExtraKinds(), this.settings, this.deps.clock.now())
-      : undefined;
+    const registered = this.deps.policies.all();
+    const entries = this.wantedEntries();
     const write = (managed: Managed): Promise<string | undefined> =>
       this.write(managed, caBundle, managed.phase && entries?.[managed.phase]);
     const results = await Promise.allSettled(this.configurations.map(write));

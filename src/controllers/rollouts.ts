@@ -75,7 +75,7 @@ export class RolloutController extends Controller {
       const { resourceVersion } = status?.metadata ?? {};
       await revisions.save(ref, { ...decisionsChange(status, { keptRollout: kept ?? null }), resourceVersion });
     }
-    // The label brings the controller's update to the gate. See admission/old-replica-sets.ts.
+    // The label brings the controller's update to the gate. See admission/old-pods.ts.
     const wanted = kept && !kept.timedOut && top.rollout?.recreates ? oldReplicaSets(this.deps, ref, top) : [];
     const labelled = this.labelled(ref, top);
     for (const set of [...wanted, ...labelled].filter((each) => wanted.includes(each) !== labelled.includes(each))) {

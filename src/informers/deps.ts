@@ -26,13 +26,15 @@ export interface Deps {
   failurePolicy: "Fail" | "Ignore";
   /** Whether the gate's webhook configurations have been deleted, as `disarm` does. */
   disarmed(): boolean;
+  /** Whether the leader has yet to write the webhook entry that keeps this workload's old pods. */
+  lacksKeptEntry(uid: string): boolean;
   clock: Clock;
   log: Log;
 }
 
 /** Makes the caches, and starts none. */
 export function createDeps(
-  given: Pick<Deps, "client" | "lease" | "tenancy" | "failurePolicy" | "disarmed" | "clock" | "log">,
+  given: Pick<Deps, "client" | "lease" | "tenancy" | "failurePolicy" | "disarmed" | "lacksKeptEntry" | "clock" | "log">,
   options: { engine?: EngineOptions; excludedNamespaces: readonly string[] },
 ): Deps {
   const { client } = given;

@@ -44,9 +44,9 @@ interface Draft {
 const LAST_VERDICT = { failurePolicy: "Ignore", maxSeconds: 4 } as const;
 
 /** A JSON string or list of strings is a CEL literal too, so no name can become code. */
-const literal = JSON.stringify;
+export const literal = JSON.stringify;
 
-const BY_CONTROLLER = `request.userInfo.?username.orValue("") in ${literal(CONTROLLER_USERS)}`;
+export const BY_CONTROLLER = `request.userInfo.?username.orValue("") in ${literal(CONTROLLER_USERS)}`;
 const MIRROR_POD = `object.metadata.?annotations[?"kubernetes.io/config.mirror"].hasValue() && "system:nodes" in request.userInfo.?groups.orValue([])`;
 
 function ownedBy(kinds: readonly string[]): string {

@@ -4,7 +4,8 @@ import type { Phase } from "./policy-entries.ts";
 
 export interface WebhookEntry {
   name?: string;
-  clientConfig?: { caBundle?: string };
+  clientConfig?: { caBundle?: string; service?: object };
+  matchConditions?: { expression: string }[];
   timeoutSeconds?: number;
 }
 
@@ -15,7 +16,7 @@ export interface WebhookConfiguration extends KubeObject {
 export interface ConfigurationName {
   resource: Resource;
   name: string;
-  /** Set where the entries come from the policies. The chart writes the others' entries. */
+  /** Set where the gate writes the entries, for the policies and the kept rollouts. The chart writes the others'. */
   phase?: Phase;
   /** All its entries fail open, so the gate can serve before they have a caBundle. */
   failsOpen?: boolean;

@@ -67,10 +67,9 @@ export class Gate {
     const { namespace, name, identity, tenancy, timeoutSeconds, failurePolicy } = options;
     const lease = new Lease(client, { namespace, name, identity }, log);
     const disarmed = (): boolean => this.registrar.disarmed;
-    this.deps = {
-      ...createDeps({ client, lease, log, tenancy, failurePolicy, disarmed, clock: SYSTEM_CLOCK }, options),
-      lease,
-    };
+    const lacksKeptEntry = (uid: string): boolean => this.registrar.lacksKeptEntry(uid);
+    const given = { client, lease, log, tenancy, failurePolicy, disarmed, lacksKeptEntry, clock: SYSTEM_CLOCK };
+    this.deps = { ...createDeps(given, options), lease };
     this.manager = new Manager(this.deps);
     this.health = new InformerHealth(log);
     this.admission = new Admission(this.deps, options);

@@ -1,6 +1,8 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { parse, stringify } from "yaml";
+import { untilPoliciesReadStatuses } from "../cluster/support/admission-policies.ts";
+import * as cluster from "../cluster/support/index.ts";
 import {
   apply,
   as,
@@ -146,5 +148,6 @@ describe("with the API server restarting", () => {
     await apply(configMap(ns, "late"));
     expect(await wait.ended).toMatchObject({ code: 0 });
     await sandbox.gateReady();
+    await untilPoliciesReadStatuses(cluster);
   });
 });

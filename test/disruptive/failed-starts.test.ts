@@ -1,6 +1,7 @@
 // A fault of the gate's does not start a revision whose need is unmet.
 import { readFileSync } from "node:fs";
 import { untilNeed } from "../cluster/support/admission.ts";
+import { untilPoliciesReadStatuses } from "../cluster/support/admission-policies.ts";
 import { untilStatus } from "../cluster/support/holds.ts";
 import {
   apply,
@@ -21,6 +22,7 @@ import {
   untilPods,
   waitFor,
 } from "../cluster/support/index.ts";
+import * as cluster from "../cluster/support/index.ts";
 import { caughtUp } from "../cluster/support/life-cycle.ts";
 import { enforce, namespaceUnder, policy } from "../cluster/support/policies.ts";
 import { scale, untilSecondsAfter } from "../cluster/support/rollouts.ts";
@@ -97,11 +99,7 @@ test("the gate logs that the NeedsStatus CRD is missing, and writes the status o
     });
   } finally {
     await kubectl(["apply", "--server-side", "-f", `${CHART}/crds`]);
-    // An API server that restarts before this takes minutes to establish the CRD.
-    await kubectl(`wait --for=condition=Established crd/${crd.metadata.name}`);
-    // Its admission policies would go without the statuses for up to a minute, and so fail a later test.
-    await sandbox.restart("kube-apiserver");
-    await sandbox.gateReady();
+    await untilPoliciesReadStatuses(cluster);
   }
   await untilStatus(web, { heldPods: 1 });
   await expectAllHeld(web, 2);

@@ -37,7 +37,8 @@ export async function startGate(client: Json, complain: (text: string) => void):
     warn: (message: string, fields: unknown) => complain(`${message}: ${JSON.stringify(fields)}`),
   };
   const lease = { isLeader: true, onAcquire() {} };
-  const given = { client, lease, log, tenancy: {}, failurePolicy: "Fail", disarmed: () => false, clock: SYSTEM_CLOCK };
+  const registrar = { disarmed: () => false, lacksKeptEntry: () => false };
+  const given = { client, lease, log, tenancy: {}, failurePolicy: "Fail", ...registrar, clock: SYSTEM_CLOCK };
   const deps = createDeps(given as Json, { excludedNamespaces: [] });
   const { engine, workloads, policies } = deps;
   const manager = new Manager(deps);

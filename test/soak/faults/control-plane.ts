@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { untilPoliciesReadStatuses } from "../../cluster/support/admission-policies.ts";
 import { configMap, pod } from "../../cluster/support/builders.ts";
 import { isHeld, unique } from "../../cluster/support/cluster.ts";
 import { eventually } from "../../sandbox/eventually.ts";
@@ -21,9 +22,9 @@ async function missNoDeletion(scene: Scene, outage: (remove: () => Promise<void>
 }
 
 /** The deletion happens while the gate is cut off, and is in no history by the time it is back. */
-export function restartApiServer(scene: Scene): Promise<void> {
+export async function restartApiServer(scene: Scene): Promise<void> {
   const { sandbox } = scene.cluster;
-  return missNoDeletion(scene, async (remove) => {
+  await missNoDeletion(scene, async (remove) => {
     await sandbox.setFault({ type: "status", code: 503, path: "/configmaps" });
     try {
       await remove();
@@ -34,6 +35,8 @@ export function restartApiServer(scene: Scene): Promise<void> {
       await sandbox.start("kube-apiserver");
     }
   });
+  // Until then the API server has no last verdict, so the next fault must not take the gate down.
+  await untilPoliciesReadStatuses(scene.cluster);
 }
 
 export function restartEtcd(scene: Scene): Promise<void> {

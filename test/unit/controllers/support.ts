@@ -145,6 +145,7 @@ export async function replica({ isLeader = true } = {}) {
       tenancy: {},
       failurePolicy: "Fail",
       disarmed: () => false,
+      lacksKeptEntry: () => false,
       clock,
       log,
     },
