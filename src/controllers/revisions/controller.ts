@@ -1,6 +1,6 @@
 import type { BindingResult } from "../../core/binding/binding-result.ts";
 import { nextPod } from "../../core/binding/dependents.ts";
-import { metJobNeeds, needsAsked, setMembers } from "../../core/binding/started-under.ts";
+import { metJobNeeds, needsAsked, needsReleasedUnder, setMembers } from "../../core/binding/started-under.ts";
 import { isJobNeed } from "../../core/binding/started.ts";
 import { isPolicy } from "../../core/declarations/requirement.ts";
 import { isWaiting } from "../../core/status/revision.ts";
@@ -85,8 +85,10 @@ export class RevisionController extends Controller {
       const own = results.filter(({ requirement }) => known.started || !isPolicy(requirement));
       // A start that has no needs recorded counts its Jobs as met, so they are not among the findings.
       const jobs = own.flatMap(({ requirement }) => requirement.needs.filter(isJobNeed).map(({ text }) => text));
-      if (own.length > 0)
-        revisions.record(ref, name, { type: "running", needs: [...new Set([...needsAsked(own), ...jobs])] });
+      // One that was superseded while it waited runs under its workload's new needs, which says nothing of its own Jobs.
+      const needs =
+        !present && isWaiting(known) ? needsReleasedUnder(own) : [...new Set([...needsAsked(own), ...jobs])];
+      if (own.length > 0) revisions.record(ref, name, { type: "running", needs });
     }
   }
 
