@@ -108,7 +108,7 @@ export class Binder {
     if (!arrivesWaiting(pod)) return situation.restored && self.marked && !self.owner ? AWAITS_OWNER : undefined;
     const own = parseRecord(pod.metadata?.annotations?.[RECORD]);
     const original =
-      own || self.owner || self.inner ? undefined : originalOf(pod, this.deps.heldPods.pods.values(namespace));
+      own || self.owner || self.inner ? undefined : originalOf(pod, this.deps.heldPods.values(namespace));
     if (!original) {
       const { selectedBy = [], ...rest } = recordInPlaceOf(self, heldBy(pod));
       return { ...rest, ...own, selectedBy: [...selectedBy, ...(own?.selectedBy ?? [])] };

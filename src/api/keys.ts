@@ -37,6 +37,8 @@ export const WAITS_FOR = "kubeneeds.io/waits-for";
 export const TIMED_OUT = "kubeneeds.io/timed-out";
 /** On a controller's pod that the gate let through before its revision had started. The value is that revision. */
 export const CHECKED = "kubeneeds.io/checked";
+/** The annotations that the gate writes. They declare nothing. */
+export const GATES_OWN = [INHERITED, HELD_BY, REVISION, RECORD, VERDICT, WAITS_FOR, TIMED_OUT, CHECKED];
 /** A label on the NeedsStatus of a workload whose new pods are refused while the gate is down. */
 export const WAITING = "kubeneeds.io/waiting";
 /** A label on an old ReplicaSet of a Recreate Deployment, while its rollout is kept. */

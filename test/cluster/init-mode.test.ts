@@ -116,6 +116,21 @@ test.concurrent("the on-call guide's kubectl command frees a waiting pod", async
   await untilPods(web, hasRun);
 });
 
+test.concurrent.each(["general", "general --keep-annotations"])(
+  "a copy by kubectl debug --profile %s waits too, and is warned of nothing else",
+  async (profile) => {
+    const ns = await namespace();
+    const [one] = await untilPods(await apply(deployment(ns, "web", INIT)), waitsOnNode);
+    await untilCondition(one, { status: "False" });
+    const flags = `--copy-to copy --image debug:1 --profile ${profile}`;
+    const { stderr } = await cluster.kubectl(`debug ${one.metadata.name} -n ${ns} ${flags}`);
+    expect(stderr.match(/^Warning: .*/gm)).toEqual([expect.stringContaining("is held for configmap/settings")]);
+    await until(pod(ns, "copy"), waitsOnNode);
+    await apply(configMap(ns, "settings"));
+    await until(pod(ns, "copy"), isReady);
+  },
+);
+
 test.concurrent("a policy holds the pod with the scheduling gate", async () => {
   const ns = await namespace();
   await apply(configMap(ns, "settings"));

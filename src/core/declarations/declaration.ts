@@ -24,14 +24,12 @@ export interface Declaration extends Requirement {
   warnings: readonly string[];
 }
 
-const GATES_OWN = [keys.INHERITED, keys.HELD_BY, keys.REVISION, keys.RECORD, keys.TIMED_OUT, keys.CHECKED];
-
 /** The `kubeneeds.io/` annotations that a user wrote, or undefined if there are none. */
 export function layerOf(annotations: Labels | undefined): Labels | undefined {
   let layer: Record<string, string> | undefined;
   for (const key in annotations) {
     const value = annotations[key];
-    if (key.startsWith(keys.PREFIX) && !GATES_OWN.includes(key) && typeof value === "string")
+    if (key.startsWith(keys.PREFIX) && !keys.GATES_OWN.includes(key) && typeof value === "string")
       (layer ??= {})[key] = value;
   }
   return layer;

@@ -152,7 +152,7 @@ function tokenVolumeOf({ spec }: Pod): string | undefined {
   return names.find((name) => name.startsWith("kube-api-access-"));
 }
 
-/** The held pod that `copy` was made from. `kubectl debug --copy-to` keeps the gate, and drops labels and annotations. */
+/** The held pod that `copy` was made from. `kubectl debug --copy-to` keeps the gate or the container, and drops all marks. */
 export function originalOf(copy: Pod, held: Iterable<HeldPod>): HeldPod | undefined {
   const volume = tokenVolumeOf(copy);
   const { images = {} } = workloadOf(copy);
@@ -161,6 +161,6 @@ export function originalOf(copy: Pod, held: Iterable<HeldPod>): HeldPod | undefi
       ? Object.entries(group.self.images ?? {}).every(([container, image]) => (images[container] ?? image) === image) &&
         Object.keys(images)[0] === Object.keys(group.self.images ?? {})[0]
       : tokenVolume === volume;
-  for (const pod of held) if (pod.gated && isAlike(pod)) return pod;
+  for (const pod of held) if (pod.kind === "Pod" && pod.gated && isAlike(pod)) return pod;
   return undefined;
 }

@@ -20,10 +20,10 @@ export function isWaiting(pod: Pod): boolean {
   return isGated(pod) || isToldToWait(pod);
 }
 
-/** Whether a new pod would wait as it is. A copy that has lost its annotations has the container, and no verdict for it. */
+/** Whether a new pod would wait as it is. A copy may have the container, but have lost the label or the verdict. */
 export function arrivesWaiting(pod: Pod): boolean {
-  const untold = pod.metadata?.annotations?.[VERDICT] === undefined;
-  return isWaiting(pod) || (untold && listAt(pod.spec, "initContainers").some(isOurContainer));
+  const passed = ["go", "used"].includes(pod.metadata?.annotations?.[VERDICT] ?? "");
+  return isGated(pod) || (!passed && listAt(pod.spec, "initContainers").some(isOurContainer));
 }
 
 /** The sources recorded on a held pod. One that was gated by hand answers to its own annotation. */

@@ -6,7 +6,7 @@ import type { Item } from "../bundle.ts";
 import { type Problem, warning } from "../problem.ts";
 import { isOurs, metadataPaths } from "../source.ts";
 
-const OTHER_KEYS = [keys.INHERITED, keys.HELD_BY, keys.REVISION, keys.SHARED_WITH, `${keys.PREFIX}schema-revision`];
+const OTHER_KEYS = [...keys.GATES_OWN, keys.SHARED_WITH, `${keys.PREFIX}schema-revision`];
 
 /** Annotations that do nothing. The gate is not called for a workload whose only key is misspelt, so it cannot say so. */
 export function misplacedKeys({ object, source }: Item): Problem[] {
