@@ -121,7 +121,9 @@ function onWorkload(inputs: Inputs, pods: readonly PodSeen[], step: Extract<Step
 function onPod(inputs: Inputs, pods: readonly PodSeen[], step: Extract<Step, PodChoice>): Action {
   // The Job controller waits ten seconds before it replaces a deleted pod.
   const slow = (pod: PodSeen) => step.do === "evict" && pod.chain.includes("Job");
-  const suits = (pod: PodSeen) => (step.do === "restart-node" ? pod.hasContainer && !pod.gated : !slow(pod));
+  // A Job's pod has `restartPolicy: Never`, so its container does not run again.
+  const runsAgain = (pod: PodSeen) => pod.hasContainer && !pod.gated && !pod.neverRestarts;
+  const suits = (pod: PodSeen) => (step.do === "restart-node" ? runsAgain(pod) : !slow(pod));
   const inState = (held: boolean) => pods.filter((pod) => pod.held === held && suits(pod));
   const anyWillDo = step.do === "evict" || (step.do === "relabel" && step.how === "detach");
   const preferred = inState(step.pod === "held");

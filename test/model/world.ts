@@ -66,6 +66,7 @@ export interface PodSeen extends Placed {
   held: boolean;
   gated: boolean;
   hasContainer: boolean;
+  neverRestarts: boolean;
   node?: string;
   ready: boolean;
   /** From `kubeneeds.io/held-by`. */

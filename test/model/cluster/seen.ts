@@ -56,6 +56,7 @@ function podSeen(pod: Json, snapshot: Snapshot): PodSeen {
     held: waits(pod),
     gated: isHeld(pod),
     hasContainer: hasContainer(pod),
+    neverRestarts: pod.spec.restartPolicy === "Never",
     node: pod.spec.nodeName,
     ready: serves(pod),
     heldBy: heldBy(pod),
