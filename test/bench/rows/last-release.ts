@@ -71,9 +71,10 @@ export async function againstLastRelease(): Promise<Result[]> {
   try {
     const benches: Bench[] = [];
     for (const checkout of [undefined, await builtCheckout(COMMIT)]) {
-      const sandbox = await launchSandbox({ ...SANDBOX, install: false });
+      const sandbox = await launchSandbox({ set: SANDBOX.set, install: false });
       sandboxes.push(sandbox);
       await sandbox.install([], checkout);
+      for (const component of SANDBOX.without ?? []) await sandbox.stop(component);
       benches.push(await prepare(clusterOf(sandbox)));
     }
     const results: Result[] = [];
