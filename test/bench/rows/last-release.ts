@@ -43,6 +43,16 @@ const controllersPods = creating(
   REPLICASET_CONTROLLER,
 );
 
+const statuses = creating(async (bench) => {
+  const namespace = await bench.namespace("statuses");
+  return (name) => ({
+    apiVersion: "kubeneeds.io/v1alpha1",
+    kind: "NeedsStatus",
+    metadata: { namespace, name: `deployment-${name}` },
+    spec: { workload: `deployment/${name}`, workloadUID: name },
+  });
+});
+
 const releasing: Measure = async (bench) => {
   const namespace = await bench.namespace("release");
   return async (index) => {
@@ -61,6 +71,7 @@ const MEASURES: [string, number, Measure][] = [
   ["Creating one in the mode reject", CREATES, deployments("reject", { needs: NEEDS, mode: "reject" })],
   ["Creating one in the mode hold, with its needs met", CREATES, deployments("met", { needs: NEEDS })],
   ["Creating one in the mode hold, with a need unmet", CREATES, deployments("unmet", { needs: "configmap/absent" })],
+  ["Creating a NeedsStatus, as the gate must before it admits that one", CREATES, statuses],
   ["Creating a controller's pod", CREATES, controllersPods],
   ["Dependency ready to pod released", RELEASED, releasing],
 ];
@@ -89,7 +100,7 @@ export async function againstLastRelease(): Promise<Result[]> {
         seen: `${ms(now)}; ${ms(before)} with ${VERSION} (${times(now / before)})`,
         ...(start === releasing
           ? { target: "at most 20% slower", met: now <= before * 1.2 }
-          : { target: "at most 1 ms slower", met: now <= before + 1 }),
+          : start !== statuses && { target: "at most 1 ms slower", met: now <= before + 1 }),
       });
     }
     return results;
