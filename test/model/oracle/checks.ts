@@ -28,7 +28,8 @@ function checkPod(pod: PodSeen, action: Action, before: History, now: History): 
     const rule = now.hasRun(pod) ? "blocked what ran" : "stranded";
     return [{ rule, text: `${title} is held by "${pod.heldBy}", though nothing that binds it is unmet` }];
   }
-  if (!was && pod.origin && !pod.isJob && blocks(refusing(claims), met) === "yes")
+  const metMeanwhile = action.do === "blink" ? [...met, action.need] : met;
+  if (!was && pod.origin && !pod.isJob && blocks(refusing(claims), metMeanwhile) === "yes")
     return [{ rule: "wrong admission", text: `${title} was admitted, and should have been refused`, final: true }];
   return claims
     .filter(
