@@ -39,8 +39,10 @@ export function stopsProgressDeadline(
   created: number,
   now: number,
 ): "stopped" | "over" | undefined {
-  const { release, overdue, nextAt } = decideRelease(results, created, now);
-  if (release) return undefined;
+  // A source that has given up no longer holds the pod, so it has no say.
+  const holding = results.filter((result) => !decideRelease([result], created, now).release);
+  if (holding.length === 0) return undefined;
+  const { overdue, nextAt } = decideRelease(holding, created, now);
   if (overdue || results.some(({ unmet }) => unmet.some(hasFailed))) return "over";
   return nextAt < Infinity ? "stopped" : undefined;
 }
