@@ -56,7 +56,7 @@ export async function foresee(
 /** Stores that a workload waits, or that its rollout is kept. False if that failed. The leader clears what is over. */
 export async function storeDecisions(
   { statuses, revisions, lacksKeptEntry, clock, log }: Deps,
-  { namespace, self, situation }: Subject,
+  { namespace, self, old, situation }: Subject,
   { waiting, kept }: Foreseen,
   deadline: number,
 ): Promise<boolean> {
@@ -69,8 +69,10 @@ export async function storeDecisions(
   );
   if (!(await before(deadline, saving))) return false;
   const until = Math.min(deadline, clock.now() + ECHO_MS);
-  const isPending = ({ template, timedOut }: KeptRollout): boolean =>
-    statuses.of(ref)?.status?.keptRollout?.template !== template || (!timedOut && lacksKeptEntry(ref.uid));
+  // Only a new generation is worth the wait for its entry. The controllers would undo a decision about the present one.
+  const awaitsEntry = kept && !kept.timedOut && kept.generation > (old?.metadata?.generation ?? 0);
+  const isPending = ({ template }: KeptRollout): boolean =>
+    statuses.of(ref)?.status?.keptRollout?.template !== template || (awaitsEntry === true && lacksKeptEntry(ref.uid));
   while (kept && isPending(kept) && clock.now() < until) await pause(ECHO_POLL_MS);
   return true;
 }
