@@ -350,6 +350,17 @@ const SEQUENCES: Record<string, Step[]> = {
     { do: "orphan", kind: "Deployment" },
     restart,
   ],
+  "a policy gives up on a pod whose own hold has a timeout": [
+    { ...annotated, deadline: true },
+    policy({ needs: ["flags"], expires: true, scope: "pod" }),
+    { do: "outlast-deadline" },
+  ],
+  "a StatefulSet's needs are edited in mid-rollout, by a client that waits two seconds": [
+    { do: "apply", kind: "StatefulSet", declaration: { needs: ["flags"] }, templateNeeds: ["cleanup"] },
+    meet("flags"),
+    { do: "revise", kind: "StatefulSet", declaration: { needs: ["flags"], scope: "revision" } },
+    { do: "declare", kind: "StatefulSet", declaration: { needs: ["cleanup"], mode: "reject-pods" } },
+  ],
   "a CronJob's Job is suspended, and the next one need not be": [...cronJob, meet("settings"), { do: "run-cronjob" }],
   "a CronJob's suspended Job is orphaned": [...cronJob, { do: "orphan", kind: "CronJob" }, meet("settings")],
   "a rollout's hold has a timeout, and outlasts the progress deadline": [
