@@ -1,9 +1,8 @@
 import type { KubeObject } from "../api/object.ts";
-import { keepsPod, keepsReplicas, keptReplicas, keptRolloutIn } from "../core/status/old-pods.ts";
+import { keepsPod, keepsReplicas, keptReplicas, keptRolloutIn, stopsOldPods } from "../core/status/old-pods.ts";
 import { CONTROLLER_USERS } from "../core/workloads/makers.ts";
 import { controllerOf } from "../core/workloads/workload.ts";
 import type { Deps } from "../informers/deps.ts";
-import { numberAt } from "../readiness/fields.ts";
 import { type AdmissionRequest, ADMITTED, type Call, type Reply } from "./review.ts";
 
 /** A built-in controller deletes a pod or updates a ReplicaSet, which is how it stops a rollout's old pods. */
@@ -25,7 +24,7 @@ export function keepOldPods({ statuses }: Deps, request: AdmissionRequest, { pha
   const status = owner && statuses.of({ namespace, ...owner });
   const kept = keptRolloutIn(status);
   if (!old || !status || !kept) return ADMITTED;
-  if (phase === "mutate") return object ? putBackReplicas(old, object) : ADMITTED;
+  if (phase === "mutate") return object && stopsOldPods(old, object) ? putBackReplicas(old, object) : ADMITTED;
   if (!(object ? keepsReplicas(status, old, object) : keepsPod(kept, old))) return ADMITTED;
   const title = status.spec.workload;
   const message = `kubeneeds keeps the old pods of ${title} while its new ones need ${kept.message}`;
@@ -33,7 +32,5 @@ export function keepOldPods({ statuses }: Deps, request: AdmissionRequest, { pha
 }
 
 function putBackReplicas(old: KubeObject, next: KubeObject): Reply {
-  const value = keptReplicas(old, next);
-  const stops = (numberAt(next.spec, "replicas") ?? 0) < value;
-  return stops ? { ...ADMITTED, patch: [{ op: "add", path: "/spec/replicas", value }] } : ADMITTED;
+  return { ...ADMITTED, patch: [{ op: "add", path: "/spec/replicas", value: keptReplicas(old, next) }] };
 }

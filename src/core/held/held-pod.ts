@@ -4,6 +4,7 @@ import { listAt, textAt } from "../../readiness/fields.ts";
 import { digest } from "../../util/digest.ts";
 import { parseSource, type Source } from "../declarations/source.ts";
 import { type Decided, type NeedsStatus, ownerOf } from "../status/needs-status.ts";
+import { keptRolloutIn } from "../status/old-pods.ts";
 import { isInitPod } from "../workloads/init-container.ts";
 import { heldBy, isGated, nodeOf, type Pod } from "../workloads/pod.ts";
 import { revisionOf } from "../workloads/rollout.ts";
@@ -95,8 +96,8 @@ export function heldJobOf(job: KubeObject): HeldPod | undefined {
 
 /** Undefined for a NeedsStatus whose workload's rollout is not kept. */
 export function keptRolloutOf(object: KubeObject): HeldPod | undefined {
-  const { keptRollout } = (object as NeedsStatus).status ?? {};
-  if (!keptRollout || keptRollout.timedOut) return undefined;
+  const keptRollout = keptRolloutIn(object as NeedsStatus);
+  if (!keptRollout) return undefined;
   const { namespace, ...owner } = ownerOf(object as NeedsStatus);
   const { generation, decidedAt, revision, node, since, reason, message } = keptRollout;
   const self = podOf({ ...owner, marked: true });

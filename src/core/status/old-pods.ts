@@ -37,10 +37,13 @@ export function keptReplicas(old: KubeObject, next: KubeObject): number {
   return Math.min(numberAt(old.spec, "replicas") ?? 0, desiredOf(next));
 }
 
+export function stopsOldPods(old: KubeObject, next: KubeObject): boolean {
+  return (numberAt(next.spec, "replicas") ?? 0) < keptReplicas(old, next);
+}
+
 /** For a ReplicaSet that its Deployment's controller updates. */
 export function keepsReplicas({ status }: NeedsStatus, old: KubeObject, next: KubeObject): boolean {
   const uid = old.metadata?.uid ?? "";
   const neverRan = status?.held?.[uid] && !status.started?.[uid] && !numberAt(old.status, "readyReplicas");
-  const stops = (numberAt(next.spec, "replicas") ?? 0) < keptReplicas(old, next);
-  return stops && desiredOf(old) === desiredOf(next) && !neverRan;
+  return stopsOldPods(old, next) && desiredOf(old) === desiredOf(next) && !neverRan;
 }
