@@ -1,17 +1,23 @@
 import { templatePath } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
+import { isAddress } from "../../needs/address.ts";
 import type { Labels, Need, ObjectNeed } from "../../needs/need.ts";
 import { fromLabels } from "../../needs/selector.ts";
 import type { PlacedNeed } from "../../core/declarations/field-error.ts";
 import { waitsForPods } from "../../core/policies/policy-warnings.ts";
 import { titleOf, type Workload, workloadOf } from "../../core/workloads/workload.ts";
 import { at, groupOf, listAt, textAt } from "../../readiness/fields.ts";
-import { cached } from "../../util/maps.ts";
+import { cached, memoized } from "../../util/maps.ts";
 import { printable } from "../../util/text.ts";
 import { InputBudget, type Limits } from "../../manifests/limits.ts";
 import { ItemIndex } from "./item-index.ts";
+import { isReleased } from "./hooks.ts";
 import { isOurs, isWorkload, readSource, type Source } from "./source.ts";
 import { KnownTypes } from "./types.ts";
+
+const SERVICE_HOST = /^(?:[^.]+\.)?([^.]+)\.([^.]+)\.svc(?:\.cluster\.local)?\.?$/;
+/** What the files give, and no pod has to run for. */
+const WRITTEN_FIELD = /^\{?\.(metadata\.(name|labels)|spec\.(template|replicas))\b/;
 
 /** One object of a bundle. */
 export interface Item {
@@ -64,7 +70,7 @@ export class Bundle {
       };
       this.budget.spend("needs", item.source.needs.length);
       this.indexIn(this.objects, `${group}/${kind}/${namespace}`).add(item, name, metadata?.labels);
-      if (workload) this.indexIn(this.podMakers, namespace).add(item, `${kind}/${name}`, workload.podLabels);
+      if (workload) this.indexIn(this.podMakers, namespace).add(item, `${kind}/${name}`, podLabelsOf(workload));
       return item;
     });
     for (const item of this.items)
@@ -90,12 +96,23 @@ export class Bundle {
   private findTargets(need: Need, home: string): Item[] {
     if (need.kind === "apiversion")
       return this.named("apiregistration.k8s.io", "APIService", "", `${need.version}.${need.group}`);
+    if (isAddress(need)) {
+      const [, name, namespace = ""] = SERVICE_HOST.exec(need.host) ?? [];
+      return name ? this.named("", "Service", namespace, name) : [];
+    }
     if (need.kind !== "object" || need.tests.some(({ kind }) => kind === "delete")) return [];
     const { name, selector } = need;
-    if (this.types.resolve(need.type)?.kind !== "Pod") return this.indexFor(need, home)?.find(name, selector) ?? [];
+    const type = this.types.resolve(need.type)?.kind;
+    if (type !== "Pod") {
+      const written = this.indexFor(need, home)?.find(name, selector) ?? [];
+      if (type !== "Endpoints" || written.length > 0) return written;
+      // Kubernetes gives each Service an Endpoints object with its name and labels.
+      return this.indexFor({ ...need, type: "service" }, home)?.find(name, selector) ?? [];
+    }
     const inClass = ({ object, kind }: Item) =>
       need.priorityClasses?.includes(textAt(object, ...templatePath(kind), "spec", "priorityClassName")) ?? true;
-    return this.makersOf({ namespace: need.namespace ?? home, name, selector }).filter(inClass);
+    const makers = this.makersOf({ namespace: need.namespace ?? home, name, selector }).filter(inClass);
+    return makers.some(isReleased) ? makers.filter(isReleased) : makers;
   }
 
   /** The objects of a need's type, namespace and name, whatever their labels. */
@@ -106,10 +123,13 @@ export class Bundle {
   /** What must run for a need to be met: one workload out of each list. */
   runners(need: Need, home: string): Item[][] {
     return cached(this.knownRunners, keyOf(need, home), () => {
-      const untested = need.kind !== "object" || need.tests.length === 0;
+      const tests = need.kind === "object" ? need.tests : [];
+      const paths = tests.map((test) => (test.kind === "jsonpath" ? test.path : ""));
+      if (paths.length > 0 && paths.every((path) => WRITTEN_FIELD.test(path))) return [];
+      const forEndpoints = tests.length === 0 || paths.some((path) => /\.addresses\b/.test(path));
       const running = this.targets(need, home).flatMap((target) => {
         if (target.workload) return target.kind !== "CronJob" && waitsForPods(need) ? [[target]] : [];
-        return untested ? this.behind(target) : [];
+        return forEndpoints ? this.behind(target) : [];
       });
       const merges = need.kind === "object" && need.min;
       // Each separate list takes about four times the memory of one more entry in a merged list.
@@ -143,7 +163,9 @@ export class Bundle {
   private findBehind(item: Item): Item[][] {
     if (item.kind !== "Service") return this.servicesOf(item).flatMap((service) => this.behind(service));
     const selector = fromLabels((at(item.object.spec, "selector") ?? {}) as Labels);
-    return selector.length > 0 ? [this.makersOf({ namespace: item.namespace, selector })] : [];
+    if (selector.length === 0 || at(item.object.spec, "type") === "ExternalName") return [];
+    // A chart's test pod usually has the labels that its Service selects.
+    return [released(this.makersOf({ namespace: item.namespace, selector }))];
   }
 
   private makersOf({
@@ -167,6 +189,14 @@ export class Bundle {
   private indexIn(indexes: Map<string, ItemIndex<Item>>, key: string): ItemIndex<Item> {
     return cached(indexes, key, () => new ItemIndex<Item>(this.budget));
   }
+}
+
+const released = memoized((makers: Item[]) => makers.filter(isReleased));
+
+/** With the labels that a controller adds, as far as they are known beforehand. */
+function podLabelsOf({ kind, name, podLabels }: Workload): Labels | undefined {
+  if (kind === "Job") return { "job-name": name, "batch.kubernetes.io/job-name": name, ...podLabels };
+  return kind === "StatefulSet" ? { "statefulset.kubernetes.io/pod-name": `${name}-0`, ...podLabels } : podLabels;
 }
 
 function keyOf(need: Need, home: string): string {

@@ -1,9 +1,9 @@
 // The order in which kubectl, Helm or Argo CD applies a bundle.
-import { at, textAt } from "../../readiness/fields.ts";
+import { textAt } from "../../readiness/fields.ts";
 import { memoized } from "../../util/maps.ts";
 import type { Bundle, Item } from "./bundle.ts";
+import { annotation, ARGO_HOOK, argoHooks, helmHooks } from "./hooks.ts";
 
-const ARGO_HOOK = "argocd.argoproj.io/hook";
 const ARGO_WAVE = "argocd.argoproj.io/sync-wave";
 const HELM_WEIGHT = "helm.sh/hook-weight";
 
@@ -24,29 +24,6 @@ export interface Slot {
   /** The sync wave, or the hook's weight. */
   wave: number;
   turn: number | string;
-}
-
-function annotation({ object }: Item, key: string): string {
-  const value = at(object, "metadata", "annotations", key) ?? "";
-  return typeof value === "object" ? "" : String(value);
-}
-
-/** The entries of a comma-separated annotation, in lower case. */
-export function listedIn(item: Item, key: string): string[] {
-  const text = annotation(item, key);
-  return text ? text.split(",").flatMap((entry) => entry.trim().toLowerCase() || []) : [];
-}
-
-export function helmHooks(item: Item): string[] {
-  return listedIn(item, "helm.sh/hook");
-}
-
-export function argoHooks(item: Item): string[] {
-  return listedIn(item, ARGO_HOOK);
-}
-
-export function isHook(item: Item): boolean {
-  return helmHooks(item).length > 0 || argoHooks(item).length > 0;
 }
 
 /** Whether Helm rendered this object from a template, going by the labels that nearly every chart sets. */

@@ -2,7 +2,8 @@ import { CRDS } from "../../../api/resource.ts";
 import { groupOf, textAt } from "../../../readiness/fields.ts";
 import { memoized } from "../../../util/maps.ts";
 import type { Bundle, Item } from "../bundle.ts";
-import { describeWave, helmHooks, isForArgo, isFromTemplate, isInLaterStage, isLater } from "../order.ts";
+import { helmHooks } from "../hooks.ts";
+import { describeWave, isForArgo, isFromTemplate, isInLaterStage, isLater } from "../order.ts";
 import { error, type Problem, warning } from "../problem.ts";
 
 /** A custom resource that is sent before the CRD in the same files is served. Only a kind's first such object is reported. */

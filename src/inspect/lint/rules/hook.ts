@@ -1,10 +1,12 @@
 import { isSameImage } from "../../../core/declarations/requirement.ts";
+import type { Need } from "../../../needs/need.ts";
 import { at } from "../../../readiness/fields.ts";
 import { memoized } from "../../../util/maps.ts";
 import { printable } from "../../../util/text.ts";
-import { lateProvider, runsPods, waitsDuring } from "../arrivals.ts";
+import { inLaterStage, isAwaited, waitsDuring } from "../arrivals.ts";
 import type { Bundle, Item } from "../bundle.ts";
-import { helmHooks, isForArgo, isInLaterStage, listedIn, slotOf } from "../order.ts";
+import { helmHooks, listedIn } from "../hooks.ts";
+import { isForArgo, slotOf } from "../order.ts";
 import { error, type Problem, warning } from "../problem.ts";
 import { isRefused, type Wait } from "../waits.ts";
 
@@ -14,7 +16,7 @@ const hasHooks = memoized(({ items }: Bundle) => items.some((item) => helmHooks(
 export function helmHookMistakes(item: Item, bundle: Bundle): Problem[] {
   if (isForArgo(bundle) || !hasHooks(bundle)) return [];
   return waitsDuring(item, bundle).flatMap((wait) => {
-    const hooks = onlyHooks(bundle.targets(wait.need, item.namespace));
+    const hooks = hooksFor(wait.need, item.namespace, bundle);
     const mistake = deadlock(item, wait, bundle) ?? (hooks && (absent(item, hooks) ?? deleted(item, hooks)));
     if (mistake) return error(wait, `${wait.via}: ${mistake}`);
     // A chart may add the hook for upgrades only when it is rendered for one, so this is no error.
@@ -25,21 +27,29 @@ export function helmHookMistakes(item: Item, bundle: Bundle): Problem[] {
 }
 
 function deadlock(item: Item, { need }: Wait, bundle: Bundle): string | undefined {
-  const onInstall = lateProvider(item, need, "install", bundle);
-  const blocker = onInstall ?? lateProvider(item, need, "upgrade", bundle);
+  const onInstall = inLaterStage(item, need, "install", bundle);
+  const { blocker, lead } = onInstall ?? inLaterStage(item, need, "upgrade", bundle) ?? {};
   const operation = onInstall ? "install" : "upgrade";
-  if (!blocker || !isInLaterStage(blocker, item, operation)) return undefined;
-  // At an upgrade, every object but a hook is there from the release before.
-  if (!onInstall && helmHooks(blocker).length === 0) return undefined;
+  if (!blocker || !isAwaited(item, operation)) return undefined;
+  // At an upgrade, every object but a hook is there from the release before, and so is what its providers start with.
+  if (!onInstall && (lead || helmHooks(blocker).length === 0)) return undefined;
 
   if (helmHooks(item).length > 0) {
-    if (!isRefused(item) && item.kind !== "Job" && item.kind !== "Pod") return undefined;
     const fix = `make ${blocker.title} an earlier hook, or run this one later`;
-    return `Helm waits for this hook before it applies ${blocker.title}, so the ${operation} deadlocks; ${fix}`;
+    return `${lead}Helm waits for this hook before it applies ${blocker.title}, so the ${operation} deadlocks; ${fix}`;
   }
-  if (!isRefused(item) && !runsPods(item)) return undefined;
-  const cause = `${blocker.title} is a post-${operation} hook, which helm --wait runs only once ${item.title} is ready`;
-  return `${cause}, so the ${operation} deadlocks; make it a pre-${operation} hook or an ordinary ${blocker.kind}`;
+  const helm = item.kind === "Job" && !isRefused(item) ? "helm --wait --wait-for-jobs" : "helm --wait";
+  const cause = `${blocker.title} is a post-${operation} hook, which ${helm} runs only once ${item.title} is ready`;
+  return `${lead}${cause}, so the ${operation} deadlocks; make it a pre-${operation} hook or an ordinary ${blocker.kind}`;
+}
+
+/** The hooks that a need depends on: its targets, or else the workloads behind a Service. */
+function hooksFor(need: Need, home: string, bundle: Bundle): Hooks | undefined {
+  const targets = bundle.targets(need, home);
+  const [behind, ...others] = targets[0]?.workload ? [] : bundle.runners(need, home);
+  // A hook Job or Pod only shares the Service's labels, and something outside the files makes its real pods.
+  const serves = behind && others.length === 0 && behind.every(({ kind }) => kind !== "Job" && kind !== "Pod");
+  return onlyHooks(targets) ?? (serves ? onlyHooks(behind) : undefined);
 }
 
 /** What is true of a need's targets where each of them is a hook. */

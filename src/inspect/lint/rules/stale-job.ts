@@ -4,7 +4,7 @@ import { formatSelector } from "../../../needs/selector.ts";
 import { at } from "../../../readiness/fields.ts";
 import { memoized } from "../../../util/maps.ts";
 import type { Bundle, Item } from "../bundle.ts";
-import { isHook } from "../order.ts";
+import { isHook } from "../hooks.ts";
 import { type Problem, warning } from "../problem.ts";
 
 /** `migrate-1-4-0`, `migrate-r7`, `migrate-3f9c2ab`; but not `s3-init`. */

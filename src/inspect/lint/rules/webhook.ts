@@ -34,7 +34,7 @@ export function unawaitedWebhooks(item: Item, bundle: Bundle): Problem[] {
       owner,
       ...(backend ? [backend] : []),
       ...runners,
-      ...runners.flatMap((each) => configOf(each, bundle)),
+      ...runners.flatMap((each) => configOf(each, bundle).flatMap((sources) => sources.slice(0, 1))),
     ];
     bundle.budget.spend("matches", parts.length);
     if (!races(item, owner, parts, bundle) || needsAny(item, parts, bundle)) continue;
