@@ -36,6 +36,11 @@ export function replacementsFor(targets: readonly Target[], site: Site): Replace
     need.kind === "object" ? withText({ ...need, tests: [], min: undefined }).text : need.text;
   const onlyExists = (need: Need) =>
     need.kind === "object" && need.tests.length === 1 && need.tests[0]?.kind === "create";
+  const isGone = (need: Need) => need.kind === "object" && need.tests.some(({ kind }) => kind === "delete");
+  const gone = new Set(all.filter(({ need }) => isGone(need)).map(({ need }) => subject(need)));
+  const back = all.find(({ need }) => !isGone(need) && gone.has(subject(need)));
+  if (back)
+    throw new Keep(`it waits for ${subject(back.need)} both to go and to be there, and needs must all be met at once`);
   const stricter = new Set(all.filter(({ need }) => !onlyExists(need)).map(({ need }) => subject(need)));
   const needed = all.filter(({ need }) => !onlyExists(need) || !stricter.has(subject(need)));
   return [...groupBy(needed, ({ need }) => need.text).values()].map((same) =>
@@ -102,7 +107,8 @@ function forAddress(address: Address, all: readonly Target[], site: Site): Repla
   const { workload, input } = site;
   if (!isKnown(address.host))
     throw new Keep("its host comes from a Secret, or from something else that is not in the input");
-  if (address.host === "") throw new Keep("it names no host that is in the input");
+  // With its variable unset, `nc -z $HOST 5432` takes the port for the host.
+  if (/^\d*$/.test(address.host)) throw new Keep("it names no host that is in the input");
   const name = () => quoted(address.host);
   const spec = podSpecOf(workload);
   const aliased = listAt(spec, "hostAliases").some((alias) => listAt(alias, "hostnames").includes(address.host));

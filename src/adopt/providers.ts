@@ -1,7 +1,8 @@
 // Whether a need would be as strong as the check that it replaces, given the workloads that would meet it.
 import type { Item } from "../inspect/lint/bundle.ts";
 import type { Need } from "../needs/need.ts";
-import { at, groupOf, isFields, numberAt, textAt } from "../readiness/fields.ts";
+import { at, groupOf, isFields, listAt, numberAt, textAt } from "../readiness/fields.ts";
+import { quoted } from "../util/text.ts";
 import { scalar } from "./environment.ts";
 import type { ServiceHost } from "./hosts.ts";
 import { podSpecOf, type Input } from "./input.ts";
@@ -59,6 +60,10 @@ export function checkService(address: Address, host: ServiceHost, need: Need, si
 
   const port = podPortOf(host.service, address.port);
   const serving = providers.filter((provider) => declaresPort(provider, port));
+  if (port === undefined && /^\d+$/.test(address.port ?? "") && listAt(host.service?.object.spec, "ports").length > 0)
+    throw new Keep(`${title} has no TCP port ${address.port}, so the need would check something else`);
+  if (typeof port === "string" && providers.length > 0 && serving.length === 0)
+    throw new Keep(`${title} leads to a port named ${quoted(port)}, which none of its pods declares`);
   const bystander = serving.length > 0 && providers.find((provider) => !serving.includes(provider));
   if (bystander)
     throw new Keep(`${title} also selects ${bystander.title}, which would meet the need without that port`);

@@ -6,7 +6,7 @@ import { interpret } from "./shell/interpreter.ts";
 import { Scripts } from "./shell/parse.ts";
 import { Shell } from "./shell/shell.ts";
 import { NeedsTimer, Simulation, StillWaiting, type Subject } from "./shell/simulation.ts";
-import type { Address, Target } from "./target.ts";
+import { keyOf, type Address, type Target } from "./target.ts";
 
 /** Each condition that the input does not settle doubles the number of ways through a script. */
 const MAX_WAYS = 32;
@@ -75,6 +75,20 @@ function accepted({ host }: Address, up: Simulation): Address["accepts"] {
   return [301, 302, 303, 307, 308].some(passes) ? "a redirect" : undefined;
 }
 
+/** A state that ends the script's wait for an object, as Failed does in `complete || failed`, and would not meet the need. */
+function otherEnding(key: string, up: Simulation): string | undefined {
+  const waits = up.targets.filter((target) => target.check === "object" && keyOf(target) === key);
+  if (waits.length === 0) return undefined;
+  const passes = (instead: string) => {
+    const down = { key, asked: up.asked.get(key) ?? 0, instead };
+    return simulate(new Simulation(up.subject, { down, choices: new Map(up.scenario.choices) })) === 0;
+  };
+  const isAwaited = (state: string) => JSON.stringify(waits).toLowerCase().includes(`=${state.toLowerCase()}`);
+  const ending = ["Failed", "Succeeded"].find((state) => !isAwaited(state) && passes(state));
+  // A script that goes on in any state gives up after some tries, or asks only that the field be set.
+  return ending && !passes("Other") ? ending : undefined;
+}
+
 /** The container's exit status, or undefined if it is still waiting. */
 function simulate(simulation: Simulation): number | undefined {
   try {
@@ -140,6 +154,8 @@ function waitsOf(up: Simulation, status: number | undefined): Waits {
         throw new Keep("it also goes on when one of the things that it checks is down");
       givesUp = true;
     }
+    const ending = otherEnding(key, up);
+    if (ending) throw new Keep(`it also goes on once what it waits for has ${ending}, which would not meet the need`);
     // All ports of a host are down together here, so a second port that is tried only after a failure is an alternative.
     const isOtherPort = (target: Target) =>
       target.check !== "object" &&

@@ -70,6 +70,7 @@ export function planOf(
   const notes = leaving.flatMap(({ container, replacements, givesUp }) => [
     ...replacements
       .filter(({ located }) => located.kind === "object" && bundle.targets(located, workload.namespace).length === 0)
+      .filter(({ need }) => need.kind === "object" && need.tests.every(({ kind }) => kind !== "delete"))
       .map(({ need }) => `${need.text} is not in the input; pods wait until the cluster has it`),
     ...(givesUp
       ? [

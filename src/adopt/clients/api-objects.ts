@@ -1,5 +1,5 @@
 // What a script learns by reading an object from the API server, and the need that asks the same.
-import type { Reply } from "../shell/values.ts";
+import type { Match, Reply } from "../shell/values.ts";
 import type { ObjectWait } from "../target.ts";
 import type { Call } from "./client.ts";
 
@@ -10,6 +10,8 @@ const JOB_FAILED = /^\.status\.(failed|conditions\[\?\(@\.type=="Failed"\)\]\.st
 const ADDRESSES = /^\.subsets(\[[0*]?\]\.addresses(\[[0*]?\](\.ip)?)?)$/;
 const CONDITION = /^\.status\.conditions\[\?\(@\.type=="([\w./-]+)"\)\]\.status$/;
 const ALL_CONTAINERS_READY = /^\.status\.containerStatuses\[[0*]\]\.ready$/;
+/** A field that holds one word or number, so that a script which finds its value in the field has found all of it. */
+const STATE = /^\.status\b.*\.(status|state|phase|health|ready|type|succeeded|\w*[rR]eplicas)$/;
 
 const isJob = ({ words }: ObjectWait) => /^jobs?(\.|\/|$)/i.test(words[0] ?? "");
 
@@ -23,6 +25,13 @@ function normalised(path: string): string {
     .replaceAll("'", '"')
     .replace(/\s/g, "")
     .replace(/^\{(.*)\}$/, "$1");
+}
+
+/** Whether `FIELD=VALUE` is met when the script's comparison is. A need has no test for a part of a field. */
+function isWholeValue(path: string, value: string, match: Match): boolean {
+  if (match !== "part") return match === "whole";
+  // A phase is capitalised. A word in lower case is out of a sentence, such as "Cluster in healthy state".
+  return value === "true" || (STATE.test(path) && !(path.endsWith(".phase") && /^[a-z]/.test(value)));
 }
 
 /** The reply for one field. Comparing it sets `wait.tests`, so a script that ignores it waits only for the object. */
@@ -43,7 +52,7 @@ export function fieldReply(wait: ObjectWait, typed: string): Reply {
     wait.words = [`service/${wait.words[0]?.split("/")[1]}`, ...wait.words.slice(1)];
     return require();
   };
-  const is = (text: string) => {
+  const is = (text: string, match: Match = "whole") => {
     const value = text.replace(/^\^|\$$/g, "");
     wait.excludesValue ||= NOT_READY.test(value) && !/^(0|null|<none>)$/.test(value);
     if (NOT_READY.test(value)) return value === "0" ? (present() ? false : undefined) : false;
@@ -51,9 +60,12 @@ export function fieldReply(wait: ObjectWait, typed: string): Reply {
     if (isJob(wait) && ((JOB_DONE.test(path) && /^(1|true)$/i.test(value)) || value === "Complete")) return require();
     const condition = ALL_CONTAINERS_READY.test(path) ? "Ready" : CONDITION.exec(path)?.[1];
     if (condition) return /^true$/i.test(value) ? require(`--for=condition=${condition}`) : undefined;
-    return path.includes("*") ? undefined : require(`--for=jsonpath={${path}}=${value}`);
+    if (path.includes("*") || !isWholeValue(path, value, match)) return undefined;
+    return require(`--for=jsonpath={${path}}=${value}`);
   };
-  return { present, is, select: (filter) => (filter === "length" ? { present } : undefined) };
+  const atLeast = (count: number) =>
+    /\*|\.\.|\?/.test(path) || items ? undefined : require(`--for=jsonpath={${path}}>=${count}`);
+  return { present, is, atLeast, select: (filter) => (filter === "length" ? { present } : undefined) };
 }
 
 /** The reply for a whole object as JSON, from which `jq` takes a field. */

@@ -36,6 +36,8 @@ export interface Call {
   reply(reply: Reply): string;
   /** The HTTP status of a page that is up. */
   successCode: number;
+  /** The state that an object which is down has reached instead, such as `Failed`. */
+  instead?: string;
 }
 
 /** Reads a program's arguments. Throws a Keep unless they only check that something is up. */

@@ -26,7 +26,8 @@ const MYSQL = `h|host= P|port= u|user= p|password? s|silent v|verbose protocol= 
   skip-ssl ssl-mode= ssl-ca= ssl-cert= ssl-key= ssl-verify-server-cert? skip-ssl-verify-server-cert no-defaults
   get-server-public-key default-auth=`;
 const mysqlAdminOptions = optionReader(`${MYSQL} w|wait?`);
-const mysqlOptions = optionReader(`${MYSQL} e|execute= D|database= N|skip-column-names B|batch`);
+const mysqlOptions = optionReader(`${MYSQL} e|execute= D|database= N|skip-column-names B|batch n|unbuffered r|raw
+  L|skip-line-numbers E|vertical`);
 
 function mysqlAt(options: Options, call: Call): Address {
   if (!/^tcp$/i.test(options.get("protocol") ?? "tcp"))
@@ -45,8 +46,16 @@ export const mysqlAdmin: Client = (args, call) => {
 export const mysql: Client = (args, call) => {
   const options = mysqlOptions(args);
   if (options.operands.length > 1) throw notOnlyACheck();
-  const target = loggingIn(mysqlAt(options, call), "MySQL database", options.operands[0] ?? options.get("D"));
-  return query(target, statementsOf(options, "e", call));
+  const statements = statementsOf(options, "e", call).flatMap((text) => text.split(";"));
+  const used = statements.map((text) => /^\s*use\s+`?([^\s`]+)`?\s*$/i.exec(text)?.[1]);
+  const target = [options.operands[0] ?? options.get("D"), ...used].reduce(
+    (address, name) => loggingIn(address, "MySQL database", name),
+    mysqlAt(options, call),
+  );
+  return query(
+    target,
+    statements.filter((_, index) => !used[index]),
+  );
 };
 
 const redisOptions = optionReader(

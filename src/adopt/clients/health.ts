@@ -11,7 +11,8 @@ const ABOUT =
 const NEUTRAL =
   /^(api|rest|v\d[\w.]*|-|q|actuator|management|manage|admin|system|server|internal|auth|ui|app|public|\.well-known|service)$/;
 /** A path such as `/migrations/ready` is about one thing that the server holds, and not about the server. */
-const PARTICULAR = /migrat|schema|bootstrap|init|seed|setup|^(sys|connectors|jobs|indices|models|tenants|databases)$/;
+const PARTICULAR =
+  /migrat|schema|bootstrap|init|seed|setup|^(sys|kv|keys|connectors|jobs|indices|models|tenants|databases|namespaces|buckets|topics|queues|vhosts|collections)$/;
 /** Keycloak's own realm is there from the start. Any other has to be imported. */
 const MASTER_REALM = /^(\/auth)?\/realms\/master(\/\.well-known\/openid-configuration)?\/?$/;
 const HARMLESS_QUERY = /^((pretty|verbose|local|timeout)(=\w*)?&?)*$/;

@@ -41,7 +41,9 @@ function get(operands: readonly string[], options: Options, call: Call): Probe {
   // A list that is empty is no error, so only what kubectl prints can end such a loop.
   const down = { status: wait.words[0]?.includes("/") && !options.has("ignore-not-found") ? 1 : 0 };
   const [, format = "", path = ""] = /^([^=]*)=?(.*)$/s.exec(options.get("o") ?? "") ?? [];
-  if (format === "jsonpath" && isFailureField(wait, path)) return { targets: [] };
+  if (format === "jsonpath" && isFailureField(wait, path))
+    return { targets: [], up: { stdout: call.instead !== "Failed" ? "" : path.includes("conditions") ? "True" : "1" } };
+  const showsState = call.instead !== undefined && /\.(phase|state|type)\W*$/.test(path);
   wait.field = path;
   const reply =
     format === "jsonpath"
@@ -51,7 +53,11 @@ function get(operands: readonly string[], options: Options, call: Call): Probe {
         : /^(name|wide|)$/.test(format)
           ? tableReply(wait)
           : {};
-  return { targets, up: { stdout: `${call.reply(targets.length === 1 ? reply : {})}\n` }, down };
+  return {
+    targets,
+    up: { stdout: `${call.reply(targets.length === 1 ? reply : {})}\n` },
+    down: showsState ? { stdout: call.instead, status: 0 } : down,
+  };
 }
 
 function waitFor(operands: readonly string[], options: Options, call: Call): Probe {
@@ -66,7 +72,8 @@ function waitFor(operands: readonly string[], options: Options, call: Call): Pro
   // An address among a Service's Endpoints is what `service/NAME` asks for.
   const path = /^jsonpath=(\{\.subsets.*\})$/.exec(tests.join(" "))?.[1];
   if (path) for (const target of targets) fieldReply(target, path).present?.();
-  return { targets, retries: true };
+  const isReached = call.instead !== undefined && new RegExp(`=${call.instead}(=true)?$`, "i").test(tests.join());
+  return { targets, retries: true, down: { status: Number(!isReached) } };
 }
 
 export const kubectl: Client = (args, call) => {

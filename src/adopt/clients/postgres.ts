@@ -55,7 +55,8 @@ function targetsOf(options: Options, call: Call, defaultDatabase?: string) {
 
 const COMMON = "h|host= p|port= U|username= d|dbname= q|quiet";
 const pgIsReadyOptions = optionReader(`${COMMON} t|timeout=`);
-const psqlOptions = optionReader(`${COMMON} c|command= l|list t|tuples-only A|no-align w|no-password X v|set=`);
+const psqlOptions = optionReader(`${COMMON} c|command= l|list t|tuples-only A|no-align w|no-password X v|set=
+  P|pset=`);
 
 /** It succeeds whether or not the database and the user exist. */
 export const pgIsReady: Client = (args, call) => ({

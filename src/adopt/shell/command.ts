@@ -129,6 +129,7 @@ function check(client: Client, args: readonly string[], shell: Shell): number {
     stdin: () => shell.read(),
     reply: (reply) => simulation.replies.add(reply),
     successCode: simulation.subject.successCode,
+    instead: simulation.scenario.down?.instead,
   });
   const isUp = probe.targets.map((target) => simulation.ask(target, probe.retries)).every(Boolean);
   const code = simulation.scenario.down?.httpStatus;

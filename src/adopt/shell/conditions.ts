@@ -3,7 +3,7 @@ import { Keep } from "../keep.ts";
 import { OPERATORS } from "./arithmetic.ts";
 import { compile, fromExtended } from "./patterns.ts";
 import type { Shell } from "./shell.ts";
-import { hasReply, isKnown, stronger, UNKNOWN } from "./values.ts";
+import { hasReply, isKnown, type Match, stronger, UNKNOWN } from "./values.ts";
 import { patternOf, textOf } from "./words.ts";
 
 const NUMERIC: Readonly<Record<string, string>> = {
@@ -62,7 +62,8 @@ export function matchesGlob(text: string, word: Word, shell: Shell): boolean {
   const source = patternOf(word, shell);
   if (source === "[^]*") return true;
   if (isKnown(text) && isKnown(source)) return compile(`^(?:${source})$`).test(text);
-  return equal(text, source.replaceAll("[^]*", "").replace(/\\(.)/g, "$1"), shell);
+  const match = source.includes("[^]*") ? "part" : "whole";
+  return equal(text, source.replaceAll("[^]*", "").replace(/\\(.)/g, "$1"), shell, match);
 }
 
 function matchesRegExp(text: string, word: Word, shell: Shell): boolean {
@@ -70,7 +71,7 @@ function matchesRegExp(text: string, word: Word, shell: Shell): boolean {
   const known = isKnown(text) && isKnown(source);
   const match = known ? compile(source).exec(text) : null;
   shell.set("BASH_REMATCH", known ? Array.from(match ?? [], (group = "") => group) : Array(10).fill(UNKNOWN));
-  return known ? match !== null : equal(text, source, shell);
+  return known ? match !== null : equal(text, source, shell, /^\^.*\$$/.test(source) ? "whole" : "part");
 }
 
 function unary(operator: string, operand: string, shell: Shell): boolean {
@@ -87,10 +88,11 @@ function unary(operator: string, operand: string, shell: Shell): boolean {
   return exists || simulation.choose(`${operator} ${operand}`);
 }
 
-function equal(left: string, right: string, shell: Shell): boolean {
+function equal(left: string, right: string, shell: Shell, match?: Match): boolean {
   const { simulation } = shell;
-  if (hasReply(right) && !hasReply(left)) return equal(right, left, shell);
-  if (hasReply(left)) return right === "" ? !simulation.replies.present(left) : simulation.replies.is(left, right);
+  if (hasReply(right) && !hasReply(left)) return equal(right, left, shell, match);
+  if (hasReply(left))
+    return right === "" ? !simulation.replies.present(left) : simulation.replies.is(left, right, match);
   return isKnown(left + right) ? left === right : simulation.choose(`= ${simulation.command?.pos} ${left} ${right}`);
 }
 
@@ -100,10 +102,10 @@ function binary(left: string, operator: string, right: string, shell: Shell): bo
   if (!compare) throw unreadable();
   if (hasReply(left + right)) {
     if (operator === "-eq" || operator === "-ne") return equal(left, right, shell) === (operator === "-eq");
-    // Only a test for a count above zero is converted, such as `-gt 0` or `-ge 1`.
-    const [none, one, many] = [0, 1, Infinity].map((count) => compare(count, Number(right)));
-    if (none === one || one !== many || !shell.simulation.replies.present(left)) throw stronger();
-    return one === true;
+    // The outcome changes at one count, which a reply that is up is taken to have reached.
+    const least = Number(right) + Number(operator === "-gt" || operator === "-le");
+    if (!Number.isSafeInteger(least) || least < 1 || !shell.simulation.replies.atLeast(left, least)) throw stronger();
+    return compare(least, Number(right)) === true;
   }
   if (!isKnown(left + right)) return shell.simulation.choose(`${operator} ${shell.simulation.command?.pos}`);
   if (![left, right].every((side) => /^\s*-?\d+\s*$/.test(side))) return undefined;

@@ -1,10 +1,10 @@
 // Programs that turn text into text, in the few forms that wait scripts use. A misread form could drop a host from a
 // list, so any other form keeps the container. test/unit/adopt/filters.test.ts compares each with the real program.
-// The forms are `grep [-qv]`, `sed 's/A/B/'`, `sed -n 's/A/B/p'`, `awk '/WORD/{print $N}'`, `cut -d X -f N`,
+// The forms are `grep [-qviEFwxcse]`, `sed 's/A/B/'`, `sed -n 's/A/B/p'`, `awk '/WORD/{print $N}'`, `cut -d X -f N`,
 // `head -n N`, `tr` of one character, `wc -l` and plain `xargs`.
 import { Keep } from "../keep.ts";
 import { optionReader } from "./options.ts";
-import { compile, escapeRegExp, fromBasic, unescaped } from "./patterns.ts";
+import { compile, escapeRegExp, fromAlternatives, fromBasic, unescaped } from "./patterns.ts";
 import { contentsOf } from "./redirects.ts";
 import type { Program, Shell } from "./shell.ts";
 import { FOUND, hasReply, isKnown, OPAQUE, stronger, UNKNOWN } from "./values.ts";
@@ -50,24 +50,31 @@ function eachLine(text: string, shell: Shell, convert: (line: string) => string 
   return asText(isKnown(text) || picks ? known : [hidden(text, shell)]);
 }
 
-const grepOptions = optionReader("q v");
+const grepOptions = optionReader(`q|quiet|silent v|invert-match i|ignore-case E|extended-regexp F|fixed-strings
+  w|word-regexp x|line-regexp c|count s|no-messages e|regexp=`);
 
 const grep: Program = (args, shell) => {
   const options = grepOptions(args);
-  const [typed, ...files] = options.operands;
-  if (typed === undefined || typed.includes("\n")) throw unreadable();
+  const [typed, ...files] = [...options.all("e"), ...options.operands];
+  if (typed === undefined || typed.includes("\n") || options.all("e").length > 1) throw unreadable();
   const text = inputOf(files, shell);
-  const pattern = compile(fromBasic(typed));
+  const source = options.has("F") ? escapeRegExp(typed) : options.has("E") ? fromAlternatives(typed) : fromBasic(typed);
+  const [before, after] = options.has("x") ? ["^", "$"] : options.has("w") ? ["(?<!\\w)", "(?!\\w)"] : ["", ""];
+  const pattern = compile(`${before}(?:${source})${after}`, options.has("i") ? "i" : "");
   const lines = linesIn(text);
   let found = lines.filter((line) => pattern.test(line) !== options.has("v"));
   if (hasReply(text)) {
     const { replies } = shell.simulation;
     if (options.has("v")) throw stronger();
-    if (/^\^?(\.|\[0-9\])$/.test(typed) && replies.present(text)) found = lines;
-    else if (found.length === 0 && replies.is(text, typed)) found = [replies.add(FOUND)];
+    const match = options.has("i") ? "any case" : options.has("x") || /^\^.*\$$/.test(typed) ? "whole" : "part";
+    const takesAny = /^\^?(\.|\[0-9\])$/.test(typed) && !options.has("F") && !before;
+    if (takesAny && replies.present(text)) found = lines;
+    else if (found.length === 0 && replies.is(text, typed, match)) found = [replies.add(FOUND)];
   } else if (!isKnown(text + typed)) found = shell.simulation.choose(`grep ${args.join(" ")}`) ? [UNKNOWN] : [];
   if (files.length > 1) throw unreadable();
-  if (!options.has("q")) shell.print(asText(found));
+  const some = () => (hasReply(text) ? shell.simulation.replies.add(FOUND) : UNKNOWN);
+  const count = () => (found.length === 0 || isKnown(text + typed) ? found.length : some());
+  if (!options.has("q")) shell.print(options.has("c") ? `${count()}\n` : asText(found));
   return Number(found.length === 0);
 };
 
@@ -162,6 +169,7 @@ export const FILTERS: Readonly<Record<string, Program>> = {
   awk,
   cut,
   grep,
+  egrep: (args, ...rest) => grep(["-E", ...args], ...rest),
   head,
   jq,
   sed,

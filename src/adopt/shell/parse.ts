@@ -31,9 +31,15 @@ export class Scripts {
     if (depth > MAX_DEPTH) throw new Keep("its script is nested too deeply to follow");
     const source = (node.type === "Script" && node.source) || outerSource;
     const error = node.type === "Script" ? node.errors?.[0] : undefined;
-    if (error) throw new Keep(`its script does not parse as shell (${error.message.replace(/\s*['"`].*/s, "")})`);
+    if (error) throw new Keep(`its script does not parse as shell (${causeOf(error.message, source)})`);
     if (node.type === "Command" || node.type === "Redirect" || node.type === "TestCommand")
       this.commands.set(node, source.slice(node.pos, node.end));
     forEachChild(node, (child) => this.index(child, source, depth + 1));
   }
+}
+
+/** The parser quotes the script in some messages. Only what it expected is safe to repeat, since that is no password. */
+function causeOf(message: string, source: string): string {
+  if (source.includes("\r\n")) return "its lines end in CR LF";
+  return /^expected '[^']{1,8}'/.exec(message)?.[0] ?? message.replace(/\s*['"`].*/s, "");
 }

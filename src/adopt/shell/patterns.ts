@@ -47,6 +47,13 @@ export function fromBasic(pattern: string): string {
   return start + sources.join("") + end;
 }
 
+/** As `fromBasic`, for an extended pattern with no groups or counts, such as `200|204`. */
+export function fromAlternatives(pattern: string): string {
+  if (/[(){}]|\\[|+?]|\[[^\]]*[|+?]|[^|]\^(?<!\[\^)|\$[^|]/.test(pattern)) throw unreadablePattern();
+  const sources = pattern.split("|").map((each) => fromBasic(each.replace(/[+?]/g, "\\$&")));
+  return sources.join("|");
+}
+
 const ESCAPES: Readonly<Record<string, string>> = { n: "\n", r: "\r", t: "\t", "\\": "\\" };
 
 /** As `printf` and `echo -e` read backslashes. What any other escape stands for is not known. */

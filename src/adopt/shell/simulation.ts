@@ -29,8 +29,8 @@ export interface Subject {
 export interface Scenario {
   /** Take every branch once, whatever the conditions say, to see that no command has an effect. */
   everyBranch?: boolean;
-  /** The one target that is down, how often the script asks for it when it is up, and the status that it answers with. */
-  down?: { key: string; asked: number; httpStatus?: number };
+  /** The one target that is down, how often the script asks for it when it is up, and the HTTP status or the state that it shows. */
+  down?: { key: string; asked: number; httpStatus?: number; instead?: string };
   /** The outcome of each condition that the input does not settle. One that is not listed is false. */
   choices: Map<string, boolean>;
 }

@@ -26,6 +26,10 @@ export const UTILITIES: Readonly<Record<string, Program>> = {
     shell.simulation.sleep(Number.isNaN(seconds) ? 1 : seconds);
     return 0;
   },
+  usleep([time = ""], shell) {
+    shell.simulation.sleep(Number(time) / 1e6 || 1);
+    return 0;
+  },
   date: printing((args, shell) => {
     const [format = "+"] = dateOptions(args).operands;
     if (!format.startsWith("+")) throw new Keep("it sets the clock");
@@ -43,8 +47,8 @@ export const UTILITIES: Readonly<Record<string, Program>> = {
     );
   }),
   expr([left = "", operator, right = "", ...more], shell) {
-    if (operator !== "+" || more.length > 0 || left === "" || right === "") throw unreadable();
-    const sum = numberOf(left) + numberOf(right);
+    if ((operator !== "+" && operator !== "-") || more.length > 0 || left === "" || right === "") throw unreadable();
+    const sum = numberOf(left) + numberOf(right) * (operator === "+" ? 1 : -1);
     shell.print(`${Number.isSafeInteger(sum) ? sum : UNKNOWN}\n`);
     return Number(sum === 0);
   },

@@ -15,10 +15,15 @@ const REPLY_MARK = /[\ue001-\uf8ff]/;
 export const isKnown = (text: string): boolean => !ANY_MARK.test(text);
 export const hasReply = (text: string): boolean => REPLY_MARK.test(text);
 
+/** How a script compares a reply with a text: all of the reply, any part of it, or without regard to case. */
+export type Match = "whole" | "part" | "any case";
+
 /** What a script may ask about a ready server's reply. `undefined` means that readiness does not settle it. */
 export interface Reply {
-  /** Whether it equals or contains this text. */
-  is?(text: string): boolean | undefined;
+  /** Whether it matches this text, by default as a whole. */
+  is?(text: string, match?: Match): boolean | undefined;
+  /** Whether it is a number that has reached this one. */
+  atLeast?(count: number): boolean | undefined;
   /** Whether it is neither empty nor zero. */
   present?(): boolean | undefined;
   /** What `jq FILTER` makes of it. */
@@ -48,8 +53,12 @@ export class Replies {
     return (marks.length === 1 && this.all[(marks[0] ?? "").charCodeAt(0) - FIRST_REPLY]) || {};
   }
 
-  is(text: string, expected: string): boolean {
-    return settled(isKnown(expected) ? this.in(text).is?.(expected) : undefined);
+  is(text: string, expected: string, match?: Match): boolean {
+    return settled(isKnown(expected) ? this.in(text).is?.(expected, match) : undefined);
+  }
+
+  atLeast(text: string, count: number): boolean {
+    return count === 1 ? this.present(text) : settled(this.in(text).atLeast?.(count));
   }
 
   present(text: string): boolean {

@@ -44,6 +44,21 @@ const grouped = fc.tuple(one("", ".*", "^"), run, run, one("", ".*")).map(([a, b
 
 test.each([
   ["grep", fc.tuple(one("", "-q", "-v", "-qv"), pattern).map(([flag, each]) => `grep ${flag} '${each}'`)],
+  [
+    "grep's options",
+    fc
+      .tuple(one("-i", "-w", "-x", "-c", "-cv", "-F", "-Fx", "-se", "--quiet"), fc.oneof(pattern, one("A", "db", "80")))
+      .map(([flag, each]) => `grep ${flag} '${each}'`),
+  ],
+  [
+    "grep -E",
+    fc
+      .tuple(
+        one("grep -E", "egrep", "grep -Ew", "grep -Ex"),
+        fc.array(one("a", "^db", "b$", "[0-9]+", "a?b", "\\.", "[^ :]*1"), { minLength: 1, maxLength: 3 }),
+      )
+      .map(([command, each]) => `${command} '${each.join("|")}'`),
+  ],
   ["sed", fc.tuple(pattern, one("", "x", "$1")).map(([from, to]) => `sed 's/${from}/${to}/'`)],
   ["sed -n", grouped.map((from) => `sed -n 's/${from}/[\\1]/p'`)],
   ["awk", fc.tuple(one("", "/^  a/", "/db/"), one(1, 2, 3)).map(([only, field]) => `awk '${only}{print $${field}}'`)],
@@ -74,14 +89,16 @@ test("arithmetic", () => {
   const samples = fc.sample(sums, { seed: 5, numRuns: 200 }).filter((sum) => !/(\+\+j|j =).*\$j/.test(sum));
   expectAsReal([
     ...samples.map((sum) => `i=1 j=2; echo $((${sum})) $i $j; ((${sum}))`),
-    ...["expr 1 + 2", "expr -1 + 1", "i=1; let i=i+1 i++; echo $i"],
+    ...["expr 1 + 2", "expr -1 + 1", "expr 1 - 1", "expr 1 - 3", "i=1; let i=i+1 i++; echo $i"],
   ]);
 });
 
 test.each([
   "tail -n +2",
   "head -n -1",
-  "grep -E 'a|b'",
+  "grep -E '(a|b)+'",
+  "grep -E 'a{2}'",
+  "grep -e a -e b",
   "grep 'a\\|b'",
   "grep -m 1 a",
   "grep '\\(ab\\)*'",

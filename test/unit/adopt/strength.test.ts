@@ -20,7 +20,7 @@ import {
 
 describe("a login", () => {
   const server = (variables, more = {}) => [
-    service("db"),
+    service("db", { ports: [1433, 3306, 5432, 5672, 9000, 27017].map((port) => ({ port })) }),
     workload("db", { containers: [{ ...PROBED.containers[0], env: env(variables), ...more }] }),
   ];
 
@@ -70,7 +70,7 @@ describe("a login", () => {
       volumes: [{ name: "sql", configMap: { name: "sql" } }],
     });
     const others = [
-      service("db"),
+      service("db", { ports: [{ port: 5432 }] }),
       db,
       configMap("sql", { "a.sql": "-- CREATE DATABASE old;\nCREATE DATABASE orders;" }),
     ];
