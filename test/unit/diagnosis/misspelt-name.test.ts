@@ -6,6 +6,10 @@ test.each([
   ["shop-databse", "shop-database"],
   ["orderapi", "order-api"],
   ["cach", "cache"],
+  ["dbb", "db"],
+  ["aip", "api"],
+  ["apii", "api"],
+  ["shop-ddb", "shop-db"],
 ])("%s is a slip for %s", (name, meant) => {
   expect(misspeltName(name, ["web", meant])).toBe(meant);
 });
@@ -19,6 +23,13 @@ test.each([
   ["migrate-3f9c2ab", "migrate-3f9c2ad"],
   ["minio", "mimir"],
   ["api", "app"],
+  ["db1", "db2"],
+  ["db1", "db11"],
+  ["db", "db2"],
+  ["dba", "db"],
+  ["mq", "db"],
+  ["team-aa", "team-a"],
+  ["migrate-3f9c2ab", "migrate-3f9c2ba"],
 ])("%s is no slip for %s", (name, other) => {
   expect(misspeltName(name, [other])).toBeUndefined();
 });

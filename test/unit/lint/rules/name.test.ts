@@ -2,6 +2,7 @@ import { configMap, deployment, job, NS, ours, service, testRule, web } from "..
 
 testRule("name", {
   warnings: [
+    ["did you mean service/db?", [service(NS, "db"), web("service/dbb")]],
     ["did you mean service/postgres?", [service(NS, "postgres"), web("service/postgress")]],
     ["did you mean job/migrate?", [job(NS, "migrate"), web("job/migarte --optional")]],
     ["did you mean svc/postgres?", [service("data", "postgres"), web("svc/postgre -n data")]],
