@@ -1,5 +1,6 @@
 import { ENABLED, MODE, NEEDS } from "../../api/keys.ts";
 import type { Item } from "../../inspect/lint/bundle.ts";
+import { WebhookWaiters } from "../../inspect/lint/webhooks/waiters.ts";
 import { InputWebhooks, isWebhookConfiguration } from "../../manifests/webhook-matches.ts";
 import { withText } from "../../needs/format.ts";
 import { isDnsSubdomain } from "../../needs/names.ts";
@@ -33,23 +34,15 @@ export function planWebhookWaits(input: Input, output: Output, gainsNeeds: Reado
   const itemOf = new Map(items.map((item) => [item.object, item]));
   const backendOf = backendsIn(input);
   const plan: WebhookPlan = { waits: new Map(), last: [], warnings: [] };
-  const allConfigurations = items.filter(({ object }) => isWebhookConfiguration(object));
-  /** The configurations that an object waits for. For a configuration, those that any part of its backend waits for. */
-  const awaited = new Map<Item, Set<Item>>();
+  const waiters = new WebhookWaiters(input.bundle, (configuration) => backendOf(configuration).parts);
   const moved = new Set<Item>();
-  /** Whether the webhook cannot start without the item, directly or through another webhook that its parts wait for. */
-  const needsItself = (item: Item, configuration: Item, seen = new Set<Item>()): boolean => {
-    if (seen.size === seen.add(configuration).size) return false;
-    const others = [...(awaited.get(configuration) ?? [])];
-    return backendOf(configuration).parts.has(item) || others.some((other) => needsItself(item, other, seen));
-  };
 
   for (const item of items) {
     // The gate cannot tell whether a webhook with a `url` is up.
     const calls = webhooks.calledFor(item.object, input.statedNamespace(item)).filter(({ service }) => service);
     const configurations = [...new Set(calls.flatMap(({ configuration }) => itemOf.get(configuration) ?? []))];
     if (configurations.length === 0) continue;
-    const own = configurations.find((configuration) => needsItself(item, configuration));
+    const own = configurations.find((configuration) => waiters.isNeededBy(configuration, item));
     const obstacle = own ? `${own.title} needs it in order to start` : obstacleOf(item, configurations, gainsNeeds);
     if (obstacle) {
       plan.waits.set(item, { needs: [], notes: [`it does not wait for its webhook: ${obstacle}`] });
@@ -57,8 +50,7 @@ export function planWebhookWaits(input: Input, output: Output, gainsNeeds: Reado
     }
     const canFollow = ({ parts, lacksCertificate }: Backend) => !lacksCertificate && order.canFollow(item, parts);
     if (configurations.map(backendOf).every(canFollow)) moved.add(item);
-    for (const waiter of [item, ...allConfigurations.filter((each) => backendOf(each).parts.has(item))])
-      awaited.set(waiter, new Set([...(awaited.get(waiter) ?? []), ...configurations]));
+    waiters.add(item, configurations);
 
     const needs = configurations.map((configuration) => {
       // No webhook is called before its configuration exists. Waiting for that would only stop whatever applies it.
@@ -82,7 +74,8 @@ export function planWebhookWaits(input: Input, output: Output, gainsNeeds: Reado
       ),
     });
   }
-  const waitsFor = (item: Item) => (isWebhookConfiguration(item.object) ? backendOf(item).parts : awaited.get(item));
+  const waitsFor = (item: Item) =>
+    isWebhookConfiguration(item.object) ? backendOf(item).parts : waiters.awaitedBy(item);
   plan.last = inOrder(moved, waitsFor, items);
   return plan;
 }

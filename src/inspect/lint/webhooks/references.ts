@@ -1,7 +1,9 @@
-import type { Item } from "../../inspect/lint/bundle.ts";
-import { groupOf, isFields, textAt } from "../../readiness/fields.ts";
-import { groupBy, memoized } from "../../util/maps.ts";
-import type { Input } from "../input.ts";
+import { groupOf, isFields, textAt } from "../../../readiness/fields.ts";
+import { groupBy, memoized } from "../../../util/maps.ts";
+import type { Bundle, Item } from "../bundle.ts";
+
+/** Whether two objects may end up in one namespace. A cluster-scoped object is within reach of every namespace. */
+export type MayShareNamespace = (a: Item, b: Item) => boolean;
 
 /** A word in an object's fields, which may be the name of another object. */
 interface Word {
@@ -25,8 +27,11 @@ export class References {
     return wordsIn({ ...fields, apiVersion: "", kind: "", metadata: Object.fromEntries(metadata) }, "", "", []);
   });
 
-  constructor(private readonly input: Input) {
-    this.byName = groupBy(input.bundle.items, ({ name }) => name);
+  constructor(
+    { items }: Bundle,
+    private readonly mayShareNamespace: MayShareNamespace,
+  ) {
+    this.byName = groupBy(items, ({ name }) => name);
   }
 
   from(item: Item): Item[] {
@@ -45,7 +50,7 @@ export class References {
   }
 
   private reaches(item: Item, { context }: Word, other: Item): boolean {
-    return item.namespace === "" || this.input.mayShareNamespace(item, other) || context.includes(other.namespace);
+    return item.namespace === "" || this.mayShareNamespace(item, other) || context.includes(other.namespace);
   }
 }
 
