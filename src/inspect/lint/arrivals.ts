@@ -9,6 +9,7 @@ import { mountersOf } from "./mounts.ts";
 import { helmHooks, isHook } from "./hooks.ts";
 import { firstOperation, isInLaterStage, isLater, type Operation, slotOf } from "./order.ts";
 import { secretSources } from "./secret-makers.ts";
+import { startersOf } from "./starters.ts";
 import { isRefused, type Wait, waitsOf } from "./waits.ts";
 
 /** A longer chain of needs would overflow the call stack, and is taken to end there. */
@@ -107,7 +108,7 @@ class Arrivals {
     const mounters = mountersOf(need, home, this.bundle);
     return this.last([
       this.ofTargets(this.sourcesOf(need, home)),
-      this.ofRunners(this.bundle.runners(need, home)),
+      this.ofRunners(startersOf(need, home, this.bundle)),
       mounters && this.firstToStart(mounters.items),
     ]);
   }

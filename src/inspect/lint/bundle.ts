@@ -88,7 +88,7 @@ export class Bundle {
     });
   }
 
-  /** The objects that must be applied for a need to be met. For pods, these are the workloads that make them. */
+  /** The objects that must be applied for a need to be met. For pods and ReplicaSets, these are the workloads that make them. */
   targets(need: Need, home: string): Item[] {
     return cached(this.knownTargets, keyOf(need, home), () => this.findTargets(need, home));
   }
@@ -105,6 +105,11 @@ export class Bundle {
     const type = this.types.resolve(need.type)?.kind;
     if (type !== "Pod") {
       const written = this.indexFor(need, home)?.find(name, selector) ?? [];
+      // A Deployment's ReplicaSets have its pods' labels, and names that are not known beforehand.
+      if (type === "ReplicaSet" && name === undefined) {
+        const makers = this.makersOf({ namespace: need.namespace ?? home, selector });
+        return [...written, ...makers.filter(({ kind }) => kind === "Deployment")];
+      }
       if (type !== "Endpoints" || written.length > 0) return written;
       // Kubernetes gives each Service an Endpoints object with its name and labels.
       return this.indexFor({ ...need, type: "service" }, home)?.find(name, selector) ?? [];

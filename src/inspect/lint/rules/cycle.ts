@@ -8,6 +8,7 @@ import { mountersOf } from "../mounts.ts";
 import { isHook } from "../hooks.ts";
 import { isForArgo } from "../order.ts";
 import { error, type Problem } from "../problem.ts";
+import { isScheduledAtOnce, startersOf } from "../starters.ts";
 import { isRefused, waitsOf } from "../waits.ts";
 
 /** Each cycle costs a walk of its group, so one tangle of many workloads would otherwise take quadratic time. */
@@ -63,14 +64,13 @@ const cyclesIn = memoized((bundle: Bundle): Map<Item, Problem[]> => {
 /** Empty for a need that nothing in the bundle can keep unmet. */
 function nodeFor(need: Need, home: string, bundle: Bundle): NeedNode[] {
   if (isForDeletion(need)) return heldPodsOf(need, home, bundle);
-  const lists = bundle.runners(need, home).map(withReplicas);
+  const lists = startersOf(need, home, bundle).map(withReplicas);
   // A refused object does not exist until its own needs are met.
   const targets = bundle.targets(need, home);
   const required = "optional" in need && !need.optional;
   if (required && targets.length > 0 && targets.every(isRefused)) lists.push(targets);
-  // A pod in mode init is scheduled, and mounts its volumes, while it waits.
   const mounters = mountersOf(need, home, bundle);
-  if (mounters && !mounters.items.some(({ source }) => String(source.settings?.mode) === "init"))
+  if (mounters && !mounters.items.some((item) => isScheduledAtOnce(item, bundle)))
     return [
       { lists: [...lists, mounters.items], advice: `${mounters.effect.cause}; remove that need, or use mode init` },
     ];

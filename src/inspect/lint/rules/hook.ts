@@ -5,6 +5,7 @@ import { memoized } from "../../../util/maps.ts";
 import { printable } from "../../../util/text.ts";
 import { inLaterStage, isAwaited, waitsDuring } from "../arrivals.ts";
 import type { Bundle, Item } from "../bundle.ts";
+import { expiredJob } from "../expired-jobs.ts";
 import { helmHooks, listedIn } from "../hooks.ts";
 import { isForArgo, slotOf } from "../order.ts";
 import { error, type Problem, warning } from "../problem.ts";
@@ -17,7 +18,10 @@ export function helmHookMistakes(item: Item, bundle: Bundle): Problem[] {
   if (isForArgo(bundle) || !hasHooks(bundle)) return [];
   return waitsDuring(item, bundle).flatMap((wait) => {
     const hooks = hooksFor(wait.need, item.namespace, bundle);
-    const mistake = deadlock(item, wait, bundle) ?? (hooks && (absent(item, hooks) ?? deleted(item, hooks)));
+    const mistake =
+      deadlock(item, wait, bundle) ??
+      (hooks && (absent(item, hooks) ?? deleted(item, hooks))) ??
+      expiredJob(item, wait.need, "install", bundle);
     if (mistake) return error(wait, `${wait.via}: ${mistake}`);
     // A chart may add the hook for upgrades only when it is rendered for one, so this is no error.
     if (!hooks || hooks.atUpgrade || !isSameImage(wait.need) || !slotOf(item, "upgrade")) return [];

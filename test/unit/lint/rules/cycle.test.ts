@@ -2,6 +2,7 @@ import {
   annotated,
   configMap,
   db,
+  deployment,
   NS,
   ours,
   RELEASES,
@@ -37,8 +38,28 @@ const claim = (spec) => ({
   spec,
 });
 
+const INIT = { mode: "init" };
+const SCHEDULED = "pods -l app=db --for condition=PodScheduled";
+/** `db` waits for `web`, and `spare` waits for nothing. */
+const tier = (replicas) => [
+  db("deploy/web", { labels: { t: "x" } }),
+  deployment(NS, "spare", { labels: { t: "x" }, spec: { replicas } }),
+];
+const autoscaler = {
+  apiVersion: "autoscaling/v2",
+  kind: "HorizontalPodAutoscaler",
+  metadata: { namespace: NS, name: "spare" },
+  spec: { scaleTargetRef: { kind: "Deployment", name: "spare" } },
+};
+
 testRule("cycle", {
   errors: [
+    ["PodScheduled -> deployment/db", [web(SCHEDULED), db("deploy/web")]],
+    ["Initialized -> deployment/db", [web("pods -l app=db --for condition=Initialized"), db("deploy/web", INIT)]],
+    ["Ready -> deployment/db", [web(`${SCHEDULED} --for condition=Ready`), db("deploy/web", INIT)]],
+    ["--min 3 -> deployment/db", [web("pods -l t=x --min 3"), ...tier(2)]],
+    ["--min 2 -> deployment/db", [web("deployments -l t=x --min 2"), ...tier(5)]],
+    ["deployment/web -> replicasets -l app=web -> deployment/web", [web("replicasets -l app=web")]],
     [
       "deployment/web -> svc/db -> deployment/db -> pods -l app=web -> deployment/web",
       [web("svc/db"), service(NS, "db"), db("pods -l app=web")],
@@ -75,6 +96,12 @@ testRule("cycle", {
     ],
   ],
   clean: [
+    ["a pod in mode init, which is scheduled while it waits", [web(SCHEDULED), db("deploy/web", INIT)]],
+    ["the address of such a pod", [web("pods -l app=db --for jsonpath={.status.podIP}"), db("deploy/web", INIT)]],
+    ["a --min that pods outside the loop reach", [web("pods -l t=x --min 2"), ...tier(2)]],
+    ["a --min that an autoscaler may reach", [web("pods -l t=x --min 2"), ...tier(1), autoscaler]],
+    ["a --min that counts on the cluster", [web("pods -l t=x --min 9"), ...tier(2)]],
+    ["the mere existence of its own ReplicaSet", [web("replicasets -l app=web --for create")]],
     ["the same names in another namespace", [web("deploy/db -n other"), db("deploy/web")]],
     ["a loop that warn breaks", [web("deploy/db", { mode: "warn" }), db("deploy/web")]],
     ["a loop that a timeout breaks", [web("deploy/db", { annotations: RELEASES }), db("deploy/web")]],

@@ -17,6 +17,10 @@ const cleaned = (object) => annotated({ "helm.sh/hook-delete-policy": "before-ho
 
 testRule("hook", {
   errors: [
+    [
+      "of 0, so it is deleted before job/seed is created",
+      [hook("pre-install", { spec: { ttlSecondsAfterFinished: 0 } }), hook("pre-install", { needs: MIGRATE }, "seed")],
+    ],
     ["post-install hook, which helm --wait", [hook("post-install, post-upgrade"), web(MIGRATE)]],
     ["the upgrade deadlocks", [web(MIGRATE), hook("pre-install,post-upgrade")]],
     ["Helm waits for this hook", [service(NS, "db"), hook("pre-install", { needs: "service/db" })]],

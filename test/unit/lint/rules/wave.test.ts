@@ -19,10 +19,14 @@ import {
 } from "../support.ts";
 
 const migrate = job(NS, "migrate", { labels: { version: "1" } });
+const brief = job(NS, "migrate", { labels: { version: "1" }, spec: { ttlSecondsAfterFinished: 0 } });
 const policy = ours("NeedsPolicy", "p", { needs: ["cm/a"] });
 
 testRule("wave", {
   errors: [
+    ["of 0, so it is deleted before deployment/web is created", [inWave(-1, brief), web(MIGRATE)]],
+    ["since Argo CD waits for the Job itself", [inPhase("PreSync", brief), web(MIGRATE)]],
+    ["deleted before cronjob/c", [inWave(-1, brief), cronJob(NS, "c", { needs: MIGRATE })]],
     [
       "Argo CD waits for job/seed in wave -1 before it applies configmap/a in wave 0",
       [configMap(NS, "a"), inWave(-1, job(NS, "seed", { needs: "cm/a" }))],
@@ -42,6 +46,8 @@ testRule("wave", {
     ["a hook that no sync runs", [inPhase("SyncFail", migrate), web(MIGRATE)]],
   ],
   clean: [
+    ["a TTL of 0 in the same wave", [inWave(0, brief), web(MIGRATE)]],
+    ["an optional need on a Job with a TTL of 0", [inWave(-1, brief), web(`${MIGRATE} --optional`)]],
     ["the same wave", [inWave(3, web("service/db")), inWave(3, service(NS, "db")), inWave(3, db())]],
     ["reject before an earlier wave in the file", [inWave(1, web(MIGRATE, { mode: "reject" })), migrate]],
     ["a CronJob, which is healthy at once", [cronJob(NS, "c", { needs: "cm/a" }), inWave(1, configMap(NS, "a"))]],
