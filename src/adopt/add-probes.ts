@@ -5,7 +5,7 @@ import { converted, type Draft } from "./proposals.ts";
 import { unprobed } from "./providers.ts";
 
 /** Keeps each container whose provider has no probe and will get none. Gives the probes to add, by provider. */
-export function settleProbes(drafts: Iterable<Draft>, add: boolean): Map<Item, NewProbe[]> {
+export function planProbes(drafts: Iterable<Draft>, add: boolean): Map<Item, NewProbe[]> {
   const planned = new Map<Item, NewProbe[]>();
   const rivalOf = (probe: NewProbe, others: readonly NewProbe[]) =>
     others.find(({ provider, container }) => provider === probe.provider && container === probe.container);

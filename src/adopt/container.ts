@@ -71,7 +71,7 @@ export class Container {
   }
 
   isOutside(host: string): boolean {
-    return resolveHost(host, this.workload, this.input).place === "outside";
+    return resolveHost(host, this.workload, this.input).kind === "outside";
   }
 
   checkPath(path: string): void {

@@ -4,7 +4,7 @@ import type { Item } from "../inspect/lint/bundle.ts";
 import type { Input } from "./input.ts";
 
 export interface ServiceHost {
-  place: "service";
+  kind: "service";
   name: string;
   namespace: string;
   /** Where the host is one pod of a headless Service. */
@@ -14,7 +14,7 @@ export interface ServiceHost {
 }
 
 /** `local` is the pod itself or its node. `unclear` is `NAME.WORD`, where the word may be a namespace or a domain. */
-export type Host = ServiceHost | { place: "outside" | "local" | "unclear" };
+export type Host = ServiceHost | { kind: "outside" | "local" | "unclear" };
 
 const LOCAL =
   /^(localhost(\..*)?|127\..*|0\.0\.0\.0|::1?|169\.254\..*|fe80:.*|metadata(\.google\.internal)?|host\.\w+\.internal)$/;
@@ -25,9 +25,9 @@ const EITHER = /^(dev|app|cloud|test|tech|xyz|online|site|(?!db|mq|ns|qa)[a-z]{2
 /** What a host name means to the pods of a workload. */
 export function resolveHost(typed: string, workload: Item, input: Input): Host {
   const host = typed.toLowerCase().replace(/\.$/, "");
-  if (LOCAL.test(host)) return { place: "local" };
+  if (LOCAL.test(host)) return { kind: "local" };
   const service = (name: string, namespace: string, pod?: string): ServiceHost => ({
-    place: "service",
+    kind: "service",
     name,
     namespace,
     pod,
@@ -35,25 +35,25 @@ export function resolveHost(typed: string, workload: Item, input: Input): Host {
   });
   if (isIP(host)) {
     const found = input.serviceAt(host);
-    return found ? service(found.name, found.namespace) : { place: "outside" };
+    return found ? service(found.name, found.namespace) : { kind: "outside" };
   }
   const labels = host.split(".");
   const [first = "", second = "", third = ""] = labels;
-  if (!labels.every(isDnsLabel)) return { place: "unclear" };
+  if (!labels.every(isDnsLabel)) return { kind: "unclear" };
   if (labels.length === 1) return service(first, first === "kubernetes" ? "default" : workload.namespace);
   // Other clusters and providers also use `svc` in names, as in `svc.clusterset.local` and `svc.example.com`.
   const inCluster = (at: number) =>
     labels[at] === "svc" && !/(^|\.)(clusterset\.local|com|net|org|io)$/.test(labels.slice(at + 1).join("."));
   if (inCluster(2)) return service(first, second);
   if (inCluster(3)) return service(second, third, first);
-  if (labels.length > 3) return { place: "outside" };
+  if (labels.length > 3) return { kind: "outside" };
 
   const stem = /^(.+)-\d+$/.exec(first)?.[1];
   const asPod = service(second, third || workload.namespace, first);
   const asService = service(first, second);
   if (!third && input.namespaces.has(second) && (asService.service || !asPod.service)) return asService;
-  if (DOMAIN.test(labels.at(-1) ?? "") && !input.namespaces.has(third)) return { place: "outside" };
+  if (DOMAIN.test(labels.at(-1) ?? "") && !input.namespaces.has(third)) return { kind: "outside" };
   if (stem && (asPod.service || second.startsWith(stem))) return asPod;
-  if (third) return { place: "outside" };
-  return stem || EITHER.test(second) ? { place: "unclear" } : asService;
+  if (third) return { kind: "outside" };
+  return stem || EITHER.test(second) ? { kind: "unclear" } : asService;
 }

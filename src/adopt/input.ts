@@ -60,14 +60,14 @@ export class Input {
     const exact = all?.get(namespace);
     if (exact || !this.assumed || all?.size !== 1) return exact;
     const [only] = all.values();
-    return only && (this.isUnplaced(only) || (this.isUnplaced(seeker) && namespace === seeker.namespace))
+    return only && (this.lacksNamespace(only) || (this.lacksNamespace(seeker) && namespace === seeker.namespace))
       ? only
       : undefined;
   }
 
   /** Undefined where neither the object nor `-n` gives one, and empty for a cluster-scoped object. */
   statedNamespace(item: Item): string | undefined {
-    return this.isUnplaced(item) ? undefined : item.namespace;
+    return this.lacksNamespace(item) ? undefined : item.namespace;
   }
 
   /** A cluster-scoped object is within reach of every namespace. */
@@ -75,7 +75,7 @@ export class Input {
     return a.namespace === b.namespace || !this.statedNamespace(a) || !this.statedNamespace(b);
   }
 
-  private isUnplaced({ object, namespace }: Item): boolean {
+  private lacksNamespace({ object, namespace }: Item): boolean {
     return this.assumed && namespace !== "" && object.metadata?.namespace === undefined;
   }
 

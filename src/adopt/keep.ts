@@ -39,3 +39,12 @@ function quoteCommand(command: string): string {
 export function unusualPage({ command }: { command?: string }): Keep {
   return Object.assign(new Keep("it requests a page that is not known to be only a health check"), { command });
 }
+
+/** Call this before reading an address, since the shell splits `{{ .Values.host }}` into words that mean nothing. */
+export function checkRendered(...texts: string[]): void {
+  if (texts.some((text) => text.includes("{{")))
+    throw new Keep("it has a {{ }} template that is not filled in; render the manifests first");
+}
+
+/** The script does not succeed although every target is up. */
+export class NeverPasses extends Keep {}

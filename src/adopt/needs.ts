@@ -7,7 +7,7 @@ import { groupBy } from "../util/maps.ts";
 import { quoted } from "../util/text.ts";
 import { resolveHost, type ServiceHost } from "./hosts.ts";
 import { podSpecOf } from "./input.ts";
-import { Keep } from "./keep.ts";
+import { checkRendered, Keep } from "./keep.ts";
 import { checkLogins } from "./logins.ts";
 import { outsideNeed } from "./outside.ts";
 import type { NewProbe } from "./probes.ts";
@@ -54,7 +54,7 @@ export function knownNeeds(targets: readonly Target[], site: Site): Need[] {
     if (target.check === "dns") return [];
     if (target.check !== "object") {
       const host = resolveHost(target.host, site.workload, site.input);
-      return host.place === "service" && host.service
+      return host.kind === "service" && host.service
         ? serviceNeed(host.name, host.service.namespace, site.workload)
         : [];
     }
@@ -105,18 +105,20 @@ function forObject(wait: ObjectWait, site: Site): Replacement[] {
 
 function forAddress(address: Address, all: readonly Target[], site: Site): Replacement[] {
   const { workload, input } = site;
+  checkRendered(address.host, address.port ?? "");
   if (!isKnown(address.host))
     throw new Keep("its host comes from a Secret, or from something else that is not in the input");
   // With its variable unset, `nc -z $HOST 5432` takes the port for the host.
   if (/^\d*$/.test(address.host)) throw new Keep("it names no host that is in the input");
   const name = () => quoted(address.host);
+  if (address.check !== "dns") checkPort(address);
   const spec = podSpecOf(workload);
   const aliased = listAt(spec, "hostAliases").some((alias) => listAt(alias, "hostnames").includes(address.host));
   const host = resolveHost(address.host, workload, input);
-  if (host.place === "local" || aliased) throw new Keep(`${name()} is an address that only the pod itself can check`);
-  if (host.place === "unclear")
+  if (host.kind === "local" || aliased) throw new Keep(`${name()} is an address that only the pod itself can check`);
+  if (host.kind === "unclear")
     throw new Keep(`it is unclear whether ${name()} is a Service; write it as NAME.NAMESPACE.svc`);
-  if (host.place !== "service") {
+  if (host.kind !== "service") {
     checkLogins(address.logins ?? [], [], input);
     const need = outsideNeed(address, all, site.external);
     return need ? [{ need, located: need, allow: [allowEntryFor(need)] }] : [];
@@ -138,6 +140,13 @@ function forAddress(address: Address, all: readonly Target[], site: Site): Repla
   if (textAt(host.service?.object.spec, "type") === "ExternalName")
     return [{ need, located, allow: externalName(address, host, site) }];
   return [{ need, located, allow: [], probes: checkService(address, host, located, site) }];
+}
+
+/** A client with no port to connect to fails for ever, where a need on its host would be met. */
+function checkPort({ host, port }: Address): void {
+  if (!port) throw new Keep(`it gives no port for ${quoted(host)}`);
+  if (isKnown(port) && !(/^\d+$/.test(port) && Number(port) >= 1 && Number(port) <= 65_535))
+    throw new Keep(`it gives ${quoted(port)} as the port of ${quoted(host)}, which is no port number`);
 }
 
 function externalName(

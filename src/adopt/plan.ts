@@ -2,7 +2,7 @@ import { NEEDS } from "../api/keys.ts";
 import type { KubeObject } from "../api/object.ts";
 import { allowEntryFor } from "../engine/probes/allow-list.ts";
 import { isAddress } from "../needs/address.ts";
-import { settleProbes } from "./add-probes.ts";
+import { planProbes } from "./add-probes.ts";
 import { keepCycles, keepWhatLintRefuses } from "./deadlocks.ts";
 import { Input, podSpecOf } from "./input.ts";
 import { converted, draftOf } from "./proposals.ts";
@@ -52,7 +52,7 @@ export function planAdoption(objects: readonly KubeObject[], options: AdoptOptio
   );
   keepCycles(drafts, input);
   keepWhatLintRefuses(drafts, input);
-  const probes = settleProbes(drafts.values(), options.addProbes ?? false);
+  const probes = planProbes(drafts.values(), options.addProbes ?? false);
 
   const suggestions = options.suggest ? suggest(drafts, input) : undefined;
   const all = [...drafts.values()];

@@ -43,12 +43,7 @@ export function suggest(drafts: ReadonlyMap<Item, Draft>, input: Input): Map<Ite
     for (const setting of settingsOf(workload, input)) {
       for (const mention of mentions(setting)) {
         const host = resolveHost(mention.host, workload, input);
-        if (
-          host.place !== "service" ||
-          !host.service ||
-          services.has(host.service) ||
-          !isAddress(mention, host.service)
-        )
+        if (host.kind !== "service" || !host.service || services.has(host.service) || !isAddress(mention, host.service))
           continue;
         const located = serviceNeed(host.name, host.service.namespace, workload);
         if (input.bundle.runners(located, workload.namespace).some((runners) => runners.includes(workload))) continue;

@@ -40,6 +40,8 @@ export interface ObjectWait {
   tests?: string[];
   /** The script also waits while the field has some value, such as Pending. */
   excludesValue?: boolean;
+  /** A value such as `false` that the script looks for, and that the simulation takes a ready object not to have. */
+  unreadyValue?: string;
   /** All of a Service's pods must be ready, where a need asks for one. */
   everyPod?: boolean;
   /** A pod that has completed counts too, where a need leaves it out. */

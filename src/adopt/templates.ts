@@ -23,6 +23,6 @@ export function refuseTemplates(manifests: readonly Manifest[]): void {
   if (workload) throw unrendered(`${workload.file}:${workload.line}`);
 }
 
-function unrendered(place: string): UsageError {
-  return new UsageError(`${place}: this is a chart's template; render it first with helm template`);
+function unrendered(location: string): UsageError {
+  return new UsageError(`${location}: this is a chart's template; render it first with helm template`);
 }

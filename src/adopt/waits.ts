@@ -1,6 +1,6 @@
 import { OutOfTime, runFor } from "../readiness/time-limit.ts";
 import type { Container } from "./container.ts";
-import { Keep, unusualPage } from "./keep.ts";
+import { Keep, NeverPasses, unusualPage } from "./keep.ts";
 import { invoke } from "./shell/command.ts";
 import { interpret } from "./shell/interpreter.ts";
 import { Scripts } from "./shell/parse.ts";
@@ -8,7 +8,7 @@ import { Shell } from "./shell/shell.ts";
 import { NeedsTimer, Simulation, StillWaiting, type Subject } from "./shell/simulation.ts";
 import { keyOf, type Address, type Target } from "./target.ts";
 
-/** Each condition that the input does not settle doubles the number of ways through a script. */
+/** Each condition that the input does not decide doubles the number of ways through a script. */
 const MAX_WAYS = 32;
 /** Stops a script's own backtracking pattern, which the limits on sizes and steps do not. */
 const MAX_MS = 2000;
@@ -43,9 +43,18 @@ function readWith(container: Container, successCode: number, timed = false): Wai
     const tooLong = thrown instanceof OutOfTime || thrown instanceof RangeError;
     const kept = tooLong ? new Keep("it is too long to follow") : thrown;
     if (!(kept instanceof Keep)) throw thrown;
+    if (kept instanceof NeverPasses) kept.message = awaitedUnreadyValue(first) ?? kept.message;
     kept.command ??= container.commandLine;
     return { targets: first.targets, givesUp: false, kept };
   }
+}
+
+/** No simulated field is ever `false` or Pending, so a script that waits for such a value seems never to end. */
+function awaitedUnreadyValue({ targets }: Simulation): string | undefined {
+  const [value] = targets.flatMap((target) => (target.check === "object" && target.unreadyValue) || []);
+  return (
+    value && `it waits for a field to be "${value}", which adopt takes to mean not ready; write that need yourself`
+  );
 }
 
 function simulateAll(first: Simulation): Waits {
@@ -129,7 +138,7 @@ function everyWay(first: Simulation, firstStatus: number | undefined): Waits {
       throw new Keep("what it waits for depends on a file or a value that is not in the input");
     result ??= waits;
   }
-  if (!result) throw new Keep("it fails even when all that it checks is up");
+  if (!result) throw new NeverPasses("it fails even when all that it checks is up");
   return result;
 }
 
@@ -142,7 +151,9 @@ function waitsOf(up: Simulation, status: number | undefined): Waits {
   const unsure = up.scenario.choices.size > 0;
   if (up.targets.length === 0 || status !== 0) {
     if (unsure) throw new Keep("it depends on a file or a value that is not in the input");
-    throw new Keep(status === 0 ? "it waits for nothing" : "it fails even when all that it checks is up");
+    throw status === 0
+      ? new Keep("it waits for nothing")
+      : new NeverPasses("it fails even when all that it checks is up");
   }
   if (up.backgroundJobs > 0) throw new Keep("it leaves a command running in the background");
   const delays = new Map(up.sleeps);

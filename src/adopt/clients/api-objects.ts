@@ -37,10 +37,10 @@ function isWholeValue(path: string, value: string, match: Match): boolean {
 /** The reply for one field. Comparing it sets `wait.tests`, so a script that ignores it waits only for the object. */
 export function fieldReply(wait: ObjectWait, typed: string): Reply {
   const [, items, path = ""] = /^(\.items\[[0*]?\]|\.(?=\.))?(.*)$/s.exec(normalised(typed)) ?? [];
-  const unsettled = wait.tests;
+  const initialTests = wait.tests;
   const require = (...tests: string[]) => {
     const all = [...tests, ...(items === ".items[0]" ? ["--min=1"] : [])];
-    if (wait.tests !== unsettled && wait.tests?.join() !== all.join()) return undefined;
+    if (wait.tests !== initialTests && wait.tests?.join() !== all.join()) return undefined;
     wait.tests = all;
     return true;
   };
@@ -55,7 +55,10 @@ export function fieldReply(wait: ObjectWait, typed: string): Reply {
   const is = (text: string, match: Match = "whole") => {
     const value = text.replace(/^\^|\$$/g, "");
     wait.excludesValue ||= NOT_READY.test(value) && !/^(0|null|<none>)$/.test(value);
-    if (NOT_READY.test(value)) return value === "0" ? (present() ? false : undefined) : false;
+    if (NOT_READY.test(value)) {
+      wait.unreadyValue = value;
+      return value === "0" ? (present() ? false : undefined) : false;
+    }
     if (!/^[\w.-]+$/.test(value)) return undefined;
     if (isJob(wait) && ((JOB_DONE.test(path) && /^(1|true)$/i.test(value)) || value === "Complete")) return require();
     const condition = ALL_CONTAINERS_READY.test(path) ? "Ready" : CONDITION.exec(path)?.[1];

@@ -71,10 +71,16 @@ export function portAt(text: string, defaultPort?: string): Address {
 }
 
 /** As `portAt`, for a client that also has an option for the port. Clients differ in which of the two wins. */
-export function withPortOption(text: string, option: string | undefined, defaultPort: string): Address {
+export function withPortOption(text: string, option: string | undefined, defaultPort?: string): Address {
   const address = portAt(text, option ?? defaultPort);
   if (option !== undefined && address.port !== option) throw new Keep("it gives two different ports for one server");
   return address;
+}
+
+/** For a program that takes a bare host and then a port. BusyBox also reads `HOST:PORT` as the host. */
+export function hostThenPort(host: string, port: string | undefined, defaultPort?: string): Address {
+  if (/[/@?#]/.test(host)) throw new Keep("it gives a URL where the program takes a host");
+  return withPortOption(host, port, defaultPort);
 }
 
 /** The path and the query of a connection URL. */

@@ -6,6 +6,9 @@ import { notOnlyACheck, portAt, type Call } from "./client.ts";
 
 const HEALTH =
   /^[-_]{0,2}(health[yz]?|health[-_]?checks?|ready|readyz|readiness|live|livez|liveness|(is[-_]?)?alive|is[-_]?ready|ping|heartbeat|started)(__|\.\w+)?$/;
+/** `/assets/ready` may be a marker that a Job uploads, so such a name counts only in a folder that is the server's own. */
+const MAY_BE_A_FILE = /^[-_]*((is[-_]?)?(ready|alive)|live|started|heartbeat)$|\.\w+$/;
+const DIAGNOSTIC = /^_*(debug|status|probes?|checks?|monitor(ing)?)$/;
 const ABOUT =
   /^_?(up|status|version|info|metrics|about|index|login|robots|favicon|models|server-status|buildinfo|overview|subjects|connectors|openid-configuration|docs)(\.\w+)?$/;
 const NEUTRAL =
@@ -24,8 +27,12 @@ function isHealthPath(pathAndQuery: string, host: string): boolean {
   const last = segments.at(-1) ?? "";
   const before = segments.slice(0, -1);
   if (before.some((segment) => PARTICULAR.test(segment))) return false;
-  if (HEALTH.test(last) || MASTER_REALM.test(path)) return true;
+  if (MASTER_REALM.test(path)) return true;
   const isNeutral = (segment: string) => NEUTRAL.test(segment) || host.split(/[-.]/).includes(segment);
+  if (HEALTH.test(last)) {
+    const folder = before.findLast((segment) => !/^v\d/.test(segment));
+    return !folder || !MAY_BE_A_FILE.test(last) || isNeutral(folder) || HEALTH.test(folder) || DIAGNOSTIC.test(folder);
+  }
   return (
     before.every(isNeutral) &&
     (last === "" || ABOUT.test(last) || isNeutral(last) || (/^_?check$/.test(last) && before.length === 0))

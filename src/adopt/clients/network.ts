@@ -1,7 +1,7 @@
 import { Keep } from "../keep.ts";
 import { optionReader, type Options } from "../shell/options.ts";
 import { FOUND, OPAQUE } from "../shell/values.ts";
-import { notOnlyACheck, portAt, type Call, type Client, type Probe } from "./client.ts";
+import { hostThenPort, notOnlyACheck, portAt, type Call, type Client, type Probe } from "./client.ts";
 
 /** What may be sent to an open port, and a ready server's answer. */
 const GREETINGS = new Map([
@@ -27,7 +27,7 @@ const ncOptions = optionReader("z v|verbose n 4 6 N d w|wait= q= i= G= send-only
 export const nc: Client = (args, call) => {
   const options = ncOptions(args);
   const [host = "", ...ports] = options.operands;
-  const target = portAt(host, ports[0]);
+  const target = hostThenPort(host, ports[0]);
   if (ports.length > 1 || /^\d+-\d+$/.test(ports[0] ?? ""))
     throw new Keep("it needs any one of several ports, which a need cannot say");
   // BusyBox, OpenBSD and Nmap each word it differently, and a script looks for one of these.
@@ -41,7 +41,7 @@ export const nc: Client = (args, call) => {
 
 export const telnet: Client = ([host = "", port, ...more], call) => {
   if (more.length > 0 || host.startsWith("-")) throw notOnlyACheck();
-  return { targets: [portAt(host, port ?? "23")], up: { stdout: `Connected to ${host}\n${answerTo(call)}` } };
+  return { targets: [hostThenPort(host, port, "23")], up: { stdout: `Connected to ${host}\n${answerTo(call)}` } };
 };
 
 const socatOptions = optionReader("u T= t=");

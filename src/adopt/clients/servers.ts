@@ -1,7 +1,7 @@
 // Clients of brokers and other servers, which are told where to ask and one thing to ask.
 import { Keep } from "../keep.ts";
 import { optionReader } from "../shell/options.ts";
-import { OPAQUE } from "../shell/values.ts";
+import { OPAQUE, UNKNOWN } from "../shell/values.ts";
 import { notOnlyACheck, portAt, type Client } from "./client.ts";
 
 interface Entry {
@@ -57,7 +57,7 @@ export const rabbitmq = client({
   options: "at|n|node= q|quiet t|timeout= l|longnames erlang-cookie=",
   operands: /^(ping|status|check_running|check_port_connectivity|await_startup)$/,
   // These tools talk to the node's Erlang port, which a name server on the node hands out.
-  port: "",
+  port: UNKNOWN,
 });
 
 export const grpcHealthProbe = client({

@@ -1,7 +1,7 @@
 // Tools that wait for addresses by themselves.
 import { optionReader, type Options } from "../shell/options.ts";
 import type { Address } from "../target.ts";
-import { loggingIn, notOnlyACheck, partsOf, portAt, type Call, type Client } from "./client.ts";
+import { hostThenPort, loggingIn, notOnlyACheck, partsOf, portAt, type Call, type Client } from "./client.ts";
 import { mannerOf, pageAt } from "./health.ts";
 import { mongoAt } from "./mongodb.ts";
 import { postgresAt } from "./postgres.ts";
@@ -35,7 +35,7 @@ const waitForPortOptions = optionReader("h|host= s|state= t|timeout=");
 export const waitForPort: Client = (args) => {
   const options = waitForPortOptions(args);
   if ((options.get("s") ?? "inuse") !== "inuse" || options.operands.length > 1) throw notOnlyACheck();
-  return { targets: [portAt(options.get("h") ?? "", options.operands[0])], retries: true };
+  return { targets: [hostThenPort(options.get("h") ?? "", options.operands[0])], retries: true };
 };
 
 const dockerizeOptions = optionReader("wait= timeout= wait-retry-interval= wait-http-header= skip-tls-verify", {

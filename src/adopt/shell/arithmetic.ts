@@ -57,7 +57,7 @@ function written(value: number): string {
   return Number.isSafeInteger(value) ? String(value) : UNKNOWN;
 }
 
-export function numberOf(text: string): number {
+function numberOf(text: string): number {
   if (hasReply(text)) throw stronger();
   if (!isKnown(text)) return NaN;
   // A shell reads 010 as octal. Bash evaluates other text as an expression, in which a subscript can run commands.
@@ -65,6 +65,6 @@ export function numberOf(text: string): number {
   return Number(text);
 }
 
-export function unreadable(): Keep {
+function unreadable(): Keep {
   return new Keep("it uses arithmetic that adopt does not follow");
 }

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { Assignment, Command, Function as FunctionNode } from "unbash";
 import type { Client } from "../clients/client.ts";
 import { clientNamed } from "../clients/index.ts";
-import { Keep } from "../keep.ts";
+import { checkRendered, Keep } from "../keep.ts";
 import { BITNAMI_FUNCTIONS } from "./bitnami.ts";
 import { BUILTINS } from "./builtins.ts";
 import { FILTERS } from "./filters.ts";
@@ -14,7 +14,11 @@ import { isKnown } from "./values.ts";
 import { fieldsOf, textOf } from "./words.ts";
 
 const PROGRAMS = new Map<string, Program>(Object.entries({ ...BUILTINS, ...UTILITIES, ...FILTERS, ...LAUNCHERS }));
+/** These do no work, but what they print may decide what a script waits for. */
+const NOT_FOLLOWED = /^(expr|head|tail|tr)$/;
 const DECLARES = /^(export|local|readonly|declare|typeset)$/;
+/** kubectl's own output templates have braces too. */
+const GO_TEMPLATE = /^(--template|(-o=?|--output=)?go-template)/;
 /** Elsewhere, a file called `ping` or `test` is likely the application's own. */
 const SYSTEM_FOLDER = /^(\/|\/busybox|(\/usr(\/local)?)?\/s?bin|\/(opt|usr\/lib)\/.+\/bin)$/;
 
@@ -116,11 +120,13 @@ export function invoke(words: readonly string[], shell: Shell): number {
   if (program) return program(args, shell, invoke);
   const client = clientNamed(name, standard);
   if (client) return check(client, args, shell);
+  if (standard && NOT_FOLLOWED.test(name)) throw new Keep(`it uses ${name}, which adopt does not follow`);
   throw new Keep("it runs a command that is not known to be only a wait");
 }
 
 function check(client: Client, args: readonly string[], shell: Shell): number {
   const { simulation, streams } = shell;
+  if (!args.some((arg) => GO_TEMPLATE.test(arg))) checkRendered(...args);
   const probe = client(args, {
     container: simulation.subject.container,
     variable: (name) => shell.environment(name),

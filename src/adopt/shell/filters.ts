@@ -1,10 +1,10 @@
 // Programs that turn text into text, in the few forms that wait scripts use. A misread form could drop a host from a
 // list, so any other form keeps the container. test/unit/adopt/filters.test.ts compares each with the real program.
 // The forms are `grep [-qviEFwxcse]`, `sed 's/A/B/'`, `sed -n 's/A/B/p'`, `awk '/WORD/{print $N}'`, `cut -d X -f N`,
-// `head -n N`, `tr` of one character, `wc -l` and plain `xargs`.
+// `wc -l` and plain `xargs`.
 import { Keep } from "../keep.ts";
 import { optionReader } from "./options.ts";
-import { compile, escapeRegExp, fromAlternatives, fromBasic, unescaped } from "./patterns.ts";
+import { compile, escapeRegExp, fromAlternatives, fromBasic } from "./patterns.ts";
 import { contentsOf } from "./redirects.ts";
 import type { Program, Shell } from "./shell.ts";
 import { FOUND, hasReply, isKnown, OPAQUE, stronger, UNKNOWN } from "./values.ts";
@@ -120,30 +120,10 @@ const cut: Program = (args, shell) => {
   return print(eachLine(inputOf([], shell), shell, convert), shell);
 };
 
-const head: Program = (args, shell) => {
-  const [count] = formOf(args, /^-(?:n\n?)?([1-9]\d*)$/);
-  const lines = inputOf([], shell).split(/(?<=\n)/);
-  const text = lines.slice(0, Number(count)).join("");
-  return print(isKnown(text) ? text : `${hidden(text, shell)}\n`, shell);
-};
-
 const wc: Program = (args, shell) => {
   formOf(args, /^-l$/);
   const text = inputOf([], shell);
   return print(`${isKnown(text) ? text.split("\n").length - 1 : hidden(text, shell)}\n`, shell);
-};
-
-/** Replaces one character by another, or deletes one. */
-const tr: Program = (args, shell) => {
-  const [deleted, from = "", to = ""] = formOf(
-    args,
-    /^(?:-d\n(\\[nrt]|[ -[\]-~])|(\\[nrt]|[ -[\]-~])\n(\\[nrt]|[ -[\]-~]))$/,
-  );
-  const pattern = compile(escapeRegExp(unescaped(deleted || from)), "g");
-  return print(
-    shell.read().replace(pattern, () => unescaped(to)),
-    shell,
-  );
 };
 
 const jqOptions = optionReader("r|raw-output e|exit-status c|compact-output M");
@@ -170,10 +150,8 @@ export const FILTERS: Readonly<Record<string, Program>> = {
   cut,
   grep,
   egrep: (args, ...rest) => grep(["-E", ...args], ...rest),
-  head,
   jq,
   sed,
-  tr,
   wc,
   cat(files, shell) {
     if (files.some((file) => /^-./.test(file))) throw unreadable();

@@ -1,5 +1,5 @@
 import type { Redirect, Redirection } from "unbash";
-import { Keep } from "../keep.ts";
+import { checkRendered, Keep } from "../keep.ts";
 import type { Shell, Stream, Streams } from "./shell.ts";
 import { UNKNOWN } from "./values.ts";
 import { textOf } from "./words.ts";
@@ -46,6 +46,7 @@ function open(redirect: Redirect, streams: Streams, socket: Stream, shell: Shell
   const { operator, descriptor } = redirect;
   shell.simulation.subject.scripts.visited.add(redirect);
   const target = textOf(redirect.target, shell);
+  checkRendered(target);
   const reads = operator.startsWith("<");
   const number = descriptor?.type === "FileDescriptorVariable" ? 10 : (descriptor?.value ?? (reads ? 0 : 1));
   const [, host, port] = /^\/dev\/tcp\/([^/]*)\/([^/]*)$/.exec(target) ?? [];

@@ -1,6 +1,6 @@
 import type { Function as FunctionNode, SyntaxNode } from "unbash";
 import type { Container } from "../container.ts";
-import { Keep } from "../keep.ts";
+import { Keep, NeverPasses } from "../keep.ts";
 import { keyOf, type Address, type Target } from "../target.ts";
 import type { Scripts } from "./parse.ts";
 import { Replies } from "./values.ts";
@@ -31,7 +31,7 @@ export interface Scenario {
   everyBranch?: boolean;
   /** The one target that is down, how often the script asks for it when it is up, and the HTTP status or the state that it shows. */
   down?: { key: string; asked: number; httpStatus?: number; instead?: string };
-  /** The outcome of each condition that the input does not settle. One that is not listed is false. */
+  /** The outcome of each condition that the input does not decide. One that is not listed is false. */
   choices: Map<string, boolean>;
 }
 
@@ -115,7 +115,8 @@ export class Simulation {
   private succeed(target: Target): void {
     const check = `${this.command?.pos} ${JSON.stringify(target)}`;
     const count = (this.successes.get(check) ?? 0) + 1;
-    if (count > MAX_SUCCESSES) throw new Keep("it goes on checking after a success, so it waits for something else");
+    if (count > MAX_SUCCESSES)
+      throw new NeverPasses("it goes on checking after a success, so it waits for something else");
     this.successes.set(check, count);
   }
 }

@@ -1,7 +1,6 @@
 // Programs that only print something, or pause.
 import { posix } from "node:path";
 import { Keep } from "../keep.ts";
-import { numberOf, unreadable } from "./arithmetic.ts";
 import { optionReader } from "./options.ts";
 import type { Program, Shell } from "./shell.ts";
 import { hasReply, isKnown, OPAQUE, UNKNOWN } from "./values.ts";
@@ -46,12 +45,6 @@ export const UTILITIES: Readonly<Record<string, Program>> = {
       "\n",
     );
   }),
-  expr([left = "", operator, right = "", ...more], shell) {
-    if ((operator !== "+" && operator !== "-") || more.length > 0 || left === "" || right === "") throw unreadable();
-    const sum = numberOf(left) + numberOf(right) * (operator === "+" ? 1 : -1);
-    shell.print(`${Number.isSafeInteger(sum) ? sum : UNKNOWN}\n`);
-    return Number(sum === 0);
-  },
   dirname: printing(([path = ""]) => (isKnown(path) ? posix.dirname(path) : UNKNOWN)),
   basename: printing(([path = "", suffix]) => posix.basename(path, suffix)),
   printenv: printing(([name], shell) => (name ? (shell.environment(name) ?? "") : UNKNOWN)),

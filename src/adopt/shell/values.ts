@@ -18,7 +18,7 @@ export const hasReply = (text: string): boolean => REPLY_MARK.test(text);
 /** How a script compares a reply with a text: all of the reply, any part of it, or without regard to case. */
 export type Match = "whole" | "part" | "any case";
 
-/** What a script may ask about a ready server's reply. `undefined` means that readiness does not settle it. */
+/** What a script may ask about a ready server's reply. `undefined` means that readiness does not give the answer. */
 export interface Reply {
   /** Whether it matches this text, by default as a whole. */
   is?(text: string, match?: Match): boolean | undefined;
@@ -54,19 +54,19 @@ export class Replies {
   }
 
   is(text: string, expected: string, match?: Match): boolean {
-    return settled(isKnown(expected) ? this.in(text).is?.(expected, match) : undefined);
+    return answerOrKeep(isKnown(expected) ? this.in(text).is?.(expected, match) : undefined);
   }
 
   atLeast(text: string, count: number): boolean {
-    return count === 1 ? this.present(text) : settled(this.in(text).atLeast?.(count));
+    return count === 1 ? this.present(text) : answerOrKeep(this.in(text).atLeast?.(count));
   }
 
   present(text: string): boolean {
-    return settled(this.in(text).present?.());
+    return answerOrKeep(this.in(text).present?.());
   }
 }
 
-function settled(result: boolean | undefined): boolean {
+function answerOrKeep(result: boolean | undefined): boolean {
   if (result === undefined) throw stronger();
   return result;
 }

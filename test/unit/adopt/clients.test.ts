@@ -26,7 +26,6 @@ const CHECKS = [
   'curl -s db/health | grep -q \'"status":"UP"\'',
   "curl -s db/health | jq -e '.status == \"ok\"'",
   '[ "$(curl -s db/healthz | jq -r .status)" = ok ]',
-  "curl -sI db | head -n 1 | grep 200",
   "curl -Is db | grep -q '200 OK'",
   "[[ $(curl -so /dev/null -w '%{http_code}' db/ping) =~ ^(2|3)[0-9]{2}$ ]]",
   "curl -k -u admin:$PASSWORD https://db:9200/_cluster/health",

@@ -12,8 +12,10 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { stringify } from "yaml";
 import { MAIN, ROOT } from "../../sandbox/names.ts";
 import { run } from "../../sandbox/processes.ts";
+import { service, until, waiting, workload } from "./support.ts";
 
 const SLOW = 60_000;
 const shop = readFileSync(join(ROOT, "examples/adopt/shop.yaml"), "utf8");
@@ -41,6 +43,26 @@ test(
     );
     expect(stdout).toContain("4 of 4 init containers can go.");
     expect(stdout.match(/Mode init: .* waits again when its node reboots/g)).toHaveLength(1);
+  },
+  SLOW,
+);
+
+test(
+  "the plan offers --add-probes, which adds the probe and removes the wait",
+  async () => {
+    const db = workload("db", { containers: [{ name: "app", image: "db:1" }] });
+    const objects = [service("db"), db, waiting("web", until("nc -z db 80"))];
+    const { adopt, read } = folderWith({ "app.yaml": objects.map((each) => stringify(each)).join("---\n") });
+    expect((await adopt("-f app.yaml")).stdout).toContain(
+      "0 of 1 init container can go.\nWith --add-probes, 1 more can go.",
+    );
+
+    const { code, stdout } = await adopt("-f app.yaml --add-probes --write");
+    expect(code).toBe(0);
+    expect(stdout).toContain("add     a TCP readiness probe on port 80 to app");
+    expect(stdout).not.toContain("With --add-probes");
+    expect(read("app.yaml")).toMatch(/readinessProbe:\s+tcpSocket:\s+port: 80[^]*name: web[^]*needs: service\/db/);
+    expect(read("app.yaml")).not.toContain("initContainers");
   },
   SLOW,
 );

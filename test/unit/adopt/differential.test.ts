@@ -22,7 +22,7 @@ const bin = join(scratch, "bin");
 mkdirSync(bin);
 for (const [name, body] of Object.entries(STUBS))
   writeFileSync(join(bin, name), `#!/bin/sh\n${body}\n`, { mode: 0o755 });
-for (const name of "sh bash awk cat cut echo env expr grep head sed seq tail tr wc xargs".split(" "))
+for (const name of "sh bash awk cat cut echo env grep sed seq tail tr wc xargs".split(" "))
   symlinkSync(
     process.env.PATH.split(":")
       .map((folder) => join(folder, name))
@@ -51,25 +51,25 @@ const address = fc.tuple(host, one(80, 81, 5433)).map(([name, port]) => `${name}
 /** Each turns lines of HOST:PORT into such lines. */
 const FILTERS = [
   ...["cat", "grep -v '^me'", "grep :8", "grep '^[ab]\\.'", "grep '1$'", "grep -m 1 example", "grep -o '.*:8'"],
-  ...["head -n 2", "head -1", "head -n -1", "tail -n +2", "tail -n 1", "xargs | tr ' ' '\\n'", "tr -d b", "tr a c"],
+  ...["grep -i DB", "grep -w 80", "grep -E '^a|81$'", "grep -F b.e", "xargs | cut -d ' ' -f1", "tail -n +2", "tr a c"],
   ...["sed 's/^a/c/'", "sed -n 's/^\\(.\\)\\./\\1\\1./p'", "sed 's/8/9/g'", "sed 1d", "sed 's/:.*/:90/'"],
   ...["awk '{print $1}'", "awk '/^db/{print $1}'", "awk 'NR>1'", "cut -d, -f1", "cut -d. -f2-"],
 ];
-/** Each runs % once for each address in $LIST, which is in $a. */
+/** Each runs % once for each address, which is in $a. $LIST has commas between them, and $ROWS newlines. */
 const filters = fc.array(one(...FILTERS), { maxLength: 2 }).map((all) => all.map((each) => ` | ${each}`).join(""));
 const LOOPS = fc.oneof(
-  filters.map((rest) => `for a in $(echo $LIST | tr , '\\n'${rest}); do %; done`),
-  filters.map((rest) => `echo "$LIST" | tr , '\\n'${rest} | while read -r a; do %; done`),
-  filters.map((rest) => `printf %s "$LIST" | tr , '\\n'${rest} | while read a; do %; done`),
+  filters.map((rest) => `for a in $(echo "$ROWS"${rest}); do %; done`),
+  filters.map((rest) => `echo "$ROWS"${rest} | while read -r a; do %; done`),
+  filters.map((rest) => `printf %s "$ROWS"${rest} | while read a; do %; done`),
   one(
     "old=$IFS; IFS=,; set -- $LIST; IFS=$old; for a; do %; done",
     "old=$IFS; IFS=,; set -- ,$LIST; IFS=$old; shift; while [ $# -gt 0 ]; do a=$1; shift; %; done",
     'rest=$LIST,; while [ -n "$rest" ]; do a=${rest%%,*}; rest=${rest#*,}; %; done',
-    'n=0; for a in $(echo $LIST | tr , " "); do n=$((n + 1)); [ $n -eq 2 ] && continue; %; done',
-    'n=1; for a in $(echo $LIST | tr , " "); do %; [ $((n += 1)) -gt 2 ] && break; done; true',
-    'for a in $(echo $LIST | tr , " "); do case $a in a*|*:81) ;; *) %;; esac; done',
-    'for n in $(seq $(echo $LIST | tr , "\\n" | wc -l)); do a=$(echo $LIST | cut -d, -f$n); %; done',
-    "n=$(expr 1 + 1); a=$(echo $LIST | cut -d , -f $n); a=${a:-z.example.com:1}; %",
+    "n=0; for a in $ROWS; do n=$((n + 1)); [ $n -eq 2 ] && continue; %; done",
+    "n=1; for a in $ROWS; do %; [ $((n += 1)) -gt 2 ] && break; done; true",
+    "for a in $ROWS; do case $a in a*|*:81) ;; *) %;; esac; done",
+    'for n in $(seq $(echo "$ROWS" | wc -l)); do a=$(echo $LIST | cut -d, -f$n); %; done',
+    "n=$((1 + 1)); a=$(echo $LIST | cut -d , -f $n); a=${a:-z.example.com:1}; %",
     "a=${LIST##*,}; %; a=${LIST%%,*}; %",
     'echo "$LIST,,y.example.com:2" | { IFS=, read -r a b c; %; }',
     "a=z.example.com:1; (a=${LIST%%,*}); echo y.example.com:2 | read a; %",
@@ -90,7 +90,7 @@ const SPLITS = one(
   "h=${a%:*} p=${a##*:}",
   "h=$(echo $a | cut -d: -f1); p=$(echo $a | cut -f2 -d:)",
   "h=$(echo $a | sed 's/:.*//'); p=$(echo tcp://$a | sed -n 's/.*\\(tcp[s]\\?\\):\\/\\/\\([^ :]\\+\\):\\?\\([0-9]*\\).*/\\3/p')",
-  "h=$(echo $a | tr : ' ' | awk '{ print $1 }'); p=$((${a#*:} + 1))",
+  "h=$(echo $a | sed 's/:/ /' | awk '{ print $1 }'); p=$((${a#*:} + 1))",
   "IFS=: read -r h p <<END\n$a\nEND\n:",
   "IFS=: read -r skip h p <<END\n:$a\nEND\n:",
   'h=$(printf "%s" "${a%:*}"); p=${UNSET:-${a#*:}}',
@@ -132,7 +132,7 @@ test.each([
     const list = fc.array(address, { minLength: 1, maxLength: 4 });
     const property = fc.property(list, loops, SPLITS, RETRIES, CHECKS, (addresses, loop, split, retry, check) => {
       const script = put(loop, `${split}; ${put(retry, check)}`);
-      const variables = { LIST: addresses.join(",") };
+      const variables = { LIST: addresses.join(","), ROWS: addresses.join("\n") };
       // The kubelet reads $$ as $, and would fill in $(LIST).
       const result = outcome({ command: [shell, "-c", script.replaceAll("$", "$$$$")], env: env(variables) });
       if (result.startsWith("kept: ")) return void expect(result).not.toContain("does not parse");

@@ -63,9 +63,7 @@ test.each([
   ["sed -n", grouped.map((from) => `sed -n 's/${from}/[\\1]/p'`)],
   ["awk", fc.tuple(one("", "/^  a/", "/db/"), one(1, 2, 3)).map(([only, field]) => `awk '${only}{print $${field}}'`)],
   ["cut", one("cut -d: -f1", "cut -f2 -d:", "cut -d ' ' -f 3", "cut -d. -f2")],
-  ["head", one("head -n 1", "head -2", "head -n3")],
-  ["tr", one("tr , ' '", "tr , '\\n'", "tr '\\n' ,", "tr -d '\\r'", "tr -d .", "tr . '$'")],
-  ["wc, cat and xargs", one("wc -l", "cat", "cat -", "tr -d '\\r' | xargs")],
+  ["wc, cat and xargs", one("wc -l", "cat", "cat -", "grep -v '[^ -~]' | xargs")],
   [
     "read",
     fc
@@ -81,21 +79,25 @@ test.each([
   expectAsReal(samples.map(([input, command]) => `printf '${input}' | ${command}`));
 });
 
+const GREP_OPTIONS = `-q --quiet --silent -v --invert-match -i --ignore-case -E --extended-regexp -F --fixed-strings
+  -w --word-regexp -x --line-regexp -c --count -s --no-messages -e --regexp -iw -wx -Fw -Fi -Ei -cq -cx -vw -vx`;
+
+test.each(GREP_OPTIONS.split(/\s+/))("grep %s", (option) => {
+  const lines = "db\\nDB\\ndb1\\nmy_db\\nmy-db:80\\ndbs db\\nd.\\ndb|80\\n\\n80";
+  const patterns = ["db", "Db", "d.", "db|80", "^db", "80$", "[0-9]*", ":80", "absent", ""];
+  expectAsReal(patterns.map((each) => `printf '${lines}' | grep ${option} '${each}'`));
+});
+
 test("arithmetic", () => {
   const operand = one("0", "1", "12", "i", "$j", "unset", "(i - 5)", "i++", "++j", "(i += 2)", "(j = 7)", "$(echo 3)");
   const operator = one("+", "-", "<", "<=", ">", ">=", "==", "!=");
   // A shell fills in $j before it works out the rest.
   const sums = fc.tuple(operand, operator, operand, operator, one("2", "i")).map((parts) => parts.join(" "));
   const samples = fc.sample(sums, { seed: 5, numRuns: 200 }).filter((sum) => !/(\+\+j|j =).*\$j/.test(sum));
-  expectAsReal([
-    ...samples.map((sum) => `i=1 j=2; echo $((${sum})) $i $j; ((${sum}))`),
-    ...["expr 1 + 2", "expr -1 + 1", "expr 1 - 1", "expr 1 - 3", "i=1; let i=i+1 i++; echo $i"],
-  ]);
+  expectAsReal([...samples.map((sum) => `i=1 j=2; echo $((${sum})) $i $j; ((${sum}))`), "i=1; let i=i+1 i++; echo $i"]);
 });
 
 test.each([
-  "tail -n +2",
-  "head -n -1",
   "grep -E '(a|b)+'",
   "grep -E 'a{2}'",
   "grep -e a -e b",
@@ -111,12 +113,15 @@ test.each([
   "cut -d: -f2-",
   "cut -c1",
   "cut -d 1",
-  "tr -s ' '",
-  "tr a-c x",
   "wc -w",
   "echo $((010))",
   "echo $((1 ? 2 : 3))",
-  "expr a : a",
 ])("%s is not followed", (command) => {
   expect(() => simulated(`echo a | ${command}`)).toThrow(/not follow|cannot read|not known to be/);
+});
+
+test.each(["head -n 1", "tail -n +2", "tr , ' '", "expr 1 + 1"])("the reason names the program of %s", (command) => {
+  expect(() => simulated(`echo a | ${command}`)).toThrow(
+    `it uses ${command.split(" ")[0]}, which adopt does not follow`,
+  );
 });

@@ -51,7 +51,7 @@ test.each([
   until("[ $(curl -s db/health | grep -c UP) -gt 0 ]"),
   until("psql -h db -U postgres -P pager=off -c 'select 1'"),
   until("mysql -h db -nsLNE -e 'use mysql; select 1'"),
-  "n=9; until nc -z db 80; do n=$(expr $n - 1); [ $n = 0 ] && exit 1; usleep 500000; done",
+  "n=9; until nc -z db 80; do n=$((n - 1)); [ $n = 0 ] && exit 1; usleep 500000; done",
 ])("a plain wait converts: %s", (script) => {
   expect(outcome(script)).toBe("service/db");
 });
@@ -64,4 +64,14 @@ test.each([
   ["until nc -z db 80\r\ndo sleep 1\r\ndone\r\n", "its lines end in CR LF"],
 ])("%j stays", (script, words) => {
   expect(outcome(script)).toEqual(keptFor(words));
+});
+
+test.each([
+  [until(`[ "$(${get("cm flags", ".data.maintenance")})" = false ]`), "false"],
+  [`while [ "$(${get("cm flags", ".data.maintenance")})" != False ]; do sleep 1; done`, "False"],
+  [`${get("cm flags", ".data.maintenance")} | grep -q false`, "false"],
+  [until(`[ "$(${PHASE})" = Pending ]`), "Pending"],
+  [until(`[ "$(${READY})" -eq 0 ]`), "0"],
+])("a wait for a value that usually means not ready says so: %s", (script, value) => {
+  expect(outcome(script)).toEqual(keptFor(`waits for a field to be "${value}"`));
 });
