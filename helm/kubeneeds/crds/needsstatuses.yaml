@@ -56,6 +56,7 @@ spec:
                 waiting:
                   description: Set while a revision waits for its start. The API server refuses its pods if the gate does not answer.
                   type: object
+                  required: [needs, spared, byPolicy, generation, decidedAt]
                   properties:
                     needs: {type: string, description: The unmet needs.}
                     spared: {type: array, items: {type: string}, description: 'The revisions that do not wait, although they have no recorded start.'}
@@ -65,6 +66,7 @@ spec:
                 keptRollout:
                   description: Set while the API server keeps the workload's controller from stopping old pods.
                   type: object
+                  required: [since, heldBy, message, template, generation, decidedAt]
                   properties:
                     since: {type: string, description: When the rollout began to be kept.}
                     heldBy: {type: array, items: {type: string}, description: The sources that keep it.}
@@ -81,6 +83,7 @@ spec:
                 heldRuns:
                   description: Set while a CronJob's runs are held, one after another.
                   type: object
+                  required: [since, template]
                   properties:
                     since: {type: string, description: When the first was held.}
                     template: {type: string, description: A digest of the CronJob's template.}
@@ -116,6 +119,10 @@ spec:
                   additionalProperties: {type: array, items: {type: string}}
                 ready:
                   description: When all the pods of each revision were first ready.
+                  type: object
+                  additionalProperties: {type: string}
+                template:
+                  description: A digest of each started ReplicaSet's template, by which a rollback finds its history after that ReplicaSet is deleted.
                   type: object
                   additionalProperties: {type: string}
                 endedReleases:
