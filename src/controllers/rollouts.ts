@@ -1,15 +1,14 @@
-import { KEPT } from "../api/keys.ts";
 import { rollsOut } from "../api/kinds.ts";
 import { anyCold } from "../core/binding/binding-result.ts";
 import { isAhead, type KeptRollout, type NeedsStatus } from "../core/status/needs-status.ts";
 import type { Workload, WorkloadRef } from "../core/workloads/workload.ts";
-import { patchStatus } from "../holds/patches.ts";
 import type { Deps } from "../informers/deps.ts";
 import { isConflict } from "../kube/client.ts";
 import { evaluateDependent, refOf } from "../verdicts/evaluation.ts";
-import { hasOldPods, keepingOf, oldReplicaSets } from "../verdicts/kept-rollout.ts";
+import { hasOldPods, keepingOf } from "../verdicts/kept-rollout.ts";
 import { decisionsChange, isSameDecision } from "../verdicts/waiting.ts";
 import { Controller } from "./controller.ts";
+import { KeptReplicaSets } from "./kept-replica-sets.ts";
 import { parseWorkloadKey, topAt, type WorkloadKey } from "./state.ts";
 import { watchWorkloads } from "./watches.ts";
 
@@ -19,8 +18,11 @@ import { watchWorkloads } from "./watches.ts";
  * controller ends the hold, as it does any other. It runs on the leader, keyed by workload.
  */
 export class RolloutController extends Controller {
+  private readonly replicaSets: KeptReplicaSets;
+
   constructor(deps: Deps) {
     super(deps, { what: "keep a rollout's old pods", watch: watchWorkloads, expected: isConflict });
+    this.replicaSets = new KeptReplicaSets(deps);
   }
 
   protected override enqueue(key: WorkloadKey): void {
@@ -41,7 +43,7 @@ export class RolloutController extends Controller {
     const goesOn = outdated || (stored?.timedOut && stored.template === top.digest && !top.rollout?.complete);
     if (goesOn && !top.deleting && !this.deps.disarmed()) return this.keep(key, ref, top, status);
     this.subscriptions.set(key, []);
-    if (stored || this.labelled(ref, top).length > 0) return this.store(ref, top, status, undefined);
+    if (stored || this.replicaSets.hasLabelled(ref, top)) return this.store(ref, top, status, undefined);
   }
 
   private async keep(
@@ -62,6 +64,8 @@ export class RolloutController extends Controller {
       stored?.template === top.digest && stored?.revision === workloads.presentRevision(ref.namespace, top).name;
     const isDue = !kept && stored && samePod && !stored.timedOut && !stored.node;
     if (!isDue) await this.store(ref, top, status, kept);
+    const wait = kept && !kept.timedOut ? await this.replicaSets.scaleAgain(ref, top) : undefined;
+    if (wait) this.queue.addAfter(key, wait);
   }
 
   private async store(
@@ -70,21 +74,11 @@ export class RolloutController extends Controller {
     status: NeedsStatus | undefined,
     kept: KeptRollout | undefined,
   ): Promise<void> {
-    const { client, revisions } = this.deps;
+    const { revisions } = this.deps;
     if (!isSameDecision(status?.status?.keptRollout, kept)) {
       const { resourceVersion } = status?.metadata ?? {};
       await revisions.save(ref, { ...decisionsChange(status, { keptRollout: kept ?? null }), resourceVersion });
     }
-    // The label brings the controller's update to the gate. See admission/old-pods.ts.
-    const wanted = kept && !kept.timedOut && top.rollout?.recreates ? oldReplicaSets(this.deps, ref, top) : [];
-    const labelled = this.labelled(ref, top);
-    for (const set of [...wanted, ...labelled].filter((each) => wanted.includes(each) !== labelled.includes(each))) {
-      const labels = { [KEPT]: wanted.includes(set) ? "true" : null };
-      await patchStatus(client, refOf(ref.namespace, set), { metadata: { labels } });
-    }
-  }
-
-  private labelled({ namespace }: WorkloadRef, top: Workload): Workload[] {
-    return this.deps.workloads.childrenOf(namespace, top).filter(({ labels }) => labels?.[KEPT]);
+    await this.replicaSets.label(ref, top, kept !== undefined && !kept.timedOut);
   }
 }

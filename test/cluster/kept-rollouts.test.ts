@@ -15,6 +15,7 @@ import {
   podsOf,
   remove,
   setState,
+  untilPods,
   waitFor,
 } from "./support/index.ts";
 import { enforce, namespaceUnder, policy } from "./support/policies.ts";
@@ -130,6 +131,14 @@ describe("the old pods are kept", () => {
     await expectKeptUntilMet(next, old);
   });
 
+  test.concurrent.each(["a StatefulSet", "a DaemonSet"])("when %s leaves OnDelete", async (strategy) => {
+    const ns = await namespace();
+    const by = (type) => ({ spec: { updateStrategy: { type } } });
+    const old = await install(release(strategy, ns, 1, by("OnDelete")));
+    await expectServing(await apply(release(strategy, ns, 2, by("OnDelete"))), old);
+    await expectKeptUntilMet(await apply(release(strategy, ns, 2, by("RollingUpdate"))), old);
+  });
+
   test.concurrent("when a StatefulSet's partition is lowered", async () => {
     const ns = await namespace();
     const from = (partition) => ({ spec: { updateStrategy: { rollingUpdate: { partition } } } });
@@ -175,6 +184,15 @@ describe("the old pods are kept", () => {
   );
 });
 
+test.concurrent("a policy with updateMode: stop-first lets the old pods go, and holds the new", async () => {
+  const rule = policy({ needs: ["configmap/v2"], updateMode: "stop-first" });
+  const ns = await namespaceUnder(rule);
+  const plain = (version) => release("a Recreate Deployment", ns, version, { needs: undefined });
+  await install(plain(1));
+  await enforce(rule);
+  await untilPods(await apply(plain(2)), (pod) => isHeld(pod) && runs(2)(pod), 2);
+});
+
 describe("while a rollout waits", () => {
   async function waiting(strategy) {
     const ns = await namespace();
@@ -197,6 +215,26 @@ describe("while a rollout waits", () => {
       await eventually(async () => expect(await podsOf(next)).toEqual([]));
     },
   );
+
+  test.concurrent.each([
+    ["a Deployment of one pod with maxUnavailable", [2, 3, 4, 1], 1],
+    ["a Deployment", [9, 8, 1, 10, 3], 1],
+    ["a Deployment with no surge", [5, 1], 0],
+    ["a Recreate Deployment", [5, 1], 0],
+  ])("%s that is scaled to %j serves that many each time", async (strategy, sizes, surge) => {
+    const { ns, next } = await waiting(strategy);
+    for (const size of sizes) {
+      const before = uidsOf(await servingOf(next));
+      await scale(next, size);
+      await untilServing(next, size);
+      const now = await servingOf(next);
+      await expectServing(next, now);
+      expect(uidsOf(now).filter((uid) => before.includes(uid))).toHaveLength(Math.min(size, before.length));
+    }
+    await eventually(async () => expect((await podsOf(next)).filter(isHeld)).toHaveLength(surge));
+    await apply(configMap(ns, "v2"));
+    await untilRolledOut(next, 2);
+  });
 
   test.concurrent.each(["a Deployment", "a Recreate Deployment"])("%s replaces evicted pods", async (strategy) => {
     await expectReplaced((await waiting(strategy)).next, 1);

@@ -68,6 +68,8 @@ const WAITING = {
 };
 const onNode = () => deployment(ns, "on-node", { needs: unmet, mode: "init" });
 const ignored = () => deployment(ns, "ignored", under("ignore"));
+const resized = (name, version) =>
+  deployment(kept, name, { needs: version === 1 ? met : unmet, image: `app:${version}`, replicas: 9 });
 const queued = () => job(ns, "queued", { needs: unmet, spec: { suspend: true } });
 
 /** Waits until the workload's controller reports a refusal that names the need, or a pod has started. */
@@ -105,6 +107,10 @@ beforeAll(async () => {
   served = await Promise.all(STOPPING_FIRST.map((strategy) => install(release(strategy, kept, 1))));
   for (const strategy of STOPPING_FIRST)
     await untilStatus(await apply(release(strategy, kept, 2)), { state: "missing" });
+  for (const name of ["grown", "shrunk"]) {
+    await install(resized(name, 1));
+    await untilStatus(await apply(resized(name, 2)), { heldPods: 3 });
+  }
   await scaleGate(0);
 });
 
@@ -129,6 +135,13 @@ describe("with the gate down", () => {
 
   test.concurrent.each(Object.keys(RUNNING))("%s gets its evicted pods replaced", async (name) => {
     await expectReplaced(RUNNING[name](), 1);
+  });
+
+  test.concurrent("a kept Deployment grows when it is scaled up, and does not shrink too far", async () => {
+    await Promise.all([scale(resized("grown", 2), 16), scale(resized("shrunk", 2), 8)]);
+    // The controller gives the old release 15 of 16, and would give it 7 of 8.
+    await eventually(async () => expect(await servingOf(resized("grown", 2))).toHaveLength(15));
+    expect(await servingOf(resized("shrunk", 2))).toHaveLength(9);
   });
 
   test.concurrent("failurePolicy: Ignore lets a waiting revision's pod through", async () => {
@@ -171,6 +184,13 @@ describe("when the gate is back", () => {
   test("the rollouts that waited have kept their old pods", async () => {
     const serving = await Promise.all(STOPPING_FIRST.map((strategy) => servingOf(release(strategy, kept, 2))));
     expect(serving.map(uidsOf)).toEqual(served.map(uidsOf));
+  });
+
+  test.each([
+    ["grown", 16],
+    ["shrunk", 8],
+  ])("a kept Deployment that was %s meanwhile serves its %i pods", async (name, count) => {
+    await eventually(async () => expect(await servingOf(resized(name, 2))).toHaveLength(count));
   });
 
   test("a pod that passed unchecked has not started its revision", async () => {

@@ -117,8 +117,12 @@ variables.owner.uid + (variables.owner.kind in ["StatefulSet", "DaemonSet"]
       expression: |-
         {{- include "kubeneeds.cel.owner" "object" | nindent 8 }}
     # The controller writes its Deployment's replicas here in the same update, so a change shows a scale and not a rollout.
-    - name: wanted
-      expression: '[oldObject, object].map(o, o.metadata.?annotations[?"deployment.kubernetes.io/desired-replicas"].orValue("0"))'
+    - name: desired
+      expression: '[oldObject, object].map(o, int(o.metadata.?annotations[?"deployment.kubernetes.io/desired-replicas"].orValue("0")))'
+    - name: keepsShare
+      expression: |-
+        object.spec.replicas >= variables.desired[1]
+        || object.spec.replicas * variables.desired[0] >= oldObject.spec.replicas * variables.desired[1]
     - name: neverRan
       expression: |-
         params.status.?held[?object.metadata.uid].hasValue() && !params.status.?started[?object.metadata.uid].hasValue()
@@ -126,6 +130,6 @@ variables.owner.uid + (variables.owner.kind in ["StatefulSet", "DaemonSet"]
   validations:
     - expression: |-
         variables.owner.uid != params.spec.workloadUID || !params.status.?keptRollout.hasValue()
-        || variables.wanted[0] != variables.wanted[1] || object.spec.replicas >= int(variables.wanted[1]) || variables.neverRan
+        || variables.keepsShare || variables.neverRan || object.metadata.uid == params.status.keptRollout.?revision.orValue("")
       messageExpression: {{ include "kubeneeds.cel.keptMessage" . | quote }}
       reason: Forbidden

@@ -112,10 +112,10 @@ webhooks:
   # Tells an author's re-apply of a Job that the gate has suspended from a release by hand.
   {{- $when = list (include "kubeneeds.when.suspendSet" .) }}
   {{- include "kubeneeds.entry" (merge (dict "name" "suspended.jobs" "label" "kubeneeds.io/held" "decides" "suspend-is-set" "when" $when "rules" (list (merge (deepCopy $updates) $jobs))) $entry) | nindent 2 }}
-  # Keeps the replicas of a Recreate Deployment's old ReplicaSet, so that its controller goes on to write its status.
-  {{- $when = list "object.spec.replicas < oldObject.spec.replicas" (include "kubeneeds.cel.byController" "deployment") }}
+  # Corrects the replicas of a kept Deployment's ReplicaSets, where a refusal would make its controller give up.
+  {{- $when = list "object.spec.replicas != oldObject.spec.replicas || object.metadata.?annotations != oldObject.metadata.?annotations" (include "kubeneeds.cel.byController" "deployment") }}
   {{- $replicaSets := merge (dict "resources" (list "replicasets")) $updates $apps }}
-  {{- include "kubeneeds.entry" (merge (dict "name" "keep.replicasets" "label" "kubeneeds.io/kept" "decides" "controller-stops-old-pods" "when" $when "rules" (list $replicaSets)) $entry) | nindent 2 }}
+  {{- include "kubeneeds.entry" (merge (dict "name" "keep.replicasets" "label" "kubeneeds.io/kept" "decides" "controller-scales-a-kept-rollout" "when" $when "rules" (list $replicaSets)) $entry) | nindent 2 }}
   {{- if not .Values.allowPodCallers }}
   # Tells the gate which address the API server calls from. Only the gate's own dry run of a Lease matches.
   {{- $leases := merge (dict "operations" (list "CREATE") "apiGroups" (list "coordination.k8s.io") "resources" (list "leases")) $rule }}

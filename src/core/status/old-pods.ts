@@ -7,6 +7,9 @@ import { DESIRED_REPLICAS, revisionOf } from "../workloads/rollout.ts";
 import { workloadOf } from "../workloads/workload.ts";
 import type { KeptRollout, NeedsStatus } from "./needs-status.ts";
 
+/** The Deployment's replicas and its surge. */
+const MAX_REPLICAS = "deployment.kubernetes.io/max-replicas";
+
 /** The record stays after a timeout, but keeps nothing any more. */
 export function keptRolloutIn(stored: NeedsStatus | undefined): KeptRollout | undefined {
   const kept = stored?.status?.keptRollout;
@@ -28,22 +31,38 @@ export function keepsPod({ revision, ordinals, leavingNodes }: KeptRollout, pod:
 }
 
 /** The controller writes its Deployment's replicas here in the same update, so a change shows a scale and not a rollout. */
-function desiredOf({ metadata }: KubeObject): number {
+export function desiredOf({ metadata }: KubeObject): number {
   return Number(metadata?.annotations?.[DESIRED_REPLICAS] ?? 0);
 }
 
-/** How many pods an old ReplicaSet keeps through an update. */
-export function keptReplicas(old: KubeObject, next: KubeObject): number {
-  return Math.min(numberAt(old.spec, "replicas") ?? 0, desiredOf(next));
+function replicasOf({ spec }: KubeObject): number {
+  return numberAt(spec, "replicas") ?? 0;
 }
 
-export function stopsOldPods(old: KubeObject, next: KubeObject): boolean {
-  return (numberAt(next.spec, "replicas") ?? 0) < keptReplicas(old, next);
+/** An old ReplicaSet keeps its share of the Deployment's replicas: 4 of 4 stay 4 in a rollout, and are 2 after a scale to 2. */
+function shareOf(old: KubeObject, next: KubeObject): number {
+  const desired = desiredOf(next);
+  return replicasOf(old) >= desiredOf(old) ? desired : Math.ceil((replicasOf(old) * desired) / desiredOf(old));
+}
+
+function roleOf({ status }: NeedsStatus, set: KubeObject): "old" | "new" | "neverRan" {
+  const uid = set.metadata?.uid ?? "";
+  if (status?.held?.[uid] && !status.started?.[uid] && !numberAt(set.status, "readyReplicas")) return "neverRan";
+  return uid === status?.keptRollout?.revision ? "new" : "old";
+}
+
+/**
+ * The replicas that a ReplicaSet is to have after its controller's update. The controller would share a scale between the
+ * old release and the one that waits, and could so leave the old one with no pod. The waiting one gets only the surge.
+ */
+export function correctedReplicas(stored: NeedsStatus, old: KubeObject, next: KubeObject): number {
+  const [asked, desired, role] = [replicasOf(next), desiredOf(next), roleOf(stored, old)];
+  if (role === "old") return Math.min(Math.max(asked, shareOf(old, next)), desired);
+  const surge = Number(next.metadata?.annotations?.[MAX_REPLICAS] ?? desired) - desired;
+  return role === "neverRan" ? Math.min(asked, surge) : asked;
 }
 
 /** For a ReplicaSet that its Deployment's controller updates. */
-export function keepsReplicas({ status }: NeedsStatus, old: KubeObject, next: KubeObject): boolean {
-  const uid = old.metadata?.uid ?? "";
-  const neverRan = status?.held?.[uid] && !status.started?.[uid] && !numberAt(old.status, "readyReplicas");
-  return stopsOldPods(old, next) && desiredOf(old) === desiredOf(next) && !neverRan;
+export function keepsReplicas(stored: NeedsStatus, old: KubeObject, next: KubeObject): boolean {
+  return roleOf(stored, old) === "old" && replicasOf(next) < Math.min(replicasOf(old), shareOf(old, next));
 }

@@ -57,8 +57,10 @@ function rolloutOf(object: KubeObject): Rollout | undefined {
     at(spec, "updateStrategy", "type") === "OnDelete" ? false : observed ? has(updated) < has(all) : undefined;
   switch (kind) {
     case "ReplicaSet": {
-      const wanted = Number(metadata?.annotations?.[DESIRED_REPLICAS] ?? replicas);
-      return { complete: replicas > 0 && has("readyReplicas") >= wanted, active: replicas > 0 };
+      const desired = Number(metadata?.annotations?.[DESIRED_REPLICAS] ?? replicas);
+      const active = replicas > 0;
+      const complete = active && desired > 0 && has("readyReplicas") >= desired;
+      return { complete, active, desired, short: replicas < desired };
     }
     case "Deployment": {
       const recreates = at(spec, "strategy", "type") === "Recreate";

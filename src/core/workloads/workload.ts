@@ -45,6 +45,9 @@ export interface Rollout {
   complete: boolean;
   /** A ReplicaSet that wants pods. */
   active?: boolean;
+  /** The Deployment's replicas when a ReplicaSet was last scaled, and whether it has fewer itself. */
+  desired?: number;
+  short?: boolean;
   /** A StatefulSet or DaemonSet whose controller has pods to update. Absent until that controller has seen the template. */
   outdated?: boolean;
   /** A Deployment whose strategy is Recreate. */
