@@ -3,6 +3,7 @@ import { CONTROLLERS, workloadResource } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
 import { CONTROLLER_REVISIONS } from "../api/resource.ts";
 import type { PresentRevision } from "../core/binding/dependents.ts";
+import { startedWith, storedMemory } from "../core/status/memory.ts";
 import { isOperator } from "../core/workloads/operators.ts";
 import { controllerRevisionOf, isHashed, isScaledDown, templateDigest } from "../core/workloads/rollout.ts";
 import {
@@ -46,7 +47,7 @@ export class Workloads {
   constructor(
     client: Client,
     private readonly engine: Engine,
-    private readonly statuses: Pick<StatusStore, "informer" | "byRevision">,
+    private readonly statuses: Pick<StatusStore, "informer" | "byRevision" | "of">,
     private readonly clock: Clock,
   ) {
     this.controllerRevisions = new ControllerRevisions(client);
@@ -98,7 +99,9 @@ export class Workloads {
     if (isHashed(top.kind)) return this.controllerRevisions.presentOf(namespace, top);
     const maker =
       top.kind === "Deployment" ? this.childrenOf(namespace, top).find(({ digest }) => digest === top.digest) : top;
-    return maker?.created ? { name: maker.uid, born: this.madeAt(maker.uid, maker.created) } : {};
+    // After a rollback, the controller may have yet to make a deleted ReplicaSet anew.
+    if (!maker) return { name: startedWith(storedMemory(this.statuses.of({ namespace, ...top })?.status), top.digest) };
+    return maker.created ? { name: maker.uid, born: this.madeAt(maker.uid, maker.created) } : {};
   }
 
   /** The revisions of a topmost workload that could make a pod. */

@@ -5,6 +5,7 @@ import {
   MEMORY_MAPS,
   readRevision,
   revisionIn,
+  startedWith,
   type WorkloadMemory,
 } from "../core/status/memory.ts";
 import { type NeedsStatus, ownerOf, revisionsIn } from "../core/status/needs-status.ts";
@@ -35,7 +36,7 @@ export class RevisionStore {
 
   constructor(
     client: Client,
-    workloads: CachedWorkloads,
+    private readonly workloads: CachedWorkloads,
     private readonly statuses: StatusStore,
     private readonly clock: Clock,
   ) {
@@ -117,8 +118,9 @@ export class RevisionStore {
     await this.memoryOf(owner).save(more);
   }
 
-  /** Copies in what other statuses hold of a topmost workload. Undefined if that takes no read. */
+  /** Copies in what other records hold of a topmost workload's revisions. Undefined if that takes no read. */
   inherit(heir: WorkloadRef): Promise<void> | undefined {
+    if (heir.kind === "Deployment") this.startRecreated(heir);
     return this.inheritance.inherit(heir);
   }
 
@@ -143,6 +145,16 @@ export class RevisionStore {
     for (const [id, { owner }] of this.memories)
       if (owner.name === name && owner.kind === kind && owner.namespace === namespace && gone(owner))
         this.memories.delete(id);
+  }
+
+  /** A rollback makes a ReplicaSet anew if `revisionHistoryLimit` has had it deleted. It is the same revision still. */
+  private startRecreated(owner: WorkloadRef): void {
+    for (const { uid, digest } of this.workloads.childrenOf(owner.namespace, owner)) {
+      const memory = this.read(owner);
+      const former = memory.get("started", uid) ? undefined : startedWith(memory, digest);
+      const needs = former && memory.get("startedUnder", former);
+      if (needs) this.record(owner, uid, { type: "created", needs, unchecked: false });
+    }
   }
 
   private copy({ status }: NeedsStatus, heir: WorkloadRef, revisions: readonly string[], withJobs: boolean): void {

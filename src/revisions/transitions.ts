@@ -21,6 +21,8 @@ export type Evidence =
   /** After its start: the Jobs' needs that are met now, and the members of the NeedSets that it names. */
   | { type: "needsSeen"; jobs: string[]; sets: Record<string, string[]> }
   | { type: "ready" }
+  /** Its ReplicaSet has the template with this digest. */
+  | { type: "templateSeen"; template: string }
   /** Its record in another NeedsStatus, or in one that was deleted. */
   | { type: "inherited"; from: Revision };
 
@@ -47,7 +49,14 @@ export function next(revision: Revision, evidence: Evidence, now: string): Revis
       if (started) return revision;
       return { ...revision, started: now, startedUnder: withEarlier(evidence.needs), waitedFor: evidence.waitedFor };
     case "releaseFailed":
-      return { ...revision, held: held ?? now, started: undefined, startedUnder: undefined, waitedFor: undefined };
+      return {
+        ...revision,
+        held: held ?? now,
+        started: undefined,
+        startedUnder: undefined,
+        waitedFor: undefined,
+        template: undefined,
+      };
     case "running":
       return { ...revision, startedUnder: startedUnder ?? evidence.needs };
     case "needsSeen": {
@@ -57,6 +66,8 @@ export function next(revision: Revision, evidence: Evidence, now: string): Revis
     }
     case "ready":
       return started ? { ...revision, ready: ready ?? now } : revision;
+    case "templateSeen":
+      return started ? { ...revision, template: evidence.template } : revision;
     case "inherited": {
       const { from } = evidence;
       if (started) return revision;

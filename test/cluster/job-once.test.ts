@@ -10,10 +10,12 @@ import {
   get,
   isHeld,
   kubeneeds,
+  list,
   metrics,
   namespace,
   patch,
   podsOf,
+  ref,
   remove,
   setState,
   sandbox,
@@ -169,6 +171,41 @@ test.concurrent.each(["job/migrate-2", "configmap/v2"])(
     await expectStillHeld(held);
   },
 );
+
+test.concurrent("a NeedSet's next Job holds this release neither before the upgrade nor after a rollback", async () => {
+  const ns = await namespace();
+  await apply(migration(ns, 1, {}, "migrate-1"), migration(ns, 2, { state: "failed" }, "migrate-2"));
+  const set = await needSet(["job/migrate-1"]);
+  const needs = `needset/${set.metadata.name}`;
+  await install(api(ns, 1, needs));
+  await patch(set, { spec: { needs: ["job/migrate-2"] } });
+  await untilStatus(await get(api(ns, 1)), { waitingFor: "job/migrate-2" });
+  await expectReplaced(api(ns, 1), 1);
+  await expectStillHeld(await untilHeld(await apply(api(ns, 2, needs)), 2));
+  await apply(api(ns, 1, needs));
+  await expectReplaced(api(ns, 1), 1);
+});
+
+test.concurrent.each([
+  ["a Deployment", {}],
+  ["a Deployment", { "kubeneeds.io/update-mode": "reject" }],
+  ["a Recreate Deployment", {}],
+])("%s whose old ReplicaSet is deleted rolls back, with %j", async (strategy, annotations) => {
+  const ns = await namespace();
+  const options = {
+    needs: "job/migrate --same-image --optional",
+    annotations,
+    spec: { revisionHistoryLimit: 0 },
+  };
+  const first = release(strategy, ns, 1, options);
+  await install(first);
+  await apply(migration(ns, 2));
+  await waitFor(async () => (await get(migration(ns, 2))).status.completionTime);
+  await untilRolledOut(await apply(release(strategy, ns, 2, options)), 2);
+  await waitFor(async () => (await list(ref("apps/v1", "ReplicaSet", ns))).length === 1);
+  await untilRolledOut(await apply(first), 1);
+  await expectReplaced(first, 1);
+});
 
 test.concurrent.each([
   ["alone", false],

@@ -53,6 +53,7 @@ export class RevisionController extends Controller {
     this.noteRunning(state);
     this.noteNeeds(state, declared);
     this.noteComplete(state);
+    this.noteTemplates(state);
     this.dropGoneRevisions(state);
     this.dropRefusals(key, state);
     return this.deps.revisions.inherit(state.ref);
@@ -85,7 +86,7 @@ export class RevisionController extends Controller {
       const own = results.filter(({ requirement }) => known.started || !isPolicy(requirement));
       // A start that has no needs recorded counts its Jobs as met, so they are not among the findings.
       const jobs = own.flatMap(({ requirement }) => requirement.needs.filter(isJobNeed).map(({ text }) => text));
-      // One that was superseded while it waited runs under its workload's new needs, which says nothing of its own Jobs.
+      // If v3 replaced v2 while v2 waited, v2's pods passed on v3's needs. That does not show that v2's Jobs completed.
       const needs =
         !present && isWaiting(known) ? needsReleasedUnder(own) : [...new Set([...needsAsked(own), ...jobs])];
       if (own.length > 0) revisions.record(ref, name, { type: "running", needs });
@@ -113,6 +114,13 @@ export class RevisionController extends Controller {
     // A revision that started before this replica did may have been ready for a long time.
     const { started = "" } = revisions.revision(ref, name);
     if (Date.parse(started) >= this.watchingSince) revisions.record(ref, name, { type: "ready" });
+  }
+
+  private noteTemplates({ ref, top }: WorkloadState): void {
+    const { workloads, revisions } = this.deps;
+    for (const { uid, digest } of top.kind === "Deployment" ? workloads.childrenOf(ref.namespace, top) : [])
+      if (digest && revisions.revision(ref, uid).started)
+        revisions.record(ref, uid, { type: "templateSeen", template: digest });
   }
 
   /** A ReplicaSet that was only ever seen running has no time by which its record could grow old. */

@@ -25,7 +25,7 @@ import { type Chain, declarationOf, imagesOf, topOf } from "../workloads/workloa
 import { type Action, actionFor } from "./action.ts";
 import type { Dependent } from "./dependent.ts";
 import { afterRestore, holdsInstead } from "./restore.ts";
-import { type Binds, bindsAfterStart } from "./started.ts";
+import { type Binds, bindsAfterStart, withoutSetsJobs } from "./started.ts";
 
 /** The policies that cover the dependent's namespace. */
 export interface Policies {
@@ -172,9 +172,9 @@ function afterStart(
 ): Binds {
   if (requirement.scope === "revision") return isSameNode;
   if (isPolicy(requirement) && holdsInstead(requirement, chain[0])) return NONE;
-  if (!superseded) return bindsAfterStart(startedUnder);
   const today = isPolicy(requirement) || !isSuperseded(chain) ? requirement : declarationOf([topOf(chain)]);
-  return bindsAfterStart(startedUnder, today?.needs ?? []);
+  const binds = bindsAfterStart(startedUnder, superseded ? (today?.needs ?? []) : undefined);
+  return isPolicy(requirement) ? binds : withoutSetsJobs(binds);
 }
 
 function needsOf({ needs }: Requirement, { stage, situation, node }: Dependent, binds?: Binds): readonly Need[] {

@@ -23,3 +23,8 @@ export function bindsAfterStart(startedUnder: readonly string[], declared?: read
     return (wasAsked || (need.kind === "needset" && !set)) && declared.some((each) => each.text === text);
   };
 }
+
+/** A Job that is added to a NeedSet is the next release's migration. A rollback cannot take it out of the set again. */
+export function withoutSetsJobs(binds: Binds): Binds {
+  return (need, set) => !(set && isJobNeed(need)) && binds(need, set);
+}

@@ -61,3 +61,8 @@ export function revisionIn(status: Memory | undefined, name: string): Revision {
 export function newestFirst(memory: WorkloadMemory, map: "started" | "held" | "refused"): string[] {
   return memory.keys(map).sort((a, b) => (memory.get(map, b) ?? "").localeCompare(memory.get(map, a) ?? ""));
 }
+
+/** The started revision, if any, whose ReplicaSet had this template. */
+export function startedWith(memory: WorkloadMemory, template: string | undefined): string | undefined {
+  return newestFirst(memory, "started").find((name) => template && memory.get("template", name) === template);
+}

@@ -21,6 +21,8 @@ export interface Revision {
   waitedFor?: string[];
   /** When all its pods were first ready. */
   ready?: string;
+  /** The digest of a started ReplicaSet's template, by which a rollback finds this record once the ReplicaSet is gone. */
+  template?: string;
   /** When it was refused a pod that it still lacks. */
   refused?: string;
   refusedPods?: RefusedPod;
@@ -33,6 +35,7 @@ export const REVISION_FIELDS = [
   "startedUnder",
   "waitedFor",
   "ready",
+  "template",
   "refused",
   "refusedPods",
 ] as const;

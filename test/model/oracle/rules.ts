@@ -141,16 +141,17 @@ function startFor({ origin, past, revision }: Subject, policy?: AppliedPolicy): 
 /** Each source has its own scope. A revision that has started needs no Job again, and keeps its terms once superseded. */
 function narrow(
   source: string,
-  terms: { needs: Need[]; scope: Scope },
+  terms: { needs: Need[]; direct?: Need[]; scope: Scope },
   started: Certainty,
   subject: Subject,
 ): Need[][] {
-  const { needs, scope } = terms;
+  const { needs, direct = needs, scope } = terms;
+  const setsJobs = without(common(JOBS, needs), direct);
   const { least, most, done = [], doneSince } = subject.revision;
   const kept = [common(needs, least?.[source]), common(needs, most)];
   const spared = [common(done, least?.[source]), union(common(JOBS, most), doneSince)];
   const ofEachPod = either(subject.superseded, kept, [needs]).flatMap((some) =>
-    spared.map((jobs) => without(some, jobs)),
+    spared.map((jobs) => without(some, union(jobs, setsJobs))),
   );
   const onNode = common<Need>(needs, [SAME_NODE]);
   return either(started, scope === "revision" ? either(subject.superseded, [onNode, []], [onNode]) : ofEachPod, [
