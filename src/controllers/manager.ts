@@ -3,6 +3,7 @@ import type { Deps } from "../informers/deps.ts";
 import type { ListWatch } from "../kube/list-watch.ts";
 import { Departures } from "./departures.ts";
 import { HeldRunsController } from "./held-runs.ts";
+import { LateWebhookController } from "./late-webhooks.ts";
 import { PodStatusController } from "./pod-status.ts";
 import { ProgressDeadlineController } from "./progress-deadline.ts";
 import { ReleaseController } from "./release.ts";
@@ -48,6 +49,7 @@ export class Manager {
       this.release,
       new RolloutController(deps),
       new HeldRunsController(deps),
+      new LateWebhookController(deps),
       new WakeController(deps, this.writes),
       new ProgressDeadlineController(deps),
       status,

@@ -136,9 +136,12 @@ export function stateAt(caches: Informers, key: WorkloadKey): WorkloadState | un
   };
 }
 
-export function missingUnder(caches: Informers, ref: WorkloadRef, top: Workload): Evaluation[] {
-  const children = caches.workloads.childrenOf(ref.namespace, top);
-  return missingPods(ref.namespace, top, children, caches.revisions.read(ref)).map((pod) => {
+export function missingPodsOf({ workloads, revisions }: Informers, ref: WorkloadRef, top: Workload): Planned[] {
+  return missingPods(ref.namespace, top, workloads.childrenOf(ref.namespace, top), revisions.read(ref));
+}
+
+function missingUnder(caches: Informers, ref: WorkloadRef, top: Workload): Evaluation[] {
+  return missingPodsOf(caches, ref, top).map((pod) => {
     const mayRefuse = ({ binding }: Check): boolean => binding.action === "refuse" || binding.refusable === true;
     const evaluation = evaluateDependent(caches, pod, ref, mayRefuse);
     const refuses = (_: unknown, index: number): boolean => evaluation.results[index]?.action === "refuse";

@@ -1,14 +1,16 @@
 import { RETRIED } from "../api/keys.ts";
+import { anyCold } from "../core/binding/binding-result.ts";
 import { isBlocked } from "../core/binding/decide.ts";
 import { isAhead } from "../core/status/needs-status.ts";
+import { keptRolloutIn } from "../core/status/old-pods.ts";
 import type { Workload, WorkloadRef } from "../core/workloads/workload.ts";
 import type { Condition } from "../holds/holdable.ts";
 import { patchStatus, setCondition } from "../holds/patches.ts";
 import type { Deps } from "../informers/deps.ts";
 import { allDone } from "../util/timing.ts";
-import { type Evaluation, refOf } from "../verdicts/evaluation.ts";
+import { evaluateDependent, type Evaluation, refOf } from "../verdicts/evaluation.ts";
 import { Controller } from "./controller.ts";
-import { missingUnder, parseWorkloadKey, topAt, type WorkloadKey } from "./state.ts";
+import { missingPodsOf, parseWorkloadKey, topAt, type WorkloadKey } from "./state.ts";
 import { watchWorkloads } from "./watches.ts";
 import { PRIORITY, WriteLimiter } from "./write-limiter.ts";
 
@@ -36,6 +38,8 @@ export class WakeController extends Controller {
   private readonly sent = new Map<WorkloadKey, Map<string, { count: number; at: number }>>();
   /** The workloads whose rollout was kept, until they have been told that it goes on. */
   private readonly wasKept = new Set<WorkloadKey>();
+  /** The workloads whose controllers have lacked pods ever since those pods had an unmet need. */
+  private readonly wasUnmet = new Set<WorkloadKey>();
   private ledSince = 0;
 
   constructor(
@@ -55,12 +59,13 @@ export class WakeController extends Controller {
     const { lease, clock } = this.deps;
     const top = lease.isLeader ? topAt(this.deps, key) : undefined;
     const ref = top && refOf(parseWorkloadKey(key).namespace, top);
-    const missing = ref ? this.backingOff(ref, top) : [];
+    const missing = ref ? missingPodsOf(this.deps, ref, top).map((pod) => evaluateDependent(this.deps, pod, ref)) : [];
+    if (missing.length === 0) this.wasUnmet.delete(key);
     this.subscriptions.set(
       key,
       missing.flatMap(({ checks }) => checks),
     );
-    const wakes = ref ? [...this.conditionOf(key, ref, top), ...missing.flatMap((pod) => this.retryOf(pod))] : [];
+    const wakes = ref ? [...this.conditionOf(key, ref, top), ...missing.flatMap((pod) => this.retryOf(key, pod))] : [];
 
     if (!ref) this.wasKept.delete(key);
     if (wakes.length === 0) return void this.sent.delete(key);
@@ -83,14 +88,15 @@ export class WakeController extends Controller {
 
   private conditionOf(key: WorkloadKey, ref: WorkloadRef, top: Workload): Wake[] {
     const { client, statuses, clock } = this.deps;
-    const kept = statuses.of(ref)?.status?.keptRollout;
+    const status = statuses.of(ref);
     // The StatefulSet controller drops the condition whenever it writes its own status.
     const { needsMet, complete } = top.rollout ?? {};
     const wake = (id: string, condition: Condition, again: boolean): Wake[] => [
       { id, times: again ? Infinity : TIMES.condition, write: () => setCondition(client, ref, condition) },
     ];
-    if (isAhead(kept, top, clock.now())) return [];
-    if (kept && !kept.timedOut) {
+    if (isAhead(status?.status?.keptRollout, top, clock.now())) return [];
+    const kept = keptRolloutIn(status);
+    if (kept) {
       const { reason = "Held", message, ordinals, leavingNodes } = kept;
       this.wasKept.add(key);
       const id = JSON.stringify([reason, message, ordinals, leavingNodes]);
@@ -104,20 +110,19 @@ export class WakeController extends Controller {
       : [];
   }
 
-  /** The pods that a controller lacks because they were refused, by the gate or in its absence. */
-  private backingOff(ref: WorkloadRef, top: Workload): Evaluation[] {
-    const { revisions, clock } = this.deps;
-    const returned = clock.now() < this.ledSince + RETURN_MS;
-    if (!returned && revisions.read(ref).keys("refused").length === 0) return [];
-    return missingUnder(this.deps, ref, top).filter(({ dependent }) => {
-      const { refused } = revisions.revision(ref, dependent.revision);
-      return refused || (returned && (dependent.chain[1]?.created ?? Infinity) < this.ledSince);
-    });
-  }
-
-  private retryOf({ dependent: { namespace, chain, revision }, owner, results }: Evaluation): Wake[] {
+  /**
+   * Wakes a controller whose pod was refused: by the gate, in its absence, or perhaps by the very webhook that the pod
+   * needs, which the API server may have called before the gate.
+   */
+  private retryOf(key: WorkloadKey, { dependent: { namespace, chain, revision }, owner, results }: Evaluation): Wake[] {
     const { client, revisions, clock } = this.deps;
-    if (!chain[1] || results.some(isBlocked)) return [];
+    const blocked = results.filter(isBlocked);
+    if (blocked.length > 0 && !anyCold(results)) this.wasUnmet.add(key);
+    if (!chain[1] || blocked.some(({ action }) => action === "refuse")) return [];
+    const { refused } = revisions.revision(owner, revision);
+    const nowMet = blocked.length === 0 && this.wasUnmet.has(key);
+    const returned = clock.now() < this.ledSince + RETURN_MS && (chain[1].created ?? Infinity) < this.ledSince;
+    if (!refused && !nowMet && !returned) return [];
     const subject = refOf(namespace, chain[1]);
     const write = (): Promise<void> => {
       const at = new Date(clock.now()).toISOString();
@@ -125,6 +130,6 @@ export class WakeController extends Controller {
       const message = `kubeneeds asked the controller to try its pods again at ${at}`;
       return patchStatus(client, subject, { metadata: {}, status: { conditions: [{ ...condition, message }] } });
     };
-    return [{ id: `${subject.uid} ${revisions.revision(owner, revision).refused}`, times: TIMES.retry, write }];
+    return [{ id: `${subject.uid} ${refused} ${nowMet}`, times: TIMES.retry, write }];
   }
 }

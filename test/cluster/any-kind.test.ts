@@ -1,6 +1,8 @@
 import { json } from "node:stream/consumers";
 import { serveTls, uniqueGroup, untilNeed, untilUnmet } from "./support/admission.ts";
+import { untilEvent, untilStatus } from "./support/holds.ts";
 import * as cluster from "./support/index.ts";
+import { expectStillHeld } from "./support/life-cycle.ts";
 import { enforce, namespaceUnder, needSet, policy } from "./support/policies.ts";
 import { untilSecondsAfter } from "./support/rollouts.ts";
 
@@ -18,6 +20,16 @@ function labelled(object, lines = needs, mode?) {
 /** With a short deadline, so that a delay shows as a 429. */
 const hurry = async (object) =>
   api.request("PATCH", `${await pathOf(object)}?fieldManager=test&timeout=4s`, object, "application/apply-patch+yaml");
+
+/** A webhook server that applies this JSON patch to everything. */
+function servePatch(host, operations) {
+  return serveTls(host, async (request, response) => {
+    const { apiVersion, kind, request: asked } = await json(request);
+    const verdict = { uid: asked.uid, allowed: true, patchType: "JSONPatch", patch: btoa(JSON.stringify(operations)) };
+    response.setHeader("content-type", "application/json");
+    response.end(JSON.stringify({ apiVersion, kind, response: verdict }));
+  });
+}
 
 /** A mutating webhook for what is created in one namespace. */
 function webhook(ns, clientConfig, [group, resource], failurePolicy = "Fail") {
@@ -85,13 +97,7 @@ describe("a labelled object", () => {
     await apply(crd(group, "Widget"));
     const widget = (name) => labelled(ref(`${group}/v1`, "Widget", ns, name));
     await eventually(async () => expect((await hurry(widget("probe"))).code).toBe(429));
-    const server = await serveTls("127.0.0.1", async (request, response) => {
-      const { apiVersion, kind, request: asked } = await json(request);
-      const patch = btoa(JSON.stringify([{ op: "add", path: "/spec", value: { mutated: true } }]));
-      response.setHeader("content-type", "application/json");
-      const verdict = { uid: asked.uid, allowed: true, patchType: "JSONPatch", patch };
-      response.end(JSON.stringify({ apiVersion, kind, response: verdict }));
-    });
+    const server = await servePatch("127.0.0.1", [{ op: "add", path: "/spec", value: { mutated: true } }]);
     try {
       let turnedAway = 0;
       // As Helm does: all at once, and each again when it is told to.
@@ -192,6 +198,63 @@ describe("a need that acts as a pod is created", () => {
     await untilUnmet(web, "service/injector: missing");
     expect((await kubeneeds(`why deployment/web -n ${ns}`)).stdout).toMatch(/refused[^]*service\/injector/);
   });
+
+  // The API server can reach a test's server only through an ExternalName Service, which has no endpoints.
+  const injector = "service/injector --for create";
+
+  /** The webhook labels each pod, and can be reached once `start` has made its Service. */
+  async function withInjector(failurePolicy, run) {
+    const ns = await namespace();
+    const server = await servePatch(`injector.${ns}.svc`, [{ op: "add", path: "/metadata/labels/mesh", value: "on" }]);
+    const { port, caBundle } = server;
+    const clientConfig = { service: { namespace: ns, name: "injector", port }, caBundle };
+    const backend = {
+      ...ref("v1", "Service", ns, "injector"),
+      spec: { type: "ExternalName", externalName: "localhost" },
+    };
+    const register = () => apply(webhook(ns, clientConfig, ["", "pods"], failurePolicy));
+    await run({ ns, register, start: () => apply(backend) }).finally(server.close);
+  }
+  const injected = (each) => isReady(each) && each.metadata.labels.mesh === "on";
+
+  test.concurrent("wakes a controller whose pod the injector's own webhook refused first", () =>
+    withInjector("Fail", async ({ ns, register, start }) => {
+      await register();
+      await eventually(async () => expect((await tryCreate(pod(ns, "probe"), { dryRun: true })).code).toBe(500));
+      const web = await apply(deployment(ns, "web", { needs: injector }));
+      // A controller that was refused for this long tries again after 20 s more.
+      await untilSecondsAfter(Date.now(), 23);
+      await start();
+      await waitFor(async () => (await podsOf(web)).some(injected), { timeoutMs: 10_000 });
+    }),
+  );
+
+  test.concurrent.each([
+    ["Deployment", "hold"],
+    ["Deployment", "init"],
+    ["StatefulSet", "hold"],
+  ])("replaces a %s's pod that waited under %s before the webhook was registered", (kind, mode) =>
+    withInjector("Ignore", async ({ ns, register, start }) => {
+      const web = await apply(cluster.workload(kind, ns, "web", { needs: injector, mode }));
+      await untilStatus(web, { heldPods: 1 });
+      await register();
+      await Promise.all([untilEvent(web, "HeldPodsEvicted"), untilStatus(web, { newPods: "refused" })]);
+      await start();
+      await untilPods(web, injected);
+    }),
+  );
+
+  test.concurrent("leaves a held pod alone if its injector has acted on it, and then goes down", () =>
+    withInjector("Ignore", async ({ ns, register, start }) => {
+      const [backend] = await Promise.all([start(), register()]);
+      await untilSecondsAfter(Date.now(), 2);
+      const web = await apply(deployment(ns, "web", { needs: `${injector}\n${needs}` }));
+      const [held] = await untilPods(web, isHeld);
+      await cluster.remove(backend);
+      await untilUnmet(web, `${injector}: missing`, needs);
+      await expectStillHeld(held);
+    }),
+  );
 });
 
 test.concurrent.each(["configuration", "Service"])(

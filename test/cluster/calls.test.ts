@@ -15,6 +15,7 @@ import {
   metrics,
   namespace,
   patch,
+  patchStatus,
   pathOf,
   pod,
   ref,
@@ -36,6 +37,24 @@ async function callsDuring(act) {
 }
 
 const withImage = (object, image) => JSON.parse(JSON.stringify(object).replace("app:1", image));
+
+test("a labelled object calls the gate when it is created, and not for its update, status or deletion", async () => {
+  const ns = await namespace();
+  const metadata = {
+    labels: { "kubeneeds.io/enabled": "true" },
+    annotations: { "kubeneeds.io/needs": "serviceaccount/default", "kubeneeds.io/mode": "reject" },
+  };
+  const plain = service(ns, "web");
+  const object = { ...plain, metadata: { ...plain.metadata, ...metadata } };
+  expect(await callsDuring(() => apply(object))).toBeGreaterThan(0);
+  const calls = await callsDuring(async () => {
+    await patch(object, { metadata: { annotations: { "kubeneeds.io/needs": "configmap/absent" } } });
+    const condition = { type: "Seen", status: "True", reason: "Test", message: "", lastTransitionTime: new Date() };
+    await patchStatus(object, { conditions: [condition] });
+    await remove(object);
+  });
+  expect(calls).toBe(0);
+});
 
 test("what no annotation touches never calls the gate", async () => {
   const ns = await namespace();

@@ -61,6 +61,10 @@ rules:
   - apiGroups: [""]
     resources: [pods, pods/status]
     verbs: [patch]
+  # Has a held pod replaced that was created before the injector which it waits for.
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
   # Resumes the Jobs that it suspended, and sets the same condition on them.
   - apiGroups: [batch]
     resources: [jobs, jobs/status]

@@ -16,6 +16,8 @@ export interface Finding {
   jobImages?: readonly string[];
   /** Of an unmet need: it acts on a pod as that is created, as a LimitRange or an injector does. */
   actsOnNewPods?: boolean;
+  /** If it acts as a Service behind a webhook: when that webhook's configuration was created, in epoch ms. */
+  webhookCreated?: number;
   /** Taken from a status that the gate wrote, by a caller who cannot see what the gate sees. */
   fromGate?: boolean;
   /**

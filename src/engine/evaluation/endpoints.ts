@@ -2,7 +2,7 @@ import { ENDPOINT_SLICES, SERVICES } from "../../api/resource.ts";
 import type { Trust } from "../../core/declarations/access.ts";
 import { fromLabels } from "../../needs/selector.ts";
 import { type Link, ready, type ServicePort, waiting } from "../../readiness/verdict.ts";
-import { isBehindPodWebhook } from "./pod-creation.ts";
+import { podWebhooksOf } from "./pod-creation.ts";
 import type { Outcome, Reader, Reading } from "./reader.ts";
 
 type EndpointsLink = Extract<Link, { to: "endpoints" }>;
@@ -27,7 +27,7 @@ export function endpointsOutcome(link: EndpointsLink, reader: Reader, trust?: Tr
     const since = Math.min(...serving.map(({ servingSince = 0 }) => servingSince));
     const early =
       reader.hasPassed?.(since + ROUTING_MS) === false &&
-      (link.port !== undefined || isBehindPodWebhook(`${link.namespace}/${link.name}`, reader, trust));
+      (link.port !== undefined || podWebhooksOf(`${link.namespace}/${link.name}`, reader, trust).length > 0);
     return early ? waiting("its endpoint has only just become ready") : ready("ready");
   }
   const names = wanted.map(({ target, port }) => (target ? `"${target}"` : port));

@@ -9,7 +9,7 @@ import { type Verdict, waiting } from "../../readiness/verdict.ts";
 import { printable } from "../../util/text.ts";
 import type { Context } from "./context.ts";
 import { outcomeOf, podsBehind } from "./links.ts";
-import { actsOnNewPods } from "./pod-creation.ts";
+import { actionOnNewPods } from "./pod-creation.ts";
 import type { Outcome, Reader } from "./reader.ts";
 import type { Summary } from "./summary.ts";
 
@@ -25,8 +25,8 @@ export function evaluateObjects(need: ObjectNeed, type: ServedType, reader: Read
     problem ??
     (objects.length === 0 ? ofOtherImage(selected, need, context.images) : undefined) ??
     (objects.length > 0 ? judgeAll(need, objects, type, reader, context) : judgeNone(need, found, context));
-  const acts = judged.state !== "ready" && actsOnNewPods({ type, namespace, name, objects }, reader, context);
-  const outcome: Outcome = acts ? { ...judged, actsOnNewPods: true } : judged;
+  const acts = judged.state !== "ready" && actionOnNewPods({ type, namespace, name, objects }, reader, context);
+  const outcome: Outcome = acts ? { ...judged, ...acts } : judged;
   if ((outcome.state === "ready" && !context.allProviders) || tests.some(({ kind }) => kind === "delete"))
     return outcome;
 

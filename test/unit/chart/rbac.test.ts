@@ -17,6 +17,7 @@ test("this is all that the gate may write across the cluster", () => {
   expect(grants(defaults.find("ClusterRole", "kubeneeds"), (verb) => !READS.includes(verb))).toEqual([
     "patch pods",
     "patch pods/status",
+    "create pods/eviction",
     "patch jobs",
     "patch jobs/status",
     "delete jobs",
