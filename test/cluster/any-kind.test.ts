@@ -1,5 +1,6 @@
 import { json } from "node:stream/consumers";
 import { serveTls, uniqueGroup, untilNeed, untilUnmet } from "./support/admission.ts";
+import { DEPLOY_TOOLS } from "./support/deploy-tools.ts";
 import { untilEvent, untilStatus } from "./support/holds.ts";
 import * as cluster from "./support/index.ts";
 import { expectStillHeld } from "./support/life-cycle.ts";
@@ -139,6 +140,20 @@ describe("a labelled object", () => {
     expect(await kubectl("apply --server-side -f -", { input })).toMatchObject({ code: 0 });
     await cluster.remove(role);
   });
+});
+
+// These run alone, since they fill the gate's room for open requests.
+test.each(["Helm 3", "Helm 4"])("%s installs a chart of twenty labelled objects", async (tool) => {
+  const ns = await namespace();
+  const objects = Array.from({ length: 20 }, (_, index) => labelled(configMap(ns, `waits-${index}`)));
+  const turnedAway = async () => (await cluster.metrics()).sum("kubeneeds_decisions_total", { outcome: "retry" });
+  const before = await turnedAway();
+  const install = DEPLOY_TOOLS[tool](objects).catch(String);
+  await waitFor(async () => (await turnedAway()) > before);
+  expect(await list(ref("v1", "ConfigMap", ns), "kubeneeds.io/enabled")).toEqual([]);
+  await apply(configMap(ns, "a"));
+  expect(await install).toContain("STATUS: deployed");
+  expect(await list(ref("v1", "ConfigMap", ns), "kubeneeds.io/enabled")).toHaveLength(20);
 });
 
 describe("a need that acts as a pod is created", () => {

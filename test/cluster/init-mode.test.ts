@@ -2,6 +2,7 @@ import { waitingStatus } from "../sandbox/kubelet/waiting-container.ts";
 import { blocksOf } from "../unit/docs/markdown.ts";
 import { holdingPolicy, untilCondition, untilStatus } from "./support/holds.ts";
 import * as cluster from "./support/index.ts";
+import { policy } from "./support/policies.ts";
 import { restrict, RESTRICTED } from "./support/restricted.ts";
 import { expectServing, install, release, STOPPING_FIRST, untilRolledOut } from "./support/rollouts.ts";
 
@@ -139,6 +140,17 @@ test.concurrent("a policy holds the pod with the scheduling gate", async () => {
   await untilPods(web, cluster.isHeld);
   await apply(configMap(ns, "approval"));
   await untilPods(web, hasRun);
+});
+
+test.concurrent("a policy cannot use the mode", async () => {
+  const { code, message } = await cluster.tryApply(policy({ needs: [INIT.needs], mode: "init" }));
+  expect([code >= 400, message]).toEqual([true, expect.stringMatching(/spec\.mode.*init/)]);
+});
+
+test.concurrent("a Windows pod is held with the scheduling gate", async () => {
+  const web = await apply(deployment(await namespace(), "web", { ...INIT, podSpec: { os: { name: "windows" } } }));
+  const [held] = await untilPods(web, cluster.isHeld);
+  expect(held.spec.initContainers).toBeUndefined();
 });
 
 test.concurrent("nobody can give an existing pod the mode's label", async () => {

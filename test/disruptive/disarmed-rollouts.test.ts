@@ -1,5 +1,5 @@
 // Taking the gate away ends the rollouts that wait, though they have no held pod, and frees the pods that wait on a node.
-import { untilCondition } from "../cluster/support/holds.ts";
+import { statusRef, untilCondition } from "../cluster/support/holds.ts";
 import {
   apply,
   deployment,
@@ -50,4 +50,7 @@ test.each([
       expect.objectContaining({ type: "kubeneeds.io/NeedsMet", status: "False" }),
     );
   }
+  // Nothing corrects a status any more, so none may go on saying that a running workload's need is missing.
+  for (const each of [onNode, ...waiting])
+    expect((await get(statusRef(each))).status).toMatchObject({ state: "unknown", heldPods: 0, needs: [] });
 });

@@ -51,6 +51,7 @@ beforeAll(async () => {
     "secrets.enabled=true",
     "monitoring.byNamespace.enabled=true",
     "allowPodCallers=true",
+    "imagePullSecrets[0].name=registry",
     `excludeNamespaces={${excluded}}`,
     "shutdownSeconds=1",
     "webhookTimeoutSeconds=5",
@@ -170,6 +171,11 @@ test.concurrent(
     });
   },
 );
+
+test.concurrent("with imagePullSecrets, mode init is refused with the value to set", async () => {
+  const { code, message } = await tryApply(deployment(await namespace(), "web", { needs, mode: "init" }));
+  expect([code, message]).toEqual([403, expect.stringContaining("set the chart value init.image")]);
+});
 
 test.concurrent("allowPodCallers turns the check by address off", async () => {
   expect(await callFrom(await podAt(await namespace()))).toEqual([200, 200]);

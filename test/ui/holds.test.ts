@@ -9,7 +9,7 @@ import {
 } from "../cluster/support/rollouts.ts";
 import { box, boxes, causesOf, expectAccessible, openPage } from "./support.ts";
 
-const { apply, configMap, eventually, namespace, sandbox } = cluster;
+const { apply, configMap, deployment, eventually, namespace, sandbox } = cluster;
 
 test("a kept rollout has no held pod, and shows as clearly as one", async () => {
   const ns = await namespace();
@@ -38,4 +38,23 @@ test("a kept rollout has no held pod, and shows as clearly as one", async () => 
   await page.getByText("its rollout was kept before its ReplicaSet was made").waitFor();
   const timed = async () => (await rows()).filter((row) => /held \d+s, starting \d+s\s+configmap\/v2/.test(row));
   await eventually(async () => expect(await timed()).toHaveLength(2));
+});
+
+test("pods that wait in mode init show as clearly as held ones", async () => {
+  const ns = await namespace();
+  await apply(deployment(ns, "web", { needs: "configmap/settings", mode: "init", replicas: 2 }));
+  const { page } = await openPage(["-n", ns], sandbox.env);
+  await page.getByRole("heading", { name: "1 workload stuck" }).waitFor();
+  await eventually(async () => {
+    expect(await causesOf(page).innerText()).toMatch(/^configmap\/settings[^]*2 pods held in init for \d+s/);
+    expect(await boxes(page, ".workload")).toEqual(["deployment/web: held in init"]);
+  });
+
+  await page.getByRole("button", { name: "Timeline" }).click();
+  const rows = () => page.locator("tbody tr:has(button)").allInnerTexts();
+  const untilRow = (pattern) => eventually(async () => expect(await rows()).toEqual([expect.stringMatching(pattern)]));
+  await untilRow(/still held after \d+s\s+configmap\/settings/);
+  await untilSecondsAfter(Date.now(), 3);
+  await apply(configMap(ns, "settings"));
+  await untilRow(/held \d+s, starting \d+s\s+configmap\/settings/);
 });
