@@ -52,6 +52,22 @@ const importOrder = layers.slice(1).flatMap((peers, index) =>
   })),
 );
 
+const byClock = {
+  files: [
+    "src/{admission,controllers,registration,verdicts,informers,revisions,core}/**",
+    "src/engine/{engine,caches/{caches,tracker,watch-quota,rule-*},probes/address-probes}.ts",
+  ],
+  rules: {
+    "no-restricted-syntax": [
+      "error",
+      ...[
+        "MemberExpression[object.name='Date'][property.name='now']",
+        "NewExpression[callee.name='Date'][arguments.length=0]",
+      ].map((selector) => ({ selector, message: "The gate's decisions take the time from Clock." })),
+    ],
+  },
+};
+
 const noCircles = {
   files: ["src/**", "scripts/**", "test/**"],
   plugins: { "import-x": importX },
@@ -68,5 +84,6 @@ export default [
   { files: ["src/**"], rules: { "@typescript-eslint/explicit-module-boundary-types": "error" } },
   { files: ["test/**"], languageOptions: { globals: globals.jest } },
   ...importOrder,
+  byClock,
   noCircles,
 ];

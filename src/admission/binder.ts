@@ -37,14 +37,19 @@ export class Binder {
   constructor(private readonly deps: Deps) {}
 
   /** The one place that chooses between the caches and live reads. */
-  async look(subject: Subject, matched: Call["matched"], deadline: number, { allLive = false } = {}): Promise<Bound> {
+  async look(
+    subject: Subject,
+    selectorDigest: Call["selectorDigest"],
+    deadline: number,
+    { allLive = false } = {},
+  ): Promise<Bound> {
     const { engine, workloads } = this.deps;
     const { namespace, self, situation } = subject;
     const isPod = situation.kind === "Pod";
     const revision = isPod && situation.madeBy === "controller" && !situation.update ? revisionOf(self) : undefined;
     const first = revision !== undefined && !this.trusted.has(revision);
     const bind = (lineage: Lineage): Promise<Bound> =>
-      this.bind(lineage, subject, { revision, first, matched, deadline });
+      this.bind(lineage, subject, { revision, first, selectorDigest, deadline });
 
     // 1. A pod that the caches hold needs no live read: it cannot start on a stale cache, and the watch will free it.
     const lineage: Lineage = isPod ? workloads.lineage(namespace, self) : { chain: [self] };
@@ -81,7 +86,12 @@ export class Binder {
   private async bind(
     { chain, lost }: Lineage,
     subject: Subject,
-    { revision, first, matched, deadline }: Pick<Call, "matched" | "deadline"> & { revision?: string; first: boolean },
+    {
+      revision,
+      first,
+      selectorDigest,
+      deadline,
+    }: Pick<Call, "selectorDigest" | "deadline"> & { revision?: string; first: boolean },
   ): Promise<Bound> {
     const { revisions } = this.deps;
     const { namespace, self, situation, user, object } = subject;
@@ -91,8 +101,9 @@ export class Binder {
     const inheriting = (first || unknown) && !lost ? revisions.inherit(owner) : undefined;
     if (inheriting) await before(deadline, inheriting);
 
-    const known = subject.templateChanged && !subject.byLabel ? this.cachedPolicies(namespace, matched) : NO_POLICIES;
-    const policies = known ?? (await this.livePolicies(namespace, matched, deadline));
+    const known =
+      subject.templateChanged && !subject.byLabel ? this.cachedPolicies(namespace, selectorDigest) : NO_POLICIES;
+    const policies = known ?? (await this.livePolicies(namespace, selectorDigest, deadline));
     const node = situation.kind === "Pod" ? nodeOf(object as Pod) : undefined;
     const record = situation.gateable || situation.takesContainer ? this.carriedRecord(subject) : undefined;
     const dependent: Reviewed = { stage: "review", namespace, chain, lost, situation, user, revision, node, record };
@@ -136,17 +147,22 @@ export class Binder {
   }
 
   /** Undefined if the API server called for a policy that the caches do not show in this namespace. */
-  private cachedPolicies(namespace: string, matched: string | undefined): Policies | undefined {
+  private cachedPolicies(namespace: string, selectorDigest: string | undefined): Policies | undefined {
     const policies = this.deps.policies.inForce(namespace);
     const agreed =
-      matched === undefined ||
-      (this.deps.policies.knows(namespace) && policies.all.some(({ selectorDigest }) => selectorDigest === matched));
+      selectorDigest === undefined ||
+      (this.deps.policies.knows(namespace) &&
+        policies.all.some(({ selectorDigest }) => selectorDigest === selectorDigest));
     return agreed ? policies : undefined;
   }
 
-  private async livePolicies(namespace: string, matched: string | undefined, deadline: number): Promise<Policies> {
+  private async livePolicies(
+    namespace: string,
+    selectorDigest: string | undefined,
+    deadline: number,
+  ): Promise<Policies> {
     const covering = await this.deps.policies.liveInNamespace(namespace, deadline);
-    if (!covering) throw new Error(`cannot tell which policies cover this namespace (entry ${matched})`);
+    if (!covering) throw new Error(`cannot tell which policies cover this namespace (entry ${selectorDigest})`);
     return this.deps.policies.inForce(namespace, covering);
   }
 }

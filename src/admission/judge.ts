@@ -38,7 +38,7 @@ export class Judge {
   }
 
   async judge(subject: Subject, call: Call): Promise<Judgement> {
-    const bound = await this.binder.look(subject, call.matched, this.deadlineFor(subject, call));
+    const bound = await this.binder.look(subject, call.selectorDigest, this.deadlineFor(subject, call));
     const decision = decide(bound.results, subject.situation);
     const waited = decision.outcome === "delay" && this.room.hasRoom(subject.namespace);
     const last = waited ? await this.delay(subject, call, bound, decision) : { decision };

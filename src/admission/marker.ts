@@ -30,18 +30,18 @@ type MarkerMap = "annotations" | "labels" | "jobLabels";
 type Markers = Partial<Record<MarkerMap, string>>;
 
 /** The path of each place that this kind has, the best first. */
-function placesOf({ kind = "" }: KubeObject): [MarkerMap, string[]][] {
+function mapsOf({ kind = "" }: KubeObject): [MarkerMap, string[]][] {
   const metadata = [...templatePath(kind), "metadata"];
-  const places: [MarkerMap, string[]][] = [
+  const maps: [MarkerMap, string[]][] = [
     ["annotations", [...metadata, "annotations"]],
     ["labels", [...metadata, "labels"]],
     ["jobLabels", [...JOB_TEMPLATE, "metadata", "labels"]],
   ];
-  return kind === "CronJob" ? places : places.slice(0, -1);
+  return kind === "CronJob" ? maps : maps.slice(0, -1);
 }
 
 function markersOf(object: KubeObject): Markers | undefined {
-  const values = placesOf(object).map(([place, path]) => [place, at(object, ...path, INHERITED)]);
+  const values = mapsOf(object).map(([map, path]) => [map, at(object, ...path, INHERITED)]);
   const markers = values.filter(([, value]) => value !== undefined);
   return markers.length > 0 ? Object.fromEntries(markers) : undefined;
 }
@@ -60,7 +60,7 @@ export function markerPatch(object: KubeObject, old: KubeObject | undefined): Pa
   if (object.kind === "ReplicaSet" && controllerOf(object)) return [];
   if (!at(object, ...templatePath(object.kind ?? ""))) return [];
   const wanted = markersFor(object, old && { ...old, kind: object.kind });
-  return placesOf(object).flatMap(([place, path]) => setEntries(object, path, { [INHERITED]: wanted?.[place] }));
+  return mapsOf(object).flatMap(([map, path]) => setEntries(object, path, { [INHERITED]: wanted?.[map] }));
 }
 
 function markersFor(object: KubeObject, old: KubeObject | undefined): Markers | undefined {
@@ -71,7 +71,7 @@ function markersFor(object: KubeObject, old: KubeObject | undefined): Markers | 
   // this for a change and added a marker, which the second call must take back.
   if (old && isDeepStrictEqual(unmarkedTemplate(object), unmarkedTemplate(old))) {
     const kept = Object.keys(former ?? {}) as MarkerMap[];
-    return Object.fromEntries(kept.map((place) => [place, markers?.[place] ?? former?.[place]]));
+    return Object.fromEntries(kept.map((map) => [map, markers?.[map] ?? former?.[map]]));
   }
   if (wantsMarker(workloadOf(object))) return markers ?? { [lastingPlace(object)]: "true" };
   // A Job made by hand from a CronJob has a marker, and no declaration of its own.
@@ -91,6 +91,6 @@ function lastingPlace(object: KubeObject): MarkerMap {
   const applied = lastApplied(object);
   const mayBeDeleted = (path: string[]): boolean =>
     (byHelm && !at(object, ...path)) || path.some((_, index) => at(applied, ...path.slice(0, index + 1)) === null);
-  const places = placesOf(object);
-  return (places.find(([, path]) => !mayBeDeleted(path)) ?? places.at(-1))?.[0] ?? "annotations";
+  const maps = mapsOf(object);
+  return (maps.find(([, path]) => !mayBeDeleted(path)) ?? maps.at(-1))?.[0] ?? "annotations";
 }

@@ -21,14 +21,14 @@ export async function mutateWorkload(deps: Deps, judge: Judge, subject: Subject,
   const declaration = declarationOf([self]);
   const warns = declaration && modeFor(declaration, situation) === "warn" && isChanged(subject);
   const reply = warns ? replyTo(subject, await judge.judge(subject, call)) : { ...ADMITTED, title: situation.title };
-  const restoring = situation.restored && call.matched ? await restorePatch(judge, subject, call) : [];
+  const restoring = situation.restored && call.selectorDigest ? await restorePatch(judge, subject, call) : [];
   const suspending = await suspensionPatch(deps, subject, call);
   return { ...reply, patch: [...markerPatch(object, old), ...restoring, ...suspending] };
 }
 
 /** Labels the template of a restored workload that a policy would refuse, so that the policy holds its pods instead. */
 async function restorePatch(judge: Judge, subject: Subject, call: Call): Promise<Patch> {
-  const { results } = await judge.binder.look(subject, call.matched, judge.deadlineFor(subject, call), {
+  const { results } = await judge.binder.look(subject, call.selectorDigest, judge.deadlineFor(subject, call), {
     allLive: true,
   });
   const stopped = results.some(

@@ -15,7 +15,7 @@ export async function reviewOtherKind(deps: Deps, judge: Judge, subject: Subject
   const { madeBy, title } = subject.situation;
   if (call.phase === "mutate" || madeBy === "controller" || !isChanged(subject)) return ADMITTED;
   // The API server found needs, so they are at a `templatePath` that only the next replicas know.
-  if (subject.unlisted && !call.matched && !declarationOf([subject.self])) {
+  if (subject.unlisted && !call.selectorDigest && !declarationOf([subject.self])) {
     const message = `the kind of ${title} is being added to extraKinds, and this replica of the gate does not know it yet`;
     return { outcome: "retry", title, message, retryAfterSeconds: ROLLOUT_RETRY_SECONDS };
   }

@@ -22,7 +22,7 @@ export interface Call {
   /** When the answer is due, in epoch ms. */
   deadline: number;
   /** For a policy's entry: the digest of the namespace selector that the API server matched. */
-  matched?: string;
+  selectorDigest?: string;
   /** Calls `listener` if the caller hangs up. */
   onHangUp(listener: () => void): void;
 }

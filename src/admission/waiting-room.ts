@@ -9,7 +9,7 @@ const AWAY_SECONDS = { least: 10, most: 40 };
 
 /**
  * Keeps requests open. Each one takes a seat in the API server's priority and fairness queue, of which ordinary users
- * share about fifty, so there are few places, and one namespace cannot take them all.
+ * share about fifty, so there are few seats, and one namespace cannot take them all.
  */
 export class WaitingRoom {
   private readonly seats = new Map<() => void, string>();
@@ -20,7 +20,7 @@ export class WaitingRoom {
   constructor(
     private readonly engine: Engine,
     private readonly clock: Clock,
-    private readonly places: number,
+    private readonly maxSeats: number,
   ) {}
 
   get size(): number {
@@ -29,7 +29,7 @@ export class WaitingRoom {
 
   hasRoom(namespace: string): boolean {
     const own = [...this.seats.values()].filter((each) => each === namespace).length;
-    return !this.closed && this.seats.size < this.places && own < Math.ceil(this.places * 0.8);
+    return !this.closed && this.seats.size < this.maxSeats && own < Math.ceil(this.maxSeats * 0.8);
   }
 
   /**

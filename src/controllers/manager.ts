@@ -25,7 +25,7 @@ export class Manager {
   private readonly controllers: { start(): void; stop(): void; resync?(): void }[];
 
   constructor(private readonly deps: Deps) {
-    this.writes = new WriteLimiter(() => this.release.idle());
+    this.writes = new WriteLimiter(deps.clock, () => this.release.idle());
     const departures = new Departures(deps, this.writes);
     const [status, podStatus] = [new StatusController(deps, this.writes), new PodStatusController(deps, this.writes)];
     this.release = new ReleaseController(deps, {

@@ -1,5 +1,5 @@
 import { DEPLOYMENTS, pathOf } from "../api/resource.ts";
-import { stopsProgressDeadline } from "../core/held/release-decision.ts";
+import { progressDeadlineUnder } from "../core/held/release-decision.ts";
 import { isSuperseded } from "../core/workloads/rollout.ts";
 import type { WorkloadRef } from "../core/workloads/workload.ts";
 import type { Deps } from "../informers/deps.ts";
@@ -46,12 +46,12 @@ export class ProgressDeadlineController extends Controller {
 
     const now = clock.now();
     const states = holds.flatMap((hold) =>
-      hold.pods.map((pod) => stopsProgressDeadline(hold.results, heldSince(this.deps, hold, pod), now)),
+      hold.pods.map((pod) => progressDeadlineUnder(hold.results, heldSince(this.deps, hold, pod), now)),
     );
     const since = this.stoppedAt.get(key);
     if (!ref || !top?.progressDeadlineMs || states.includes("over")) return void this.stoppedAt.delete(key);
     // The pods that were just released get the whole deadline.
-    if (!states.includes("stopped"))
+    if (!states.includes("paused"))
       return since === undefined ? undefined : this.restart(ref, 0).then(() => void this.stoppedAt.delete(key));
 
     const every = top.progressDeadlineMs / 2;

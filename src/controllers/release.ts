@@ -1,7 +1,7 @@
 import PQueue from "p-queue";
 import { anyCold, type BindingResult } from "../core/binding/binding-result.ts";
 import { isBlocked } from "../core/binding/decide.ts";
-import { adoptersNextPod } from "../core/binding/dependents.ts";
+import { newOwnersNextPod } from "../core/binding/dependents.ts";
 import { needsPassed, recordOfStart } from "../core/binding/started-under.ts";
 import { isPolicy } from "../core/declarations/requirement.ts";
 import type { HeldPod, PodGroupKey } from "../core/held/held-pod.ts";
@@ -127,11 +127,11 @@ export class ReleaseController extends Controller {
     const { dependent, owner } = hold;
     const { revisions } = this.deps;
     const { namespace, record } = dependent;
-    const next = adoptersNextPod(dependent);
+    const next = newOwnersNextPod(dependent);
     if (next?.revision) {
-      const adopter = refOf(namespace, topOf(next.chain));
-      const waits = evaluateDependent(this.deps, next, adopter).results.some(({ binding }) => !binding.started);
-      if (waits) revisions.record(adopter, next.revision, { type: "held" });
+      const newOwner = refOf(namespace, topOf(next.chain));
+      const waits = evaluateDependent(this.deps, next, newOwner).results.some(({ binding }) => !binding.started);
+      if (waits) revisions.record(newOwner, next.revision, { type: "held" });
     }
     const revision = revisionToStart(hold);
     if (!revision) return;
@@ -176,9 +176,9 @@ export class ReleaseController extends Controller {
     // A release that fails again must not start the revision, even for a moment.
     if (this.progress.get(first.uid)?.failed)
       await this.noting(first, holdableOf(first).release(client, first, { dryRun: true }));
-    const next = adoptersNextPod(dependent);
-    const adopter = next && startIfFree(this.deps, next);
-    if (adopter) await revisions.save(adopter);
+    const next = newOwnersNextPod(dependent);
+    const newOwner = next && startIfFree(this.deps, next);
+    if (newOwner) await revisions.save(newOwner);
 
     const revision = holdableOf(first).startsRevision ? revisionToStart(hold) : undefined;
     const heldFor = this.progress.get(first.uid)?.heldFor;

@@ -12,7 +12,7 @@ import { ownTurn } from "../util/timing.ts";
 import { WorkQueue } from "../util/work-queue.ts";
 import { obstaclesOf } from "./report.ts";
 import { parseWorkloadKey, type WorkloadKey, type WorkloadState } from "./state.ts";
-import { gatesReader, type Stopped, type TraceDeps } from "./trace-reader.ts";
+import { gatesReader, type Stuck, type TraceDeps } from "./trace-reader.ts";
 
 /** Most holds of an ordinary rollout are over sooner, and so cost no read and no further write. */
 const FIRST_TRACE_MS = 2000;
@@ -23,7 +23,7 @@ const PER_SECOND = 10;
 
 type Traced = Pick<Report, "rootCause" | "rootCauseVia" | "cycle" | "cycleLeavesNamespace">;
 
-interface Stuck extends Stopped {
+interface Entry extends Stuck {
   /** The worst of its own needs, which is its root cause unless a trace finds out more. */
   own: string;
   /** Its unmet needs and their states. A trace holds only while these stay the same. */
@@ -33,7 +33,7 @@ interface Stuck extends Stopped {
 }
 
 interface Namespace {
-  stuck: Map<WorkloadKey, Stuck>;
+  stuck: Map<WorkloadKey, Entry>;
   waitMs: number;
   /** The other namespaces that its cycles passed through at the last trace. */
   partners: Set<string>;
@@ -46,7 +46,7 @@ export class RootCauses {
   private readonly queue: WorkQueue<string>;
 
   constructor(
-    private readonly deps: TraceDeps & Pick<Deps, "statuses" | "clock" | "log">,
+    private readonly deps: TraceDeps & Pick<Deps, "statuses" | "log">,
     /** Called for each workload whose root cause or cycle has changed. */
     private readonly enqueue: (key: WorkloadKey) => void,
   ) {
@@ -87,7 +87,7 @@ export class RootCauses {
     return traced ?? tracedOf({ rootCause: stuck?.own });
   }
 
-  private stored(key: WorkloadKey, { own }: Stuck): Traced | null {
+  private stored(key: WorkloadKey, { own }: Entry): Traced | null {
     const stored = tracedOf(this.deps.statuses.named(parseWorkloadKey(key))?.status ?? {});
     return stored.rootCause === undefined || isDeepStrictEqual(stored, tracedOf({ rootCause: own })) ? null : stored;
   }
@@ -96,8 +96,8 @@ export class RootCauses {
     const here = this.namespaces.get(namespace);
     if (!here) return this.queue.forget(namespace);
     const pace = (): Promise<void> => this.pace.add(() => {});
-    const stoppedIn = (each: string): Stuck[] => [...(this.namespaces.get(each)?.stuck.values() ?? [])];
-    const tracer = new Tracer(gatesReader(this.deps, namespace, stoppedIn, pace), { tenantsOnly: true });
+    const stuckIn = (each: string): Entry[] => [...(this.namespaces.get(each)?.stuck.values() ?? [])];
+    const tracer = new Tracer(gatesReader(this.deps, namespace, stuckIn, pace), { tenantsOnly: true });
     const roots = [...here.stuck].map(([key, stuck]) => ({ key, stuck, node: tracer.workload(namespace, stuck.top) }));
     await tracer.complete();
 
@@ -137,7 +137,7 @@ function statedFor(node: Node): Traced | null {
   return { rootCause: cause.text, rootCauseVia, cycle: path, cycleLeavesNamespace: leavesNamespace };
 }
 
-function stuckOf(state: WorkloadState): Stuck | undefined {
+function stuckOf(state: WorkloadState): Entry | undefined {
   const results = obstaclesOf(state);
   const needs = results.flatMap(({ requirement: { errors, source }, unmet }) => [
     ...errors.map((error) => ({ need: source.text, state: "unknown" as const, text: `${source.text}: ${error}` })),

@@ -196,8 +196,8 @@ export class StatusController extends Controller {
     const operator = pod?.uid === former.uid && pod.gated && pod.group.self.operator;
     if (operator) await revisions.handOver(status, refOf(namespace, operator));
     if (former.kind === "Pod" || isOperator(former)) return false;
-    const adopted = workloads.get(namespace, former)?.uid === former.uid;
-    if (!adopted && (await statuses.exists(former))) return true;
+    const hasOwner = workloads.get(namespace, former)?.uid === former.uid;
+    if (!hasOwner && (await statuses.exists(former))) return true;
 
     const { children, others } = await revisions.survivors(status);
     for (const child of children) {

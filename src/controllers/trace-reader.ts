@@ -12,36 +12,36 @@ import { cached } from "../util/maps.ts";
 
 const READ_MS = 5000;
 
-/** A topmost workload that the gate stops. */
-export interface Stopped {
+/** A topmost workload whose pods are held or refused. */
+export interface Stuck {
   top: Workload;
-  /** What stops it. */
+  /** The sources that hold or refuse them. */
   results: readonly BindingResult[];
   held: readonly HeldPod[];
 }
 
-export type TraceDeps = Pick<Deps, "engine" | "workloads" | "client" | "tenancy">;
+export type TraceDeps = Pick<Deps, "engine" | "workloads" | "client" | "tenancy" | "clock">;
 
 /**
  * The cluster as the gate sees it, for one trace of the namespace `home`. Workloads and needs come from its informers.
  * Running pods and what they lack are not watched, so those are read, and only in `home`: its tenant reads the answer.
  */
 export function gatesReader(
-  { engine, workloads, client, tenancy }: TraceDeps,
+  { engine, workloads, client, tenancy, clock }: TraceDeps,
   home: string,
-  stoppedIn: (namespace: string) => Stopped[],
+  stuckIn: (namespace: string) => Stuck[],
   /** Awaited before each request. */
   pace: () => Promise<void>,
 ): TraceReader {
-  const namespaces = new Map<string, { index: WorkloadIndex; stopped: Map<string, Stopped> }>();
+  const namespaces = new Map<string, { index: WorkloadIndex; stuck: Map<string, Stuck> }>();
   const namespaceAt = (namespace: string) =>
     cached(namespaces, namespace, () => {
-      const stopped = stoppedIn(namespace);
-      // Another namespace matters only for a cycle, which cannot pass through one where nothing is stopped.
-      const all = namespace === home || stopped.length > 0 ? [...workloads.all(namespace)] : [];
-      const heldPods = stopped.flatMap((each) => each.held.map(({ group }) => group.self));
+      const stuck = stuckIn(namespace);
+      // Another namespace matters only for a cycle, which cannot pass through one where nothing is stuck.
+      const all = namespace === home || stuck.length > 0 ? [...workloads.all(namespace)] : [];
+      const heldPods = stuck.flatMap((each) => each.held.map(({ group }) => group.self));
       const index = new WorkloadIndex(namespace, all as WorkloadSummary[], heldPods);
-      return { index, stopped: new Map(stopped.map((each) => [each.top.uid, each])) };
+      return { index, stuck: new Map(stuck.map((each) => [each.top.uid, each])) };
     });
   return {
     lister: {
@@ -54,7 +54,7 @@ export function gatesReader(
         return objects;
       },
     },
-    look: (look) => pace().then(() => engine.live.settle(look, Date.now() + READ_MS, true)),
+    look: (look) => pace().then(() => engine.live.settle(look, clock.now() + READ_MS, true)),
     resolve: (type) => engine.types.discovery.served?.resolve(type).resource,
     workloads: async (namespace) => namespaceAt(namespace).index,
     async pods(namespace) {
@@ -64,8 +64,8 @@ export function gatesReader(
       return listing.then(() => pods, ignoring(403));
     },
     async standing(namespace, workload) {
-      const { index, stopped } = namespaceAt(namespace);
-      const own = stopped.get(index.top(workload).uid);
+      const { index, stuck } = namespaceAt(namespace);
+      const own = stuck.get(index.top(workload).uid);
       if (!own) return { results: [] };
       const heldAs = [...new Set(own.held.map(({ way }) => way))];
       return { stuck: { state: heldAs.length > 0 ? "held" : "refused", heldAs }, results: own.results };

@@ -5,6 +5,7 @@ import type { Client } from "../kube/client.ts";
 import type { ReadCache } from "../kube/read-cache.ts";
 import type { Address, Need } from "../needs/need.ts";
 import type { Finding } from "../core/binding/finding.ts";
+import { type Clock, SYSTEM_CLOCK } from "../util/clock.ts";
 import type { Log } from "../util/log.ts";
 import { before } from "../util/timing.ts";
 import { WorkQueue } from "../util/work-queue.ts";
@@ -27,6 +28,7 @@ import { WatchQuota, type Limits, LIMITS } from "./caches/watch-quota.ts";
 export interface EngineOptions {
   limits?: Limits;
   log?: Log;
+  clock?: Clock;
   /** For a command: `settle` and `look` read objects from this cache, in place of the API server. */
   cache?: ReadCache;
   /** Without this the engine dials nothing, and a need on an address is `unknown`. */
@@ -59,6 +61,7 @@ export class Engine {
   private readonly probes: Probes;
   private readonly addresses?: { allow: Allowed; probes: AddressProbes };
   readonly ruleCache: RuleCache;
+  private readonly clock: Clock;
   private readonly quota: WatchQuota;
   private readonly trackers = new Map<string, Tracker>();
   /** Parsed needs are shared, and mostly asked about from one place. This saves building and hashing a key. */
@@ -71,16 +74,17 @@ export class Engine {
   private rulesLoaded = false;
   private sweeper?: NodeJS.Timeout;
 
-  constructor(client: Client, { limits = LIMITS, addresses, log, cache }: EngineOptions = {}) {
+  constructor(client: Client, { limits = LIMITS, addresses, log, cache, clock = SYSTEM_CLOCK }: EngineOptions = {}) {
+    this.clock = clock;
     const { signal } = this.stopped;
     setMaxListeners(0, signal);
     this.woken = new WorkQueue({ what: "evaluate a need", reconcile: (tracker) => tracker.tell(), log });
-    this.quota = new WatchQuota(limits);
-    this.ruleCache = new RuleCache(client, (group, kind) => this.caches.rejudge(group, kind));
+    this.quota = new WatchQuota(limits, clock);
+    this.ruleCache = new RuleCache(client, (group, kind) => this.caches.rejudge(group, kind), clock);
     this.probes = new Probes(client, signal);
     const { rules } = this.ruleCache;
     const probeCount = (): number => this.probes.size + (this.addresses?.probes.size ?? 0);
-    this.caches = new Caches(client, rules, this.quota, probeCount);
+    this.caches = new Caches(client, rules, this.quota, clock, probeCount);
     this.types = new TypeWatch(client, () => {
       this.probes.nudge();
       for (const cache of this.caches.all) if (cache.problem?.state === "missing") cache.informer.relist();
@@ -94,7 +98,7 @@ export class Engine {
     };
     if (addresses) {
       const resolver = new Resolver(addresses.allow);
-      const probes = new AddressProbes((address) => dial(address, resolver, { signal }));
+      const probes = new AddressProbes((address) => dial(address, resolver, { signal }), clock);
       this.addresses = { allow: addresses.allow, probes };
       sources.dial = addresses.timersOnly
         ? async (address) => this.denial(address) ?? this.room(probes.has(address), SHARED) ?? probes.recent(address)
@@ -135,7 +139,9 @@ export class Engine {
     const finding = this.tracker(need, context).current();
     if (finding.state === "ready" || !context.recall) return finding;
     // What one workload remembers is not shared, so it is worked out apart. The shared tracker does the waking.
-    const own = new Tracker(tenantOf(context), (interest) => evaluate(need, this.cachedReader(interest), context));
+    const own = new Tracker(this.clock, tenantOf(context), (interest) =>
+      evaluate(need, this.cachedReader(interest), context),
+    );
     try {
       return own.current();
     } finally {
@@ -182,7 +188,7 @@ export class Engine {
       last.node === context.node &&
       (!mayUseImages(need) || isDeepStrictEqual(last.images, context.images));
     const tracker = same && !last.tracker.closed ? last.tracker : this.lookUp(need, context);
-    tracker.usedAt = Date.now();
+    tracker.usedAt = this.clock.now();
     return tracker;
   }
 
@@ -193,6 +199,7 @@ export class Engine {
       if (!this.sweeper) void this.begin(true);
       const shared = { ...context, recall: undefined };
       tracker = new Tracker(
+        this.clock,
         tenantOf(context),
         (interest) => (this.rulesLoaded ? evaluate(need, this.cachedReader(interest), shared) : { need, ...COLD }),
         (woken) => this.woken.add(woken),
@@ -214,9 +221,8 @@ export class Engine {
         this.room(this.probes.has(api), interest.tenant) ??
         this.probes.read(api, interest),
       hasPassed: (time) => {
-        if (time <= Date.now()) return true;
-        const timer = setTimeout(interest.wake, time - Date.now());
-        interest.keep(() => clearTimeout(timer));
+        if (time <= this.clock.now()) return true;
+        interest.keep(this.clock.after(time - this.clock.now(), interest.wake));
         return false;
       },
       dial:
@@ -239,12 +245,12 @@ export class Engine {
     const capped = all.filter((tracker) => tracker.capped);
     // A tenant at its cap should not have to wait for needs that it has given up to grow old.
     const cramped = new Set(capped.map(({ tenant }) => tenant));
-    const othersIdleMs = Date.now() - this.quota.fullAt < FULL_IDLE_MS ? FULL_IDLE_MS : IDLE_MS;
+    const othersIdleMs = this.clock.now() - this.quota.fullAt < FULL_IDLE_MS ? FULL_IDLE_MS : IDLE_MS;
     let surplus = all.filter(({ listeners }) => listeners.size === 0).length - MAX_IDLE_TRACKERS;
     for (const [key, tracker] of this.trackers) {
       if (tracker.listeners.size > 0) continue;
       const idleMs = cramped.has(tracker.tenant) ? SWEEP_MS : othersIdleMs;
-      if (surplus-- <= 0 && Date.now() - tracker.usedAt < idleMs) continue;
+      if (surplus-- <= 0 && this.clock.now() - tracker.usedAt < idleMs) continue;
       tracker.close();
       this.trackers.delete(key);
     }

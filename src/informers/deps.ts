@@ -38,7 +38,7 @@ export function createDeps(
   options: { engine?: EngineOptions; excludedNamespaces: readonly string[] },
 ): Deps {
   const { client } = given;
-  const engine = new Engine(client, { ...options.engine, log: given.log });
+  const engine = new Engine(client, { ...options.engine, log: given.log, clock: given.clock });
   const statuses = new StatusStore(client);
   const workloads = new Workloads(client, engine, statuses, given.clock);
   const heldPods = new HeldPods(client);

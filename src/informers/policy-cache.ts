@@ -120,7 +120,7 @@ export class PolicyCache {
       const known = this.get(metadata?.name ?? "")?.object.metadata;
       return known?.uid === metadata?.uid && (known?.generation ?? 0) >= (metadata?.generation ?? 0);
     };
-    // One that was deleted a moment after the list never arrives.
+    // The watch never brings a policy that was deleted just after the list, so this wait needs an end.
     const arrivalBy = Math.min(deadline, this.clock.now() + 1000);
     while (listed && !listed.every(arrived) && this.clock.now() < arrivalBy) await pause(20);
     return listed?.every(arrived) && value ? this.matching(name, value[0]?.labels) : undefined;

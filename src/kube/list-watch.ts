@@ -116,8 +116,8 @@ export abstract class ListWatch {
       const object = await getOne(this.client, { ...this.scope, name }, signal);
       if (object) put(object);
     }
-    const gone = [...unlisted].flatMap(([place, names]) => [...names].map((each) => [place, each]));
-    await eachInSlices(gone, ([place, each]) => this.remove(place, each));
+    const gone = [...unlisted].flatMap(([namespace, names]) => [...names].map((each) => [namespace, each]));
+    await eachInSlices(gone, ([namespace, each]) => this.remove(namespace, each));
     return version;
   }
 

@@ -81,10 +81,10 @@ function prune(value: unknown, schema: unknown, path: FieldPath, errors: FieldEr
   const fields = at(schema, "properties");
   if (!isFields(value) || !isFields(fields)) return value;
   const entries = Object.entries(value).flatMap(([key, field]) => {
-    const place = [...path, key];
-    if (Object.hasOwn(fields, key)) return field === null ? [] : [[key, prune(field, fields[key], place, errors)]];
+    const fieldPath = [...path, key];
+    if (Object.hasOwn(fields, key)) return field === null ? [] : [[key, prune(field, fields[key], fieldPath, errors)]];
     const fix = didYouMean(key, Object.keys(fields)) || `; the fields are ${Object.keys(fields).join(", ")}`;
-    errors.push({ path: place, message: `unknown field ${printable(place.join("."), 160)}${fix}` });
+    errors.push({ path: fieldPath, message: `unknown field ${printable(fieldPath.join("."), 160)}${fix}` });
     return [];
   });
   return Object.fromEntries(entries);

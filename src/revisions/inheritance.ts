@@ -98,7 +98,10 @@ export class Inheritance {
     return { children, others: [...pods.filter(isFormers), ...templates].filter(outlived).length };
   }
 
-  /** Whoever adopts such a ControllerRevision needs its history, or it would pass for having run before a later policy. */
+  /**
+   * The ControllerRevisions of revisions that were waiting. A StatefulSet that is applied again takes them over, and without
+   * their history it would count as older than a policy that had been holding it.
+   */
   private async waitingTemplates(status: NeedsStatus, heir: Workload | undefined): Promise<KubeObject[]> {
     const { namespace, kind, name } = ownerOf(status);
     const names = revisionsIn(status)

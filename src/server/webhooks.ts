@@ -56,8 +56,8 @@ export class WebhookServer {
     const router = express.Router();
     for (const phase of ["validate", "mutate", "delay"] as const) {
       // `handle` answers its own errors, and a returned promise would make the router watch for them too.
-      router.post(`/${phase}{/:matched}`, (request, response) => {
-        void this.handle(phase, request.params.matched, request, response);
+      router.post(`/${phase}{/:selectorDigest}`, (request, response) => {
+        void this.handle(phase, request.params.selectorDigest, request, response);
       });
     }
     router.post("/caller", (request, response) => void this.handleProbe(request, response));
@@ -96,7 +96,7 @@ export class WebhookServer {
 
   private async handle(
     phase: Call["phase"],
-    matched: string | undefined,
+    selectorDigest: string | undefined,
     request: IncomingMessage,
     response: ServerResponse,
   ): Promise<void> {
@@ -115,7 +115,7 @@ export class WebhookServer {
       if (!review) return this.fail(response, 503, "kubeneeds is starting");
       const onHangUp = (listener: () => void): void =>
         void (response.destroyed ? listener() : response.once("close", listener));
-      const reply = await review(admission, { phase, matched, deadline, onHangUp });
+      const reply = await review(admission, { phase, selectorDigest, deadline, onHangUp });
       this.send(response, JSON.stringify(reviewOf(admission.uid, reply)));
       const { outcome, mode = "none", title, message, warnings } = reply;
       observe(mode, outcome, (performance.now() - began) / 1000);

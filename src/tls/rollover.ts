@@ -71,7 +71,7 @@ export class Rollover implements Certificates {
 
   private load(files: TlsFiles | undefined): void {
     const last = this.offered;
-    // What was refused is tried again, since it may only have been early.
+    // Files that were refused are read again: a certificate that was not valid yet may be valid by now.
     if (last && !last.problem && isDeepStrictEqual(files, last.files)) return;
     try {
       this.next = readCredential(files, this.options.host, Date.now());

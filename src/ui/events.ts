@@ -17,10 +17,10 @@ export async function eventsOf(snapshot: Snapshot, node: Node): Promise<ViewEven
   const events = await snapshot.lister.list({ resource: EVENTS, namespace }).catch(unlessHidden);
   const title =
     resource && need?.kind === "object" ? titleOf({ kind: resource.kind, name: need.name ?? "" }) : node.title;
-  const place = await snapshot.inNamespace(namespace);
+  const objects = await snapshot.inNamespace(namespace);
   const pods = (workload && (await snapshot.podsByOwner(namespace)).get(workload.uid)) ?? [];
-  const owned = [...place.workloads.values()].filter((each) =>
-    place.lineage(each.workload).chain.some(({ uid }) => uid === workload?.uid),
+  const owned = [...objects.workloads.values()].filter((each) =>
+    objects.lineage(each.workload).chain.some(({ uid }) => uid === workload?.uid),
   );
   const uids = new Set([workload, ...pods, ...owned].map((each) => each?.uid));
   const own = events

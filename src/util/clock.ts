@@ -1,4 +1,4 @@
-/** Time, as an argument, so that a test can move it. */
+/** Time, as an argument, so that a test can move it. What the gate decides or expires goes by it; network timeouts do not. */
 export interface Clock {
   /** Epoch ms. */
   now(): number;
@@ -12,7 +12,7 @@ export function timerMs(ms: number): number {
 }
 
 export const SYSTEM_CLOCK: Clock = {
-  now: Date.now,
+  now: () => Date.now(),
   after(ms, run) {
     const timer = setTimeout(run, timerMs(ms)).unref();
     return () => clearTimeout(timer);

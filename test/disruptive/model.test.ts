@@ -6,7 +6,7 @@ import { shrink } from "../model/shrink.ts";
 import { describeFailure } from "../model/trial.ts";
 import { clusterOf, sandbox } from "../cluster/support/index.ts";
 
-test("the gate keeps the rules through the sequences that once went wrong, and through some random ones", async () => {
+test("the gate keeps the rules through the regression sequences, and through some random ones", async () => {
   const cluster = clusterOf(sandbox);
   await refreshGarbageCollector(cluster);
   const driver = new ClusterDriver(cluster);

@@ -1,4 +1,4 @@
-// Sequences that once went wrong. They say nothing of the right outcome: the oracle judges them as it does any other.
+// The regression sequences. They say nothing of the right outcome: the oracle judges them as it does any other.
 import type { Kind, Need, Policy, Sequence, Step, Strategy } from "./steps.ts";
 
 const meet = (need: Need): Step => ({ do: "set-need", need, met: true });

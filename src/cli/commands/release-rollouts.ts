@@ -20,10 +20,10 @@ export class Rollouts {
   ) {}
 
   async free({ namespace, group }: HeldPod): Promise<void> {
-    const place = await this.snapshot.inNamespace(namespace);
-    const top = place.top(group.self);
-    const holds = (place.held.get(top.uid) ?? []).map(({ pod }) => pod);
-    const waiting = place.statuses.get(top.uid)?.status?.waiting;
+    const objects = await this.snapshot.inNamespace(namespace);
+    const top = objects.top(group.self);
+    const holds = (objects.held.get(top.uid) ?? []).map(({ pod }) => pod);
+    const waiting = objects.statuses.get(top.uid)?.status?.waiting;
     if (this.options.whole) await cached(this.freed, top.uid, () => this.label({ ...top, namespace }, holds, waiting));
   }
 

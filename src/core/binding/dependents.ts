@@ -106,16 +106,16 @@ export function presentPod(namespace: string, top: Workload, { name = "", born }
 }
 
 /** For a pod that a controller has adopted and did not make, such as a restored one: the next that it will make. */
-export function adoptersNextPod({
+export function newOwnersNextPod({
   namespace,
   chain: [self, maker, ...owners],
   lost,
   revision,
   stage,
 }: Dependent): Planned | undefined {
-  const adopter = revisionOf(self);
-  if (stage !== "held" || !maker || lost || !adopter || adopter === revision) return undefined;
-  return nextPod(namespace, [maker, ...owners], adopter, partsOf(adopter).hash);
+  const underNewOwner = revisionOf(self);
+  if (stage !== "held" || !maker || lost || !underNewOwner || underNewOwner === revision) return undefined;
+  return nextPod(namespace, [maker, ...owners], underNewOwner, partsOf(underNewOwner).hash);
 }
 
 /** The next pod of each revision of a topmost workload whose controller has fewer pods than it wants. */

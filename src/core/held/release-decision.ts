@@ -34,15 +34,15 @@ export function decideRelease(results: readonly BindingResult[], created: number
 }
 
 /** What a held pod does to its Deployment's progress deadline. `over` once the hold has timed out or a need has failed. */
-export function stopsProgressDeadline(
+export function progressDeadlineUnder(
   results: readonly BindingResult[],
   created: number,
   now: number,
-): "stopped" | "over" | undefined {
+): "paused" | "over" | undefined {
   // A source that has given up no longer holds the pod, so it has no say.
   const holding = results.filter((result) => !decideRelease([result], created, now).release);
   if (holding.length === 0) return undefined;
   const { overdue, nextAt } = decideRelease(holding, created, now);
   if (overdue || results.some(({ unmet }) => unmet.some(hasFailed))) return "over";
-  return nextAt < Infinity ? "stopped" : undefined;
+  return nextAt < Infinity ? "paused" : undefined;
 }

@@ -80,7 +80,7 @@ function readNeedList(spec: Pick<PolicySpec, "needs">, sameNode: string | undefi
 
 function selectorErrors(field: string, selector: LabelSelector | undefined): FieldError[] {
   // In the order of `fromLabelSelector`.
-  const places = [
+  const paths = [
     ...Object.keys(selector?.matchLabels ?? {}).map((key) => ["matchLabels", key]),
     ...(selector?.matchExpressions ?? []).map((_, index) => ["matchExpressions", index]),
   ];
@@ -88,7 +88,7 @@ function selectorErrors(field: string, selector: LabelSelector | undefined): Fie
     const problem = termProblem(term);
     if (!problem) return [];
     const message = `spec.${field}: "${printable(term.key, 80)}": ${problem}`;
-    return { path: ["spec", field, ...(places[index] ?? [])], message };
+    return { path: ["spec", field, ...(paths[index] ?? [])], message };
   });
 }
 

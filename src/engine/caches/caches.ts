@@ -4,6 +4,7 @@ import type { Scope } from "../../kube/list.ts";
 import { shouldWiden } from "../../kube/lister.ts";
 import { formatSelector } from "../../needs/selector.ts";
 import type { Rules } from "../../readiness/rules.ts";
+import type { Clock } from "../../util/clock.ts";
 import { Cache, type CacheOptions } from "./cache.ts";
 import type { Outcome, Query, Reading } from "../evaluation/reader.ts";
 import { summarize, type Summary } from "../evaluation/summary.ts";
@@ -31,6 +32,7 @@ export class Caches {
     private readonly client: Client,
     private readonly rules: Rules,
     private readonly quota: WatchQuota,
+    private readonly clock: Clock,
     /** Watches and probes open elsewhere, which count against the same cap. */
     private readonly others: () => number,
   ) {}
@@ -79,7 +81,7 @@ export class Caches {
 
   /** Drops caches that nobody has read lately, and those that overflowed, so that the next read tries them afresh. */
   sweep(idleMs: number): void {
-    const now = Date.now();
+    const now = this.clock.now();
     const split = new Set([...this.entries].flatMap(([key, { family }]) => (key === family ? [] : family)));
     for (const [key, entry] of this.entries) {
       if (entry.pinned || split.has(key)) continue;
@@ -118,7 +120,7 @@ export class Caches {
     let wide = query.namespace ? this.entries.get(family) : undefined;
     if (wide?.cache.overflow) {
       this.drop(family);
-      this.keepNarrowUntil.set(family, Date.now() + WIDE_RETRY_MS);
+      this.keepNarrowUntil.set(family, this.clock.now() + WIDE_RETRY_MS);
     }
     // If the cluster-wide watch is forbidden, RBAC may still allow single namespaces. That watch keeps retrying, since
     // an API server that is starting forbids everything for a moment.
@@ -151,7 +153,12 @@ export class Caches {
       keep,
       room: () => this.room(entry),
     });
-    const entry: Entry = { cache, family: familyOf(query, narrow) + (keep ? PARTIAL : ""), tenant, usedAt: Date.now() };
+    const entry: Entry = {
+      cache,
+      family: familyOf(query, narrow) + (keep ? PARTIAL : ""),
+      tenant,
+      usedAt: this.clock.now(),
+    };
     this.entries.set(entry.family + (namespace ?? ""), entry);
     cache.informer.start();
     return entry;

@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Finding } from "../../core/binding/finding.ts";
+import type { Clock } from "../../util/clock.ts";
 import type { Interest, Tenant } from "./interest.ts";
 
 /** The remembered finding for one need. It is worked out again only after something that it read has changed. */
 export class Tracker {
-  usedAt = Date.now();
+  usedAt: number;
   closed = false;
   readonly listeners = new Set<() => void>();
   private finding?: Finding;
@@ -16,11 +17,14 @@ export class Tracker {
   private releases: (() => void)[] = [];
 
   constructor(
+    private readonly clock: Clock,
     readonly tenant: Tenant,
     private readonly evaluate: (interest: Interest) => Finding,
     /** Must lead to a call of `tell`, later: an outage wakes every tracker in the same instant. */
     private readonly enqueue: (tracker: Tracker) => void = () => {},
-  ) {}
+  ) {
+    this.usedAt = clock.now();
+  }
 
   get capped(): boolean {
     return this.finding?.obstacle === "capped";
@@ -54,7 +58,7 @@ export class Tracker {
     return () => {
       this.listeners.delete(entry);
       this.passive.delete(entry);
-      this.usedAt = Date.now();
+      this.usedAt = this.clock.now();
     };
   }
 

@@ -1,3 +1,4 @@
+import type { Clock } from "../../util/clock.ts";
 import { type Interest, SHARED, type Tenant } from "./interest.ts";
 import { capped, type Outcome } from "../evaluation/reader.ts";
 
@@ -20,7 +21,10 @@ export class WatchQuota {
   fullAt = -Infinity;
   private readonly claims = new Map<string, Map<string, number>>();
 
-  constructor(private readonly limits: Limits) {}
+  constructor(
+    private readonly limits: Limits,
+    private readonly clock: Clock,
+  ) {}
 
   /** How much of its cap a tenant has used, from 0 to 1. */
   usedBy(tenant: Tenant): number {
@@ -62,7 +66,7 @@ export class WatchQuota {
   }
 
   private full(what: string): Outcome {
-    this.fullAt = Date.now();
+    this.fullAt = this.clock.now();
     return capped(`the gate has reached its cap of ${what}`);
   }
 }

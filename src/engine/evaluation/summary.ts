@@ -112,12 +112,12 @@ function jobFacts(job: KubeObject): Facts {
 }
 
 function crdFacts({ spec }: KubeObject): Facts {
-  const places = [
+  const paths = [
     ["subresources", "status"],
     ["schema", "openAPIV3Schema", "properties", "status"],
   ];
   return {
-    hasStatus: listAt(spec, "versions").some((version) => places.some((path) => at(version, ...path) !== undefined)),
+    hasStatus: listAt(spec, "versions").some((version) => paths.some((path) => at(version, ...path) !== undefined)),
   };
 }
 

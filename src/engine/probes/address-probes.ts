@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { hostPort } from "../../needs/address.ts";
 import type { Address } from "../../needs/need.ts";
+import { type Clock, SYSTEM_CLOCK } from "../../util/clock.ts";
 import type { Interest } from "../caches/interest.ts";
 import type { Outcome } from "../evaluation/reader.ts";
 
@@ -42,7 +43,10 @@ export class AddressProbes {
   private ticker?: NodeJS.Timeout;
   private stopped = false;
 
-  constructor(private readonly dial: (address: Address) => Promise<Outcome>) {}
+  constructor(
+    private readonly dial: (address: Address) => Promise<Outcome>,
+    private readonly clock: Clock = SYSTEM_CLOCK,
+  ) {}
 
   get size(): number {
     return this.probes.size;
@@ -63,10 +67,10 @@ export class AddressProbes {
   /** For an admission or a release, which never waits for a probe. An old result is renewed, and an old failure is cold. */
   recent(address: Address): Outcome {
     const probe = this.probeOf(address);
-    const [now, ready] = [Date.now(), probe.outcome.state === "ready"];
+    const [now, ready] = [this.clock.now(), probe.outcome.state === "ready"];
     if (now - probe.startedAt >= (ready ? FRESH_MS : WAITED_MS)) this.run(probe);
     if (ready) return probe.outcome;
-    const idle = !isRetried(probe) && !isWaitedFor(probe);
+    const idle = !isRetried(probe, now) && !isWaitedFor(probe);
     probe.outdated ||= idle && now - probe.answeredAt >= FRESH_MS && !probe.outcome.obstacle;
     probe.refusedAt = now;
     return probe.outdated ? { ...probe.outcome, obstacle: "cold" } : probe.outcome;
@@ -92,20 +96,21 @@ export class AddressProbes {
   }
 
   private tick(): void {
+    const now = this.clock.now();
     for (const [key, probe] of this.probes) {
-      const age = Date.now() - probe.startedAt;
+      const age = now - probe.startedAt;
       if (probe.running || age < WAITED_MS) continue;
       if (probe.subscribers.size === 0) {
         if (age >= FRESH_MS) this.probes.delete(key);
-      } else if (age >= IDLE_MS || isRetried(probe) || isWaitedFor(probe)) this.run(probe);
+      } else if (age >= IDLE_MS || isRetried(probe, now) || isWaitedFor(probe)) this.run(probe);
     }
   }
 
   private run(probe: Probe): void {
     if (probe.running) return;
-    Object.assign(probe, { running: true, startedAt: Date.now() });
+    Object.assign(probe, { running: true, startedAt: this.clock.now() });
     void this.dial(probe.address).then((outcome) => {
-      Object.assign(probe, { running: false, outdated: false, answeredAt: Date.now() });
+      Object.assign(probe, { running: false, outdated: false, answeredAt: this.clock.now() });
       if (isDeepStrictEqual(outcome, probe.outcome)) return;
       probe.outcome = outcome;
       for (const { wake } of [...probe.subscribers]) wake();
@@ -113,8 +118,8 @@ export class AddressProbes {
   }
 }
 
-function isRetried({ outcome, refusedAt }: Probe): boolean {
-  return outcome.state !== "ready" && Date.now() - refusedAt < IDLE_MS;
+function isRetried({ outcome, refusedAt }: Probe, now: number): boolean {
+  return outcome.state !== "ready" && now - refusedAt < IDLE_MS;
 }
 
 function isWaitedFor({ subscribers }: Probe): boolean {

@@ -20,7 +20,7 @@ export function barsOf(startUps: readonly StartUp[], now: number): Bar[] {
   let [origin, busyUntil] = [0, -Infinity];
   for (const each of startUps.toSorted((a, b) => a.created - b.created)) {
     if (each.created > busyUntil + TOGETHER_MS) origin = each.created;
-    // What is stuck must not draw every later start-up onto its own axis.
+    // A workload that is still held ends at its creation here. Otherwise all later start-ups would share its time axis.
     busyUntil = Math.max(busyUntil, each.end ?? each.released ?? each.created);
     origins.set(each, origin);
   }

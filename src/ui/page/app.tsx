@@ -9,7 +9,7 @@ import { Banner, Header } from "./header.tsx";
 import { StaleSince, useAftermath, useChoices, useUpdates } from "./hooks.ts";
 import { Model } from "./model.ts";
 import { plural } from "./names.ts";
-import { usePlace } from "./place.ts";
+import { useScrollAndFocus } from "./focus.ts";
 import { causesIn } from "./ranking.ts";
 import { TimelineView } from "./timeline.tsx";
 
@@ -17,7 +17,7 @@ function Page({ update, disconnectedAt }: { update: Update; disconnectedAt?: num
   const [choices, choose] = useChoices();
   const model = useMemo(() => new Model(update.view), [update]);
   const aftermath = useAftermath(model, choices.cause);
-  usePlace(choices.node, (id) => model.boxesOf(id));
+  useScrollAndFocus(choices.node, (id) => model.boxesOf(id));
 
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.target instanceof HTMLInputElement) return;

@@ -9,7 +9,7 @@ const SHORT_KINDS = new Map([["persistentvolumeclaim", "claim"]]);
 
 interface Props {
   node: ViewNode;
-  place: Point;
+  position: Point;
   /** `lit` and `dim` are relative to what is chosen or searched for. */
   emphasis: "chosen" | "lit" | "dim" | "";
   isCause: boolean;
@@ -18,7 +18,7 @@ interface Props {
   open(): void;
 }
 
-export function Box({ node, place, emphasis, isCause, label, open }: Props): JSX.Element {
+export function Box({ node, position, emphasis, isCause, label, open }: Props): JSX.Element {
   const [kind] = splitTitle(node.title);
   const tag = node.cycle ? "cycle" : isCause ? "root cause" : "";
   const word = node.heldAs?.[0] ? HELD_AS[node.heldAs[0]] : wordOf(node.state);
@@ -30,7 +30,7 @@ export function Box({ node, place, emphasis, isCause, label, open }: Props): JSX
       style={{
         width: `${BOX.width}px`,
         height: `${BOX.height}px`,
-        translate: `${place.x - BOX.width / 2}px ${place.y - BOX.height / 2}px`,
+        translate: `${position.x - BOX.width / 2}px ${position.y - BOX.height / 2}px`,
       }}
       data-id={node.id}
       title={`${node.title}${where}: ${word}\n${node.reason}`}

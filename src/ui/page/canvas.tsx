@@ -8,7 +8,7 @@ import type { Point } from "./geometry.ts";
 import { arrange, type Layout } from "./layout.ts";
 import { type Model, withoutImplied } from "./model.ts";
 import { shortNames, splitTitle } from "./names.ts";
-import { controlOf } from "./place.ts";
+import { controlOf } from "./focus.ts";
 
 const MARGIN = 26;
 /** Smaller text than this cannot be read, so a larger graph scrolls. */
@@ -25,15 +25,15 @@ interface Props {
 }
 
 /** Moves the focus to the nearest box in an arrow key's direction. */
-function moveFocus(event: KeyboardEvent, { places }: Layout): void {
+function moveFocus(event: KeyboardEvent, { positions }: Layout): void {
   const [dx, dy] = DIRECTIONS.get(event.key) ?? [];
-  const from = places.get((event.target as HTMLElement).dataset.id ?? "");
+  const from = positions.get((event.target as HTMLElement).dataset.id ?? "");
   if (dx === undefined || dy === undefined || !from) return;
   event.preventDefault();
   const ahead = ({ x, y }: Point): number => (x - from.x) * dx + (y - from.y) * dy;
   const cost = (to: Point): number =>
     ahead(to) + Math.abs((to.x - from.x) * dy) / 4 + 4 * Math.abs((to.y - from.y) * dx);
-  const [next] = [...places].filter(([, to]) => ahead(to) > 1).sort(([, a], [, b]) => cost(a) - cost(b));
+  const [next] = [...positions].filter(([, to]) => ahead(to) > 1).sort(([, a], [, b]) => cost(a) - cost(b));
   if (next) controlOf(next[0])?.focus();
 }
 
@@ -97,7 +97,7 @@ export function Canvas({ model, drawn: { ids, matching }, chosen, open }: Props)
     if (lit) return lit.has(id) ? "lit" : "dim";
     return matching.has(id) || model.causes.has(id) || !model.nodes.get(id)?.namespace ? "" : "dim";
   };
-  const boxes = [...layout.places].sort(([, a], [, b]) => a.y - b.y || a.x - b.x);
+  const boxes = [...layout.positions].sort(([, a], [, b]) => a.y - b.y || a.x - b.x);
   const nodes = model.nodesOf(ids);
   const names = shortNames(
     nodes.map(({ title }) => splitTitle(title)[1]),
@@ -132,11 +132,11 @@ export function Canvas({ model, drawn: { ids, matching }, chosen, open }: Props)
             }}
           >
             <Arrows drawing={layout} arrows={shown} own={own} lit={lit} />
-            {boxes.map(([id, place]) => (
+            {boxes.map(([id, position]) => (
               <Box
                 key={id}
                 node={model.nodes.get(id) as ViewNode}
-                place={place}
+                position={position}
                 emphasis={emphasisOf(id)}
                 isCause={model.causes.has(id)}
                 label={labelOf(model.nodes.get(id) as ViewNode)}

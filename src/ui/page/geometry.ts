@@ -13,7 +13,7 @@ export interface Link {
 
 export interface Drawing {
   /** Each box's centre. What is needed lies above what needs it. */
-  places: Map<string, Point>;
+  positions: Map<string, Point>;
   /** The points that an arrow passes between its ends, by `routeKey`. */
   routes: Map<string, Point[]>;
   width: number;
@@ -25,8 +25,8 @@ export function routeKey({ from, to }: Link): string {
 }
 
 /** The points that an arrow's curves join, from what is needed to what needs it. */
-function pointsOf({ places, routes }: Drawing, link: Link): Point[] {
-  const [start, end] = [places.get(link.to), places.get(link.from)] as [Point, Point];
+function pointsOf({ positions, routes }: Drawing, link: Link): Point[] {
+  const [start, end] = [positions.get(link.to), positions.get(link.from)] as [Point, Point];
   const [halfWidth, halfHeight] = [BOX.width / 2, BOX.height / 2];
   if (Math.abs(end.y - start.y) < BOX.height) {
     const side = Math.sign(end.x - start.x) * halfWidth;
@@ -64,7 +64,7 @@ export function pathOf(drawing: Drawing, link: Link): string {
 
 /** Whether an arrow may pass behind a box, where it would seem to start or end. Each curve stays within the rectangle of its ends. */
 export function passesBehind(drawing: Drawing, link: Link): boolean {
-  const others = [...drawing.places].filter(([id]) => id !== link.from && id !== link.to);
+  const others = [...drawing.positions].filter(([id]) => id !== link.from && id !== link.to);
   const overlaps = (a: number, b: number, centre: number, size: number): boolean =>
     Math.abs((a + b) / 2 - centre) < (Math.abs(a - b) + size) / 2 - 1;
   return pointsOf(drawing, link).some((b, index, points) => {

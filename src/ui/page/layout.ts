@@ -37,7 +37,7 @@ function byDagre(members: ReadonlySet<string>, links: readonly Link[]): Drawing 
   const routeOf = ({ from, to }: Link): Point[] =>
     (graph.edge(key(to), key(from)) as { points: Point[] }).points.slice(1, -1).filter((_, index) => index % 2 === 1);
   return {
-    places: new Map([...keys].map(([id, name]) => [id, graph.node(name) as Point])),
+    positions: new Map([...keys].map(([id, name]) => [id, graph.node(name) as Point])),
     routes: new Map(links.map((link) => [routeKey(link), routeOf(link)])),
     width,
     height,
@@ -46,26 +46,26 @@ function byDagre(members: ReadonlySet<string>, links: readonly Link[]): Drawing 
 
 /** Breaks each row into several, in dagre's order. One outage can put fifty boxes side by side. */
 function wrapped(wide: Drawing, links: readonly Link[], columns: number): Drawing {
-  const places = new Map<string, Point>();
-  const sorted = [...wide.places].sort(([, a], [, b]) => a.y - b.y || b.x - a.x);
+  const positions = new Map<string, Point>();
+  const sorted = [...wide.positions].sort(([, a], [, b]) => a.y - b.y || b.x - a.x);
   let rows = 0;
-  for (const y of new Set(sorted.map(([, place]) => place.y))) {
-    const rank = sorted.filter(([, place]) => place.y === y);
+  for (const y of new Set(sorted.map(([, position]) => position.y))) {
+    const rank = sorted.filter(([, position]) => position.y === y);
     const indent = Math.max(0, (columns - rank.length) >> 1);
     rank.forEach(([id], index) => {
       const [column, row] = [indent + (index % columns), rows + Math.floor(index / columns)];
-      places.set(id, { x: column * COLUMN + BOX.width / 2, y: row * ROW + BOX.height / 2 });
+      positions.set(id, { x: column * COLUMN + BOX.width / 2, y: row * ROW + BOX.height / 2 });
     });
     rows += Math.ceil(rank.length / columns);
   }
   // An arrow runs down the gap to the left of the box that it leads to.
   const routeOf = (link: Link): Point[] => {
-    const [start, end] = [places.get(link.to), places.get(link.from)] as [Point, Point];
+    const [start, end] = [positions.get(link.to), positions.get(link.from)] as [Point, Point];
     const between = Math.max(0, (end.y - start.y) / ROW - 1);
     return Array.from({ length: between }, (_, row) => ({ x: end.x - COLUMN / 2, y: start.y + (row + 1) * ROW }));
   };
   const routes = new Map(links.map((link) => [routeKey(link), routeOf(link)]));
-  return { places, routes, width: columns * COLUMN - GAP.x, height: rows * ROW - GAP.y };
+  return { positions, routes, width: columns * COLUMN - GAP.x, height: rows * ROW - GAP.y };
 }
 
 /** Lays out each component, and puts them in rows under what is there. */
@@ -74,11 +74,11 @@ function append(result: Layout, components: readonly Set<string>[], links: reado
   for (const members of components) {
     const own = links.filter(({ from }) => members.has(from));
     const free = byDagre(members, own);
-    const { places, routes, width, height } =
+    const { positions, routes, width, height } =
       free.width > 1.2 * room ? wrapped(free, own, Math.max(2, Math.floor(room / COLUMN))) : free;
     if (left > 0 && left + width > Math.max(room, result.width)) [left, top] = [0, result.height + GAP.between];
     const moved = ({ x, y }: Point): Point => ({ x: x + left, y: y + top });
-    for (const [id, place] of places) result.places.set(id, moved(place));
+    for (const [id, position] of positions) result.positions.set(id, moved(position));
     for (const [key, route] of routes) result.routes.set(key, route.map(moved));
     result.width = Math.max(result.width, left + width);
     result.height = Math.max(result.height, top + height);
@@ -88,9 +88,11 @@ function append(result: Layout, components: readonly Set<string>[], links: reado
 
 /** Puts a box in the free spot nearest to where its neighbours would have it. False if none of them is placed yet. */
 function fitIn(result: Layout, id: string, links: readonly Link[]): boolean {
-  const { places } = result;
-  const need = links.flatMap(({ from, to }) => (from === id && places.get(to)) || []).sort((a, b) => b.y - a.y)[0];
-  const dependent = links.flatMap(({ from, to }) => (to === id && places.get(from)) || []).sort((a, b) => a.y - b.y)[0];
+  const { positions } = result;
+  const need = links.flatMap(({ from, to }) => (from === id && positions.get(to)) || []).sort((a, b) => b.y - a.y)[0];
+  const dependent = links
+    .flatMap(({ from, to }) => (to === id && positions.get(from)) || [])
+    .sort((a, b) => a.y - b.y)[0];
   const near = need ?? dependent;
   if (!near) return false;
   const y = Math.max(BOX.height / 2, near.y + (need ? ROW : -ROW));
@@ -98,12 +100,12 @@ function fitIn(result: Layout, id: string, links: readonly Link[]): boolean {
     points.every((other) => Math.abs(other.x - x) >= gap || Math.abs(other.y - y) >= ROW);
   const isFree = (x: number): boolean =>
     x >= BOX.width / 2 &&
-    isClear(x, [...places.values()], COLUMN) &&
+    isClear(x, [...positions.values()], COLUMN) &&
     isClear(x, [...result.routes.values()].flat(), COLUMN / 2);
   let step = 0;
   while (!isFree(near.x + (step * COLUMN) / 2)) step = step > 0 ? -step : 1 - step;
   const x = near.x + (step * COLUMN) / 2;
-  places.set(id, { x, y });
+  positions.set(id, { x, y });
   result.width = Math.max(result.width, x + BOX.width / 2);
   result.height = Math.max(result.height, y + BOX.height / 2);
   result.patched++;
@@ -111,30 +113,30 @@ function fitIn(result: Layout, id: string, links: readonly Link[]): boolean {
 }
 
 /** Whether an arrow points upwards, which the reader takes for a cycle, although it is part of none. */
-function feignsCycle({ places }: Layout, { from, to }: Link, links: readonly Link[]): boolean {
+function feignsCycle({ positions }: Layout, { from, to }: Link, links: readonly Link[]): boolean {
   const needs = (id: string): string[] => links.flatMap((link) => (link.from === id ? link.to : []));
-  return (places.get(to) as Point).y > (places.get(from) as Point).y && !closure([to], needs).has(from);
+  return (positions.get(to) as Point).y > (positions.get(from) as Point).y && !closure([to], needs).has(from);
 }
 
 /** With `previous`, boxes stay where they were, unless many have joined them or the picture would mislead. */
 export function arrange(ids: ReadonlySet<string>, links: readonly Link[], room: number, previous?: Layout): Layout {
-  const places = new Map([...(previous?.places ?? [])].filter(([id]) => ids.has(id)));
+  const positions = new Map([...(previous?.positions ?? [])].filter(([id]) => ids.has(id)));
   const fresh = { routes: new Map(), width: 0, height: 0, patched: 0, epoch: {} };
-  const result: Layout = { ...(previous && places.size > 0 ? previous : fresh), places };
+  const result: Layout = { ...(previous && positions.size > 0 ? previous : fresh), positions };
   result.routes = new Map(links.map(routeKey).map((key) => [key, result.routes.get(key) ?? []]));
   for (const id of ids)
-    if (!places.has(id))
+    if (!positions.has(id))
       for (const link of links) if (link.from === id || link.to === id) result.routes.set(routeKey(link), []);
 
   const components = componentsOf(ids, links);
-  const apart = components.filter((members) => ![...members].some((id) => places.has(id)));
-  const joining = [...ids].filter((id) => !places.has(id) && !apart.some((members) => members.has(id)));
+  const apart = components.filter((members) => ![...members].some((id) => positions.has(id)));
+  const joining = [...ids].filter((id) => !positions.has(id) && !apart.some((members) => members.has(id)));
   if (
-    joining.length > Math.max(4, places.size / 3) ||
-    (joining.length > 0 && result.patched > Math.max(12, places.size))
+    joining.length > Math.max(4, positions.size / 3) ||
+    (joining.length > 0 && result.patched > Math.max(12, positions.size))
   )
     return arrange(ids, links, room);
-  // A box whose neighbours are all new too is placed in a later round, once one of them has a place.
+  // A box whose neighbours are all new too is placed in a later round, once one of them has a position.
   for (let rest = joining; rest.length > 0;) rest = rest.filter((id) => !fitIn(result, id, links));
   append(result, apart, links, room);
   if (result.epoch !== previous?.epoch) return result;

@@ -10,7 +10,7 @@ import { simulate } from "./driver.ts";
 
 const flags = new Command("npm run model:simulate --")
   .description("Runs sequences through the gate on a simulated cluster. Exits with 1 if the gate breaks a rule.")
-  .option("--count <n>", "how many random sequences to run after those that once went wrong", Number, 2000)
+  .option("--count <n>", "how many random sequences to run after the regression sequences", Number, 2000)
   .option("--from <seed>", "the number of the first", Number, 0)
   .option("--length <n>", "how many steps each has", Number, 12)
   .option("--failures <n>", "how many to shorten and print before stopping", Number, 1)

@@ -1,9 +1,11 @@
 import { Tracker } from "../../../src/engine/caches/tracker.ts";
+import { SYSTEM_CLOCK } from "../../../src/util/clock.ts";
 
 function tracked() {
   const world = { state: "waiting", holds: 0, heard: [], wake: () => {} };
   const woken = [];
   const tracker = new Tracker(
+    SYSTEM_CLOCK,
     undefined,
     ({ wake, keep }) => {
       Object.assign(world, { wake, holds: world.holds + 1 });

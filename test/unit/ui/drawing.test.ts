@@ -107,11 +107,11 @@ test("when a few boxes come or go, none overlap, and the others move only in a f
       const first = arrange(idsOf(links), links, 900);
       const changed = [...links.slice(1), ...others.slice(0, 2)];
       const second = arrange(idsOf(changed), changed, 900, first);
-      expect(new Set(second.places.keys())).toEqual(idsOf(changed));
-      for (const [id, place] of second.places) {
-        if (second.epoch === first.epoch) expect(place).toEqual(first.places.get(id) ?? place);
-        const near = ({ x, y }) => Math.abs(x - place.x) < BOX.width && Math.abs(y - place.y) < BOX.height;
-        expect([...second.places.values()].filter(near)).toHaveLength(1);
+      expect(new Set(second.positions.keys())).toEqual(idsOf(changed));
+      for (const [id, position] of second.positions) {
+        if (second.epoch === first.epoch) expect(position).toEqual(first.positions.get(id) ?? position);
+        const near = ({ x, y }) => Math.abs(x - position.x) < BOX.width && Math.abs(y - position.y) < BOX.height;
+        expect([...second.positions.values()].filter(near)).toHaveLength(1);
       }
       for (const link of changed) expect(pathOf(second, link)).not.toContain("NaN");
     }),
@@ -131,7 +131,7 @@ test.each([
   ["a box that goes", "ba cb dc", "ba cb"],
 ])("%s moves no other box", (_name, before, now) => {
   const [first, second] = after(before, now);
-  for (const id of "abc") expect(second.places.get(id)).toEqual(first.places.get(id));
+  for (const id of "abc") expect(second.positions.get(id)).toEqual(first.positions.get(id));
 });
 
 test.each(["ab bc cd", "bc cd da", "cd da ab", "da ab bc", "ab bc cd ad"])(
@@ -139,7 +139,7 @@ test.each(["ab bc cd", "bc cd da", "cd da ab", "da ab bc", "ab bc cd ad"])(
   (now) => {
     const [, layout] = after("ab bc cd da", now);
     for (const link of linksOf(now)) {
-      expect(layout.places.get(link.to).y).toBeLessThan(layout.places.get(link.from).y);
+      expect(layout.positions.get(link.to).y).toBeLessThan(layout.positions.get(link.from).y);
       expect(passesBehind(layout, link)).toBe(false);
     }
   },
@@ -147,7 +147,7 @@ test.each(["ab bc cd", "bc cd da", "cd da ab", "da ab bc", "ab bc cd ad"])(
 
 test("sixty dependents of one box are wrapped to the room that there is", () => {
   const links = Array.from({ length: 60 }, (_, at) => ({ from: `n${at}`, to: "mesh" }));
-  const { places, width } = arrange(idsOf(links), links, 900);
+  const { positions, width } = arrange(idsOf(links), links, 900);
   expect(width).toBeLessThanOrEqual(900);
-  expect(new Set([...places.values()].map(({ x, y }) => `${x} ${y}`)).size).toBe(61);
+  expect(new Set([...positions.values()].map(({ x, y }) => `${x} ${y}`)).size).toBe(61);
 });

@@ -2,7 +2,7 @@ import { ROOT } from "../../sandbox/names.ts";
 import { run } from "../../sandbox/processes.ts";
 
 // The simulation replaces its process's timers, so it has one of its own. `npm run model:simulate` runs 2,000.
-test("the gate keeps the rules through the sequences that once went wrong, and through 100 random ones", async () => {
+test("the gate keeps the rules through the regression sequences, and through 100 random ones", async () => {
   const args = ["--import", "tsx", "test/model/simulation/main.ts", "--count=100"];
   expect(await run(process.execPath, args, { cwd: ROOT })).toEqual({
     code: 0,

@@ -12,7 +12,7 @@ export function controlOf(id: string, within = "main"): HTMLElement | null {
  * Remembers how far the panel is scrolled, and which control had the focus. The details of `node` replace the list in
  * the panel, and closing them or reloading the page would otherwise lose both.
  */
-export function usePlace(node: string, boxesOf: (id: string) => string[]): void {
+export function useScrollAndFocus(node: string, boxesOf: (id: string) => string[]): void {
   const previous = useRef<string | undefined>(undefined);
   const scrollKey = `scroll ${node}`;
   useEffect(() => {
