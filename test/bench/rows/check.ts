@@ -33,16 +33,18 @@ async function populate({ namespace, create, patchStatus }: Bench, size: number)
 
 export async function checkFiles(bench: Bench): Promise<Result[]> {
   const folder = mkdtempSync(join(tmpdir(), "kubeneeds-check-"));
-  const file = join(folder, "all.yaml");
+  const [file, comparing] = [join(folder, "all.yaml"), join(folder, "comparing.yaml")];
   const results: Result[] = [];
   try {
     for (const size of SIZES) {
       const [ns, text] = await populate(bench, size);
       writeFileSync(file, text);
+      writeFileSync(comparing, text.replaceAll(/deployment\/w\d+/g, "$& --for jsonpath={.status.replicas}>=1"));
       const commands = [
         () => bench.kubectl(`get deployments,services,endpointslices -n ${ns} -o json`),
         () => bench.kubeneeds(`check -f ${file} -o json`),
         () => bench.kubeneeds(`check -f ${file} -o json --skip-provided`),
+        () => bench.kubeneeds(`check -f ${comparing} -o json`),
       ];
       const taken = commands.map((): number[] => []);
       // Rounds alternate, so that other load on the machine hits all the commands alike.
@@ -54,10 +56,10 @@ export async function checkFiles(bench: Bench): Promise<Result[]> {
           taken[index].push(performance.now() - began);
         }
       }
-      const [list, check, skipping] = taken.map(median);
+      const [list, check, skipping, compared] = taken.map(median);
       results.push({
         measure: `check -f on ${size} workloads, against kubectl's list`,
-        seen: `${ms(check)} against ${ms(list)}: ${times(check / list)}; with --skip-provided, ${times(skipping / list)}`,
+        seen: `${ms(check)} against ${ms(list)}: ${times(check / list)}; with --skip-provided, ${times(skipping / list)}; with comparisons, ${times(compared / list)}`,
         ...(size === TARGET.size && { target: `at most ${TARGET.ratio}x`, met: check / list <= TARGET.ratio }),
       });
     }

@@ -15,6 +15,7 @@ import { type Store, wholeSeconds } from "./store.ts";
 
 const HASH = "controller-revision-hash";
 const DESIRED = "deployment.kubernetes.io/desired-replicas";
+const NUMBER = "deployment.kubernetes.io/revision";
 export const GENERATION = "deprecated.daemonset.template.generation";
 
 const hashOf = (kind: string, template: Json) =>
@@ -125,7 +126,10 @@ export class Kubernetes {
     const sum = (some: Json[], count: (set: Json) => number) =>
       some.reduce((total, set) => total + (count(set) || 0), 0);
     const active = sets.filter((set) => set.spec.replicas > 0).sort((a, b) => a.spec.replicas - b.spec.replicas);
-    if (newest) this.change(newest, (set) => Object.assign(set.metadata.annotations, metadata.annotations));
+    // A rollback gives its ReplicaSet the next revision number, even if that ReplicaSet cannot be scaled up yet.
+    const numbers = sets.filter((set) => set !== newest).map((set) => Number(set.metadata.annotations[NUMBER] ?? 0));
+    const number = { [NUMBER]: `${Math.max(0, ...numbers) + 1}` };
+    if (newest) this.change(newest, (set) => Object.assign(set.metadata.annotations, metadata.annotations, number));
 
     if (active.some((set) => set.metadata.annotations[DESIRED] !== `${spec.replicas}`)) {
       // A scale is shared among the ReplicaSets in proportion to their sizes.
