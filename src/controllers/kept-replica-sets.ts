@@ -49,6 +49,18 @@ export class KeptReplicaSets {
     return undefined;
   }
 
+  /**
+   * Under Recreate the controller cannot scale two ReplicaSets, as it has if the strategy was changed during the hold.
+   * It would try for ever, and never go on with the rollout. So this marks them as scaled.
+   */
+  async skipScale({ namespace }: WorkloadRef, top: Workload): Promise<void> {
+    const { recreates, desired } = top.rollout ?? {};
+    const sets = this.deps.workloads.childrenOf(namespace, top).filter(isActive);
+    if (!recreates || sets.length < 2) return;
+    for (const set of sets.filter(({ rollout }) => rollout?.desired !== desired))
+      await this.patch(namespace, set, { annotations: { [DESIRED_REPLICAS]: `${desired}` } });
+  }
+
   private patch(namespace: string, set: Workload, metadata: object): Promise<void> {
     return patchStatus(this.deps.client, refOf(namespace, set), { metadata });
   }

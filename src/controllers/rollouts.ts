@@ -64,6 +64,7 @@ export class RolloutController extends Controller {
       stored?.template === top.digest && stored?.revision === workloads.presentRevision(ref.namespace, top).name;
     const isDue = !kept && stored && samePod && !stored.timedOut && !stored.node;
     if (!isDue) await this.store(ref, top, status, kept);
+    await this.replicaSets.skipScale(ref, top);
     const wait = kept && !kept.timedOut ? await this.replicaSets.scaleAgain(ref, top) : undefined;
     if (wait) this.queue.addAfter(key, wait);
   }

@@ -42,8 +42,8 @@ export class ControllerRevisions {
     this.byOwner = this.informer.index(({ owner }) => [owner.uid]);
   }
 
-  namesOf({ uid }: Owner): string[] {
-    return this.byOwner.get(uid).map(({ hash }) => `${uid}.${hash}`);
+  templatesOf({ uid }: Owner): { name: string; digest: string }[] {
+    return this.byOwner.get(uid).map(({ hash, digest }) => ({ name: `${uid}.${hash}`, digest }));
   }
 
   presentOf(namespace: string, { kind, uid, digest, template }: Workload): PresentRevision {

@@ -3,7 +3,7 @@ import { CONTROLLERS, workloadResource } from "../api/kinds.ts";
 import type { KubeObject } from "../api/object.ts";
 import { CONTROLLER_REVISIONS } from "../api/resource.ts";
 import type { PresentRevision } from "../core/binding/dependents.ts";
-import { startedWith, storedMemory } from "../core/status/memory.ts";
+import { ranWith, storedMemory } from "../core/status/memory.ts";
 import { isOperator } from "../core/workloads/operators.ts";
 import { controllerRevisionOf, isHashed, isScaledDown, templateDigest } from "../core/workloads/rollout.ts";
 import {
@@ -96,19 +96,23 @@ export class Workloads {
   /** The revision that a topmost workload's next pod belongs to. Each run of a CronJob is a new one. */
   presentRevision(namespace: string, top: Workload): PresentRevision {
     if (top.kind === "CronJob") return {};
-    if (isHashed(top.kind)) return this.controllerRevisions.presentOf(namespace, top);
-    const maker =
-      top.kind === "Deployment" ? this.childrenOf(namespace, top).find(({ digest }) => digest === top.digest) : top;
-    // After a rollback, the controller may have yet to make a deleted ReplicaSet anew.
-    if (!maker) return { name: startedWith(storedMemory(this.statuses.of({ namespace, ...top })?.status), top.digest) };
-    return maker.created ? { name: maker.uid, born: this.madeAt(maker.uid, maker.created) } : {};
+    const made = isHashed(top.kind) ? this.controllerRevisions.presentOf(namespace, top) : this.makerOf(namespace, top);
+    // After a rollback, the controller may have yet to make that revision anew.
+    return made.name
+      ? made
+      : { name: ranWith(storedMemory(this.statuses.of({ namespace, ...top })?.status), top.digest) };
   }
 
   /** The revisions of a topmost workload that could make a pod. */
-  revisionsOf(namespace: string, top: Workload): string[] {
+  revisionsOf(namespace: string, top: Owner): string[] {
+    return this.templatesOf(namespace, top).map(({ name }) => name);
+  }
+
+  /** The same, each with its template's digest. */
+  templatesOf(namespace: string, top: Owner): { name: string; digest?: string }[] {
     return isHashed(top.kind)
-      ? this.controllerRevisions.namesOf(top)
-      : this.childrenOf(namespace, top).map(({ uid }) => uid);
+      ? this.controllerRevisions.templatesOf(top)
+      : this.childrenOf(namespace, top).map(({ uid, digest }) => ({ name: uid, digest }));
   }
 
   /** In one namespace, or in all. */
@@ -168,6 +172,12 @@ export class Workloads {
     const cached = this.get(namespace, owner)?.uid === owner.uid;
     if (!cached) return created + 999;
     return created === owner.created ? this.madeAt(owner.uid, created) : created;
+  }
+
+  private makerOf(namespace: string, top: Workload): PresentRevision {
+    const maker =
+      top.kind === "Deployment" ? this.childrenOf(namespace, top).find(({ digest }) => digest === top.digest) : top;
+    return maker?.created ? { name: maker.uid, born: this.madeAt(maker.uid, maker.created) } : {};
   }
 
   private madeAt(uid: string, created: number): number {

@@ -19,6 +19,7 @@ export interface CachedWorkloads {
   all(namespace: string): Iterable<{ uid: string; name: string; workload?: Workload }>;
   get(namespace: string, workload: WorkloadRef): Workload | undefined;
   childrenOf(namespace: string, workload: WorkloadRef): Workload[];
+  templatesOf(namespace: string, workload: WorkloadRef): { name: string; digest?: string }[];
 }
 
 /** What outlived the workload of a status: ReplicaSets or Jobs as the API server now has them, and other objects. */

@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
+import { rollsOut } from "../api/kinds.ts";
 import {
   type JobRecord,
   type Memory,
   MEMORY_MAPS,
+  ranWith,
   readRevision,
   revisionIn,
-  startedWith,
   type WorkloadMemory,
 } from "../core/status/memory.ts";
 import { type NeedsStatus, ownerOf, revisionsIn } from "../core/status/needs-status.ts";
@@ -120,7 +121,7 @@ export class RevisionStore {
 
   /** Copies in what other records hold of a topmost workload's revisions. Undefined if that takes no read. */
   inherit(heir: WorkloadRef): Promise<void> | undefined {
-    if (heir.kind === "Deployment") this.startRecreated(heir);
+    if (rollsOut(heir.kind)) this.recognizeRollbacks(heir);
     return this.inheritance.inherit(heir);
   }
 
@@ -147,13 +148,17 @@ export class RevisionStore {
         this.memories.delete(id);
   }
 
-  /** A rollback makes a ReplicaSet anew if `revisionHistoryLimit` has had it deleted. It is the same revision still. */
-  private startRecreated(owner: WorkloadRef): void {
-    for (const { uid, digest } of this.workloads.childrenOf(owner.namespace, owner)) {
+  /**
+   * A rollback makes a revision anew if `revisionHistoryLimit` has had its ReplicaSet deleted, or if its template had no
+   * marker because it was running already when it got its needs. It is the same revision still.
+   */
+  private recognizeRollbacks(owner: WorkloadRef): void {
+    for (const { name, digest } of this.workloads.templatesOf(owner.namespace, owner)) {
       const memory = this.read(owner);
-      const former = memory.get("started", uid) ? undefined : startedWith(memory, digest);
-      const needs = former && memory.get("startedUnder", former);
-      if (needs) this.record(owner, uid, { type: "created", needs, unchecked: false });
+      if (memory.get("started", name) ?? memory.get("startedUnder", name)) continue;
+      const { started, startedUnder: needs } = readRevision(memory, ranWith(memory, digest));
+      if (needs)
+        this.record(owner, name, started ? { type: "created", needs, unchecked: false } : { type: "running", needs });
     }
   }
 

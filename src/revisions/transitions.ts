@@ -1,4 +1,5 @@
 import type { RefusedPod, Revision } from "../core/status/revision.ts";
+import { withoutMarker } from "../core/workloads/rollout.ts";
 import type { Workload } from "../core/workloads/workload.ts";
 import { groupBy } from "../util/maps.ts";
 
@@ -21,7 +22,7 @@ export type Evidence =
   /** After its start: the Jobs' needs that are met now, and the members of the NeedSets that it names. */
   | { type: "needsSeen"; jobs: string[]; sets: Record<string, string[]> }
   | { type: "ready" }
-  /** Its ReplicaSet has the template with this digest. */
+  /** Its ReplicaSet or ControllerRevision has the template with this digest. */
   | { type: "templateSeen"; template: string }
   /** Its record in another NeedsStatus, or in one that was deleted. */
   | { type: "inherited"; from: Revision };
@@ -67,7 +68,9 @@ export function next(revision: Revision, evidence: Evidence, now: string): Revis
     case "ready":
       return started ? { ...revision, ready: ready ?? now } : revision;
     case "templateSeen":
-      return started ? { ...revision, template: evidence.template } : revision;
+      return startedUnder && (started || !held)
+        ? { ...revision, template: withoutMarker(evidence.template) }
+        : revision;
     case "inherited": {
       const { from } = evidence;
       if (started) return revision;

@@ -6,6 +6,7 @@ import { explainHold, isBlocked, withoutDetails } from "../core/binding/decide.t
 import type { Planned } from "../core/binding/dependent.ts";
 import { isUnmet, leavesOf } from "../core/binding/finding.ts";
 import { isSameNode } from "../core/declarations/requirement.ts";
+import { decideRelease } from "../core/held/release-decision.ts";
 import type { KeptRollout } from "../core/status/needs-status.ts";
 import { isWaiting } from "../core/status/revision.ts";
 import { selectsNode } from "../core/workloads/pod.ts";
@@ -82,13 +83,17 @@ export async function keepingOf(
 
   const stored = deps.statuses.of(ref)?.status?.keptRollout;
   const same = stored?.template === top.digest ? stored : undefined;
-  const decidedAt = new Date(deps.clock.now()).toISOString();
+  const now = deps.clock.now();
+  const decidedAt = new Date(now).toISOString();
   const kept: KeptRollout = {
     template: top.digest ?? "",
     since: decidedAt,
     heldBy: results.filter(isBlocked).map(({ requirement }) => requirement.source.text),
     message: explainHold(withoutDetails(results)),
     ...same,
+    // A need may fail after the timeout, or a policy may come that has none. The next pod is then held after all.
+    timedOut:
+      (same?.timedOut && decideRelease(results, Date.parse(same.since), now).release !== undefined) || undefined,
     generation: top.generation ?? 0,
     decidedAt,
     revision: pod.revision || undefined,

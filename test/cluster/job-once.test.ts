@@ -31,6 +31,7 @@ import {
   migration,
   release,
   runs,
+  STOPPING_FIRST,
   target,
   untilRolledOut,
   untilSecondsAfter,
@@ -206,6 +207,21 @@ test.concurrent.each([
   await untilRolledOut(await apply(first), 1);
   await expectReplaced(first, 1);
 });
+
+test.concurrent.each(["a Deployment", ...STOPPING_FIRST])(
+  "%s that got its needs while it ran rolls back to that release",
+  async (strategy) => {
+    const ns = await namespace();
+    const options = { needs: "job/migrate --same-image --optional" };
+    await install(release(strategy, ns, 1, { needs: undefined }));
+    const first = release(strategy, ns, 1, options);
+    await untilStatus(await apply(first), { template: expect.anything() });
+    await apply(migration(ns, 2));
+    await untilRolledOut(await apply(release(strategy, ns, 2, options)), 2);
+    await untilRolledOut(await apply(first), 1);
+    await expectReplaced(first, 1);
+  },
+);
 
 test.concurrent.each([
   ["alone", false],

@@ -139,6 +139,22 @@ describe("the old pods are kept", () => {
     await expectKeptUntilMet(await apply(release(strategy, ns, 2, by("RollingUpdate"))), old);
   });
 
+  test.concurrent("when a need fails after its timeout had let a paused rollout go", async () => {
+    const ns = await namespace();
+    const strategy = "a Recreate Deployment";
+    const annotations = { "kubeneeds.io/timeout": "1s", "kubeneeds.io/on-timeout": "release" };
+    const old = await install(release(strategy, ns, 1));
+    const migrate = await apply(migration(ns, 2, { state: "unready", spec: { backoffLimit: 0 } }));
+    const next = await apply(release(strategy, ns, 2, { needs: "job/migrate", annotations, spec: { paused: true } }));
+    await untilStatus(next, { keptRollout: { timedOut: true } });
+    await setState(migrate, "failed");
+    await untilStatus(next, { state: "failed" });
+    expect(await kubectl(`rollout resume ${target(next)}`)).toMatchObject({ code: 0 });
+    await expectServing(next, old);
+    await untilWaiting(next);
+    await expectServing(next, old);
+  });
+
   test.concurrent("when a StatefulSet's partition is lowered", async () => {
     const ns = await namespace();
     const from = (partition) => ({ spec: { updateStrategy: { rollingUpdate: { partition } } } });
@@ -234,6 +250,15 @@ describe("while a rollout waits", () => {
     await eventually(async () => expect((await podsOf(next)).filter(isHeld)).toHaveLength(surge));
     await apply(configMap(ns, "v2"));
     await untilRolledOut(next, 2);
+  });
+
+  test.concurrent("a Deployment that turns to Recreate and is then scaled still goes on", async () => {
+    const { ns, old, next } = await waiting("a Deployment");
+    await waitFor(async () => (await podsOf(next)).some(isHeld));
+    await patch(next, { spec: { strategy: { type: "Recreate", rollingUpdate: null } } });
+    await expectServing(next, old);
+    await scale(next, 6);
+    await expectKeptUntilMet(next, old);
   });
 
   test.concurrent.each(["a Deployment", "a Recreate Deployment"])("%s replaces evicted pods", async (strategy) => {

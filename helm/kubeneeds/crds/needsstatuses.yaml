@@ -122,7 +122,7 @@ spec:
                   type: object
                   additionalProperties: {type: string}
                 template:
-                  description: A digest of each started ReplicaSet's template, by which a rollback finds its history after that ReplicaSet is deleted.
+                  description: A digest of the template of each revision that has run, by which a rollback finds its history.
                   type: object
                   additionalProperties: {type: string}
                 endedReleases:

@@ -1,10 +1,12 @@
+import { rollsOut } from "../../api/kinds.ts";
 import type { BindingResult } from "../../core/binding/binding-result.ts";
 import { nextPod } from "../../core/binding/dependents.ts";
 import { metJobNeeds, needsAsked, needsReleasedUnder, setMembers } from "../../core/binding/started-under.ts";
 import { isJobNeed } from "../../core/binding/started.ts";
-import { isPolicy } from "../../core/declarations/requirement.ts";
+import { checksPods, isPolicy } from "../../core/declarations/requirement.ts";
 import { isWaiting } from "../../core/status/revision.ts";
 import { releaseByHand } from "../../core/workloads/released.ts";
+import { declarationOf } from "../../core/workloads/workload.ts";
 import type { Summary } from "../../engine/evaluation/summary.ts";
 import type { Deps } from "../../informers/deps.ts";
 import { evaluateDependent } from "../../verdicts/evaluation.ts";
@@ -51,6 +53,7 @@ export class RevisionController extends Controller {
     const { state, declared } = this.refresh(key);
     if (!state) return this.forgetGone(key);
     this.noteRunning(state);
+    this.noteUnmarked(state);
     this.noteNeeds(state, declared);
     this.noteComplete(state);
     this.noteTemplates(state);
@@ -116,11 +119,21 @@ export class RevisionController extends Controller {
     if (Date.parse(started) >= this.watchingSince) revisions.record(ref, name, { type: "ready" });
   }
 
+  /** A revision that was running when its workload got needs has no marker. It gets a record too, for a rollback to find. */
+  private noteUnmarked({ ref, top }: WorkloadState): void {
+    const { workloads, revisions } = this.deps;
+    if (top.marked || top.inner || !top.rollout?.complete) return;
+    const runs = [top, ...workloads.childrenOf(ref.namespace, top)].some(({ running }) => running);
+    const declaration = runs && declarationOf([top]);
+    const name = declaration && checksPods(declaration) && workloads.presentRevision(ref.namespace, top).name;
+    if (name) revisions.record(ref, name, { type: "running", needs: [] });
+  }
+
   private noteTemplates({ ref, top }: WorkloadState): void {
     const { workloads, revisions } = this.deps;
-    for (const { uid, digest } of top.kind === "Deployment" ? workloads.childrenOf(ref.namespace, top) : [])
-      if (digest && revisions.revision(ref, uid).started)
-        revisions.record(ref, uid, { type: "templateSeen", template: digest });
+    for (const { name, digest } of rollsOut(top.kind) ? workloads.templatesOf(ref.namespace, top) : [])
+      if (digest && revisions.revision(ref, name).startedUnder)
+        revisions.record(ref, name, { type: "templateSeen", template: digest });
   }
 
   /** A ReplicaSet that was only ever seen running has no time by which its record could grow old. */

@@ -54,7 +54,10 @@ export function withJobsMet(results: readonly BindingResult[], startedUnder: rea
     const met = isUnmet(finding) && isJobNeed(need) && startedUnder.includes(need.text);
     return met ? { need, state: "ready", reason: MET_AT_START } : finding;
   };
+  // With no marker, its pods were never checked. Its needs are for its next revision, so they show as they stand.
+  const wasChecked = ({ binding: { chain } }: BindingResult): boolean =>
+    chain[0].marked || chain[0].inner !== undefined;
   return results.map((result) =>
-    result.unmet.length > 0 ? resultOf(result.binding, result.findings.map(amend)) : result,
+    result.unmet.length > 0 && wasChecked(result) ? resultOf(result.binding, result.findings.map(amend)) : result,
   );
 }

@@ -1,5 +1,6 @@
 import type { Labels } from "../../api/object.ts";
 import type { JobImages } from "../workloads/images.ts";
+import { withoutMarker } from "../workloads/rollout.ts";
 import { type Revision, REVISION_FIELDS } from "./revision.ts";
 
 /** A Job that a workload saw complete. Of one in another namespace, nothing is kept that the tenant did not write. */
@@ -62,7 +63,10 @@ export function newestFirst(memory: WorkloadMemory, map: "started" | "held" | "r
   return memory.keys(map).sort((a, b) => (memory.get(map, b) ?? "").localeCompare(memory.get(map, a) ?? ""));
 }
 
-/** The started revision, if any, whose ReplicaSet had this template. */
-export function startedWith(memory: WorkloadMemory, template: string | undefined): string | undefined {
-  return newestFirst(memory, "started").find((name) => template && memory.get("template", name) === template);
+/** The revision, if any, that has run with the template of this digest, with or without the marker. */
+export function ranWith(memory: WorkloadMemory, digest: string | undefined): string | undefined {
+  const names = memory
+    .keys("template")
+    .filter((name) => digest && memory.get("template", name) === withoutMarker(digest));
+  return names.find((name) => memory.get("started", name)) ?? names[0];
 }

@@ -57,7 +57,9 @@ function roleOf({ status }: NeedsStatus, set: KubeObject): "old" | "new" | "neve
  */
 export function correctedReplicas(stored: NeedsStatus, old: KubeObject, next: KubeObject): number {
   const [asked, desired, role] = [replicasOf(next), desiredOf(next), roleOf(stored, old)];
-  if (role === "old") return Math.min(Math.max(asked, shareOf(old, next)), desired);
+  // A revision whose pods crash keeps what it has, and is given no more than its controller asks for.
+  const least = Math.min(shareOf(old, next), numberAt(old.status, "readyReplicas") ? Infinity : replicasOf(old));
+  if (role === "old") return Math.min(Math.max(asked, least), desired);
   const surge = Number(next.metadata?.annotations?.[MAX_REPLICAS] ?? desired) - desired;
   return role === "neverRan" ? Math.min(asked, surge) : asked;
 }

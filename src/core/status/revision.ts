@@ -21,7 +21,7 @@ export interface Revision {
   waitedFor?: string[];
   /** When all its pods were first ready. */
   ready?: string;
-  /** The digest of a started ReplicaSet's template, by which a rollback finds this record once the ReplicaSet is gone. */
+  /** Once it has run: the digest of its template without the marker, by which a rollback finds this record. */
   template?: string;
   /** When it was refused a pod that it still lacks. */
   refused?: string;

@@ -1,4 +1,4 @@
-import { CONDITION, TIMED_OUT } from "../../api/keys.ts";
+import { CONDITION, INHERITED, TIMED_OUT } from "../../api/keys.ts";
 import { templatePath } from "../../api/kinds.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { fromLabelSelector, type LabelSelector } from "../../needs/selector.ts";
@@ -41,9 +41,17 @@ export function observedWorkload(object: KubeObject): Workload {
 export function templateDigest(object: KubeObject): string {
   const { kind = "" } = object;
   const { metadata, spec } = (at(object, ...templatePath(kind)) ?? {}) as Template;
-  const labels = Object.entries(metadata?.labels ?? {}).filter(([key]) => !ADDED_LABEL.test(key));
+  const { [INHERITED]: byLabel, ...labels } = metadata?.labels ?? {};
+  const { [INHERITED]: byAnnotation, ...annotations } = metadata?.annotations ?? {};
+  const own = Object.entries(labels).filter(([key]) => !ADDED_LABEL.test(key));
   // A ControllerRevision has the same fields in another order.
-  return digest([labels, metadata?.annotations ?? {}, isHashed(kind) ? sortedJson(spec) : spec]);
+  const unmarked = digest([own, annotations, isHashed(kind) ? sortedJson(spec) : spec]);
+  return (byLabel ?? byAnnotation) === undefined ? unmarked : `${unmarked}-${digest([byLabel, byAnnotation])}`;
+}
+
+/** The digest that the same template would have with no marker. */
+export function withoutMarker(templateDigest: string): string {
+  return templateDigest.split("-")[0] ?? "";
 }
 
 function rolloutOf(object: KubeObject): Rollout | undefined {
@@ -64,7 +72,8 @@ function rolloutOf(object: KubeObject): Rollout | undefined {
     }
     case "Deployment": {
       const recreates = at(spec, "strategy", "type") === "Recreate";
-      return { complete: complete(replicas, "replicas", "updatedReplicas", "readyReplicas"), recreates, needsMet };
+      const done = complete(replicas, "replicas", "updatedReplicas", "readyReplicas");
+      return { complete: done, recreates, desired: replicas, needsMet };
     }
     case "StatefulSet": {
       const first = numberAt(spec, "ordinals", "start") ?? 0;

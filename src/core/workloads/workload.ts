@@ -45,8 +45,9 @@ export interface Rollout {
   complete: boolean;
   /** A ReplicaSet that wants pods. */
   active?: boolean;
-  /** The Deployment's replicas when a ReplicaSet was last scaled, and whether it has fewer itself. */
+  /** A Deployment's replicas. For a ReplicaSet, its Deployment's when it was last scaled. */
   desired?: number;
+  /** A ReplicaSet that has fewer replicas than that. */
   short?: boolean;
   /** A StatefulSet or DaemonSet whose controller has pods to update. Absent until that controller has seen the template. */
   outdated?: boolean;

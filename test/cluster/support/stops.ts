@@ -79,8 +79,9 @@ export const UPDATES = [
   ["a scale down that keeps half a rollout's share", set(4, 8), set(2, 4), [], "admitted", 2],
   ["a scale up", set(4, 4), set(6, 6), [], "admitted", 6],
   ["a scale up that favours the waiting release", set(1, 1), set(6, 10), [], "admitted", 10],
+  ["a scale up of a revision that is crashing", set(1, 1, 0), set(5, 8), ["started"], "admitted", 5],
   ["a scale up of a revision that never ran", set(1, 1, 0), set(5, 10), ["held"], "admitted", 1],
-  ["a scale that the gate has asked for", set(1, 0), set(1, 4), [], "admitted", 4],
+  ["a scale that the gate has asked for", set(1, 0, 1), set(1, 4), [], "admitted", 4],
   ["a scale down of the new revision, half rolled out", set(4, 4, 2), set(1, 2), ["new"], "admitted", 1],
 ] as const;
 

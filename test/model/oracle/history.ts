@@ -34,7 +34,11 @@ export class History {
     for (const [key, revision] of this.revisions) next.revisions.set(key, { ...revision, running: false });
     for (const [uid, past] of this.pasts) next.pasts.set(uid, past);
     for (const [job, key] of this.jobs) next.jobs.set(job, key);
-    for (const origin of Object.values(seen.templates)) next.revisionOf(origin);
+    for (const origin of Object.values(seen.templates)) {
+      const [revision, twin] = [next.revisionOf(origin), next.twinOf(origin)];
+      if (twin && twin.started !== "no" && revision.started === "no")
+        Object.assign(revision, { started: "maybe", least: {}, most: twin.most, doneSince: twin.doneSince });
+    }
     for (const { uid, held } of action.do === "restart-node" ? action.pods : [])
       if (!held) next.pasts.set(uid, { ...this.pasts.get(uid)!, ran: true, waits: true });
     for (const pod of seen.pods) next.trace(pod, this, action);
@@ -78,7 +82,14 @@ export class History {
     const marked = getsMarker(manifest);
     const origin = { kind, version, marked, templateNeeds, revision: revisionName(version, marked) };
     const revision = kind === "CronJob" ? undefined : this.revisions.get(this.keyOf(origin));
-    return revision ? hasStarted(revision) : "no";
+    const own = revision ? hasStarted(revision) : "no";
+    return own === "no" && (this.twinOf(origin)?.started ?? "no") !== "no" ? "maybe" : own;
+  }
+
+  /** The revision with the same template but for the marker. The gate takes the two for one, if it knew the first. */
+  private twinOf(origin: Origin): Revision | undefined {
+    if (!["Deployment", "StatefulSet", "DaemonSet"].includes(origin.kind)) return undefined;
+    return this.revisions.get(this.keyOf({ ...origin, revision: revisionName(origin.version, !origin.marked) }));
   }
 
   /** The Jobs that a revision of this kind, or of any kind, may not need again. */
