@@ -361,6 +361,13 @@ const SEQUENCES: Record<string, Step[]> = {
     { do: "revise", kind: "StatefulSet", declaration: { needs: ["flags"], scope: "revision" } },
     { do: "declare", kind: "StatefulSet", declaration: { needs: ["cleanup"], mode: "reject-pods" } },
   ],
+  "a pod's node restarts after its workload has left the mode init for delay": [
+    { do: "apply", kind: "StatefulSet", declaration: { needs: ["settings"], mode: "init" } },
+    meet("settings"),
+    { do: "declare", kind: "StatefulSet", declaration: { needs: ["settings"], mode: "delay" } },
+    { do: "set-need", need: "settings", met: false },
+    { do: "restart-node", pod: "running" },
+  ],
   "a CronJob's Job is suspended, and the next one need not be": [...cronJob, meet("settings"), { do: "run-cronjob" }],
   "a CronJob's suspended Job is orphaned": [...cronJob, { do: "orphan", kind: "CronJob" }, meet("settings")],
   "a rollout's hold has a timeout, and outlasts the progress deadline": [

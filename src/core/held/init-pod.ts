@@ -20,7 +20,8 @@ export function initPodOf(object: KubeObject): HeldPod | undefined {
   const asks = verdict !== "go" && at(status, "state", "running") !== undefined;
   const held = podWaitingAs(pod, "init", asks || isToldToWait(pod));
   if (!held?.gated || verdict === "wait") return held;
-  const group = asStarted(held.group);
+  // No source holds it until the gate has answered, so one that has stopped checking pods meanwhile has no say.
+  const group = asStarted(verdict === "wait-again" ? held.group : { ...held.group, heldBy: [] });
   const since = Date.parse(textAt(status, "state", "running", "startedAt")) + 999 || held.created;
   // Until the gate has answered, the pod's condition and label date from an earlier wait.
   const unanswered = verdict !== "wait-again" && { labelled: false, condition: undefined };
