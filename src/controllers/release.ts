@@ -177,8 +177,8 @@ export class ReleaseController extends Controller {
     if (this.progress.get(first.uid)?.failed)
       await this.noting(first, holdableOf(first).release(client, first, { dryRun: true }));
     const next = newOwnersNextPod(dependent);
-    const newOwner = next && startIfFree(this.deps, next);
-    if (newOwner) await revisions.save(newOwner);
+    const newOwnersStart = next && startIfFree(this.deps, next);
+    if (newOwnersStart) await revisions.commit(...newOwnersStart);
 
     const revision = holdableOf(first).startsRevision ? revisionToStart(hold) : undefined;
     const heldFor = this.progress.get(first.uid)?.heldFor;

@@ -61,7 +61,7 @@ export class RolloutController extends Controller {
     const stored = status?.status?.keptRollout;
     // The release controller ends a hold whose needs are met, provided that it judges the same pod as was judged here.
     const samePod =
-      stored?.template === top.digest && stored?.revision === workloads.presentRevision(ref.namespace, top).name;
+      stored?.template === top.digest && stored?.revision === workloads.madeRevision(ref.namespace, top).name;
     const isDue = !kept && stored && samePod && !stored.timedOut && !stored.node;
     if (!isDue) await this.store(ref, top, status, kept);
     await this.replicaSets.skipScale(ref, top);

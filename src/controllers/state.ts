@@ -11,6 +11,7 @@ import { isOperator } from "../core/workloads/operators.ts";
 import { isSuperseded } from "../core/workloads/rollout.ts";
 import { type Lineage, reportedAs, topOf, type Workload, type WorkloadRef } from "../core/workloads/workload.ts";
 import type { Check } from "../engine/evaluation/checks.ts";
+import type { Evidence } from "../revisions/transitions.ts";
 import { evaluateDependent, type Evaluation, type Informers, presentPodOf, refOf } from "../verdicts/evaluation.ts";
 
 // Reconcilers keep nothing of this between runs: each works it out again from the caches.
@@ -41,15 +42,14 @@ export function evaluateGroup(caches: Informers, group: PodGroup, lineage?: Line
 }
 
 /**
- * Starts a revision that runs on pods which its controller did not make, and gives its workload. A tenant can supply
- * such a pod, so it counts only at a moment when `next`, the revision's own next pod, would be let through.
+ * The start of a revision that runs on pods which its controller did not make. A tenant can supply such a pod, so it
+ * counts only at a moment when `next`, the revision's own next pod, would be let through.
  */
-export function startIfFree(caches: Informers, next: Planned): WorkloadRef | undefined {
+export function startIfFree(caches: Informers, next: Planned): [WorkloadRef, string, Evidence] | undefined {
   const owner = refOf(next.namespace, topOf(next.chain));
   const { results } = evaluateDependent(caches, { ...next, born: undefined }, owner);
   if (!next.revision || results.length === 0 || results.some(isBlocked)) return undefined;
-  caches.revisions.record(owner, next.revision, { type: "created", needs: needsAsked(results), unchecked: false });
-  return owner;
+  return [owner, next.revision, { type: "created", needs: needsAsked(results), unchecked: false }];
 }
 
 /** Undefined if no pod of that group waits, or if its rollout was kept for an update that has yet to arrive here. */

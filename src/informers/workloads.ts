@@ -93,14 +93,20 @@ export class Workloads {
     return found?.uid === workload.uid && !found.owner && !found.deleting;
   }
 
-  /** The revision that a topmost workload's next pod belongs to. Each run of a CronJob is a new one. */
+  /** The revision whose history a topmost workload's next pod goes by. After a rollback it may have yet to be made anew. */
   presentRevision(namespace: string, top: Workload): PresentRevision {
+    const made = this.madeRevision(namespace, top);
+    if (made.name) return made;
+    return { name: ranWith(storedMemory(this.statuses.of({ namespace, ...top })?.status), top.digest) };
+  }
+
+  /** The revision that its controller has made of its present template. Each run of a CronJob is a new one. */
+  madeRevision(namespace: string, top: Workload): PresentRevision {
     if (top.kind === "CronJob") return {};
-    const made = isHashed(top.kind) ? this.controllerRevisions.presentOf(namespace, top) : this.makerOf(namespace, top);
-    // After a rollback, the controller may have yet to make that revision anew.
-    return made.name
-      ? made
-      : { name: ranWith(storedMemory(this.statuses.of({ namespace, ...top })?.status), top.digest) };
+    if (isHashed(top.kind)) return this.controllerRevisions.presentOf(namespace, top);
+    const maker =
+      top.kind === "Deployment" ? this.childrenOf(namespace, top).find(({ digest }) => digest === top.digest) : top;
+    return maker?.created ? { name: maker.uid, born: this.madeAt(maker.uid, maker.created) } : {};
   }
 
   /** The revisions of a topmost workload that could make a pod. */
@@ -172,12 +178,6 @@ export class Workloads {
     const cached = this.get(namespace, owner)?.uid === owner.uid;
     if (!cached) return created + 999;
     return created === owner.created ? this.madeAt(owner.uid, created) : created;
-  }
-
-  private makerOf(namespace: string, top: Workload): PresentRevision {
-    const maker =
-      top.kind === "Deployment" ? this.childrenOf(namespace, top).find(({ digest }) => digest === top.digest) : top;
-    return maker?.created ? { name: maker.uid, born: this.madeAt(maker.uid, maker.created) } : {};
   }
 
   private madeAt(uid: string, created: number): number {

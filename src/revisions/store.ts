@@ -157,7 +157,9 @@ export class RevisionStore {
       const memory = this.read(owner);
       if (memory.get("started", name) ?? memory.get("startedUnder", name)) continue;
       const { started, startedUnder: needs } = readRevision(memory, ranWith(memory, digest));
-      if (needs)
+      // If it was already waiting when the revision with the same template started, it is no rollback to that one.
+      const held = memory.get("held", name);
+      if (needs && !(held && started && held < started))
         this.record(owner, name, started ? { type: "created", needs, unchecked: false } : { type: "running", needs });
     }
   }

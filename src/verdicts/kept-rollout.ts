@@ -96,7 +96,7 @@ export async function keepingOf(
       (same?.timedOut && decideRelease(results, Date.parse(same.since), now).release !== undefined) || undefined,
     generation: top.generation ?? 0,
     decidedAt,
-    revision: pod.revision || undefined,
+    revision: deps.workloads.madeRevision(ref.namespace, top).name,
     ordinals: top.rollout?.ordinals,
     leavingNodes,
     node: dependent.node,
@@ -117,7 +117,7 @@ async function nodesOfPods(
   const query = { resource: PODS, namespace, selector: top.rollout?.selector };
   const { value, problem } = await deps.engine.live.settle((reader) => reader.list(query), deps.clock.now() + READ_MS);
   if (problem) throw new Error(`cannot read the pods of ${titleOf(top)}: ${problem.reason}`);
-  const { hash } = partsOf(deps.workloads.presentRevision(namespace, top).name ?? "");
+  const { hash } = partsOf(deps.workloads.madeRevision(namespace, top).name ?? "");
   const nodesOf = (pods: readonly Summary[]): string[] =>
     [...new Set(pods.flatMap(({ pod }) => pod?.node ?? []))].sort();
   return { all: nodesOf(value), outdated: nodesOf(value.filter(({ labels }) => labels?.[REVISION_HASH] !== hash)) };

@@ -368,6 +368,19 @@ const SEQUENCES: Record<string, Step[]> = {
     { do: "set-need", need: "settings", met: false },
     { do: "restart-node", pod: "running" },
   ],
+  "a StatefulSet goes back to a template that had no marker, with a need unmet": [
+    { do: "apply", kind: "StatefulSet", replicas: 1 },
+    { do: "declare", kind: "StatefulSet", declaration: { needs: ["flags"] } },
+    { do: "revise", kind: "StatefulSet", declaration: { needs: ["schema"] } },
+    { do: "undo", kind: "StatefulSet" },
+  ],
+  "restored pods' need is met for a moment, while status writes fail": [
+    { do: "apply", kind: "Deployment", replicas: 2, declaration: { needs: ["settings"], scope: "revision" } },
+    { do: "restore", kind: "Deployment" },
+    { do: "reapply", kind: "Deployment" },
+    { do: "outage", how: "stop-both", meanwhile: { do: "scale", kind: "Deployment", replicas: 3 } },
+    { do: "fail-writes", need: "settings" },
+  ],
   "a CronJob's Job is suspended, and the next one need not be": [...cronJob, meet("settings"), { do: "run-cronjob" }],
   "a CronJob's suspended Job is orphaned": [...cronJob, { do: "orphan", kind: "CronJob" }, meet("settings")],
   "a rollout's hold has a timeout, and outlasts the progress deadline": [

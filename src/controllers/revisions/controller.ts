@@ -75,7 +75,7 @@ export class RevisionController extends Controller {
     const { workloads, revisions } = this.deps;
     const { namespace } = ref;
     for (const maker of top.kind === "Deployment" ? workloads.childrenOf(namespace, top) : [top]) {
-      const name = maker === top ? workloads.presentRevision(namespace, top).name : maker.uid;
+      const name = maker === top ? workloads.madeRevision(namespace, top).name : maker.uid;
       const known = revisions.revision(ref, name);
       if (!name || !maker.running || (known.started && known.startedUnder)) continue;
       const present = maker.digest === top.digest;
@@ -83,7 +83,9 @@ export class RevisionController extends Controller {
       const pod = nextPod(namespace, present && maker !== top ? [maker, top] : [maker], name);
       const { results } = evaluateDependent(this.deps, pod, ref);
       const doubted = results.some(({ requirement, binding }) => isPolicy(requirement) && !binding.started);
-      if ((present && doubted && startIfFree(this.deps, pod)) || !maker.marked || known.startedUnder) continue;
+      const start = present && doubted ? startIfFree(this.deps, pod) : undefined;
+      if (start) revisions.record(...start);
+      if (start || !maker.marked || known.startedUnder) continue;
       // A pod that passed unchecked must not free those that are held.
       if (isWaiting(known) && holds.some(({ dependent }) => dependent.revision === name)) continue;
       const own = results.filter(({ requirement }) => known.started || !isPolicy(requirement));
@@ -101,14 +103,14 @@ export class RevisionController extends Controller {
     const { workloads, revisions } = this.deps;
     const [jobs, sets] = [metJobNeeds(declared), setMembers(declared)];
     if (jobs.length + Object.keys(sets).length === 0) return;
-    const present = workloads.presentRevision(ref.namespace, top).name;
+    const present = workloads.madeRevision(ref.namespace, top).name;
     for (const name of revisions.read(ref).keys("startedUnder"))
       revisions.record(ref, name, { type: "needsSeen", jobs: name === present ? jobs : [], sets });
   }
 
   private noteComplete({ ref, top }: WorkloadState): void {
     const { workloads, revisions } = this.deps;
-    const name = top.rollout?.complete && workloads.presentRevision(ref.namespace, top).name;
+    const name = top.rollout?.complete && workloads.madeRevision(ref.namespace, top).name;
     if (!name) return;
     // It may have been released while the gate was down, when no replica saw its pods go.
     if (releaseByHand(top, "policy", revisions.read(ref))) revisions.record(ref, name, { type: "released", needs: [] });
@@ -125,7 +127,7 @@ export class RevisionController extends Controller {
     if (top.marked || top.inner || !top.rollout?.complete) return;
     const runs = [top, ...workloads.childrenOf(ref.namespace, top)].some(({ running }) => running);
     const declaration = runs && declarationOf([top]);
-    const name = declaration && checksPods(declaration) && workloads.presentRevision(ref.namespace, top).name;
+    const name = declaration && checksPods(declaration) && workloads.madeRevision(ref.namespace, top).name;
     if (name) revisions.record(ref, name, { type: "running", needs: [] });
   }
 

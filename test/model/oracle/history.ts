@@ -83,7 +83,9 @@ export class History {
     const origin = { kind, version, marked, templateNeeds, revision: revisionName(version, marked) };
     const revision = kind === "CronJob" ? undefined : this.revisions.get(this.keyOf(origin));
     const own = revision ? hasStarted(revision) : "no";
-    return own === "no" && (this.twinOf(origin)?.started ?? "no") !== "no" ? "maybe" : own;
+    // The gate cannot tell a revision that had no replicas from one that ran, if neither was ever stopped.
+    const mayHaveRun = (revision && !revision.stopped) || (this.twinOf(origin)?.started ?? "no") !== "no";
+    return own === "no" && mayHaveRun ? "maybe" : own;
   }
 
   /** The revision with the same template but for the marker. The gate takes the two for one, if it knew the first. */
