@@ -37,7 +37,7 @@ export class KeptReplicaSets {
   async scaleAgain(ref: WorkloadRef, top: Workload): Promise<number | undefined> {
     const { workloads, revisions, clock } = this.deps;
     const [old, another] = oldReplicaSets(this.deps, ref, top);
-    if (!old?.rollout?.short || another || top.rollout?.recreates) return undefined;
+    if (!old?.running || !old.rollout?.short || another || top.rollout?.recreates) return undefined;
     const others = workloads.childrenOf(ref.namespace, top).filter((set) => set !== old && isActive(set));
     if (others.some(({ uid, running }) => running || revisions.revision(ref, uid).started)) return undefined;
 
