@@ -32,5 +32,12 @@ containerd --config "$folder/containerd.toml" &>>/var/log/containerd.log &
 containerd=$!
 "$proxy" --config "$folder/kube-proxy.json" &>>/var/log/kube-proxy.log &
 until [ -S /run/containerd/containerd.sock ]; do kill -0 "$containerd" && sleep 0.05 || exit; done
-"$kubelet" --config "$folder/kubelet.json" --kubeconfig "$folder/kubelet.kubeconfig" --node-ip "$address" &>>/var/log/kubelet.log &
+
+# After a power cut containerd listens before it has recovered its state, and a kubelet that calls it then exits.
+run_kubelet() {
+  until "$kubelet" --config "$folder/kubelet.json" --kubeconfig "$folder/kubelet.kubeconfig" --node-ip "$address"; do
+    [[ $(tail -n 1 /var/log/kubelet.log) == *"server is not initialized yet"* ]] || return
+  done
+}
+run_kubelet &>>/var/log/kubelet.log &
 wait -n
