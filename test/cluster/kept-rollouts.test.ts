@@ -253,7 +253,7 @@ describe("while a rollout waits", () => {
   });
 
   test.concurrent("a Deployment that turns to Recreate and is then scaled still goes on", async () => {
-    const { ns, old, next } = await waiting("a Deployment");
+    const { old, next } = await waiting("a Deployment");
     await waitFor(async () => (await podsOf(next)).some(isHeld));
     await patch(next, { spec: { strategy: { type: "Recreate", rollingUpdate: null } } });
     await expectServing(next, old);
