@@ -1,4 +1,4 @@
-import type { RefusedPod, Revision } from "../core/status/revision.ts";
+import { isWaiting, type RefusedPod, type Revision } from "../core/status/revision.ts";
 import { withoutMarker } from "../core/workloads/rollout.ts";
 import type { Workload } from "../core/workloads/workload.ts";
 import { groupBy } from "../util/maps.ts";
@@ -68,7 +68,7 @@ export function next(revision: Revision, evidence: Evidence, now: string): Revis
     case "ready":
       return started ? { ...revision, ready: ready ?? now } : revision;
     case "templateSeen":
-      return startedUnder && (started || !held)
+      return startedUnder && !isWaiting(revision)
         ? { ...revision, template: withoutMarker(evidence.template) }
         : revision;
     case "inherited": {

@@ -5,7 +5,9 @@ import { conditionOf } from "../../readiness/conditions.ts";
 import { numberAt, textAt } from "../../readiness/fields.ts";
 import { DESIRED_REPLICAS, revisionOf } from "../workloads/rollout.ts";
 import { workloadOf } from "../workloads/workload.ts";
+import { revisionIn } from "./memory.ts";
 import type { KeptRollout, NeedsStatus } from "./needs-status.ts";
+import { isWaiting } from "./revision.ts";
 
 /** The Deployment's replicas and its surge. */
 const MAX_REPLICAS = "deployment.kubernetes.io/max-replicas";
@@ -47,7 +49,7 @@ function shareOf(old: KubeObject, next: KubeObject): number {
 
 function roleOf({ status }: NeedsStatus, set: KubeObject): "old" | "new" | "neverRan" {
   const uid = set.metadata?.uid ?? "";
-  if (status?.held?.[uid] && !status.started?.[uid] && !numberAt(set.status, "readyReplicas")) return "neverRan";
+  if (isWaiting(revisionIn(status, uid)) && !numberAt(set.status, "readyReplicas")) return "neverRan";
   return uid === status?.keptRollout?.revision ? "new" : "old";
 }
 
