@@ -43,7 +43,7 @@ export function exec({ metadata }: Json, ...command: string[]) {
 }
 
 export function gatePods(): Promise<Json[]> {
-  return cluster.list(cluster.ref("v1", "Pod", cluster.RELEASE), "pod-template-hash");
+  return cluster.list(cluster.ref("v1", "Pod", cluster.RELEASE), "app.kubernetes.io/component=gate");
 }
 
 export const restartsOf = (pod: Json): number => pod.status.containerStatuses?.[0].restartCount ?? 0;
