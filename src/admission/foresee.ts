@@ -4,6 +4,7 @@ import type { Planned } from "../core/binding/dependent.ts";
 import { presentPod, type PresentRevision } from "../core/binding/dependents.ts";
 import { isCold } from "../core/binding/finding.ts";
 import type { KeptRollout, Waiting } from "../core/status/needs-status.ts";
+import { keepsOldPods } from "../core/status/old-pods.ts";
 import type { Workload } from "../core/workloads/workload.ts";
 import { liveResults } from "../engine/evaluation/checks.ts";
 import type { Deps } from "../informers/deps.ts";
@@ -70,7 +71,7 @@ export async function storeDecisions(
   if (!(await before(deadline, saving))) return false;
   const until = Math.min(deadline, clock.now() + ECHO_MS);
   // Only a new generation is worth the wait for its entry. The controllers would undo a decision about the present one.
-  const awaitsEntry = kept && !kept.timedOut && kept.generation > (old?.metadata?.generation ?? 0);
+  const awaitsEntry = kept && keepsOldPods(kept) && kept.generation > (old?.metadata?.generation ?? 0);
   const isPending = ({ template }: KeptRollout): boolean =>
     statuses.of(ref)?.status?.keptRollout?.template !== template || (awaitsEntry === true && lacksKeptEntry(ref.uid));
   while (kept && isPending(kept) && clock.now() < until) await pause(ECHO_POLL_MS);

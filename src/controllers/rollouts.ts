@@ -1,6 +1,7 @@
 import { rollsOut } from "../api/kinds.ts";
 import { anyCold } from "../core/binding/binding-result.ts";
 import { isAhead, type KeptRollout, type NeedsStatus } from "../core/status/needs-status.ts";
+import { keepsOldPods } from "../core/status/old-pods.ts";
 import type { Workload, WorkloadRef } from "../core/workloads/workload.ts";
 import type { Deps } from "../informers/deps.ts";
 import { isConflict } from "../kube/client.ts";
@@ -65,7 +66,7 @@ export class RolloutController extends Controller {
     const isDue = !kept && stored && samePod && !stored.timedOut && !stored.node;
     if (!isDue) await this.store(ref, top, status, kept);
     await this.replicaSets.skipScale(ref, top);
-    const wait = kept && !kept.timedOut ? await this.replicaSets.scaleAgain(ref, top) : undefined;
+    const wait = keepsOldPods(kept) ? await this.replicaSets.scaleAgain(ref, top) : undefined;
     if (wait) this.queue.addAfter(key, wait);
   }
 
@@ -80,6 +81,6 @@ export class RolloutController extends Controller {
       const { resourceVersion } = status?.metadata ?? {};
       await revisions.save(ref, { ...decisionsChange(status, { keptRollout: kept ?? null }), resourceVersion });
     }
-    await this.replicaSets.label(ref, top, kept !== undefined && !kept.timedOut);
+    await this.replicaSets.label(ref, top, keepsOldPods(kept));
   }
 }

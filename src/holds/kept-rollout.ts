@@ -3,6 +3,7 @@ import type { KubeObject } from "../api/object.ts";
 import { pathOf, STATUSES } from "../api/resource.ts";
 import { type HeldPod, keptRolloutOf } from "../core/held/held-pod.ts";
 import { type KeptRollout, statusName } from "../core/status/needs-status.ts";
+import { keepsOldPods } from "../core/status/old-pods.ts";
 import { Client } from "../kube/client.ts";
 import type { Holdable } from "./holdable.ts";
 import { falseIfGone, ignoreIfChanged, setCondition } from "./patches.ts";
@@ -15,7 +16,7 @@ async function patchKept(
   resourceVersion: string | undefined,
   dryRun?: boolean,
 ): Promise<string | undefined> {
-  const labels = kept && !kept.timedOut ? undefined : { [HELD]: null };
+  const labels = keepsOldPods(kept) ? undefined : { [HELD]: null };
   const patch = { metadata: { resourceVersion, labels }, status: { keptRollout: kept } };
   const path = pathOf(STATUSES, held.namespace, statusName(held));
   const written = await client.patch<KubeObject>(path, patch, "merge", {

@@ -1,8 +1,9 @@
 import { HELD, WAITING } from "../api/keys.ts";
 import type { BindingResult } from "../core/binding/binding-result.ts";
-import { isBlocked } from "../core/binding/decide.ts";
-import { isPolicy } from "../core/declarations/requirement.ts";
+import { isPolicy, isSameNode } from "../core/declarations/requirement.ts";
+import type { Dependent } from "../core/binding/dependent.ts";
 import type { Decided, KeptRollout, NeedsStatus, Waiting } from "../core/status/needs-status.ts";
+import { keepsOldPods } from "../core/status/old-pods.ts";
 import type { Workload, WorkloadRef } from "../core/workloads/workload.ts";
 import type { Deps } from "../informers/deps.ts";
 import type { StatusChange } from "../revisions/status-store.ts";
@@ -23,27 +24,38 @@ export function waitingOf(
   const { workloads, policies, revisions, clock } = deps;
   const failsClosed = ({ requirement: { source } }: BindingResult): boolean =>
     ((source.name && policies.get(source.name)?.spec.failurePolicy) || deps.failurePolicy) === "Fail";
-  const waits = (result: BindingResult): boolean => isBlocked(result) && !result.binding.started && failsClosed(result);
-  const waiting = pods.filter(({ dependent, results }) => dependent.revision !== undefined && results.some(waits));
-  if (waiting.length === 0) return undefined;
+  const reasons = pods.flatMap(({ dependent, results }) =>
+    results
+      .filter((result) => dependent.revision !== undefined && !result.binding.started && failsClosed(result))
+      .flatMap((result) =>
+        awaited(dependent, result).map((text) => ({ dependent, requirement: result.requirement, text })),
+      ),
+  );
+  if (reasons.length === 0) return undefined;
 
-  const results = waiting.flatMap((pod) => pod.results.filter(waits));
-  const needs = results.flatMap(({ requirement, unmet }) => {
-    const texts = unmet.length > 0 ? unmet.map(({ need }) => need.text) : ["a declaration that is not malformed"];
-    return isPolicy(requirement) ? texts.map((text) => `${text} [${requirement.source.text}]`) : texts;
-  });
+  const needs = reasons.map(({ requirement, text }) =>
+    isPolicy(requirement) ? `${text} [${requirement.source.text}]` : text,
+  );
   // These ran before the annotation or policy came. Each run of a CronJob is new, so it has none.
   const spared = (top.kind === "CronJob" ? [] : workloads.revisionsOf(ref.namespace, top)).filter((name) => {
     const { held, started } = revisions.revision(ref, name);
-    return !held && !started && !waiting.some(({ dependent }) => dependent.revision === name);
+    return !held && !started && !reasons.some(({ dependent }) => dependent.revision === name);
   });
   return {
     generation: top.generation ?? 0,
     decidedAt: new Date(clock.now()).toISOString(),
     needs: printable([...new Set(needs)].join(", "), 2000),
     spared: spared.sort(),
-    byPolicy: results.some(({ requirement }) => isPolicy(requirement)),
+    byPolicy: reasons.some(({ requirement }) => isPolicy(requirement)),
   };
+}
+
+/** A `--same-node` need cannot be checked until the pod has a node, so it counts as unmet until then. */
+function awaited({ stage, node }: Dependent, { binding, requirement, unmet }: BindingResult): string[] {
+  if (unmet.length > 0) return unmet.map(({ need }) => need.text);
+  if (requirement.errors.length > 0) return ["a declaration that is not malformed"];
+  const unchecked = stage === "planned" && node === undefined ? requirement.needs.filter(isSameNode) : [];
+  return unchecked.filter((need) => binding.binds?.(need) ?? true).map(({ text }) => text);
 }
 
 /** Whether two decisions say the same, whenever they were made. */
@@ -65,6 +77,6 @@ export function decisionsChange(
     Object.assign(change.labels, { [label]: labelled ? "true" : null });
   };
   set("waiting", WAITING, waiting);
-  set("keptRollout", HELD, keptRollout && !keptRollout.timedOut);
+  set("keptRollout", HELD, keepsOldPods(keptRollout));
   return change;
 }

@@ -3,6 +3,7 @@ import { untilStatus } from "../cluster/support/holds.ts";
 import {
   apply,
   configMap,
+  daemonSet,
   deployment,
   eventually,
   get,
@@ -12,6 +13,7 @@ import {
   kubeneeds,
   list,
   namespace,
+  NODES,
   patch,
   pod,
   podsOf,
@@ -70,15 +72,17 @@ const onNode = () => deployment(ns, "on-node", { needs: unmet, mode: "init" });
 const ignored = () => deployment(ns, "ignored", under("ignore"));
 const resized = (name, version) =>
   deployment(kept, name, { needs: version === 1 ? met : unmet, image: `app:${version}`, replicas: 9 });
+const unplaced = () =>
+  daemonSet(ns, "agent", { needs: "pods -l app=later --same-node", podSpec: { nodeSelector: { pool: ns } } });
 const queued = () => job(ns, "queued", { needs: unmet, spec: { suspend: true } });
 
 /** Waits until the workload's controller reports a refusal that names the need, or a pod has started. */
-async function untilRefusal(made): Promise<void> {
+async function untilRefusal(made, need = unmet): Promise<void> {
   await waitFor(async () => {
     const failures = (await list(ref("v1", "Event", ns))).filter(
       ({ reason, involvedObject }) => reason === "FailedCreate" && involvedObject.name.startsWith(made.metadata.name),
     );
-    return failures.some(({ message }) => message.includes(unmet)) || (await servingOf(made)).length > 0;
+    return failures.some(({ message }) => message.includes(need)) || (await servingOf(made)).length > 0;
   });
 }
 
@@ -100,7 +104,7 @@ beforeAll(async () => {
   [ns, quiet, kept] = await Promise.all([namespaceUnder(...rules), namespace(), namespace()]);
   await Promise.all(Object.values(RUNNING).map((build) => install(build())));
   await untilStatus(await apply(deployment(ns, "upgraded", { needs: unmet, image: "app:2" })), { heldPods: 1 });
-  for (const made of [...Object.values(WAITING), onNode, ignored, queued].map((build) => build())) {
+  for (const made of [...Object.values(WAITING), onNode, ignored, queued, unplaced].map((build) => build())) {
     const stored = await apply(made);
     if (made.spec.replicas) await untilStatus(stored, { heldPods: 1 });
   }
@@ -131,6 +135,17 @@ describe("with the gate down", () => {
 
   test.concurrent("a Job that was admitted with its need unmet is refused its first pod", async () => {
     await untilRefused(await patch(queued(), { spec: { suspend: false } }));
+  });
+
+  test.concurrent("a DaemonSet that has had no node yet is refused its first pod, for its need on a node", async () => {
+    const label = (pool) => patch(ref("v1", "Node", undefined, NODES[0]), { metadata: { labels: { pool } } });
+    await label(ns);
+    try {
+      await untilRefusal(unplaced(), "--same-node");
+      expect(await podsOf(unplaced())).toEqual([]);
+    } finally {
+      await label(null);
+    }
   });
 
   test.concurrent.each(Object.keys(RUNNING))("%s gets its evicted pods replaced", async (name) => {

@@ -13,9 +13,13 @@ import { isWaiting } from "./revision.ts";
 const MAX_REPLICAS = "deployment.kubernetes.io/max-replicas";
 
 /** The record stays after a timeout, but keeps nothing any more. */
+export function keepsOldPods(kept: Pick<KeptRollout, "timedOut"> | null | undefined): boolean {
+  return Boolean(kept && !kept.timedOut);
+}
+
 export function keptRolloutIn(stored: NeedsStatus | undefined): KeptRollout | undefined {
   const kept = stored?.status?.keptRollout;
-  return kept?.timedOut ? undefined : kept;
+  return keepsOldPods(kept) ? kept : undefined;
 }
 
 /** For a StatefulSet's or DaemonSet's pod that its controller deletes. */
