@@ -20,8 +20,7 @@ export function needsOf(state: WorkloadState): NeedReport[] {
   };
   const declared = withJobsMet(state.declared.results, state.startedUnder);
   const holding = state.holds.flatMap(({ results }) => results);
-  const refusing = state.missing.flatMap(({ results }) => results.filter(isBlocked));
-  for (const { requirement, findings, unmet } of [...declared, ...holding, ...refusing]) {
+  for (const { requirement, findings, unmet } of [...declared, ...holding, ...obstaclesOf(state)]) {
     const { errors } = requirement;
     const source = requirement.source.text;
     if (errors.length > 0) add({ need: NEEDS, source, state: "unknown", reason: errors.join("; ") });
@@ -38,8 +37,8 @@ export function resultsOf(state: WorkloadState): BindingResult[] {
 }
 
 /** The results that stop a workload's pods right now. */
-export function obstaclesOf({ holds, missing }: WorkloadState): BindingResult[] {
-  return [...holds, ...missing].flatMap(({ results }) => results.filter(isBlocked));
+export function obstaclesOf({ holds, afterKept, missing }: WorkloadState): BindingResult[] {
+  return [...holds, ...afterKept, ...missing].flatMap(({ results }) => results.filter(isBlocked));
 }
 
 function newPodsOf({ missing }: WorkloadState, memory: WorkloadMemory): Report["newPods"] {

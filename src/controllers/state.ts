@@ -1,9 +1,9 @@
 import type { Policies } from "../core/binding/bindings.ts";
 import { isBlocked } from "../core/binding/decide.ts";
 import type { Planned } from "../core/binding/dependent.ts";
-import { appliedDependent, heldDependent, missingPods } from "../core/binding/dependents.ts";
+import { appliedDependent, heldDependent, missingPods, podAfterKeptRollout } from "../core/binding/dependents.ts";
 import { needsAsked } from "../core/binding/started-under.ts";
-import { isPolicy } from "../core/declarations/requirement.ts";
+import { isPolicy, stopsFirst } from "../core/declarations/requirement.ts";
 import type { HeldPod, PodGroup, PodGroupKey } from "../core/held/held-pod.ts";
 import { decideRelease, type ReleaseDecision } from "../core/held/release-decision.ts";
 import { isAhead } from "../core/status/needs-status.ts";
@@ -30,6 +30,8 @@ export interface WorkloadState {
   /** The needs that its present revision started under. */
   startedUnder?: readonly string[];
   holds: Hold[];
+  /** What would hold the new pods of its kept rollout, although it does not keep the old ones. */
+  afterKept: Evaluation[];
   /** The pods that its controller has yet to make, with only the sources that would refuse them. */
   missing: Evaluation[];
   /** The next pod of its present template, with only the sources for which that revision has not started. */
@@ -124,12 +126,16 @@ export function stateAt(caches: Informers, key: WorkloadKey): WorkloadState | un
     top.kind !== "Pod" && !isOperator(top) && !isPolicy(binding.requirement);
   const present = top.kind === "Pod" || isOperator(top) ? undefined : presentPodOf(caches, namespace, top);
   const { started, startedUnder } = caches.revisions.revision(ref, present?.revision);
+  const holds = holdsUnder(caches, ref);
   return {
     ref,
     top,
     startedUnder,
     declared: evaluateDependent(caches, appliedDependent(namespace, [top]), ref, isOwn),
-    holds: holdsUnder(caches, ref),
+    holds,
+    afterKept: holds
+      .flatMap(({ dependent }) => podAfterKeptRollout(dependent) ?? [])
+      .map((pod) => evaluateDependent(caches, pod, ref, ({ binding }) => stopsFirst(binding.requirement))),
     missing: missingUnder(caches, ref, top),
     unstarted:
       present && !started ? evaluateDependent(caches, present, ref, ({ binding }) => !binding.started) : undefined,
@@ -149,8 +155,8 @@ function missingUnder(caches: Informers, ref: WorkloadRef, top: Workload): Evalu
   });
 }
 
-export function evaluationsOf({ declared, holds, missing }: WorkloadState): Evaluation[] {
-  return [declared, ...holds, ...missing];
+export function evaluationsOf({ declared, holds, afterKept, missing }: WorkloadState): Evaluation[] {
+  return [declared, ...holds, ...afterKept, ...missing];
 }
 
 /**

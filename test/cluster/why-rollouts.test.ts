@@ -1,4 +1,4 @@
-import { untilCondition } from "./support/holds.ts";
+import { untilCondition, untilStatus } from "./support/holds.ts";
 import {
   apply,
   deployment,
@@ -13,6 +13,7 @@ import {
   untilPods,
   waitFor,
 } from "./support/index.ts";
+import { enforce, namespaceUnder, policy } from "./support/policies.ts";
 import { evict, install, release, STOPPING_FIRST, target, titleOf } from "./support/rollouts.ts";
 
 const ageless = ({ stdout }) => stdout.replace(/ for \d+[sm]/g, "").split("\n");
@@ -59,6 +60,25 @@ test.concurrent.each(["StatefulSet", "DaemonSet"])(
       `│  a ${kind} replaces an evicted old pod from its new template, so the replacement waits too`,
       "└─ configmap/v2: missing (not found)",
     ]);
+  },
+);
+
+test.concurrent.each(["annotation", "policy"])(
+  "a kept rollout names the needs of a stop-first %s too, which will hold its new pods",
+  async (source) => {
+    const updateMode = (of: string) => (of === source ? "stop-first" : undefined);
+    const rule = policy({ needs: ["configmap/site"], updateMode: updateMode("policy") });
+    const ns = await namespaceUnder(rule);
+    const [user] = await Promise.all([tenant(ns), install(release("a Recreate Deployment", ns, 1))]);
+    await enforce(rule);
+    const annotations = { "kubeneeds.io/update-mode": updateMode("annotation") };
+    const next = await apply(release("a Recreate Deployment", ns, 2, { annotations }));
+    await untilStatus(next, { waitingFor: "configmap/v2, configmap/site", heldPods: 0 });
+    for (const run of [kubeneeds, user.kubeneeds]) {
+      const { stdout } = await run(`why ${target(next)}`);
+      expect(stdout).toContain("rollout kept");
+      expect(stdout.match(/(?<=─ )configmap\/\w+/g).sort()).toEqual(["configmap/site", "configmap/v2"]);
+    }
   },
 );
 

@@ -381,6 +381,26 @@ const SEQUENCES: Record<string, Step[]> = {
     { do: "outage", how: "stop-both", meanwhile: { do: "scale", kind: "Deployment", replicas: 3 } },
     { do: "fail-writes", need: "settings" },
   ],
+  "an orphaned ReplicaSet's NeedSet has gained a Job, which completes and is run again": [
+    { do: "edit-set", needs: ["hook"] },
+    { do: "apply", kind: "Deployment", replicas: 2, strategy: "no-surge", declaration: { needs: ["hook"], set: true } },
+    { do: "edit-set", needs: ["hook", "cleanup"] },
+    { do: "set-need", need: "hook", met: false },
+    { do: "revise", kind: "Deployment" },
+    meet("cleanup"),
+    { do: "orphan", kind: "Deployment" },
+    { do: "set-need", need: "cleanup", met: false },
+  ],
+  "a policy keeps a rollout whose annotation says stop-first": [
+    { do: "apply", kind: "Deployment", replicas: 2, strategy: "no-surge" },
+    policy({ needs: ["db"] }),
+    { do: "revise", kind: "Deployment", declaration: { needs: ["settings"], updateMode: "stop-first" } },
+  ],
+  "a DaemonSet has had no pod yet, and only its need on a node is unmet when a replica hangs": [
+    policy({ needs: ["cleanup"], mode: "reject-pods", scope: "revision" }),
+    { do: "apply", kind: "DaemonSet", declaration: { needs: ["cleanup", "agent"] } },
+    { do: "outage", how: "hang-one", meanwhile: { do: "set-need", need: "cleanup", met: true } },
+  ],
   "a CronJob's Job is suspended, and the next one need not be": [...cronJob, meet("settings"), { do: "run-cronjob" }],
   "a CronJob's suspended Job is orphaned": [...cronJob, { do: "orphan", kind: "CronJob" }, meet("settings")],
   "a rollout's hold has a timeout, and outlasts the progress deadline": [

@@ -8,6 +8,7 @@ import {
   modeFor,
   refusesWorkloads,
   type Requirement,
+  stopsFirst,
 } from "../declarations/requirement.ts";
 import {
   declarationFor,
@@ -157,7 +158,7 @@ function exempts(policy: Policy, dependent: Dependent): boolean {
 /** A held pod waits for every source that would stop it if it were new, and for those that hold it already. */
 function actionOf(requirement: Requirement, dependent: Dependent, policy?: Policy): Action | undefined {
   const { situation, chain } = dependent;
-  if (isReplacing(dependent) && requirement.updateMode === "stop-first") return undefined;
+  if (isReplacing(dependent) && stopsFirst(requirement)) return undefined;
   const action = afterRestore(actionFor(requirement, situation), situation, chain[0], policy);
   if (dependent.stage !== "held") return action;
   const holdsAlready = dependent.heldBy.some(({ text }) => text === requirement.source.text);

@@ -33,6 +33,14 @@ export function heldDependent(group: PodGroup, lineage: Lineage): { dependent: D
   };
 }
 
+/**
+ * A source with `stop-first` has no part in keeping a rollout, but its needs will hold the new pods all the same. So
+ * whatever reports a kept rollout also asks about this pod, for the bindings that `stopsFirst`.
+ */
+export function podAfterKeptRollout(dependent: Dependent): Planned | undefined {
+  return dependent.stage === "planned" && dependent.replacing ? { ...dependent, replacing: false } : undefined;
+}
+
 /** For a pod that has our gate and no record: all that its other marks still tell. */
 export function recordInPlaceOf(self: Workload, heldBy: readonly Source[], believed?: Lineage): HoldRecord {
   const selectedBy = heldBy.flatMap(({ name }) => name ?? []);

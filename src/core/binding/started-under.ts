@@ -44,7 +44,7 @@ export function setMembers(results: Results): Record<string, string[]> {
   return Object.fromEntries(sets.map((set) => [set.need.text, needsAsked([{ findings: [set] }])]));
 }
 
-const MET_AT_START = "it was met when the present revision started";
+const MET_ONCE = "it was met, and the present revision does not need it again";
 
 /** For showing what a workload declares: a Job that its present revision no longer waits for counts as met. */
 export function withJobsMet(results: readonly BindingResult[], startedUnder: readonly string[] = []): BindingResult[] {
@@ -52,7 +52,7 @@ export function withJobsMet(results: readonly BindingResult[], startedUnder: rea
     const { need, parts } = finding;
     if (parts) return { need, ...outcomeOfSet(parts.map(amend)) };
     const met = isUnmet(finding) && isJobNeed(need) && startedUnder.includes(need.text);
-    return met ? { need, state: "ready", reason: MET_AT_START } : finding;
+    return met ? { need, state: "ready", reason: MET_ONCE } : finding;
   };
   // With no marker, its pods were never checked. Its needs are for its next revision, so they show as they stand.
   const wasChecked = ({ binding: { chain } }: BindingResult): boolean =>

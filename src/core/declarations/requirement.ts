@@ -125,6 +125,10 @@ export function isSameImage(need: Need): boolean {
   return need.kind === "object" && need.sameImage === true;
 }
 
+export function stopsFirst({ updateMode }: Settings): boolean {
+  return updateMode === "stop-first";
+}
+
 export function isSameNode(need: Need): boolean {
   return need.kind === "object" && need.sameNode;
 }

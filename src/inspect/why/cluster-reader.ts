@@ -61,7 +61,10 @@ async function whileHeld(
   const refusals = (await inspector.ofMissing(lackedPods(here, self).refused)).filter(isBlocked);
   if (refusals.length > 0) stuck.notes.push("its controller's new pods are refused");
   const commands = replaceOutdatedPods(here.namespace, held);
-  return { stuck: { ...stuck, ...(commands.length > 0 && { commands }) }, results: [...results, ...refusals] };
+  return {
+    stuck: { ...stuck, ...(commands.length > 0 && { commands }) },
+    results: [...results, ...(await inspector.afterKept(visible)), ...refusals],
+  };
 }
 
 /** A workload with no held pod is stuck if its controller lacks pods because they are refused, or were. */

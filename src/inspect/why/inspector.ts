@@ -2,10 +2,16 @@ import { NEEDS } from "../../api/keys.ts";
 import { type BindingResult, resultOf } from "../../core/binding/binding-result.ts";
 import { type Binding, bindings, type Policies } from "../../core/binding/bindings.ts";
 import type { Dependent } from "../../core/binding/dependent.ts";
-import { appliedDependent, claimedOwner, heldDependent, nextPod } from "../../core/binding/dependents.ts";
+import {
+  appliedDependent,
+  claimedOwner,
+  heldDependent,
+  nextPod,
+  podAfterKeptRollout,
+} from "../../core/binding/dependents.ts";
 import { type Finding, isUnmet, usesImages } from "../../core/binding/finding.ts";
 import { withJobsMet } from "../../core/binding/started-under.ts";
-import { isSameImage, isSameNode, type Mode } from "../../core/declarations/requirement.ts";
+import { isSameImage, isSameNode, type Mode, stopsFirst } from "../../core/declarations/requirement.ts";
 import { parseSource, type Source } from "../../core/declarations/source.ts";
 import { type Policy, readPolicy } from "../../core/policies/needs-policy.ts";
 import { storedMemory } from "../../core/status/memory.ts";
@@ -46,6 +52,22 @@ export class Inspector {
       );
     });
     return (await Promise.all(results)).flat();
+  }
+
+  /** What would hold the new pods of a kept rollout among these, although it does not keep the old ones. */
+  async afterKept(held: readonly Holding[]): Promise<BindingResult[]> {
+    const kept = held.find(({ pod }) => pod.group.rollout);
+    const pod = kept && podAfterKeptRollout(heldDependent(kept.pod.group, kept.lineage).dependent);
+    if (!pod) return [];
+    // A caller who may not read the policies knows this of them: the status lists their needs, and they do not hold.
+    const reported = (status: Status): Policy[] => {
+      const isOther = ({ source }: NeedReport): boolean => !kept.pod.group.heldBy.some(({ text }) => text === source);
+      return policiesBehind(status?.needs?.filter(isUnmet).filter(isOther), status, "hold").map((policy) => ({
+        ...policy,
+        requirement: { ...policy.requirement, updateMode: "stop-first" },
+      }));
+    };
+    return this.evaluate(pod, topOf(pod.chain), reported, ({ requirement }) => stopsFirst(requirement));
   }
 
   /** What refuses these pods, which their controller has yet to make. With `hold`, what would hold them too. */

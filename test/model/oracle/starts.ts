@@ -86,6 +86,11 @@ function noteRunning(now: History, before: History, action: Action): void {
   for (const origin of Object.values(now.seen.templates)) {
     const revision = now.revisionOf(origin);
     if (revision.started !== "no" && !revision.witnessed) widen(now, revision, origin);
+  }
+  // An orphaned ReplicaSet is a workload of its own, and its revision is the present one again.
+  const orphaned = [...now.seen.pods, ...now.seen.attempts].flatMap(({ origin }) => (origin?.orphaned ? origin : []));
+  for (const origin of [...Object.values(now.seen.templates), ...orphaned]) {
+    const revision = now.revisionOf(origin);
     if (revision.started !== "no") revision.doneSince = union(jobsMetFor(now, origin), revision.doneSince);
   }
 }
