@@ -401,6 +401,12 @@ const SEQUENCES: Record<string, Step[]> = {
     { do: "apply", kind: "DaemonSet", declaration: { needs: ["cleanup", "agent"] } },
     { do: "outage", how: "hang-one", meanwhile: { do: "set-need", need: "cleanup", met: true } },
   ],
+  "a Deployment with no needs adopts a ReplicaSet whose pods are refused": [
+    { do: "apply", kind: "Deployment", declaration: { needs: ["db"], mode: "reject-pods" } },
+    policy({ needs: ["db"], scope: "pod" }),
+    { do: "orphan", kind: "Deployment" },
+    { do: "apply", kind: "Deployment", replicas: 2, strategy: "surge" },
+  ],
   "a CronJob's Job is suspended, and the next one need not be": [...cronJob, meet("settings"), { do: "run-cronjob" }],
   "a CronJob's suspended Job is orphaned": [...cronJob, { do: "orphan", kind: "CronJob" }, meet("settings")],
   "a rollout's hold has a timeout, and outlasts the progress deadline": [

@@ -20,6 +20,9 @@ const CONTROLLER_USERS: Record<string, string> = {
 /** How the API server refuses a pod while the gate is down. */
 const WITHOUT_GATE = /ValidatingAdmissionPolicy 'kubeneeds|failed calling webhook "[^"]*kubeneeds.io"/;
 
+/** After this many Events about one object, client-go sends only one in five minutes. */
+const EVENT_BURST = 25;
+
 /** Watches one namespace from step to step. */
 export class Observer {
   private backoffs: NonNullable<Seen["backoffs"]> = [];
@@ -76,8 +79,8 @@ export class Observer {
     const attempt = attemptOf(template, snapshot.chainOf(owner), false);
     if (answer.code === 409 && snapshot.of("Pod").some((pod) => pod.metadata.name === name)) return attempt;
     if (answer.code !== 409 && (WITHOUT_GATE.test(answer.message) || refusalIn(answer))) {
-      if (snapshot.of("Event").some(({ involvedObject }) => involvedObject.uid === uid))
-        return { ...attempt, refused: true };
+      const hasTried = snapshot.of("Event").some(({ involvedObject }) => involvedObject.uid === uid);
+      if (hasTried || (await this.isOutOfEvents(uid))) return { ...attempt, refused: true };
     } else {
       if (this.backingOff.delete(uid)) await this.askDuringBackoff(attempt.top, owner, snapshot);
       // Any change to its object ends a controller's backoff, which could otherwise outlast the run.
@@ -86,6 +89,14 @@ export class Observer {
       });
     }
     throw new Unsettled(`${owner.kind.toLowerCase()}/${owner.metadata.name} has a pod to create`);
+  }
+
+  /** A kept rollout's `FailedDelete` Events can use up a controller's allowance, and it then reports no `FailedCreate`. */
+  private async isOutOfEvents(uid: string): Promise<boolean> {
+    const path = `/api/v1/namespaces/${this.namespace}/events?fieldSelector=involvedObject.uid=${uid}`;
+    const { items } = await this.cluster.api.get(path);
+    const controllers = items.filter(({ source }: Json) => source.component?.endsWith("-controller"));
+    return controllers.reduce((sum: number, { count = 1 }: Json) => sum + count, 0) >= EVENT_BURST;
   }
 
   private async askDuringBackoff(top: string, owner: Json, snapshot: Snapshot): Promise<void> {

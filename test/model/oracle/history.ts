@@ -50,7 +50,12 @@ export class History {
     for (const { origin, refused } of this.seen.attempts) if (refused) this.revisionOf(origin).stopped = true;
     for (const origin of Object.values(this.seen.templates).filter(({ kind }) => kind !== "Pod")) {
       const revision = this.revisionOf(origin);
-      revision.unmetSinceBirth &&= blocks(this.claimsOn(nextPodOf(origin)), this.inputs.met) === "yes";
+      const blocked = blocks(this.claimsOn(nextPodOf(origin)), this.inputs.met);
+      revision.unmetSinceBirth &&= blocked === "yes";
+      const hasOldPods = this.seen.pods.some(
+        (pod) => pod.origin?.kind === origin.kind && pod.origin.revision !== origin.revision,
+      );
+      revision.mayHaveWaited ||= origin.kind === "StatefulSet" && hasOldPods && blocked !== "no";
     }
     for (const { next } of this.seen.kept) this.revisionOf(next.origin).stopped = true;
     for (const pod of this.seen.pods) {

@@ -44,6 +44,8 @@ export interface Revision {
   slipped?: boolean;
   /** One of its pods has been held or refused. */
   stopped: boolean;
+  /** Its rollout may have been kept, while its controller was resting or stuck on something else. */
+  mayHaveWaited?: boolean;
   /** A need has been unmet ever since it was admitted. */
   unmetSinceBirth?: boolean;
   /** The needs that it surely started under, by source, and all those that it may have. */
@@ -123,13 +125,13 @@ export const coversKinds = ({ kinds }: AppliedPolicy, chain: string[]) => !kinds
 
 /** Started rests on evidence: a pod that the gate let through or can see, or else the age of what was never stopped. */
 export function hasStarted(
-  { started, witnessed, running, slipped, stopped, born }: Revision,
+  { started, witnessed, running, slipped, stopped, mayHaveWaited, born }: Revision,
   policy?: AppliedPolicy,
 ): Certainty {
   if (started === "yes" && (witnessed || (running && !(policy && slipped)))) return "yes";
   if (!policy || stopped || born > policy.edited) return started === "no" ? "no" : "maybe";
   if (started === "yes") return "yes";
-  return born < policy.created && policy.scope === "revision" ? "yes" : "maybe";
+  return born < policy.created && policy.scope === "revision" && !mayHaveWaited ? "yes" : "maybe";
 }
 
 /** A pod keeps the start that it had when it lost its owner. It may share in a later one, as may one that a user made. */
@@ -185,7 +187,9 @@ function followingOwner(origin: Origin, subject: Subject, inputs: Inputs): Claim
     );
     readings.push(...readings.map((reading) => reading.filter((need) => !dropped.includes(need))));
   }
-  return { source: ANNOTATION, mode, readings };
+  // With no declaration left to follow, such a revision keeps its mode as well.
+  const isAlone = kept.length > 0 && !inputs.workloads[origin.kind]?.manifest.declaration && needs.length === 0;
+  return { source: ANNOTATION, mode: isAlone ? had.mode : mode, readings };
 }
 
 /** A hold outlives its owner: the pod follows the owner's declaration as it last stood. */
