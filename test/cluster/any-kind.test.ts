@@ -189,6 +189,19 @@ describe("a need that acts as a pod is created", () => {
     },
   );
 
+  test.concurrent("a quota that comes later counts the pod, and refuses the one too many", async () => {
+    const ns = await namespace();
+    const web = await apply(deployment(ns, "web", { needs: "quota/pods", replicas: 2 }));
+    await untilRefused(web);
+    const quota = await apply({ ...ref("v1", "ResourceQuota", ns, "pods"), spec: { hard: { pods: "1" } } });
+    await eventually(async () => {
+      const messages = (await list(ref("v1", "Event", ns))).map(({ message }) => message);
+      expect(messages).toContainEqual(expect.stringContaining("exceeded quota"));
+    });
+    await untilPods(web, isReady);
+    expect((await get(quota)).status.used).toEqual({ pods: "1" });
+  });
+
   test.concurrent("counts in a policy's NeedSet, and once it is met the other needs hold the pod", async () => {
     const set = await apply(needSet(["limitrange/sizes", needs]));
     const ns = await namespaceUnder(await enforce(policy({ needs: [`needset/${set.metadata.name}`] })));

@@ -286,6 +286,18 @@ describe("while a rollout waits", () => {
     await untilRolledOut(await apply(release(strategy, ns, 3)), 3);
   });
 
+  test.concurrent.each([0, 1])(
+    "an ordered StatefulSet that loses pod %i keeps the other, and goes on",
+    async (index) => {
+      const { ns, old, next } = await waiting("a StatefulSet");
+      await evict(old[index]);
+      await waitFor(async () => (await podsOf(next)).some((pod) => isHeld(pod) && runs(2)(pod)));
+      await expectServing(next, [old[1 - index]]);
+      await apply(configMap(ns, "v2"));
+      await untilRolledOut(next, 2);
+    },
+  );
+
   test.concurrent("a rollback ends the wait, and stops no pod", () =>
     forEachController(async (strategy) => {
       const { ns, old } = await waiting(strategy);

@@ -7,6 +7,7 @@ import {
   api,
   apply,
   as,
+  CHART,
   configMap,
   crd,
   deployment,
@@ -278,4 +279,28 @@ test("a new replica is live at once, and ready only after its first sync", async
     await sandbox.setFault();
   }
   await sandbox.gateReady();
+});
+
+test("the replicas from before an upgrade admit no object of a kind that it adds, if a need is unmet", async () => {
+  const [ns, before] = [await namespace(), (await sandbox.gates()).map(({ pod }) => pod)];
+  await apply(crd(GROUP, "Pool"), crd(GROUP, "Fleet"));
+  const extraKinds = [
+    { group: GROUP, kind: "Pool", resource: "pools" },
+    { group: GROUP, kind: "Fleet", resource: "fleets", templatePath: "spec.workers.template" },
+  ];
+  // No node takes the new replicas, so the old ones go on answering.
+  const values = [`--set-json=extraKinds=${JSON.stringify(extraKinds)}`, "--set=nodeSelector.pool=none"];
+  expect(await helm(["upgrade", RELEASE, CHART, "-n", RELEASE, "--reuse-values", ...values])).toMatchObject({
+    code: 0,
+  });
+
+  const podAnnotations = { "kubeneeds.io/needs": needs, "kubeneeds.io/mode": "reject" };
+  const pool = custom("Pool", ns, "web", { needs, mode: "reject" });
+  const fleet = custom("Fleet", ns, "web", { podAnnotations });
+  const send = (object) => tryCreate(object, { dryRun: true });
+  await eventually(async () => {
+    expect((await send(pool)).message).toContain("configmap/a: missing");
+    expect((await send({ ...fleet, spec: { workers: fleet.spec } })).code).toBe(429);
+  });
+  expect((await sandbox.gates()).map(({ pod }) => pod)).toEqual(before);
 });
