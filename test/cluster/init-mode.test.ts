@@ -84,6 +84,31 @@ test.concurrent.each(["a Deployment", ...STOPPING_FIRST])(
   },
 );
 
+test.concurrent.each(["a Deployment with no surge", "a Parallel StatefulSet", "a DaemonSet"])(
+  "the waiting rollout of %s keeps an old pod that waits again after a restart",
+  async (strategy) => {
+    const ns = await namespace();
+    const version = (n, needs) => release(strategy, ns, n, { ...INIT, needs });
+    const settings = await apply(configMap(ns, "settings"));
+    const old = await install(version(1, INIT.needs));
+    await untilPods(version(1, INIT.needs), hasRun, 2);
+    const next = await apply(version(2, `${INIT.needs}, configmap/v2`));
+    await remove(settings);
+    await untilStatus(next, { waitingFor: "configmap/settings, configmap/v2" });
+    await waitFor(async () => {
+      if (hasRun(await get(old[1]))) await restartNodeOf(old[1]);
+      return verdictOf(await get(old[1])) === "wait-again";
+    });
+    await expectServing(next, [old[0]]);
+
+    await apply(configMap(ns, "settings"));
+    await until(old[1], hasRun);
+    await expectServing(next, old);
+    await apply(configMap(ns, "v2"));
+    await untilRolledOut(next, 2);
+  },
+);
+
 test.concurrent("a timeout frees a waiting pod", async () => {
   const annotations = { "kubeneeds.io/timeout": "2s", "kubeneeds.io/on-timeout": "release" };
   const [freed] = await untilPods(await apply(deployment(await namespace(), "web", { ...INIT, annotations })), hasRun);

@@ -69,8 +69,6 @@ variables.owner.uid + (variables.owner.kind in ["StatefulSet", "DaemonSet"]
 ---
 {{ include "kubeneeds.admissionPolicy" (dict "root" . "name" "kept-pods" "label" "kubeneeds.io/held") }}
   matchConstraints:
-    objectSelector:
-      matchExpressions: [{key: kubeneeds.io/held, operator: DoesNotExist}]
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [pods]}
   matchConditions:
@@ -91,6 +89,11 @@ variables.owner.uid + (variables.owner.kind in ["StatefulSet", "DaemonSet"]
       expression: |-
         has(oldObject.metadata.deletionTimestamp) || oldObject.?status.phase.orValue("") in ["Succeeded", "Failed"]
         || oldObject.?status.conditions.orValue([]).exists(c, c.type == "DisruptionTarget" && c.status == "True")
+    # A pod that waits again after its node restarted is held too, but is still part of the running release.
+    - name: neverRan
+      expression: |-
+        oldObject.metadata.?labels[?"kubeneeds.io/held"].hasValue()
+        && oldObject.metadata.?annotations[?"kubeneeds.io/verdict"].orValue("") != "wait-again"
     - name: unwanted
       expression: |-
         has(variables.kept.ordinals) && [int(oldObject.metadata.name.find("[0-9]+$"))].exists(ordinal,
@@ -99,7 +102,8 @@ variables.owner.uid + (variables.owner.kind in ["StatefulSet", "DaemonSet"]
   validations:
     - expression: |-
         variables.owner.uid != params.spec.workloadUID || !params.status.?keptRollout.hasValue()
-        || variables.revision == variables.kept.?revision.orValue("") || variables.ended || variables.unwanted
+        || variables.revision == variables.kept.?revision.orValue("")
+        || variables.ended || variables.neverRan || variables.unwanted
       messageExpression: {{ include "kubeneeds.cel.keptMessage" . | quote }}
       reason: Forbidden
 ---

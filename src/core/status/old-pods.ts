@@ -1,5 +1,5 @@
 // Which of a controller's requests would stop a kept rollout's old pods. The chart's last-verdict.yaml says the same in CEL.
-import { HELD } from "../../api/keys.ts";
+import { HELD, VERDICT } from "../../api/keys.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { conditionOf } from "../../readiness/conditions.ts";
 import { numberAt, textAt } from "../../readiness/fields.ts";
@@ -24,7 +24,7 @@ export function keptRolloutIn(stored: NeedsStatus | undefined): KeptRollout | un
 
 /** For a StatefulSet's or DaemonSet's pod that its controller deletes. */
 export function keepsPod({ revision, ordinals, leavingNodes }: KeptRollout, pod: KubeObject): boolean {
-  const { name = "", labels, deletionTimestamp } = pod.metadata ?? {};
+  const { name = "", labels, annotations, deletionTimestamp } = pod.metadata ?? {};
   const ended =
     deletionTimestamp !== undefined ||
     ["Succeeded", "Failed"].includes(textAt(pod.status, "phase")) ||
@@ -33,7 +33,9 @@ export function keepsPod({ revision, ordinals, leavingNodes }: KeptRollout, pod:
   const unwanted =
     (ordinals && (ordinal < ordinals[0] || ordinal >= ordinals[1])) ||
     leavingNodes?.includes(textAt(pod.spec, "nodeName"));
-  return !ended && !unwanted && labels?.[HELD] === undefined && revisionOf(workloadOf(pod)) !== revision;
+  // A pod that waits again after its node restarted is held too, but is still part of the running release.
+  const neverRan = labels?.[HELD] !== undefined && annotations?.[VERDICT] !== "wait-again";
+  return !ended && !neverRan && !unwanted && revisionOf(workloadOf(pod)) !== revision;
 }
 
 /** The controller writes its Deployment's replicas here in the same update, so a change shows a scale and not a rollout. */

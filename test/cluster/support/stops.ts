@@ -23,6 +23,11 @@ const pod = ({ hash = "old", labels = {}, node = "a", status = {}, ...metadata }
   status,
 });
 
+const toldTo = (verdict) => ({
+  labels: { "kubeneeds.io/held": "true" },
+  annotations: { "kubeneeds.io/verdict": verdict },
+});
+
 /** What is deleted, the pod, the status's `keptRollout`, and the outcome. */
 export const DELETIONS = [
   ["an old pod", pod(), KEPT, "refused"],
@@ -30,6 +35,8 @@ export const DELETIONS = [
   ["an old pod, before the new template has a revision", pod(), { ...KEPT, revision: undefined }, "refused"],
   ["a pod of the waiting revision", pod({ hash: "new" }), KEPT, "admitted"],
   ["a held pod", pod({ labels: { "kubeneeds.io/held": "true" } }), KEPT, "admitted"],
+  ["a pod that waits on its node", pod(toldTo("wait")), KEPT, "admitted"],
+  ["an old pod that waits again after its node restarted", pod(toldTo("wait-again")), KEPT, "refused"],
   ["a pod that has failed", pod({ status: { phase: "Failed" } }), KEPT, "admitted"],
   ["a pod that has succeeded", pod({ status: { phase: "Succeeded" } }), KEPT, "admitted"],
   ["a terminating pod", pod({ deletionTimestamp: THEN }), KEPT, "admitted"],
