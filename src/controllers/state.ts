@@ -143,7 +143,11 @@ export function stateAt(caches: Informers, key: WorkloadKey): WorkloadState | un
 }
 
 export function missingPodsOf({ workloads, revisions }: Informers, ref: WorkloadRef, top: Workload): Planned[] {
-  return missingPods(ref.namespace, top, workloads.childrenOf(ref.namespace, top), revisions.read(ref));
+  const bornOf = (revision: string): number | undefined => {
+    const { name, born } = workloads.madeRevision(ref.namespace, top);
+    return name === revision ? born : undefined;
+  };
+  return missingPods(ref.namespace, top, workloads.childrenOf(ref.namespace, top), revisions.read(ref), bornOf);
 }
 
 function missingUnder(caches: Informers, ref: WorkloadRef, top: Workload): Evaluation[] {

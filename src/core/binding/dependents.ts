@@ -126,12 +126,16 @@ export function newOwnersNextPod({
   return nextPod(namespace, [maker, ...owners], underNewOwner, partsOf(underNewOwner).hash);
 }
 
-/** The next pod of each revision of a topmost workload whose controller has fewer pods than it wants. */
+/**
+ * The next pod of each revision of a topmost workload whose controller has fewer pods than it wants. A StatefulSet's or
+ * DaemonSet's revision may be older than the workload, if that was orphaned and applied again, so `bornOf` is asked.
+ */
 export function missingPods(
   namespace: string,
   top: Workload,
   children: Iterable<Workload>,
   memory: WorkloadMemory,
+  bornOf: (revision: string) => Planned["born"],
 ): Planned[] {
   const chains: Chain[] = [[top], ...[...children].map((child): Chain => [child, top])];
   return chains.flatMap((chain): Planned | [] => {
@@ -145,6 +149,6 @@ export function missingPods(
     const next = nextPod(namespace, chain, revision, partsOf(revision).hash);
     const [pod, ...owners] = next.chain;
     const { node, ...likeness } = memory.get("refusedPods", revision) ?? {};
-    return { ...next, node, chain: [{ ...pod, ...likeness }, ...owners] };
+    return { ...next, born: bornOf(revision) ?? next.born, node, chain: [{ ...pod, ...likeness }, ...owners] };
   });
 }

@@ -1,5 +1,5 @@
 import { isBlocked } from "../../core/binding/decide.ts";
-import type { Dependent } from "../../core/binding/dependent.ts";
+import type { Dependent, Planned } from "../../core/binding/dependent.ts";
 import { missingPods } from "../../core/binding/dependents.ts";
 import { storedMemory } from "../../core/status/memory.ts";
 import { topOf, type Workload } from "../../core/workloads/workload.ts";
@@ -99,9 +99,12 @@ function lackedPods(
   self: Workload,
 ): { missing: Dependent[]; refused: Dependent[]; refusedSince?: string } {
   const top = topOf(here.lineage(here.workloads.get(self.uid)?.workload ?? self).chain);
-  const memory = storedMemory(here.statuses.get(top.uid)?.status);
-  const missing = missingPods(here.namespace, top, here.children.get(top.uid) ?? [], memory).filter(({ chain }) =>
-    chain.some(({ uid }) => uid === self.uid),
+  const status = here.statuses.get(top.uid)?.status;
+  const memory = storedMemory(status);
+  // Only the gate reads ControllerRevisions. Its status would say that the workload waits if one were too new to pass.
+  const bornOf = (): Planned["born"] => (status?.waiting ? undefined : "before every policy");
+  const missing = missingPods(here.namespace, top, here.children.get(top.uid) ?? [], memory, bornOf).filter(
+    ({ chain }) => chain.some(({ uid }) => uid === self.uid),
   );
   const refusedAt = ({ revision = "" }: Dependent): string | undefined => memory.get("refused", revision);
   const refused = missing.filter(refusedAt);
