@@ -407,6 +407,21 @@ const SEQUENCES: Record<string, Step[]> = {
     { do: "orphan", kind: "Deployment" },
     { do: "apply", kind: "Deployment", replicas: 2, strategy: "surge" },
   ],
+  "a kept rollout's old pod waits again after its node restarts": [
+    meet("settings"),
+    { do: "apply", kind: "DaemonSet", declaration: { needs: ["settings"], mode: "init" } },
+    { do: "revise", kind: "DaemonSet", declaration: { needs: ["settings", "flags"], mode: "init" } },
+    { do: "set-need", need: "settings", met: false },
+    { do: "restart-node", pod: "running" },
+    meet("settings"),
+  ],
+  "a StatefulSet that is older than its policy is applied again, and lacks a pod": [
+    { do: "apply", kind: "StatefulSet", replicas: 2 },
+    policy({ mode: "reject-pods" }),
+    { do: "orphan", kind: "StatefulSet" },
+    { do: "relabel", how: "detach", pod: "running" },
+    { do: "reapply", kind: "StatefulSet" },
+  ],
   "a CronJob's Job is suspended, and the next one need not be": [...cronJob, meet("settings"), { do: "run-cronjob" }],
   "a CronJob's suspended Job is orphaned": [...cronJob, { do: "orphan", kind: "CronJob" }, meet("settings")],
   "a rollout's hold has a timeout, and outlasts the progress deadline": [

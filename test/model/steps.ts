@@ -6,6 +6,8 @@ export const KINDS = ["Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"
 /** A sequence has at most one workload of each kind, so the kind names it. */
 export type Kind = (typeof KINDS)[number];
 
+export const ROLLING: readonly Kind[] = ["Deployment", "StatefulSet", "DaemonSet"];
+
 export const MODES = ["hold", "reject-pods", "reject", "delay", "warn"] as const;
 export type Mode = (typeof MODES)[number];
 /** Only a workload can ask for `init`. */

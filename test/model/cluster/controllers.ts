@@ -4,7 +4,7 @@ import type { Json } from "../../sandbox/api.ts";
 import { containerState } from "../../sandbox/kubelet/waiting-container.ts";
 import { NODES } from "../../sandbox/names.ts";
 import { deploymentMoves } from "./deployment.ts";
-import { waits } from "./pods.ts";
+import { neverRan, waits } from "./pods.ts";
 import { controllerOf, type Snapshot } from "./snapshot.ts";
 
 /** The cluster is still changing by itself. */
@@ -75,7 +75,7 @@ function statefulSet(owner: Json, snapshot: Snapshot): Wanted | Stopping | undef
   unless(pods.length === spec.replicas, owner, "has pods to remove");
   const isOld = (pod: Json) => pod.metadata.labels[HASH] !== status.updateRevision;
   const next = byOrdinal.slice(partition).findLast((pod) => isOld(pod) || !isReady(pod));
-  unless(!next || !isOld(next) || !waits(next), owner, "has a held pod to replace");
+  unless(!next || !isOld(next) || !neverRan(next), owner, "has a held pod to replace");
   if (next && isOld(next)) return stopping(owner, next);
   // Otherwise the next pod below the partition could be of either revision.
   const complete = pods.every((pod) => isReady(pod) && !isOld(pod));
@@ -94,7 +94,7 @@ function daemonSet(owner: Json, snapshot: Snapshot): Wanted | Stopping | undefin
   const old = pods.filter(
     ({ metadata: { labels } }) => labels[HASH] !== hash && labels["pod-template-generation"] !== generation,
   );
-  unless(!old.some(waits), owner, "has a held pod to replace");
+  unless(!old.some(neverRan), owner, "has a held pod to replace");
   const next = old.find((pod) => !isReady(pod)) ?? (pods.every(isReady) ? old[0] : undefined);
   return next && stopping(owner, next);
 }

@@ -18,6 +18,10 @@ export const RELABELLINGS = {
 /** Behind the scheduling gate, or in the container of mode `init`. */
 export const waits = (pod: Json): boolean => isHeld(pod) || waitsForMs(pod) > 0;
 
+/** A pod that waits again after a restart has run, so a waiting rollout keeps it. */
+export const neverRan = (pod: Json): boolean =>
+  waits(pod) && pod.metadata.annotations?.["kubeneeds.io/verdict"] !== "wait-again";
+
 /** A strategic merge patch that frees a pod by hand, wherever it waits. */
 export function releaseOf(pod: Json): Json {
   return {

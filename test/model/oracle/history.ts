@@ -1,5 +1,5 @@
 import type { Inputs } from "../inputs.ts";
-import { JOBS, type Need } from "../steps.ts";
+import { JOBS, type Need, ROLLING } from "../steps.ts";
 import {
   type Action,
   type Attempt,
@@ -10,7 +10,7 @@ import {
   revisionName,
   type Seen,
 } from "../world.ts";
-import { ANNOTATION, blocks, type Certainty, checksPods, type Claim, common, union } from "./claims.ts";
+import { ANNOTATION, beforeTimeouts, blocks, type Certainty, checksPods, type Claim, common, union } from "./claims.ts";
 import { annotationReadings, claimsOn, covers, declaredFor, getsMarker, hasStarted, policiesHere } from "./rules.ts";
 import type { PodPast, Revision, Subject } from "./rules.ts";
 
@@ -50,19 +50,25 @@ export class History {
     for (const { origin, refused } of this.seen.attempts) if (refused) this.revisionOf(origin).stopped = true;
     for (const origin of Object.values(this.seen.templates).filter(({ kind }) => kind !== "Pod")) {
       const revision = this.revisionOf(origin);
-      const blocked = blocks(this.claimsOn(nextPodOf(origin)), this.inputs.met);
-      revision.unmetSinceBirth &&= blocked === "yes";
-      const hasOldPods = this.seen.pods.some(
-        (pod) => pod.origin?.kind === origin.kind && pod.origin.revision !== origin.revision,
-      );
-      revision.mayHaveWaited ||= origin.kind === "StatefulSet" && hasOldPods && blocked !== "no";
+      const claims = this.claimsOn(nextPodOf(origin));
+      revision.unmetSinceBirth &&= blocks(claims, this.inputs.met) === "yes";
+      revision.mayHaveWaited ||= this.isResting(origin) && blocks(beforeTimeouts(claims), this.inputs.met) !== "no";
     }
+    for (const { origin } of this.seen.pods)
+      if (origin && this.isSuperseded(origin) !== "no") this.revisionOf(origin).wasSuperseded = true;
     for (const { next } of this.seen.kept) this.revisionOf(next.origin).stopped = true;
     for (const pod of this.seen.pods) {
       const past = this.pasts.get(pod.uid);
       // A pod that can wait again takes with it what its owner declared as it was let go.
       if (pod.held || !past || (pod.hasContainer && past.waits)) this.remember(pod);
     }
+  }
+
+  /** Whether the rollout to this template may have stopped half-way by itself: at a partition, or at an unready pod. */
+  isResting({ kind, revision }: Origin): boolean {
+    const pods = this.seen.pods.filter(({ origin }) => origin?.kind === kind);
+    const isStuck = kind === "StatefulSet" || pods.some(({ held, ready }) => !held && !ready);
+    return ROLLING.includes(kind) && isStuck && pods.some(({ origin }) => origin!.revision !== revision);
   }
 
   claimsOn(pod: PodSeen | Attempt): Claim[] {
@@ -95,7 +101,7 @@ export class History {
 
   /** The revision with the same template but for the marker. The gate takes the two for one, if it knew the first. */
   private twinOf(origin: Origin): Revision | undefined {
-    if (!["Deployment", "StatefulSet", "DaemonSet"].includes(origin.kind)) return undefined;
+    if (!ROLLING.includes(origin.kind)) return undefined;
     return this.revisions.get(this.keyOf({ ...origin, revision: revisionName(origin.version, !origin.marked) }));
   }
 
@@ -153,12 +159,14 @@ export class History {
     const { origin, chain } = pod;
     const past = "uid" in pod ? this.pasts.get(pod.uid) : undefined;
     const revision = origin ? this.revisionOf(origin) : this.revisions.get(past!.revision)!;
+    // A DaemonSet's pod bears its template's generation, which a rollback does not bring back.
+    const mayLookOld = origin?.kind === "DaemonSet" && past?.ran && revision.wasSuperseded;
     return {
       origin,
       chain,
       past,
       revision,
-      superseded: this.isSuperseded(origin),
+      superseded: mayLookOld ? "maybe" : this.isSuperseded(origin),
       selected: !("uid" in pod) || pod.selected,
     };
   }

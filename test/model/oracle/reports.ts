@@ -20,13 +20,10 @@ function problemsOf(reporter: Reporter, top: string, report: Report | undefined,
   const truth = `${held.length} held, ${refused.length} refused and ${kept.length} kept`;
   if (!report) return stuck ? [`says nothing, with ${truth}`] : [];
 
-  // A StatefulSet's rollout may count as waiting while it rests at a partition, which can be lowered with the gate down.
-  const template = now.seen.templates.StatefulSet;
-  const resting = now.seen.pods
-    .filter(
-      (pod) => pod.top === top && pod.origin?.kind === "StatefulSet" && pod.origin.revision !== template?.revision,
-    )
-    .map(() => nextPodOf(template!))
+  // A rollout may count as waiting while it rests, since it could go on with the gate down.
+  const resting = Object.values(now.seen.templates)
+    .filter((template) => titleOf(template.kind) === top && now.isResting(template))
+    .map(nextPodOf)
     .filter((next) => blocks(beforeTimeouts(now.claimsOn(next)), met) !== "no");
   const possible = [...attempts, ...resting];
   const stopping = [

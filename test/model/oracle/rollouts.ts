@@ -1,12 +1,10 @@
 // No step of the gate's lowers a workload's ready pods, and no rollout or run waits without a reason.
 import { NODES } from "../../sandbox/names.ts";
-import type { Kind } from "../steps.ts";
+import { type Kind, ROLLING } from "../steps.ts";
 import { type Action, type Attempt, type KeptRollout, nextPodOf, type PodSeen, type Violation } from "../world.ts";
 import { ANNOTATION, blocks, type Claim } from "./claims.ts";
 import type { History } from "./history.ts";
 import { isRestarted } from "./starts.ts";
-
-const ROLLING: Kind[] = ["Deployment", "StatefulSet", "DaemonSet"];
 
 const podsOf = (kind: Kind, { seen }: History) =>
   seen.pods.filter(({ origin }) => origin?.kind === kind && !origin.orphaned);
@@ -47,6 +45,18 @@ function checkServing(kind: Kind, action: Action, before: History, now: History)
   return [{ rule: "stopped what served", text: `the ${kind} has ${serving} ready pods, where it had ${due}` }];
 }
 
+/** A pod that waits again after a restart does not serve, but it will, so no waiting rollout may stop it. */
+function checkRestarted(action: Action, now: History): Violation[] {
+  if (action.do !== "restart-node") return [];
+  return action.pods
+    .filter(({ uid, held, origin }) => !held && !now.find(uid) && origin && !origin.orphaned)
+    .filter(({ origin }) => {
+      const template = ROLLING.includes(origin!.kind) && now.seen.templates[origin!.kind];
+      return template && blocks(keeping(nextPodOf(template), now), now.inputs.met) === "yes";
+    })
+    .map(({ name }) => ({ rule: "stopped what served", text: `pod/${name} was stopped as it waited again` }));
+}
+
 function checkKept({ next, old }: KeptRollout, now: History): Violation[] {
   const stranded = (why: string): Violation[] => [
     { rule: "stranded", text: `${next.top} keeps ${old.origin.revision} from ${next.origin.revision}, though ${why}` },
@@ -71,6 +81,7 @@ export function checkRollouts(action: Action, before: History, now: History): Vi
   return [
     ...ROLLING.flatMap((kind) => checkServing(kind, action, before, now)),
     ...(now.inputs.outage === "down" ? [] : now.seen.kept.flatMap((kept) => checkKept(kept, now))),
+    ...checkRestarted(action, now),
     ...checkRuns(action, before, now),
   ];
 }

@@ -46,6 +46,7 @@ export interface Revision {
   stopped: boolean;
   /** Its rollout may have been kept, while its controller was resting or stuck on something else. */
   mayHaveWaited?: boolean;
+  wasSuperseded?: boolean;
   /** A need has been unmet ever since it was admitted. */
   unmetSinceBirth?: boolean;
   /** The needs that it surely started under, by source, and all those that it may have. */

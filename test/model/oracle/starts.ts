@@ -3,7 +3,7 @@ import { JOBS, type Need, SAME_IMAGE } from "../steps.ts";
 import type { Action, Attempt, Origin, PodSeen } from "../world.ts";
 import { ANNOTATION, blocks, type Certainty, checksPods, common, union } from "./claims.ts";
 import type { History } from "./history.ts";
-import { covers, declaredFor, hasStarted, type PodPast, policiesHere, type Revision } from "./rules.ts";
+import { covers, declared, declaredFor, hasStarted, type PodPast, policiesHere, type Revision } from "./rules.ts";
 
 export const isResumedByHand = ({ uid }: PodSeen, action: Action) =>
   action.do === "resume-job" && action.pod.uid === uid;
@@ -100,8 +100,12 @@ function noteStart(now: History, pod: PodSeen | Attempt, certainty: Certainty, w
   const { revision, origin } = subject;
   const own = origin && declaredFor(origin, now.inputs);
   const policies = policiesHere(now.inputs).filter((each) => checksPods(each.mode) && covers(each, subject) === "yes");
+  // A revision that starts after it was superseded has surely started only under the needs that were its own too.
+  const had =
+    subject.superseded === "yes" && origin?.copied && declared(origin.copied, origin.templateNeeds, now.inputs);
+  const asked = own && checksPods(own.mode) ? own.needs : [];
   const terms = Object.fromEntries([
-    ...(own && checksPods(own.mode) && own.needs.length > 0 ? [[ANNOTATION, own.needs] as const] : []),
+    ...(asked.length > 0 ? [[ANNOTATION, had ? common(asked, had.needs) : asked] as const] : []),
     // A revision that is older than a policy did not start under it.
     ...policies.map((each) => [`policy/${each.name}`, hasStarted(revision, each) === "no" ? each.needs : []] as const),
   ]);

@@ -30,7 +30,8 @@ export function refusesPod(store: Store, top: Json, pod: Json): boolean {
 export function refusesStop(store: Store, top: Json, old: Json): boolean {
   const { keptRollout, held, started } = statusOf(store, top, "held") ?? {};
   if (!keptRollout) return false;
-  if (old.kind === "Pod") return !isLabelled(old) && revisionOf(old) !== keptRollout.revision;
+  const neverRan = isLabelled(old) && old.metadata.annotations["kubeneeds.io/verdict"] !== "wait-again";
+  if (old.kind === "Pod") return !neverRan && revisionOf(old) !== keptRollout.revision;
   const { uid } = old.metadata;
   return !held?.[uid] || started?.[uid] || old.status.readyReplicas > 0;
 }
