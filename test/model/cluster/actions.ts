@@ -133,9 +133,10 @@ export class Actor {
     if (!waits(await this.cluster.get(this.podRef(pod)))) throw new Error(`pod/${pod.name} started between two steps`);
     const flags = `--copy-to ${name} --profile general --image debug:1 ${timeout && `--request-${timeout}`}`;
     const { code, stderr } = await this.cluster.kubectl(`debug ${pod.name} -n ${this.namespace} ${flags}`);
+    if (code === 0) return undefined;
     // kubectl retries a delayed request, and then reports only its own timeout.
     if (DENIED.test(stderr) || (timeout && /deadline|timeout/i.test(stderr))) return stderr;
-    if (code !== 0) throw new Error(`kubectl debug: ${stderr}`);
+    throw new Error(`kubectl debug: ${stderr}`);
   }
 
   private podRef({ name }: PodSeen) {
