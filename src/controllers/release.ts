@@ -210,6 +210,8 @@ export class ReleaseController extends Controller {
    */
   private sparesReplacements({ dependent, checks, owner }: Hold): boolean {
     const { policies, revisions } = this.deps;
+    // Nothing replaces a pod that has left its owner. An orphaned ReplicaSet would inherit a start whose release then failed.
+    if (!dependent.chain.some(({ uid }) => uid === owner.uid)) return false;
     return (
       revisions.unsaved(owner, "jobs") ||
       checks.some(({ binding: { requirement } }) => requirement.scope === "revision" || isPolicy(requirement)) ||
