@@ -86,7 +86,7 @@ export function bindings(dependent: Dependent, policies: Policies, memory?: Work
     found.push({ requirement, action, refusable, needs, binds, started, startedUnder, namespace, node, images, chain });
   };
 
-  const today = declarationFor(dependent, dependent.record);
+  const today = withUpdateMode(declarationFor(dependent, dependent.record), dependent);
   const ran = history.started ?? history.startedUnder ?? record?.started;
   const declaration = superseded && !ran ? withOwnNeeds(today, dependent) : today;
   // A tenant can make a controller count a pod that is not its own, so a policy does not take that as evidence.
@@ -99,6 +99,12 @@ export function bindings(dependent: Dependent, policies: Policies, memory?: Work
 }
 
 const NONE: Binds = () => false;
+
+/** `update-mode` is about the workload's rollout, so it counts even for a template that has no marker to follow it. */
+function withUpdateMode(declaration: Requirement | undefined, { stage, chain }: Dependent): Requirement | undefined {
+  if (!declaration || stage !== "planned" || chain[0].marked || chain.length === 1) return declaration;
+  return { ...declaration, updateMode: declarationOf([topOf(chain)])?.updateMode };
+}
 
 /**
  * A Deployment's revision that was superseded before it started also keeps its own needs. Otherwise a rollback, which
