@@ -139,12 +139,15 @@ export function missingPods(
 ): Planned[] {
   const chains: Chain[] = [[top], ...[...children].map((child): Chain => [child, top])];
   return chains.flatMap((chain): Planned | [] => {
-    const [{ kind, uid, lacksPods, template }] = chain;
+    const [{ kind, uid, lacksPods, template, rollout }] = chain;
     if (!lacksPods) return [];
     if (!isHashed(kind)) return nextPod(namespace, chain, uid);
     // A DaemonSet does not say which hash its template has. A refusal shows it, or else it is the last that started.
     const present = kind === "StatefulSet" && template ? `${uid}.${template}` : newestFirst(memory, "started")[0];
-    const revision = newestFirst(memory, "refused")[0] ?? present;
+    // After a rollback, a StatefulSet no longer wants the pod that was refused.
+    const isWanted = (name: string): boolean =>
+      kind !== "StatefulSet" || !template || [template, rollout?.currentRevision].includes(partsOf(name).hash);
+    const revision = newestFirst(memory, "refused").find(isWanted) ?? present;
     if (!revision) return { ...nextPod(namespace, chain), born: "before every policy" };
     const next = nextPod(namespace, chain, revision, partsOf(revision).hash);
     const [pod, ...owners] = next.chain;

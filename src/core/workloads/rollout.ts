@@ -83,6 +83,7 @@ function rolloutOf(object: KubeObject): Rollout | undefined {
         complete: complete(replicas, "replicas", "readyReplicas") && has("updatedReplicas") >= replicas - staying,
         outdated: outdated("replicas", "updatedReplicas"),
         ordinals: [first, first + replicas],
+        currentRevision: textAt(status, "currentRevision"),
         needsMet,
       };
     }

@@ -54,6 +54,8 @@ export interface Rollout {
   /** A Deployment whose strategy is Recreate. */
   recreates?: boolean;
   ordinals?: [number, number];
+  /** The hash from which a StatefulSet makes the pods that it has yet to update. */
+  currentRevision?: string;
   /** A DaemonSet has pods on nodes that it no longer selects. */
   misscheduled?: boolean;
   /** A DaemonSet's. */
