@@ -422,6 +422,24 @@ const SEQUENCES: Record<string, Step[]> = {
     { do: "relabel", how: "detach", pod: "running" },
     { do: "reapply", kind: "StatefulSet" },
   ],
+  "a StatefulSet is rolled back from a refused pod, and still lacks one": [
+    { do: "apply", kind: "StatefulSet", replicas: 1, strategy: "no-surge" },
+    policy({ mode: "reject-pods" }),
+    { do: "relabel", how: "detach", pod: "running" },
+    { do: "revise", kind: "StatefulSet" },
+    { do: "undo", kind: "StatefulSet" },
+  ],
+  "a detached pod's need is met for a moment while writes fail, beside its orphaned ReplicaSet": [
+    { do: "apply", kind: "Deployment", replicas: 2, declaration: { needs: ["flags"], scope: "revision" } },
+    { do: "orphan", kind: "Deployment" },
+    { do: "relabel", how: "detach", pod: "held" },
+    { do: "fail-writes", need: "flags" },
+  ],
+  "stop-first is added to a kept rollout whose needs are on its template": [
+    { do: "apply", kind: "Deployment", replicas: 2, strategy: "recreate" },
+    { do: "revise", kind: "Deployment", templateNeeds: ["flags"] },
+    { do: "declare", kind: "Deployment", declaration: { needs: ["flags"], updateMode: "stop-first" } },
+  ],
   "a CronJob's Job is suspended, and the next one need not be": [...cronJob, meet("settings"), { do: "run-cronjob" }],
   "a CronJob's suspended Job is orphaned": [...cronJob, { do: "orphan", kind: "CronJob" }, meet("settings")],
   "a rollout's hold has a timeout, and outlasts the progress deadline": [

@@ -77,18 +77,25 @@ export class Observer {
     const path = `/api/v1/namespaces/${this.namespace}/pods?dryRun=All`;
     const answer = await controller.request("POST", path, { metadata, spec });
     const attempt = attemptOf(template, snapshot.chainOf(owner), false);
-    if (answer.code === 409 && snapshot.of("Pod").some((pod) => pod.metadata.name === name)) return attempt;
+    const isTaken = snapshot.of("Pod").some((pod) => pod.metadata.name === name);
+    if (answer.code === 409 && isTaken) return attempt;
     if (answer.code !== 409 && (WITHOUT_GATE.test(answer.message) || refusalIn(answer))) {
       const hasTried = snapshot.of("Event").some(({ involvedObject }) => involvedObject.uid === uid);
       if (hasTried || (await this.isOutOfEvents(uid))) return { ...attempt, refused: true };
+      // A controller whose pod's name is taken has been backing off without an Event.
+      if (isTaken) await this.poke(owner);
     } else {
       if (this.backingOff.delete(uid)) await this.askDuringBackoff(attempt.top, owner, snapshot);
-      // Any change to its object ends a controller's backoff, which could otherwise outlast the run.
-      await this.cluster.tryPatch(owner, {
-        metadata: { annotations: { "model.example.com/poked": String(Date.now()) } },
-      });
+      await this.poke(owner);
     }
     throw new Unsettled(`${owner.kind.toLowerCase()}/${owner.metadata.name} has a pod to create`);
+  }
+
+  /** Any change to its object ends a controller's backoff, which could otherwise outlast the run. */
+  private async poke(owner: Json): Promise<void> {
+    await this.cluster.tryPatch(owner, {
+      metadata: { annotations: { "model.example.com/poked": String(Date.now()) } },
+    });
   }
 
   /** A kept rollout's `FailedDelete` Events can use up a controller's allowance, and it then reports no `FailedCreate`. */

@@ -26,13 +26,14 @@ function problemsOf(reporter: Reporter, top: string, report: Report | undefined,
     .map(nextPodOf)
     .filter((next) => blocks(beforeTimeouts(now.claimsOn(next)), met) !== "no");
   const possible = [...attempts, ...resting];
-  const stopping = [
-    ...[...held, ...kept].flatMap((pod) => now.claimsOn(pod)),
+  const holding = held.flatMap((pod) => now.claimsOn(pod));
+  const awaiting = [
+    ...kept.flatMap((pod) => now.claimsOn(pod)),
     ...refused.flatMap((attempt) => now.claimsOn(attempt).filter(({ mode }) => mode === "reject-pods")),
   ];
   const allowed = unmetIn(
     "some",
-    beforeTimeouts([...stopping, ...possible.flatMap((each) => now.claimsOn(each))]),
+    beforeTimeouts([...holding, ...awaiting, ...possible.flatMap((each) => now.claimsOn(each))]),
     met,
   );
   const listed = report.needs.filter((each) => !each.met).map(({ need, source }) => `${need} [${source}]`);
@@ -60,7 +61,7 @@ function problemsOf(reporter: Reporter, top: string, report: Report | undefined,
       .filter((each) => (each.met ? isPlain : isPrompt)(each.need) && each.met !== met.includes(each.need))
       .map(({ need }) => `is wrong about ${need}`),
     // A pod that is yet to be made has no node, so a report may leave out its need on one.
-    ...union(unmetIn("every", stopping, held.length > 0 ? met : [...met, SAME_NODE]), ownUnmet)
+    ...union([...unmetIn("every", holding, met), ...unmetIn("every", awaiting, [...met, SAME_NODE])], ownUnmet)
       .filter((need) => !listed.some((each) => isSame(each, need)))
       .map((need) => `leaves out ${need}`),
     ...listed.filter((need) => !isOwn(need) && !allowed.includes(need)).map((need) => `blames ${need}`),

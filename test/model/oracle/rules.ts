@@ -215,7 +215,13 @@ function followingRecord(past: PodPast, { revision }: Subject, inputs: Inputs): 
 
 function annotationClaim(subject: Subject, inputs: Inputs): Claim {
   const { origin, past } = subject;
-  if (!origin || (origin.orphaned && past)) return followingRecord(past!, subject, inputs);
+  if (!origin || (origin.orphaned && past)) {
+    const claim = followingRecord(past!, subject, inputs);
+    // An adopted copy may follow its present owner instead.
+    return origin && past!.copied
+      ? { ...claim, readings: [...claim.readings, declaredFor(origin, inputs).needs] }
+      : claim;
+  }
   const claim = followingOwner(origin, subject, inputs);
   if (!origin.orphaned) return claim;
   // An orphaned ReplicaSet or Job still makes pods, and nothing says whether they follow it or its former owner.
@@ -228,7 +234,9 @@ export function covers(policy: AppliedPolicy, { chain, selected, past }: Subject
   if (!past) return now ? "yes" : "no";
   const bound = past.policies[policy.name];
   const then = coversKinds(policy, past.chain);
-  if ((now && then) || (bound === policy.edited && past.copied !== "debug")) return "yes";
+  // A copy is admitted anew, and tells only of the policies that were holding its original.
+  const follows = !past.copied || (past.copied === "manifest" && past.heldBy.includes(`policy/${policy.name}`));
+  if ((now && then) || (bound === policy.edited && follows)) return "yes";
   return coversKinds(policy, chain) || then || bound !== undefined ? "maybe" : "no";
 }
 

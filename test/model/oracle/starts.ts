@@ -1,7 +1,7 @@
 // Which revisions have started, and under which needs.
 import { JOBS, type Need, SAME_IMAGE } from "../steps.ts";
 import type { Action, Attempt, Origin, PodSeen } from "../world.ts";
-import { ANNOTATION, blocks, type Certainty, checksPods, common, union } from "./claims.ts";
+import { ANNOTATION, beforeTimeouts, blocks, type Certainty, checksPods, common, union } from "./claims.ts";
 import type { History } from "./history.ts";
 import { covers, declared, declaredFor, hasStarted, type PodPast, policiesHere, type Revision } from "./rules.ts";
 
@@ -34,7 +34,7 @@ function noteExtinct(now: History): void {
 /** A revision may count as started by its age until its first pod is stopped. Whether it still does is open. */
 function noteAge(now: History, pod: PodSeen | Attempt): void {
   const { revision } = now.subjectOf(pod);
-  if (revision.started === "yes" || blocks(now.claimsOn(pod), now.inputs.met) === "no") return;
+  if (revision.started === "yes" || blocks(beforeTimeouts(now.claimsOn(pod)), now.inputs.met) === "no") return;
   if (policiesHere(now.inputs).some((policy) => hasStarted(revision, policy) !== "no"))
     Object.assign(revision, { started: "maybe", stopped: true, least: {} });
 }

@@ -188,6 +188,7 @@ export class Kubernetes {
     if (!this.rolledOut.has(metadata.uid)) this.rolledOut.set(metadata.uid, template);
     const pods = this.claim(owner, "Pod", spec.selector.matchLabels);
     const isOld = (pod: Json) => pod.metadata.labels[HASH] !== hash;
+    const currentRevision = hashOf(kind, this.rolledOut.get(metadata.uid));
     const [all, updated, ready] = [pods, pods.filter((pod) => !isOld(pod)), pods.filter(isReady)].map(
       ({ length }) => length,
     );
@@ -200,7 +201,7 @@ export class Kubernetes {
             updatedNumberScheduled: updated,
             numberReady: ready,
           }
-        : { replicas: all, updatedReplicas: updated, readyReplicas: ready, updateRevision: hash },
+        : { replicas: all, updatedReplicas: updated, readyReplicas: ready, updateRevision: hash, currentRevision },
     );
 
     const slots = Array.from({ length: replicas }, (_, n) => pods.find((pod) => pod.metadata.labels.slot === `${n}`));
