@@ -202,7 +202,8 @@ function followingRecord(past: PodPast, { revision }: Subject, inputs: Inputs): 
     declared = { ...declared, needs: union(declared.direct, inputs.set.needs) };
     const asNew =
       checksPods(declared.mode) && recorded.every((reading) => reading.length === past.declared.needs.length);
-    recorded = asNew && past.started === "no" ? [declared.needs] : [declared.needs, []];
+    const withOwn = recorded.map((reading) => union(declared.needs, without(reading, past.declared.needs)));
+    recorded = asNew && past.started === "no" ? [declared.needs] : [declared.needs, [], ...withOwn];
   }
   const readings = [...recorded, ...recorded.map((reading) => union(reading, templateNeeds))];
   // It may share in a start that its revision has had since.
