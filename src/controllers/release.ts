@@ -134,7 +134,9 @@ export class ReleaseController extends Controller {
       if (waits) revisions.record(newOwner, next.revision, { type: "held" });
     }
     const revision = revisionToStart(hold);
-    if (!revision) return;
+    // A rollback to a revision that ran may be kept under `scope: pod`. That does not make it one that has yet to start.
+    const hasRun = hold.results.filter(isBlocked).every(({ binding }) => binding.started);
+    if (!revision || (dependent.stage === "planned" && hasRun)) return;
     revisions.record(
       owner,
       revision,

@@ -1,7 +1,13 @@
 import type { Policies } from "../core/binding/bindings.ts";
 import { isBlocked } from "../core/binding/decide.ts";
 import type { Planned } from "../core/binding/dependent.ts";
-import { appliedDependent, heldDependent, missingPods, podAfterKeptRollout } from "../core/binding/dependents.ts";
+import {
+  appliedDependent,
+  type BornOf,
+  heldDependent,
+  missingPods,
+  podAfterKeptRollout,
+} from "../core/binding/dependents.ts";
 import { needsAsked } from "../core/binding/started-under.ts";
 import { isPolicy, stopsFirst } from "../core/declarations/requirement.ts";
 import type { HeldPod, PodGroup, PodGroupKey } from "../core/held/held-pod.ts";
@@ -38,9 +44,18 @@ export interface WorkloadState {
   unstarted?: Evaluation;
 }
 
+function bornIn({ workloads }: Informers, namespace: string): BornOf {
+  return (top, revision) => {
+    const { name, born } = workloads.madeRevision(namespace, top);
+    return name === revision ? born : undefined;
+  };
+}
+
 export function evaluateGroup(caches: Informers, group: PodGroup, lineage?: Lineage, policies?: Policies): Evaluation {
-  const { dependent, owner } = heldDependent(group, lineage ?? caches.workloads.lineage(group.namespace, group.self));
-  return evaluateDependent(caches, dependent, refOf(group.namespace, owner), undefined, policies);
+  const { namespace, self } = group;
+  const owners = lineage ?? caches.workloads.lineage(namespace, self);
+  const { dependent, owner } = heldDependent(group, owners, bornIn(caches, namespace));
+  return evaluateDependent(caches, dependent, refOf(namespace, owner), undefined, policies);
 }
 
 /**
@@ -50,7 +65,9 @@ export function evaluateGroup(caches: Informers, group: PodGroup, lineage?: Line
 export function startIfFree(caches: Informers, next: Planned): [WorkloadRef, string, Evidence] | undefined {
   const owner = refOf(next.namespace, topOf(next.chain));
   const { results } = evaluateDependent(caches, { ...next, born: undefined }, owner);
-  if (!next.revision || results.length === 0 || results.some(isBlocked)) return undefined;
+  // What held the revision may no longer apply to it. It must not stay on record as waiting.
+  const matters = results.length > 0 || caches.revisions.revision(owner, next.revision).held;
+  if (!next.revision || !matters || results.some(isBlocked)) return undefined;
   return [owner, next.revision, { type: "created", needs: needsAsked(results), unchecked: false }];
 }
 
@@ -142,12 +159,9 @@ export function stateAt(caches: Informers, key: WorkloadKey): WorkloadState | un
   };
 }
 
-export function missingPodsOf({ workloads, revisions }: Informers, ref: WorkloadRef, top: Workload): Planned[] {
-  const bornOf = (revision: string): number | undefined => {
-    const { name, born } = workloads.madeRevision(ref.namespace, top);
-    return name === revision ? born : undefined;
-  };
-  return missingPods(ref.namespace, top, workloads.childrenOf(ref.namespace, top), revisions.read(ref), bornOf);
+export function missingPodsOf(caches: Informers, ref: WorkloadRef, top: Workload): Planned[] {
+  const children = caches.workloads.childrenOf(ref.namespace, top);
+  return missingPods(ref.namespace, top, children, caches.revisions.read(ref), bornIn(caches, ref.namespace));
 }
 
 function missingUnder(caches: Informers, ref: WorkloadRef, top: Workload): Evaluation[] {

@@ -11,13 +11,24 @@ const NEW_POD = { kind: "Pod", extraKind: false, update: false, dryRun: false, g
 const BY_CONTROLLER = { ...NEW_POD, madeBy: "controller" } as const;
 const BY_OPERATOR = { ...NEW_POD, madeBy: "operator" } as const;
 
+/** When a topmost workload's revision was made, if that is known. */
+export type BornOf = (top: Workload, revision: string) => Planned["born"];
+
+/** For a command, which reads no ControllerRevision. Had the gate found one too new to pass, it would be on record as held. */
+const BY_THE_RECORD: BornOf = () => "before every policy";
+
 /** The pod that waits in a group, and the workload whose history it shares. */
-export function heldDependent(group: PodGroup, lineage: Lineage): { dependent: Dependent; owner: Owner } {
+export function heldDependent(
+  group: PodGroup,
+  lineage: Lineage,
+  bornOf = BY_THE_RECORD,
+): { dependent: Dependent; owner: Owner } {
   const { namespace, self, heldBy, record, node } = group;
   if (group.rollout && !lineage.lost) {
     const top = topOf(lineage.chain);
+    const born = group.revision ? bornOf(top, group.revision) : undefined;
     return {
-      dependent: { ...presentPod(namespace, top, { name: group.revision }), node, replacing: true },
+      dependent: { ...presentPod(namespace, top, { name: group.revision }), born, node, replacing: true },
       owner: top,
     };
   }
@@ -135,7 +146,7 @@ export function missingPods(
   top: Workload,
   children: Iterable<Workload>,
   memory: WorkloadMemory,
-  bornOf: (revision: string) => Planned["born"],
+  bornOf: BornOf,
 ): Planned[] {
   const chains: Chain[] = [[top], ...[...children].map((child): Chain => [child, top])];
   return chains.flatMap((chain): Planned | [] => {
@@ -152,6 +163,6 @@ export function missingPods(
     const next = nextPod(namespace, chain, revision, partsOf(revision).hash);
     const [pod, ...owners] = next.chain;
     const { node, ...likeness } = memory.get("refusedPods", revision) ?? {};
-    return { ...next, born: bornOf(revision) ?? next.born, node, chain: [{ ...pod, ...likeness }, ...owners] };
+    return { ...next, born: bornOf(top, revision) ?? next.born, node, chain: [{ ...pod, ...likeness }, ...owners] };
   });
 }
