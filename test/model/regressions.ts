@@ -440,6 +440,23 @@ const SEQUENCES: Record<string, Step[]> = {
     { do: "revise", kind: "Deployment", templateNeeds: ["flags"] },
     { do: "declare", kind: "Deployment", declaration: { needs: ["flags"], updateMode: "stop-first" } },
   ],
+  "a restored pod is freed by an edit of its policy, and evicted while the next release waits": [
+    policy({ scope: "pod" }),
+    { do: "apply", kind: "Deployment", replicas: 1, strategy: "no-surge" },
+    { do: "restore", kind: "Deployment" },
+    { do: "reapply", kind: "Deployment" },
+    { do: "edit-policy", name: "p", change: { kinds: ["DaemonSet"] } },
+    { do: "revise", kind: "Deployment", declaration: { needs: ["db"], mode: "reject-pods" } },
+    { do: "evict", pod: "running" },
+  ],
+  "a rollback is kept by one policy, and is older than another": [
+    { do: "apply", kind: "StatefulSet", replicas: 2, strategy: "recreate" },
+    { do: "revise", kind: "StatefulSet" },
+    { do: "create-policy", name: "q", policy: { needs: ["db"], mode: "hold", scope: "pod" } },
+    policy(),
+    { do: "undo", kind: "StatefulSet" },
+    meet("db"),
+  ],
   "a CronJob's Job is suspended, and the next one need not be": [...cronJob, meet("settings"), { do: "run-cronjob" }],
   "a CronJob's suspended Job is orphaned": [...cronJob, { do: "orphan", kind: "CronJob" }, meet("settings")],
   "a rollout's hold has a timeout, and outlasts the progress deadline": [

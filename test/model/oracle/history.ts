@@ -213,6 +213,7 @@ export class History {
       waits,
       recorded: annotationReadings(subject, this.inputs),
       declared: declaredFor(origin!, this.inputs),
+      keptSet: subject.superseded === "no" ? undefined : origin!.copied?.set,
       step: this.inputs.step,
       version: origin!.version,
       templateNeeds: origin!.templateNeeds,

@@ -38,7 +38,11 @@ function checkServing(kind: Kind, action: Action, before: History, now: History)
   if (unfinished && action.do === "blink") return [];
 
   const sizeOf = ({ manifest }: typeof is) => (kind === "DaemonSet" ? NODES.length : manifest.replicas);
-  const served = podsOf(kind, before).filter((pod) => pod.ready && !isTaken(pod, action, now)).length;
+  // A StatefulSet finishes an earlier scale-down only once it has the pods before these.
+  const isSurplus = ({ name }: PodSeen) => kind === "StatefulSet" && Number(name.split("-")[1]) >= sizeOf(was);
+  const served = podsOf(kind, before).filter(
+    (pod) => pod.ready && !isSurplus(pod) && !isTaken(pod, action, now),
+  ).length;
   const due = Math.min(served - Math.max(sizeOf(was) - sizeOf(is), 0), sizeOf(is));
   const serving = podsOf(kind, now).filter(({ ready }) => ready).length;
   if (serving >= due) return [];

@@ -70,6 +70,8 @@ export interface PodPast {
   /** When it last had an owner: the readings of its annotation, all that was declared, and how its revision stood. */
   recorded: Need[][];
   declared: Declared;
+  /** The needs that its superseded ReplicaSet kept include the NeedSet. */
+  keptSet?: true;
   /** The step that this was noted at. */
   step: number;
   version: number;
@@ -205,6 +207,8 @@ function followingRecord(past: PodPast, { revision }: Subject, inputs: Inputs): 
     const withOwn = recorded.map((reading) => union(declared.needs, without(reading, past.declared.needs)));
     recorded = asNew && past.started === "no" ? [declared.needs] : [declared.needs, [], ...withOwn];
   }
+  if (past.keptSet && inputs.set.edited > past.step)
+    recorded = [...recorded, declared.needs, ...recorded.map((reading) => union(reading, inputs.set.needs))];
   const readings = [...recorded, ...recorded.map((reading) => union(reading, templateNeeds))];
   // It may share in a start that its revision has had since.
   const spares = declared.scope === "revision" || (past.superseded !== "no" && past.started !== "yes");
