@@ -36,7 +36,7 @@ export function resultsOf(state: WorkloadState): BindingResult[] {
   return evaluationsOf(state).flatMap(({ results }) => results);
 }
 
-/** The results that stop a workload's pods right now. */
+/** The results that stop a workload's pods, those that its controller has yet to make included. */
 export function obstaclesOf({ holds, afterKept, missing }: WorkloadState): BindingResult[] {
   return [...holds, ...afterKept, ...missing].flatMap(({ results }) => results.filter(isBlocked));
 }

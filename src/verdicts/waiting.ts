@@ -1,7 +1,7 @@
 import { HELD, WAITING } from "../api/keys.ts";
 import type { BindingResult } from "../core/binding/binding-result.ts";
-import { isPolicy, isSameNode } from "../core/declarations/requirement.ts";
 import type { Dependent } from "../core/binding/dependent.ts";
+import { isPolicy, isSameNode } from "../core/declarations/requirement.ts";
 import type { Decided, KeptRollout, NeedsStatus, Waiting } from "../core/status/needs-status.ts";
 import { keepsOldPods } from "../core/status/old-pods.ts";
 import type { Workload, WorkloadRef } from "../core/workloads/workload.ts";

@@ -68,7 +68,7 @@ test("one outage gives its workloads their root cause in turn, and none before t
     const [top, unmet] = [{ kind: "Job", name, uid: name }, [{ reason: "down", ...finding }]];
     const results = [{ requirement: { errors: [], source: { text: "annotation" } }, unmet, findings: unmet }];
     jobs.set(name, { uid: name, workload: top });
-    causes.update(`${NS}/Job/${name}`, { top, holds: [], missing: [{ results }] });
+    causes.update(`${NS}/Job/${name}`, { top, holds: [], afterKept: [], missing: [{ results }] });
   };
   stop("seed", { need: { text: "configmap/a" }, state: "missing" });
   const providers = [{ namespace: NS, kind: "Job", name: "seed" }];
