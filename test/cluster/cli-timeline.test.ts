@@ -67,11 +67,11 @@ test.concurrent(
     await waitFor(async () => (await kubeneeds(`check svc/api -n ${ns}`)).code === 1);
     await cluster.kubectl(`rollout restart deployment/web -n ${ns}`);
     await waitFor(async () => (await podsOf(web)).some(isHeld));
-    expect(await timeline(ns)).toMatchObject({ criticalPath: ["deployment/web"], web: { waiting: "held" } });
 
     // The critical path is the longest, so the lapse must outlast the provider's start.
     const startSeconds = (Date.parse(first.api.ready) - Date.parse(first.api.created)) / 1000;
-    await secondsAfter(new Date().toISOString(), startSeconds + 1);
+    await secondsAfter(new Date().toISOString(), startSeconds + 2);
+    expect(await timeline(ns)).toMatchObject({ criticalPath: ["deployment/web"], web: { waiting: "held" } });
     await setState(api, "running");
     const after = await untilReady(ns, "web");
     expect(after).toMatchObject({ criticalPath: ["deployment/web"], api: first.api, web: { lastNeed: "svc/api" } });
