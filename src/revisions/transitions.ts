@@ -1,4 +1,5 @@
 import { isWaiting, type RefusedPod, type Revision } from "../core/status/revision.ts";
+import { ordinalOf, podNameOf } from "../core/workloads/ordinals.ts";
 import { withoutMarker } from "../core/workloads/rollout.ts";
 import type { Workload } from "../core/workloads/workload.ts";
 import { groupBy } from "../util/maps.ts";
@@ -39,7 +40,7 @@ export function next(revision: Revision, evidence: Evidence, now: string): Revis
       return {
         ...(evidence.waits ? waiting : revision),
         refused: refused ?? now,
-        refusedPods: revision.refusedPods ?? likenessOf(evidence.pod, evidence.node),
+        refusedPods: firstWanted(revision.refusedPods, likenessOf(evidence.pod, evidence.node)),
       };
     case "refusalOver":
       return { ...revision, refused: undefined, refusedPods: undefined };
@@ -78,6 +79,11 @@ export function next(revision: Revision, evidence: Evidence, now: string): Revis
       return { ...revision, held: held ?? from.held, startedUnder: startedUnder ?? from.startedUnder };
     }
   }
+}
+
+/** Of a StatefulSet's refused pods, the one with the lowest ordinal is the last that a scale-down does away with. */
+function firstWanted(known: RefusedPod | undefined, seen: RefusedPod | undefined): RefusedPod | undefined {
+  return !known || ordinalOf(podNameOf(seen)) < ordinalOf(podNameOf(known)) ? seen : known;
 }
 
 function likenessOf(

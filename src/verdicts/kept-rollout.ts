@@ -79,7 +79,7 @@ export async function keepingOf(
   const { dependent, results } =
     evaluations.findLast(waitsForNode) ?? evaluations.find((each) => each.results.some(isBlocked)) ?? anywhere;
   const checks = evaluations.flatMap((each) => each.checks);
-  if (!results.some(isBlocked)) return { checks, results };
+  if (!results.some(isBlocked) || (await onlyTerminates(deps, ref, top))) return { checks, results };
 
   const stored = deps.statuses.of(ref)?.status?.keptRollout;
   const same = stored?.template === top.digest ? stored : undefined;
@@ -102,6 +102,11 @@ export async function keepingOf(
     node: dependent.node,
   };
   return { checks, results, kept };
+}
+
+/** Only a StatefulSet's pods tell an eviction or a scale-down from, say, a rollback in mid-rollout. */
+async function onlyTerminates(deps: Informers, ref: WorkloadRef, top: Workload): Promise<boolean> {
+  return top.rollout?.mayOnlyTerminate === true && (await nodesOfPods(deps, ref, top)).outdated.length === 0;
 }
 
 function waitsForNode({ results }: Evaluation): boolean {

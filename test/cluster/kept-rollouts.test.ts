@@ -1,6 +1,6 @@
 // A rollout that waits keeps the old pods.
 import { DEPLOY_TOOLS } from "./support/deploy-tools.ts";
-import { untilCondition, untilEvent, untilStatus } from "./support/holds.ts";
+import { statusRef, untilCondition, untilEvent, untilStatus } from "./support/holds.ts";
 import {
   apply,
   configMap,
@@ -18,6 +18,7 @@ import {
   untilPods,
   waitFor,
 } from "./support/index.ts";
+import { caughtUp } from "./support/life-cycle.ts";
 import { enforce, namespaceUnder, policy } from "./support/policies.ts";
 import {
   evict,
@@ -306,6 +307,47 @@ describe("while a rollout waits", () => {
       await expectServing(first, old);
     }),
   );
+
+  test.concurrent("a StatefulSet that is rolled back in mid-rollout keeps the pod that was updated", async () => {
+    const ns = await namespace();
+    const settings = await apply(configMap(ns, "settings"));
+    const version = (number, partition) =>
+      release("a StatefulSet", ns, number, {
+        needs: "configmap/settings",
+        spec: { updateStrategy: { rollingUpdate: { partition } } },
+      });
+    await install(version(1, 0));
+    const halfway = await apply(version(2, 1));
+    await waitFor(async () => (await servingOf(halfway)).some(runs(2)));
+    const both = await servingOf(halfway);
+    await remove(settings);
+    await untilStatus(halfway, { waitingFor: "configmap/settings" });
+    const back = await apply(version(1, 0));
+    await waitFor(async () => (await get(back)).status.observedGeneration === back.metadata.generation);
+    await untilStatus(back, { keptRollout: { generation: back.metadata.generation, revision: expect.any(String) } });
+    await expectServing(back, both);
+    await apply(configMap(ns, "settings"));
+    await untilRolledOut(back, 1);
+  });
+
+  test.concurrent.each([
+    ["an eviction", (_, pod) => evict(pod)],
+    ["a scale-down", (made) => scale(made, 1)],
+  ])("a StatefulSet's pod that is slow to stop after %s is no rollout", async (_name, stop) => {
+    const ns = await namespace();
+    const settings = await apply(configMap(ns, "settings"));
+    const made = await apply(release("a StatefulSet", ns, 1, { needs: "configmap/settings" }));
+    const last = (await untilRolledOut(made, 1)).find(({ metadata }) => metadata.name.endsWith("-1"));
+    await patch(last, { metadata: { finalizers: ["example.com/slow"] } });
+    await remove(settings);
+    await untilStatus(made, { waitingFor: "configmap/settings" });
+    await stop(made, last);
+    await waitFor(async () => (await get(made)).status.updatedReplicas === 1);
+    await caughtUp(ns);
+    expect((await kubeneeds(`why -n ${ns}`)).code).toBe(0);
+    expect((await get(statusRef(made))).status.keptRollout).toBeUndefined();
+    await patch(last, { metadata: { finalizers: null } });
+  });
 
   test.concurrent("removing the annotation ends the wait", () =>
     forEachController(async (strategy) => {

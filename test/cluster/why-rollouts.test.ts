@@ -1,20 +1,33 @@
-import { untilCondition, untilStatus } from "./support/holds.ts";
+import { statusRef, untilCondition, untilStatus } from "./support/holds.ts";
 import {
   apply,
+  configMap,
   deployment,
   eventually,
+  get,
   isHeld,
   kubeneeds,
   namespace,
   podsOf,
+  remove,
   service,
   setState,
+  statefulSet,
   tenant,
   untilPods,
   waitFor,
 } from "./support/index.ts";
 import { enforce, namespaceUnder, policy } from "./support/policies.ts";
-import { evict, install, release, STOPPING_FIRST, target, titleOf } from "./support/rollouts.ts";
+import {
+  evict,
+  install,
+  release,
+  scale,
+  STOPPING_FIRST,
+  target,
+  titleOf,
+  untilSecondsAfter,
+} from "./support/rollouts.ts";
 
 const ageless = ({ stdout }) => stdout.replace(/ for \d+[sm]/g, "").split("\n");
 const KEPT = "a kept rollout stops none of its old pods until the new ones may start";
@@ -93,3 +106,28 @@ test.concurrent("old pods that stop serving during a kept rollout are a root cau
   const causes = (await kubeneeds(`why deploy/web -n ${ns}`)).stdout.match(/(?<=^Root cause: )[^:]+/gm);
   expect(causes).toEqual(["configmap/v2", expect.stringMatching(/^pod\/recreate-deployment-/)]);
 });
+
+test.concurrent.each(["OrderedReady", "Parallel"])(
+  "a refused %s StatefulSet still lacks its first pod when it is scaled down to as many pods as it has",
+  async (podManagementPolicy) => {
+    const ns = await namespace();
+    const settings = await apply(configMap(ns, "settings"));
+    const options = { needs: "configmap/settings", mode: "reject-pods", annotations: { "kubeneeds.io/scope": "pod" } };
+    const db = await apply(statefulSet(ns, "db", { ...options, replicas: 2, spec: { podManagementPolicy } }));
+    const names = async () => (await podsOf(db)).map(({ metadata }) => metadata.name);
+    await waitFor(async () => (await get(db)).status.readyReplicas === 2);
+    await remove(settings);
+    await untilStatus(db, { waitingFor: "configmap/settings" });
+    await evict((await podsOf(db)).find(({ metadata }) => metadata.name === "db-0"));
+    await eventually(async () => expect((await kubeneeds(`why -n ${ns}`)).stdout).toMatch(/db +refused/));
+    await scale(db, 1);
+    // By then a refusal that nothing bears out has been dropped, and the controller leaves seconds between its tries.
+    await untilSecondsAfter(Date.now(), 5);
+    expect(await names()).toEqual(["db-1"]);
+    expect((await kubeneeds(`why -n ${ns}`)).stdout).toMatch(/configmap\/settings[^]*db +refused/);
+    await apply(configMap(ns, "settings"));
+    await eventually(async () => expect(await names()).toEqual(["db-0"]));
+    await eventually(async () => expect((await get(statusRef(db))).status.refused ?? {}).toEqual({}));
+    expect((await kubeneeds(`why -n ${ns}`)).code).toBe(0);
+  },
+);

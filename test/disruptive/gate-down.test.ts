@@ -1,5 +1,5 @@
 // With the gate down, the API server keeps to its last verdict.
-import { untilStatus } from "../cluster/support/holds.ts";
+import { statusRef, untilStatus } from "../cluster/support/holds.ts";
 import {
   apply,
   configMap,
@@ -19,6 +19,7 @@ import {
   podsOf,
   ref,
   RELEASE,
+  remove,
   sandbox,
   statefulSet,
   tryApply,
@@ -28,6 +29,7 @@ import {
 import { caughtUp } from "../cluster/support/life-cycle.ts";
 import { enforce, namespaceUnder, policy } from "../cluster/support/policies.ts";
 import {
+  evict,
   expectReplaced,
   install,
   release,
@@ -49,6 +51,7 @@ const under = (name) => ({ labels: { policy: name } });
 let ns: string;
 let quiet: string;
 let kept: string;
+let capped: string;
 let served: unknown[][];
 let refusedAt: number;
 
@@ -74,6 +77,14 @@ const resized = (name, version) =>
   deployment(kept, name, { needs: version === 1 ? met : unmet, image: `app:${version}`, replicas: 9 });
 const unplaced = () =>
   daemonSet(ns, "agent", { needs: "pods -l app=later --same-node", podSpec: { nodeSelector: { pool: ns } } });
+const lacking = () =>
+  statefulSet(capped, "lacking", {
+    needs: "configmap/settings",
+    mode: "reject-pods",
+    annotations: { "kubeneeds.io/scope": "pod" },
+  });
+const quota = () => ({ ...ref("v1", "ResourceQuota", capped, "none"), spec: { hard: { pods: "0" } } });
+const refusalsOf = async (made) => Object.keys((await get(statusRef(made))).status.refused ?? {});
 const queued = () => job(ns, "queued", { needs: unmet, spec: { suspend: true } });
 
 /** Waits until the workload's controller reports a refusal that names the need, or a pod has started. */
@@ -101,7 +112,7 @@ beforeAll(async () => {
     policy({ ...spec, objectSelector: { matchLabels: under(name).labels } }),
   );
   await Promise.all(rules.map(enforce));
-  [ns, quiet, kept] = await Promise.all([namespaceUnder(...rules), namespace(), namespace()]);
+  [ns, quiet, kept, capped] = await Promise.all([namespaceUnder(...rules), namespace(), namespace(), namespace()]);
   await Promise.all(Object.values(RUNNING).map((build) => install(build())));
   await untilStatus(await apply(deployment(ns, "upgraded", { needs: unmet, image: "app:2" })), { heldPods: 1 });
   for (const made of [...Object.values(WAITING), onNode, ignored, queued, unplaced].map((build) => build())) {
@@ -115,6 +126,14 @@ beforeAll(async () => {
     await install(resized(name, 1));
     await untilStatus(await apply(resized(name, 2)), { heldPods: 3 });
   }
+  const settings = await apply(configMap(capped, "settings"));
+  const only = await install(lacking());
+  // The quota keeps the refused pod from being made while a replica that is stopping can still see it.
+  await apply(quota());
+  await remove(settings);
+  await untilStatus(await get(lacking()), { waitingFor: "configmap/settings" });
+  await evict(...only);
+  await waitFor(async () => (await refusalsOf(lacking())).length > 0);
   await scaleGate(0);
 });
 
@@ -150,6 +169,15 @@ describe("with the gate down", () => {
 
   test.concurrent.each(Object.keys(RUNNING))("%s gets its evicted pods replaced", async (name) => {
     await expectReplaced(RUNNING[name](), 1);
+  });
+
+  test.concurrent("a started StatefulSet gets the pod that it was refused, and why sees that it has", async () => {
+    await remove(quota());
+    // Any change ends its controller's backoff.
+    const touch = () => patch(lacking(), { metadata: { labels: { at: `${Date.now()}` } } });
+    await waitFor(async () => (await touch()).status.readyReplicas === 1);
+    expect(await refusalsOf(lacking())).toHaveLength(1);
+    expect((await kubeneeds(`why -n ${capped}`)).stdout).not.toContain("statefulset/lacking");
   });
 
   test.concurrent("a kept Deployment grows when it is scaled up, and does not shrink too far", async () => {
@@ -194,6 +222,10 @@ describe("when the gate is back", () => {
     const counts = () => Promise.all(Object.values(WAITING).map(async (build) => (await podsOf(build())).length));
     await eventually(async () => expect(await counts()).toEqual([3, 3, 3, 3]), { timeoutMs: 12_000 });
     for (const build of Object.values(WAITING)) await untilPods(build(), isHeld, 3);
+  });
+
+  test("it forgets the refusal of a pod that was made meanwhile", async () => {
+    await eventually(async () => expect(await refusalsOf(lacking())).toEqual([]));
   });
 
   test("the rollouts that waited have kept their old pods", async () => {

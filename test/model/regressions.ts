@@ -429,6 +429,28 @@ const SEQUENCES: Record<string, Step[]> = {
     { do: "revise", kind: "StatefulSet" },
     { do: "undo", kind: "StatefulSet" },
   ],
+  "a StatefulSet's first pod is refused, and it is scaled down to the pods that it has": [
+    meet("db"),
+    {
+      do: "apply",
+      kind: "StatefulSet",
+      replicas: 2,
+      declaration: { needs: ["db"], mode: "reject-pods", scope: "pod" },
+    },
+    { do: "set-need", need: "db", met: false },
+    { do: "evict", pod: "running", index: 0 },
+    { do: "scale", kind: "StatefulSet", replicas: 1 },
+    meet("db"),
+  ],
+  "a StatefulSet's pod is refused below a partition, which is then lowered": [
+    { do: "apply", kind: "StatefulSet", replicas: 1, strategy: "surge", declaration: { needs: ["schema"] } },
+    { do: "revise", kind: "StatefulSet", declaration: { needs: ["schema"] } },
+    { do: "scale", kind: "StatefulSet", replicas: 2 },
+    { do: "relabel", how: "detach", pod: "held", index: 2 },
+    meet("schema"),
+    policy({ needs: ["schema"], mode: "reject-pods", scope: "revision" }),
+    { do: "scale", kind: "StatefulSet", replicas: 1 },
+  ],
   "a detached pod's need is met for a moment while writes fail, beside its orphaned ReplicaSet": [
     { do: "apply", kind: "Deployment", replicas: 2, declaration: { needs: ["flags"], scope: "revision" } },
     { do: "orphan", kind: "Deployment" },

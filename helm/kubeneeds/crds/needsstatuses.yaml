@@ -134,7 +134,7 @@ spec:
                   type: object
                   additionalProperties: {type: string}
                 refusedPods:
-                  description: That pod, for a StatefulSet, which also makes pods of earlier templates, or its node, for a DaemonSet.
+                  description: For a StatefulSet, the refused pod with the lowest ordinal, which may have an earlier template. For a DaemonSet, the pod's node.
                   type: object
                   additionalProperties:
                     type: object

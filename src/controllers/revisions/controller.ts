@@ -1,14 +1,18 @@
 import { rollsOut } from "../../api/kinds.ts";
+import type { KubeObject } from "../../api/object.ts";
+import { pathOf, PODS } from "../../api/resource.ts";
 import type { BindingResult } from "../../core/binding/binding-result.ts";
-import { nextPod } from "../../core/binding/dependents.ts";
+import { nextPod, uncountedPod } from "../../core/binding/dependents.ts";
 import { metJobNeeds, needsAsked, needsReleasedUnder, setMembers } from "../../core/binding/started-under.ts";
 import { isJobNeed } from "../../core/binding/started.ts";
 import { checksPods, isPolicy } from "../../core/declarations/requirement.ts";
 import { isWaiting } from "../../core/status/revision.ts";
 import { releaseByHand } from "../../core/workloads/released.ts";
-import { declarationOf } from "../../core/workloads/workload.ts";
+import { controllerOf, declarationOf } from "../../core/workloads/workload.ts";
 import type { Summary } from "../../engine/evaluation/summary.ts";
 import type { Deps } from "../../informers/deps.ts";
+import { ignoring } from "../../kube/client.ts";
+import { allDone } from "../../util/timing.ts";
 import { evaluateDependent } from "../../verdicts/evaluation.ts";
 import { Controller } from "../controller.ts";
 import { parseWorkloadKey, startIfFree, stateAt, type WorkloadKey, type WorkloadState } from "../state.ts";
@@ -59,7 +63,8 @@ export class RevisionController extends Controller {
     this.noteTemplates(state);
     this.dropGoneRevisions(state);
     this.dropRefusals(key, state);
-    return this.deps.revisions.inherit(state.ref);
+    const [inheriting, dropping] = [this.deps.revisions.inherit(state.ref), this.dropOutdatedRefusal(state)];
+    return dropping ? allDone([inheriting, dropping]) : inheriting;
   }
 
   private refresh(key: WorkloadKey): { state?: WorkloadState; declared: BindingResult[] } {
@@ -158,6 +163,16 @@ export class RevisionController extends Controller {
       if (left > 0) this.queue.addAfter(key, left);
       else revisions.record(ref, name, { type: "refusalOver" });
     }
+  }
+
+  /** The refused pod may have been made while no replica watched. Undefined if that takes no read. */
+  private dropOutdatedRefusal({ ref, missing }: WorkloadState): Promise<void> | undefined {
+    const { client, revisions } = this.deps;
+    const pod = missing.map(({ dependent }) => dependent).find(uncountedPod);
+    if (!pod) return undefined;
+    return client.get<KubeObject>(pathOf(PODS, ref.namespace, uncountedPod(pod))).then((made) => {
+      if (controllerOf(made)?.uid === ref.uid) revisions.record(ref, pod.revision ?? "", { type: "refusalOver" });
+    }, ignoring(404));
   }
 
   private forgetGone(key: WorkloadKey): void {

@@ -3,6 +3,7 @@ import type { Source } from "../declarations/source.ts";
 import type { PodGroup } from "../held/held-pod.ts";
 import type { HoldRecord } from "../held/hold-record.ts";
 import { newestFirst, type WorkloadMemory } from "../status/memory.ts";
+import { isAmong, ordinalOf, podNameOf } from "../workloads/ordinals.ts";
 import { isHashed, partsOf, revisionOf, revisionUnder } from "../workloads/rollout.ts";
 import { type Chain, type Lineage, type Owner, podOf, titleOf, topOf, type Workload } from "../workloads/workload.ts";
 import type { Dependent, Planned, Reviewed } from "./dependent.ts";
@@ -150,19 +151,35 @@ export function missingPods(
 ): Planned[] {
   const chains: Chain[] = [[top], ...[...children].map((child): Chain => [child, top])];
   return chains.flatMap((chain): Planned | [] => {
-    const [{ kind, uid, lacksPods, template, rollout }] = chain;
-    if (!lacksPods) return [];
-    if (!isHashed(kind)) return nextPod(namespace, chain, uid);
+    const [{ kind, uid, lacksPods, deleting, template, rollout }] = chain;
+    if (!isHashed(kind)) return lacksPods ? nextPod(namespace, chain, uid) : [];
+    const refusedPod = (revision = ""): string | undefined => podNameOf(memory.get("refusedPods", revision));
+    const refused = newestFirst(memory, "refused").find((name) => isStillAsked(chain[0], name, refusedPod(name)));
+    const uncounted = !deleting && rollout?.ordinals && isAmong(refusedPod(refused), rollout.ordinals);
+    if (!lacksPods && !uncounted) return [];
     // A DaemonSet does not say which hash its template has. A refusal shows it, or else it is the last that started.
     const present = kind === "StatefulSet" && template ? `${uid}.${template}` : newestFirst(memory, "started")[0];
-    // After a rollback, a StatefulSet no longer wants the pod that was refused.
-    const isWanted = (name: string): boolean =>
-      kind !== "StatefulSet" || !template || [template, rollout?.currentRevision].includes(partsOf(name).hash);
-    const revision = newestFirst(memory, "refused").find(isWanted) ?? present;
+    const revision = refused ?? present;
     if (!revision) return { ...nextPod(namespace, chain), born: "before every policy" };
     const next = nextPod(namespace, chain, revision, partsOf(revision).hash);
     const [pod, ...owners] = next.chain;
     const { node, ...likeness } = memory.get("refusedPods", revision) ?? {};
     return { ...next, born: bornOf(top, revision) ?? next.born, node, chain: [{ ...pod, ...likeness }, ...owners] };
   });
+}
+
+/** After a rollback or a lower partition, a StatefulSet makes the pod that was refused from another revision. */
+function isStillAsked({ kind, template, rollout }: Workload, revision: string, podName?: string): boolean {
+  const { hash } = partsOf(revision);
+  if (kind !== "StatefulSet" || !template || hash === template) return true;
+  const updated = ordinalOf(podName) >= (rollout?.partition ?? Infinity);
+  return hash === rollout?.currentRevision && !updated;
+}
+
+/**
+ * The name of a missing pod that only a refusal tells of. A StatefulSet counts the pods that it has yet to scale away, so
+ * its count can be full while it lacks one. The refusal may also be out of date, so look whether it has that pod.
+ */
+export function uncountedPod({ chain: [pod, maker] }: Dependent): string | undefined {
+  return maker?.lacksPods ? undefined : podNameOf(pod);
 }

@@ -3,6 +3,7 @@ import { HELD, VERDICT } from "../../api/keys.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { conditionOf } from "../../readiness/conditions.ts";
 import { numberAt, textAt } from "../../readiness/fields.ts";
+import { isAmong } from "../workloads/ordinals.ts";
 import { DESIRED_REPLICAS, revisionOf } from "../workloads/rollout.ts";
 import { workloadOf } from "../workloads/workload.ts";
 import { revisionIn } from "./memory.ts";
@@ -29,10 +30,7 @@ export function keepsPod({ revision, ordinals, leavingNodes }: KeptRollout, pod:
     deletionTimestamp !== undefined ||
     ["Succeeded", "Failed"].includes(textAt(pod.status, "phase")) ||
     conditionOf(pod, "DisruptionTarget")?.status === "True";
-  const ordinal = Number(name.slice(name.lastIndexOf("-") + 1));
-  const unwanted =
-    (ordinals && (ordinal < ordinals[0] || ordinal >= ordinals[1])) ||
-    leavingNodes?.includes(textAt(pod.spec, "nodeName"));
+  const unwanted = (ordinals && !isAmong(name, ordinals)) || leavingNodes?.includes(textAt(pod.spec, "nodeName"));
   // A pod that waits again after its node restarted is held too, but is still part of the running release.
   const neverRan = labels?.[HELD] !== undefined && annotations?.[VERDICT] !== "wait-again";
   return !ended && !neverRan && !unwanted && revisionOf(workloadOf(pod)) !== revision;

@@ -63,6 +63,7 @@ function rolloutOf(object: KubeObject): Rollout | undefined {
   const complete = (wanted: number, ...keys: string[]): boolean => observed && keys.every((key) => has(key) === wanted);
   const outdated = (all: string, updated: string): boolean | undefined =>
     at(spec, "updateStrategy", "type") === "OnDelete" ? false : observed ? has(updated) < has(all) : undefined;
+  const selector = (): Rollout["selector"] => fromLabelSelector(at(spec, "selector") as LabelSelector | undefined);
   switch (kind) {
     case "ReplicaSet": {
       const desired = Number(metadata?.annotations?.[DESIRED_REPLICAS] ?? replicas);
@@ -77,13 +78,18 @@ function rolloutOf(object: KubeObject): Rollout | undefined {
     }
     case "StatefulSet": {
       const first = numberAt(spec, "ordinals", "start") ?? 0;
+      const currentRevision = textAt(status, "currentRevision");
       // Pods below a partition are never updated.
-      const staying = Math.min(numberAt(spec, "updateStrategy", "rollingUpdate", "partition") ?? 0, replicas);
+      const partition = numberAt(spec, "updateStrategy", "rollingUpdate", "partition");
+      const staying = Math.min(partition ?? 0, replicas);
       return {
         complete: complete(replicas, "replicas", "readyReplicas") && has("updatedReplicas") >= replicas - staying,
         outdated: outdated("replicas", "updatedReplicas"),
+        mayOnlyTerminate: observed && (currentRevision === textAt(status, "updateRevision") || !has("currentReplicas")),
         ordinals: [first, first + replicas],
-        currentRevision: textAt(status, "currentRevision"),
+        currentRevision,
+        partition: partition === undefined ? undefined : first + partition,
+        selector: selector(),
         needsMet,
       };
     }
@@ -92,7 +98,7 @@ function rolloutOf(object: KubeObject): Rollout | undefined {
         complete: complete(has("desiredNumberScheduled"), "updatedNumberScheduled", "numberReady"),
         outdated: outdated("currentNumberScheduled", "updatedNumberScheduled"),
         misscheduled: has("numberMisscheduled") > 0,
-        selector: fromLabelSelector(at(spec, "selector") as LabelSelector | undefined),
+        selector: selector(),
         needsMet,
       };
   }

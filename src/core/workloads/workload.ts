@@ -51,14 +51,18 @@ export interface Rollout {
   short?: boolean;
   /** A StatefulSet or DaemonSet whose controller has pods to update. Absent until that controller has seen the template. */
   outdated?: boolean;
+  /** A StatefulSet does not count a terminating pod as updated. Its counts leave open whether that is all there is to it. */
+  mayOnlyTerminate?: boolean;
   /** A Deployment whose strategy is Recreate. */
   recreates?: boolean;
   ordinals?: [number, number];
   /** The hash from which a StatefulSet makes the pods that it has yet to update. */
   currentRevision?: string;
+  /** The ordinal from which it makes them from its template instead. Absent if its spec does not say. */
+  partition?: number;
   /** A DaemonSet has pods on nodes that it no longer selects. */
   misscheduled?: boolean;
-  /** A DaemonSet's. */
+  /** A StatefulSet's or DaemonSet's. */
   selector?: Selector;
   /** The status of our condition on it. */
   needsMet?: string;

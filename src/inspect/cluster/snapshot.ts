@@ -82,10 +82,11 @@ export class Snapshot {
     });
   }
 
-  /** The topmost workloads that have held pods, or lack pods. */
+  /** The topmost workloads that have held pods, or may lack pods. A StatefulSet's count does not rule that out. */
   async candidates(namespace?: string): Promise<{ namespace: string; workload: Workload }[]> {
     const [held, ...controllers] = await Promise.all([this.heldPods(namespace), ...this.summaries(namespace)]);
-    const lacking = controllers.flatMap((some = []) => some.filter((each) => each.workload.lacksPods));
+    const mayLack = ({ workload }: WorkloadSummary): boolean => workload.lacksPods || workload.kind === "StatefulSet";
+    const lacking = controllers.flatMap((some = []) => some.filter(mayLack));
     const tops = new Map<string, { namespace: string; workload: Workload }>();
     const selves = held.map(({ group }) => ({ namespace: group.namespace, workload: group.self }));
     for (const { namespace: home = "", workload: self } of [...selves, ...lacking]) {

@@ -1,6 +1,6 @@
 import { isBlocked } from "../../core/binding/decide.ts";
 import type { Dependent, Planned } from "../../core/binding/dependent.ts";
-import { missingPods } from "../../core/binding/dependents.ts";
+import { missingPods, uncountedPod } from "../../core/binding/dependents.ts";
 import { storedMemory } from "../../core/status/memory.ts";
 import { topOf, type Workload } from "../../core/workloads/workload.ts";
 import type { Standing, TraceReader } from "../../diagnosis/trace-reader.ts";
@@ -36,9 +36,10 @@ export function clusterReader(engine: Engine, snapshot: Snapshot, options: Reade
     async standing(namespace, workload) {
       const here = await snapshot.inNamespace(namespace);
       const held = here.held.get(workload.uid);
+      const lacked = await lackedPods(snapshot, here, workload);
       const standing = await (held
-        ? whileHeld(inspector, here, workload, held)
-        : unlessRefused(inspector, here, workload, isGateDown));
+        ? whileHeld(inspector, here, workload, held, lacked)
+        : unlessRefused(inspector, here, workload, lacked, isGateDown));
       if (whole) standing.declared = await inspector.ofNewRevision(namespace, here.lineage(workload).chain);
       const { cycle, cycleLeavesNamespace = false } = here.statusOf(workload) ?? {};
       if (standing.stuck && cycle) standing.reported = { cycle, leavesNamespace: cycleLeavesNamespace };
@@ -52,13 +53,14 @@ async function whileHeld(
   here: NamespaceSnapshot,
   self: Workload,
   held: readonly Holding[],
+  { refused }: LackedPods,
 ): Promise<Standing> {
   // If the caller may not list a pod's owner, the pod only looks orphaned, and its needs cannot be worked out.
   const visible = held.filter(({ lineage }) => !(lineage.lost && here.partial));
   const results = await inspector.ofHeld(visible);
   const stuck = heldDetails({ held, results, status: here.statusOf(self), blind: visible.length < held.length });
   // One revision's pods may be held while another's are refused.
-  const refusals = (await inspector.ofMissing(lackedPods(here, self).refused)).filter(isBlocked);
+  const refusals = (await inspector.ofMissing(refused)).filter(isBlocked);
   if (refusals.length > 0) stuck.notes.push("its controller's new pods are refused");
   const commands = replaceOutdatedPods(here.namespace, held);
   return {
@@ -72,9 +74,9 @@ async function unlessRefused(
   inspector: Inspector,
   here: NamespaceSnapshot,
   self: Workload,
+  { missing, refused, refusedSince }: LackedPods,
   isGateDown: ReaderOptions["isGateDown"],
 ): Promise<Standing> {
-  const { missing, refused, refusedSince } = lackedPods(here, self);
   const results = await inspector.ofMissing(missing);
   if (results.some(isBlocked))
     return { stuck: { state: "refused", reason: "its new pods are refused", refusedSince }, results };
@@ -94,18 +96,23 @@ async function unlessRefused(
 }
 
 /** The next pod of each of a workload's revisions that lacks pods, and those of them that the gate has refused. */
-function lackedPods(
-  here: NamespaceSnapshot,
-  self: Workload,
-): { missing: Dependent[]; refused: Dependent[]; refusedSince?: string } {
+interface LackedPods {
+  missing: Dependent[];
+  refused: Dependent[];
+  refusedSince?: string;
+}
+
+async function lackedPods(snapshot: Snapshot, here: NamespaceSnapshot, self: Workload): Promise<LackedPods> {
   const top = topOf(here.lineage(here.workloads.get(self.uid)?.workload ?? self).chain);
   const status = here.statuses.get(top.uid)?.status;
   const memory = storedMemory(status);
   // Only the gate reads ControllerRevisions. Its status would say that the workload waits if one were too new to pass.
   const bornOf = (): Planned["born"] => (status?.waiting ? undefined : "before every policy");
-  const missing = missingPods(here.namespace, top, here.children.get(top.uid) ?? [], memory, bornOf).filter(
+  const wanted = missingPods(here.namespace, top, here.children.get(top.uid) ?? [], memory, bornOf).filter(
     ({ chain }) => chain.some(({ uid }) => uid === self.uid),
   );
+  const pods = wanted.some(uncountedPod) ? (await snapshot.podsByOwner(here.namespace)).get(top.uid) : [];
+  const missing = wanted.filter((pod) => !pods?.some(({ workload }) => workload.name === uncountedPod(pod)));
   const refusedAt = ({ revision = "" }: Dependent): string | undefined => memory.get("refused", revision);
   const refused = missing.filter(refusedAt);
   return { missing, refused, refusedSince: refused.map(refusedAt).sort()[0] };

@@ -201,7 +201,14 @@ export class Kubernetes {
             updatedNumberScheduled: updated,
             numberReady: ready,
           }
-        : { replicas: all, updatedReplicas: updated, readyReplicas: ready, updateRevision: hash, currentRevision },
+        : {
+            replicas: all,
+            currentReplicas: pods.filter((pod) => pod.metadata.labels[HASH] === currentRevision).length,
+            updatedReplicas: updated,
+            readyReplicas: ready,
+            updateRevision: hash,
+            currentRevision,
+          },
     );
 
     const slots = Array.from({ length: replicas }, (_, n) => pods.find((pod) => pod.metadata.labels.slot === `${n}`));
@@ -218,7 +225,9 @@ export class Kubernetes {
     }
     if (missing >= 0) {
       const from = missing < partition ? this.rolledOut.get(metadata.uid) : template;
-      return this.createPod(owner, from, `app-${missing}`, { slot: `${missing}`, [HASH]: hashOf(kind, from) });
+      const podName = `app-${missing}`;
+      const labels = { slot: `${missing}`, [HASH]: hashOf(kind, from), "statefulset.kubernetes.io/pod-name": podName };
+      return this.createPod(owner, from, podName, labels);
     }
     for (const pod of pods) if (!slots.includes(pod)) this.store.remove(pod);
     const unready = isDaemonSet && slots.find((pod) => isOld(pod) && !serves(pod));

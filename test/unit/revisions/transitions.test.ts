@@ -5,6 +5,8 @@ const [THEN, NOW] = ["2030-01-01T00:00:00.000Z", "2030-01-02T00:00:00.000Z"];
 const waiting = { held: THEN };
 const started = { started: THEN, startedUnder: ["a"] };
 const pod = (kind) => ({ kind: "Pod", owner: { kind }, labels: { app: "db" }, images: { app: "db:1" }, marked: true });
+const numbered = (ordinal) => ({ labels: { "statefulset.kubernetes.io/pod-name": `db-${ordinal}` } });
+const refusalOf = (ordinal) => ({ type: "refused", pod: { owner: { kind: "StatefulSet" }, ...numbered(ordinal) } });
 const created = (unchecked) => ({ type: "created", needs: ["b"], unchecked });
 
 test.each([
@@ -29,6 +31,18 @@ test.each([
     {},
     { type: "refused", pod: pod("StatefulSet"), waits: false },
     { refused: NOW, refusedPods: { labels: { app: "db" }, inner: {}, images: { app: "db:1" }, marked: true } },
+  ],
+  [
+    "a refused pod with a lower ordinal takes the other's place",
+    { refused: THEN, refusedPods: numbered(10) },
+    refusalOf(9),
+    { refused: THEN, refusedPods: { ...numbered(9), inner: {}, images: {} } },
+  ],
+  [
+    "one with a higher ordinal does not",
+    { refused: THEN, refusedPods: numbered(9) },
+    refusalOf(10),
+    { refused: THEN, refusedPods: numbered(9) },
   ],
   ["the end of a refusal", { ...waiting, refused: THEN, refusedPods: {} }, { type: "refusalOver" }, waiting],
   [
