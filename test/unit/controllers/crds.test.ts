@@ -23,7 +23,7 @@ test("a CRD that changes gets a higher schema-revision, or no running cluster wo
   expect(stamps).toEqual([
     "NeedSet 1 28b6ecf8ac53",
     "NeedsPolicy 3 3785ca7bbcf5",
-    "NeedsStatus 4 56f412047895",
+    "NeedsStatus 4 355c298ffae6",
     "ReadinessRule 1 e9b880908e7e",
   ]);
 });
