@@ -480,6 +480,11 @@ const SEQUENCES: Record<string, Step[]> = {
     meet("db"),
   ],
   "a CronJob's Job is suspended, and the next one need not be": [...cronJob, meet("settings"), { do: "run-cronjob" }],
+  "a CronJob's Job is orphaned while its pods are refused": [
+    { do: "apply", kind: "CronJob", declaration: { needs: ["db"], mode: "reject-pods" } },
+    { do: "run-cronjob" },
+    { do: "orphan", kind: "CronJob" },
+  ],
   "a CronJob's suspended Job is orphaned": [...cronJob, { do: "orphan", kind: "CronJob" }, meet("settings")],
   "a rollout's hold has a timeout, and outlasts the progress deadline": [
     { ...plain, deadline: true },
