@@ -180,15 +180,15 @@ export class ReleaseController extends Controller {
       await this.noting(first, holdableOf(first).release(client, first, { dryRun: true }));
     const next = newOwnersNextPod(dependent);
     const newOwnersStart = next && startIfFree(this.deps, next);
-    if (newOwnersStart) await revisions.commit(...newOwnersStart);
+    if (newOwnersStart) await revisions.commit(...newOwnersStart, () => !!startIfFree(this.deps, next));
 
     const revision = holdableOf(first).startsRevision ? revisionToStart(hold) : undefined;
     const heldFor = this.progress.get(first.uid)?.heldFor;
     const waitedFor = heldFor && [...new Set(heldFor.flatMap(({ unmet }) => unmet.map(({ need }) => need.text)))];
     const start: Evidence = { type: "released", needs: needsPassed(hold.results), waitedFor };
     const startsFirst = revision && !revisions.revision(owner, revision).started && this.sparesReplacements(hold);
-    if (startsFirst) await revisions.commit(owner, revision, start);
-    else if (revision && revisions.unsaved(owner, "jobs")) await revisions.save(owner);
+    if (startsFirst && !(await revisions.commit(owner, revision, start, () => this.isDue(first)))) return;
+    if (!startsFirst && revision && revisions.unsaved(owner, "jobs")) await revisions.save(owner);
 
     // A non-leader patches in reverse order. Otherwise it would patch the leader's pods, miss its progress and never back off.
     const ordered = lease.isLeader ? pods : pods.toReversed();
@@ -204,6 +204,10 @@ export class ReleaseController extends Controller {
       if (startsFirst && allFailed) revisions.record(owner, revision, { type: "releaseFailed" });
       if (revision) await revisions.save(owner);
     }
+  }
+
+  private isDue(pod: HeldPod): boolean {
+    return this.decide(evaluateGroup(this.deps, pod.group), pod).release !== undefined;
   }
 
   /**

@@ -69,9 +69,13 @@ export class PendingMemory implements WorkloadMemory {
     return false;
   }
 
-  /** Resolves once all that is known now has been stored. `tentative` entries can be read only once they are stored too. */
-  async save(more?: StatusChange, tentative: readonly Entry[] = []): Promise<void> {
+  /**
+   * Resolves once all that is known now has been stored. The `proposed` entries are asked for when this write's turn has
+   * come, and can be read only once they are stored too.
+   */
+  async save(more?: StatusChange, proposed?: () => readonly Entry[]): Promise<void> {
     while (this.saving) await this.saving.catch(() => {});
+    const tentative = proposed?.() ?? [];
     this.dropStored();
     const changes = [...this.pending.values()].filter(({ state }) => state === "new");
     if (changes.length + tentative.length === 0 && !more) return;

@@ -75,17 +75,22 @@ export class RevisionStore {
       this.prune(memory);
   }
 
-  /** For what is about to happen, and must not unless it is stored. Nothing goes by it if the write fails. */
-  async commit(owner: WorkloadRef, name: string, evidence: Evidence): Promise<void> {
+  /**
+   * For what is about to happen, and must not unless it is stored. Nothing goes by it if the write fails. The write may
+   * wait long behind an earlier one, so it is made only if `stillHolds` then. Says whether it was.
+   */
+  async commit(owner: WorkloadRef, name: string, evidence: Evidence, stillHolds: () => boolean): Promise<boolean> {
     await this.inherit(owner);
-    const was = this.revision(owner, name);
-    const now = next(was, evidence, this.now());
-    const changed = REVISION_FIELDS.filter((field) => !isDeepStrictEqual(was[field], now[field]));
-    await this.memoryOf(owner).save(
-      undefined,
-      changed.map((map) => ({ map, key: name, entry: now[map] })),
-    );
+    let holds = false;
+    await this.memoryOf(owner).save(undefined, () => {
+      holds = stillHolds();
+      const was = this.revision(owner, name);
+      const now = holds ? next(was, evidence, this.now()) : was;
+      const changed = REVISION_FIELDS.filter((field) => !isDeepStrictEqual(was[field], now[field]));
+      return changed.map((map) => ({ map, key: name, entry: now[map] }));
+    });
     this.prune(this.memoryOf(owner));
+    return holds;
   }
 
   /** For a revision that is gone, and was only ever seen running. */

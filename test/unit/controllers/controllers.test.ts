@@ -236,6 +236,26 @@ test("a release that cannot store its start frees no pod later, once the need ha
   expect([gate.lifted(), statusOf().started]).toEqual([[], undefined]);
 });
 
+test("a start that waits behind a hanging write is not stored once the need has gone", async () => {
+  await running();
+  let giveUp;
+  gate.hooks.before = ({ verb, plural }) =>
+    new Promise((resolve, reject) =>
+      plural === "needsstatuses" && verb !== "get" && !giveUp ? (giveUp = reject) : resolve(),
+    );
+  gate.hold(1, { needs, annotations: { "kubeneeds.io/scope": "revision" } });
+  await inTime(() => giveUp);
+  gate.meet("go");
+  await gate.clock.advance(500);
+  gate.remove("configmaps", "go");
+  await gate.clock.advance(9500);
+  giveUp(new Error("no answer from the API server in 10 s"));
+  await inTime(() => statusOf()?.state);
+  expect([gate.lifted(), statusOf().started]).toEqual([[], undefined]);
+  gate.meet("go");
+  await untilLifted(1);
+});
+
 test("once every controller has come to rest, a resync writes nothing, even with more Jobs than are remembered", async () => {
   await running();
   const status = { conditions: [{ type: "Complete", status: "True" }] };

@@ -43,9 +43,9 @@ test("what could not be stored is tried again, and what was stored is not", asyn
 test("a tentative entry can be read only once it is stored, and is not tried again", async () => {
   const { store, memory } = history({ failures: 1 });
   const start = [{ map: "started", key: "a", entry: "now" }];
-  await expect(memory.save(undefined, start)).rejects.toThrow("unreachable");
+  await expect(memory.save(undefined, () => start)).rejects.toThrow("unreachable");
   await memory.save();
   expect([memory.get("started", "a"), store.writes.length]).toEqual([undefined, 1]);
-  await memory.save(undefined, start);
+  await memory.save(undefined, () => start);
   expect([memory.get("started", "a"), memory.unsaved()]).toEqual(["now", false]);
 });
