@@ -485,6 +485,15 @@ const SEQUENCES: Record<string, Step[]> = {
     { do: "run-cronjob" },
     { do: "orphan", kind: "CronJob" },
   ],
+  "a restored DaemonSet runs on a pod that was released by hand, and then a policy arrives": [
+    { do: "apply", kind: "DaemonSet", declaration: { needs: ["settings"], scope: "revision" } },
+    { do: "restore", kind: "DaemonSet" },
+    { do: "reapply", kind: "DaemonSet" },
+    { do: "release", pod: "held", index: 1 },
+    { do: "outage", how: "stop-both", meanwhile: { do: "evict", pod: "held", index: 0 } },
+    policy({ needs: ["migrate"], scope: "revision", kinds: ["DaemonSet"] }),
+    { do: "evict", pod: "held", index: 2 },
+  ],
   "a CronJob's suspended Job is orphaned": [...cronJob, { do: "orphan", kind: "CronJob" }, meet("settings")],
   "a rollout's hold has a timeout, and outlasts the progress deadline": [
     { ...plain, deadline: true },

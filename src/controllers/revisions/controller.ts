@@ -88,11 +88,14 @@ export class RevisionController extends Controller {
       const pod = nextPod(namespace, present && maker !== top ? [maker, top] : [maker], name);
       const { results } = evaluateDependent(this.deps, pod, ref);
       const doubted = results.some(({ requirement, binding }) => isPolicy(requirement) && !binding.started);
-      const start = present && doubted ? startIfFree(this.deps, pod) : undefined;
+      const holdsPods = holds.some(({ dependent }) => dependent.revision === name);
+      // If it stayed on record as waiting, a later policy would take it for one that has yet to start.
+      const runsAlready = isWaiting(known) && known.startedUnder && !holdsPods;
+      const start = present && (doubted || runsAlready) ? startIfFree(this.deps, pod) : undefined;
       if (start) revisions.record(...start);
       if (start || !maker.marked || known.startedUnder) continue;
       // A pod that passed unchecked must not free those that are held.
-      if (isWaiting(known) && holds.some(({ dependent }) => dependent.revision === name)) continue;
+      if (isWaiting(known) && holdsPods) continue;
       const own = results.filter(({ requirement }) => known.started || !isPolicy(requirement));
       // A start that has no needs recorded counts its Jobs as met, so they are not among the findings.
       const jobs = own.flatMap(({ requirement }) => requirement.needs.filter(isJobNeed).map(({ text }) => text));
