@@ -28,8 +28,8 @@ export async function beginRollouts(cluster: Cluster) {
     return cluster.untilPods(each(version), done, each(version).spec.replicas ?? 2);
   };
   const serving = async (each: typeof web) => (await cluster.podsOf(each(1))).filter(isReady);
-  const uids = async () =>
-    (await Promise.all(all.map(serving))).map((pods) => pods.map(({ metadata }) => metadata.uid).sort());
+  const counts = async () => (await Promise.all(all.map(serving))).map(({ length }) => length);
+  const uids = async () => (await Promise.all(all.map(serving))).flat().map(({ metadata }) => metadata.uid);
   const untilWaiting = (each: typeof web) =>
     waitFor(async () => {
       const { conditions = [] } = (await cluster.get(each(2))).status;
@@ -42,20 +42,24 @@ export async function beginRollouts(cluster: Cluster) {
   await catchUp(cluster, "default");
   await cluster.apply(...waiting.map((each) => each(2)));
   // Earlier releases let each controller stop one old pod.
-  await eventually(async () =>
-    assert.deepEqual(
-      (await uids()).map(({ length }) => length),
-      [3, 3, 1, 4],
-    ),
-  );
+  await eventually(async () => assert.deepEqual(await counts(), [3, 3, 1, 4]));
   for (const each of waiting) await waitFor(async () => (await cluster.podsOf(each(2))).some(isHeld));
   const before = await uids();
 
   return async function finish(): Promise<void> {
     await cluster.apply(later(2));
     for (const each of all) await untilWaiting(each);
+    // The Deployment gets back the old pod that it lost. The other controllers make pods from the new template only.
+    await eventually(async () => assert.deepEqual(await counts(), [4, 3, 1, 4]));
     await catchUp(cluster, "default");
-    assert.deepEqual(await uids(), before, "a rollout went on, or an old pod was stopped");
+    const now = await uids();
+    assert.deepEqual(
+      before.filter((uid) => !now.includes(uid)),
+      [],
+      "an old pod was stopped",
+    );
+    const images = (await Promise.all(all.map(serving))).flat().map(({ spec }) => spec.containers[0].image);
+    assert.deepEqual(new Set(images), new Set(["app:1"]), "a rollout went on");
 
     // The first revision started before the upgrade, and needs neither the next release's Job nor its own again.
     await cluster.remove(migrate);
