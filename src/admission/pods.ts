@@ -64,9 +64,10 @@ function mayBeDoubted({ statuses, revisions, clock }: Deps, { owner, dependent, 
   const { started } = revisions.revision(owner, dependent.revision);
   if (started && !revisions.unsaved(owner, "started") && Date.parse(started) < clock.now() - START_KNOWN_MS)
     return false;
+  if (results.length > 0) return true;
   // An orphaned ReplicaSet or Job is still named in its former owner's status.
   const naming = [statuses.of(owner), ...statuses.byRevision.get(dependent.revision ?? "")];
-  return results.length > 0 || naming.some((each) => each?.status?.waiting !== undefined);
+  return naming.some((each) => each?.status?.waiting !== undefined);
 }
 
 /**

@@ -1,6 +1,5 @@
 import { rollsOut } from "../../api/kinds.ts";
-import type { KubeObject } from "../../api/object.ts";
-import { pathOf, PODS } from "../../api/resource.ts";
+import { PODS } from "../../api/resource.ts";
 import type { BindingResult } from "../../core/binding/binding-result.ts";
 import { nextPod, uncountedPod } from "../../core/binding/dependents.ts";
 import { metJobNeeds, needsAsked, needsReleasedUnder, setMembers } from "../../core/binding/started-under.ts";
@@ -11,7 +10,7 @@ import { releaseByHand } from "../../core/workloads/released.ts";
 import { controllerOf, declarationOf } from "../../core/workloads/workload.ts";
 import type { Summary } from "../../engine/evaluation/summary.ts";
 import type { Deps } from "../../informers/deps.ts";
-import { ignoring } from "../../kube/client.ts";
+import { getOne } from "../../kube/list.ts";
 import { allDone } from "../../util/timing.ts";
 import { evaluateDependent } from "../../verdicts/evaluation.ts";
 import { Controller } from "../controller.ts";
@@ -172,10 +171,12 @@ export class RevisionController extends Controller {
   private dropOutdatedRefusal({ ref, missing }: WorkloadState): Promise<void> | undefined {
     const { client, revisions } = this.deps;
     const pod = missing.map(({ dependent }) => dependent).find(uncountedPod);
-    if (!pod) return undefined;
-    return client.get<KubeObject>(pathOf(PODS, ref.namespace, uncountedPod(pod))).then((made) => {
-      if (controllerOf(made)?.uid === ref.uid) revisions.record(ref, pod.revision ?? "", { type: "refusalOver" });
-    }, ignoring(404));
+    const name = pod && uncountedPod(pod);
+    if (!name) return undefined;
+    return getOne(client, { resource: PODS, namespace: ref.namespace, name, metadataOnly: true }).then((made) => {
+      if (made && controllerOf(made)?.uid === ref.uid)
+        revisions.record(ref, pod.revision ?? "", { type: "refusalOver" });
+    });
   }
 
   private forgetGone(key: WorkloadKey): void {
