@@ -29,7 +29,7 @@ export async function beginRollouts(cluster: Cluster) {
   };
   const serving = async (each: typeof web) => (await cluster.podsOf(each(1))).filter(isReady);
   const counts = async () => (await Promise.all(all.map(serving))).map(({ length }) => length);
-  const uids = async () => (await Promise.all(all.map(serving))).flat().map(({ metadata }) => metadata.uid);
+  const allServing = async () => (await Promise.all(all.map(serving))).flat();
   const untilWaiting = (each: typeof web) =>
     waitFor(async () => {
       const { conditions = [] } = (await cluster.get(each(2))).status;
@@ -44,7 +44,7 @@ export async function beginRollouts(cluster: Cluster) {
   // Earlier releases let each controller stop one old pod.
   await eventually(async () => assert.deepEqual(await counts(), [3, 3, 1, 4]));
   for (const each of waiting) await waitFor(async () => (await cluster.podsOf(each(2))).some(isHeld));
-  const before = await uids();
+  const before = (await allServing()).map(({ metadata }) => metadata.uid);
 
   return async function finish(): Promise<void> {
     await cluster.apply(later(2));
@@ -52,13 +52,13 @@ export async function beginRollouts(cluster: Cluster) {
     // The Deployment gets back the old pod that it lost. The other controllers make pods from the new template only.
     await eventually(async () => assert.deepEqual(await counts(), [4, 3, 1, 4]));
     await catchUp(cluster, "default");
-    const now = await uids();
+    const now = await allServing();
     assert.deepEqual(
-      before.filter((uid) => !now.includes(uid)),
+      before.filter((uid) => !now.some(({ metadata }) => metadata.uid === uid)),
       [],
       "an old pod was stopped",
     );
-    const images = (await Promise.all(all.map(serving))).flat().map(({ spec }) => spec.containers[0].image);
+    const images = now.map(({ spec }) => spec.containers[0].image);
     assert.deepEqual(new Set(images), new Set(["app:1"]), "a rollout went on");
 
     // The first revision started before the upgrade, and needs neither the next release's Job nor its own again.
